@@ -1,0 +1,110 @@
+/*
+ * spillway/function.h - the functions that you write, and what they may call.
+ *
+ * A function returns SPW_OK, or passes on the failure of a call that it made, or
+ * returns spw_fail(). The slices that it is given are valid until it returns.
+ */
+#ifndef SPILLWAY_FUNCTION_H
+#define SPILLWAY_FUNCTION_H
+
+#include <spillway/record.h>
+
+/* One function at work in one task. */
+typedef struct spw_call spw_call;
+/* The values of one key: a stream, which may be larger than memory. */
+typedef struct spw_values spw_values;
+
+/*
+ * Emits any number of records for one. In a function that sees whole partitions,
+ * SPW_DONE skips the rest of the partition.
+ */
+typedef int spw_map_fn(spw_call *call, struct spw_slice key, struct spw_slice value);
+
+/* The same for a few hundred records at a time. */
+typedef int spw_batch_fn(spw_call *call, const struct spw_record *records, size_t count);
+
+/* Emits any number of records for one key. It need not read all the values. */
+typedef int spw_reduce_fn(spw_call *call, struct spw_slice key, spw_values *values);
+
+/* What a combiner has made of a key's earlier values. Aligned to eight bytes. */
+struct spw_accumulator {
+	void *data;
+	size_t size;
+};
+
+/*
+ * Folds `value` into `total`, in place or through spw_accumulator_set(). It must
+ * be associative, as `value` may be a total itself, but need not be commutative.
+ */
+typedef int spw_combine_fn(spw_call *call, struct spw_slice key, struct spw_accumulator *total,
+			   struct spw_slice value);
+
+/* Returns the partition of `key`, below `partitions`. */
+typedef uint32_t spw_partition_fn(spw_call *call, struct spw_slice key, uint32_t partitions);
+
+typedef int spw_hook_fn(spw_call *call);
+
+/* What a function carries with it. */
+struct spw_closure {
+	/* Copied, and part of the work's identity: so no pointers, and zero any padding. */
+	const void *config;
+	size_t config_size;
+	/* Zeroed bytes for spw_state(), fresh for each task. */
+	size_t state_size;
+	/* Called before and after a task's records. Both may emit. */
+	spw_hook_fn *begin;
+	spw_hook_fn *end;
+	/* Makes each task one whole partition. Otherwise the engine cuts where it likes. */
+	bool whole_partitions;
+	void *reserved[6];
+};
+
+/* Copies a record to the function's output. */
+SPW_API int spw_emit(spw_call *call, struct spw_slice key, struct spw_slice value);
+
+/* The same with an integer value. */
+SPW_API int spw_emit_int(spw_call *call, struct spw_slice key, int64_t value);
+
+/*
+ * Builds a record in place: reserve room for the most that it may take, write the
+ * key and straight after it the value, then commit their sizes.
+ */
+SPW_API int spw_emit_reserve(spw_call *call, size_t size, void **room);
+SPW_API void spw_emit_commit(spw_call *call, size_t key_size, size_t value_size);
+
+/*
+ * Lends the next value, in input order, until the next call on `values`. Returns
+ * false at the end. It also does after a failure, which then fails the task.
+ */
+SPW_API bool spw_values_next(spw_values *values, struct spw_slice *value);
+
+/* The whole key of the value last returned, with the fields that only order it. */
+SPW_API struct spw_slice spw_values_key(const spw_values *values);
+
+/* Goes back to the key's first value. */
+SPW_API int spw_values_rewind(spw_values *values);
+
+/* Replaces a combiner's total with a copy of `value`, which may point into the total. */
+SPW_API int spw_accumulator_set(spw_call *call, struct spw_accumulator *total,
+				struct spw_slice value);
+
+/* Combiners that the engine recognises and runs without a call per record. */
+SPW_API spw_combine_fn spw_sum_int; /* of integer values, wrapping at 64 bits */
+SPW_API spw_combine_fn spw_keep_first;
+
+SPW_API const void *spw_config(const spw_call *call);
+SPW_API void *spw_state(const spw_call *call);
+
+/* The number of the partition, in a function that sees whole partitions. */
+SPW_API uint32_t spw_partition(const spw_call *call);
+
+/* Zeroed memory from the budget, freed when the task ends. */
+SPW_API int spw_allocate(spw_call *call, size_t size, void **memory);
+
+/* Adds to a counter. Only committed attempts count, so totals are exact despite retries. */
+SPW_API int spw_counter_add(spw_call *call, const char *name, int64_t amount);
+
+/* Stops the job with this message and the input position. Returns SPW_EDATA. */
+SPW_API int spw_fail(spw_call *call, const char *format, ...) SPW_PRINTF(2, 3);
+
+#endif

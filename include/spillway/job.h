@@ -1,0 +1,108 @@
+/* spillway/job.h - a job: its settings, its work directory and its figures. */
+#ifndef SPILLWAY_JOB_H
+#define SPILLWAY_JOB_H
+
+#include <spillway/record.h>
+
+typedef struct spw_job spw_job;
+
+SPW_API const char *spw_version(void);
+
+/* Returns NULL when out of memory. Nothing touches the disk before the first action. */
+SPW_API spw_job *spw_job_new(void);
+
+/*
+ * Changes a setting, before the first action. Returns SPW_EINVAL for an unknown
+ * name or a bad value.
+ *
+ *   memory     "256M", "4GiB", "50%": the bound on all the job's processes together.
+ *              At least 32M; by default a quarter of RAM or of the cgroup's limit.
+ *   workers    how many processes; "0" runs tasks in the caller's process.
+ *              By default one per processor. Reduced to fit the memory.
+ *   work-dir   a directory in which the job makes a folder of its own. By default
+ *              the folder is OUTPUT.spillway, after the first action's output.
+ *   compress   a zstd level for runs, "off", or "auto" (the default).
+ *   restart    "yes" discards the checkpoints of an earlier start.
+ *   heartbeat  seconds of silence after which a worker counts as lost (5).
+ */
+SPW_API int spw_job_set(spw_job *job, const char *name, const char *value);
+
+/* One line about the latest failure, valid until the next call on the job. */
+SPW_API const char *spw_job_error(const spw_job *job);
+
+/* Makes the running action, or else the next, return SPW_ECANCELLED. Safe in a signal handler. */
+SPW_API void spw_job_cancel(spw_job *job);
+
+/*
+ * Declares success and removes the work directory. Figures stay readable, but no
+ * action may follow. A job that is freed unfinished can be resumed.
+ */
+SPW_API int spw_job_finish(spw_job *job);
+
+/* Frees the job and all its datasets. Accepts NULL. */
+SPW_API void spw_job_free(spw_job *job);
+
+/* The work directory, if it holds work that another start would reuse; else NULL. */
+SPW_API const char *spw_job_checkpoint(const spw_job *job);
+
+/* Later versions may add fields at the end. */
+struct spw_progress {
+	const char *activity; /* "map", "merge" or "reduce" */
+	unsigned stage;       /* from 1, within the action */
+	unsigned stages;
+	double fraction;      /* of this activity, reused work included */
+	double seconds;       /* spent on it since this start */
+	double seconds_left;  /* negative while unknown */
+	double bytes_per_second;
+};
+
+/* Both are called in the caller's process, during actions. */
+typedef void spw_progress_fn(void *argument, const struct spw_progress *progress);
+typedef void spw_notice_fn(void *argument, const char *message);
+
+/* Reports progress a few times a second. */
+SPW_API void spw_job_on_progress(spw_job *job, spw_progress_fn *report, void *argument);
+
+/* Reports what a user should know but is no failure: a resume, a retry, a repair. */
+SPW_API void spw_job_on_notice(spw_job *job, spw_notice_fn *report, void *argument);
+
+/* A named number. The name is valid until the next action or spw_job_free(). */
+struct spw_figure {
+	const char *name;
+	int64_t value;
+};
+
+/*
+ * Lists the engine's figures for this start ("tasks_run", "shuffles"...) and the
+ * job's counters. Count `index` up from 0 until SPW_DONE.
+ */
+SPW_API int spw_job_stat_at(const spw_job *job, size_t index, struct spw_figure *figure);
+SPW_API int spw_job_counter_at(const spw_job *job, size_t index, struct spw_figure *figure);
+
+/* The same by name; 0 for a name that is not there. */
+SPW_API int64_t spw_job_stat(const spw_job *job, const char *name);
+SPW_API int64_t spw_job_counter(const spw_job *job, const char *name);
+
+/* What another process's job last published. Later versions may add fields at the end. */
+struct spw_status {
+	const char *directory;
+	bool running;
+	int64_t process;
+	int64_t updated; /* seconds since the epoch */
+	uint64_t disk_bytes;
+	struct spw_progress progress;
+};
+
+typedef void spw_status_fn(void *argument, const struct spw_status *status);
+
+/*
+ * Reports each job at `path`: an output, a work directory, or a directory that
+ * holds work directories. `job` supplies the work-dir setting and receives the
+ * error. Returns how many were found.
+ */
+SPW_API int spw_job_status(spw_job *job, const char *path, spw_status_fn *report, void *argument);
+
+/* Removes the interrupted jobs at `path` and returns how many; SPW_EBUSY if one is running. */
+SPW_API int spw_job_clean(spw_job *job, const char *path);
+
+#endif
