@@ -1,0 +1,246 @@
+#!/usr/bin/env python3
+"""Time spillway against its peers on generated inputs, and check that their outputs agree.
+
+Prints a Markdown report; progress and the exact commands go to standard error. Exits with 1
+if spillway fails or an output differs. A missed target or an absent peer is only reported.
+"""
+
+import argparse
+import json
+import math
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import measure
+from measure import MIB, CommandError, Usage
+from report import SPILLWAY, Outcome, markdown_table
+from rows import ROWS, Files, Peer, Row
+
+SEED = 1
+DISK_PROBE_MIB = 1024
+EXIT_INTERRUPTED = 130
+
+
+def log(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def first_difference(left_path: Path, right_path: Path) -> int | None:
+    """Return the offset at which two files first differ, or None if they are equal."""
+    offset = 0
+    with left_path.open("rb") as left, right_path.open("rb") as right:
+        while (left_block := left.read(MIB)) == (right_block := right.read(MIB)):
+            if not left_block:
+                return None
+            offset += len(left_block)
+    for left_byte, right_byte in zip(left_block, right_block, strict=False):
+        if left_byte != right_byte:
+            break
+        offset += 1
+    return offset
+
+
+def read_spilled_bytes(stats: Path) -> int:
+    try:
+        return int(json.loads(stats.read_bytes())["spill_bytes_written"])
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise CommandError(f"reading spill_bytes_written from {stats}: {error}") from error
+
+
+def run_from_clean_state(command: list[str], files: Files) -> Usage:
+    # The whole directory goes, or spillway could resume from a checkpoint left in it.
+    if files.directory.exists():
+        shutil.rmtree(files.directory)
+    files.directory.mkdir()
+    # Peers leave dirty pages, which would otherwise be written on the next program's time.
+    os.sync()
+    measure.load_into_page_cache(files.input)
+
+    log(shlex.join(command))
+    usage = measure.run_measured(command)
+    log(f"  {usage.wall_seconds:.2f} s")
+    if not files.output.is_file():
+        raise CommandError(f"it did not write {files.output}")
+    return usage
+
+
+@dataclass(frozen=True)
+class Bench:
+    spillway: str
+    generate: str
+    directory: Path
+    scale: float
+    repeat: int
+
+    def prepare_input(self, kind: str) -> Path:
+        scale = str(self.scale).removesuffix(".0")
+        path = self.directory / f"{kind}-scale{scale}-seed{SEED}.txt"
+        if path.exists():
+            return path
+
+        log(f"generating {path}")
+        # Only a complete input gets the name that later runs reuse.
+        partial = path.with_suffix(".partial")
+        try:
+            with partial.open("wb") as file:
+                subprocess.run([self.generate, kind, scale, str(SEED)], stdout=file, check=True)
+            partial.rename(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        return path
+
+    def files(self, row: Row, program: str) -> Files:
+        directory = self.directory / f"{row.name}.{program}.run"
+        return Files(self.prepare_input(row.input_kind), directory)
+
+    def run_spillway(self, outcome: Outcome) -> None:
+        files = self.files(outcome.row, SPILLWAY)
+        command = [self.spillway, *outcome.row.spillway_arguments(files)]
+        try:
+            outcome.add_run(SPILLWAY, run_from_clean_state(command, files))
+            outcome.spilled_bytes.append(read_spilled_bytes(files.stats))
+        except CommandError as error:
+            outcome.add_failure(SPILLWAY, str(error))
+
+    def run_peer(self, peer: Peer, outcome: Outcome) -> None:
+        files = self.files(outcome.row, peer.program)
+        command = [peer.program, *peer.arguments(files)]
+        try:
+            outcome.add_run(peer.name, run_from_clean_state(command, files))
+        except CommandError as error:
+            outcome.add_failure(peer.name, str(error))
+            return
+        offset = first_difference(self.files(outcome.row, SPILLWAY).output, files.output)
+        if offset is not None:
+            outcome.differences[peer.name] = offset
+
+    def run_row(self, row: Row, peers: list[Peer]) -> Outcome:
+        outcome = Outcome(row)
+        # Programs take turns, so that a slow spell on the machine falls on all of them.
+        for _ in range(self.repeat):
+            self.run_spillway(outcome)
+            for peer in peers:
+                if not outcome.is_broken() and peer.name not in outcome.failures:
+                    self.run_peer(peer, outcome)
+            if outcome.is_broken():
+                break
+        return outcome
+
+
+def describe_disk(directory: Path, scale: float) -> str:
+    mebibytes = math.ceil(DISK_PROBE_MIB * min(scale, 1))
+    try:
+        rates = measure.measure_disk(directory, mebibytes)
+    except OSError as error:
+        return f"Disk: direct I/O not measured: {error}"
+    return (
+        f"Disk: direct sequential writes {rates.write / 1e9:.2f} GB/s, "
+        f"reads {rates.read / 1e9:.2f} GB/s. spillway syncs its output; the peers do not."
+    )
+
+
+def find_peers(rows: list[Row]) -> dict[str, str | None]:
+    """Map each peer's program to its version, or to None if it is absent."""
+    versions: dict[str, str | None] = {}
+    for row in rows:
+        for peer in row.peers:
+            if peer.program not in versions:
+                versions[peer.program] = peer.version()
+    return versions
+
+
+def run_rows(options: argparse.Namespace, versions: dict[str, str | None]) -> list[Outcome]:
+    def run_in(directory: Path, row: Row) -> Outcome:
+        bench = Bench(options.spillway, options.generate, directory, options.scale, options.repeat)
+        peers = [peer for peer in row.peers if versions.get(peer.program) is not None]
+        return bench.run_row(row, peers)
+
+    outcomes = []
+    for row in options.rows:
+        if options.keep:
+            outcomes.append(run_in(options.dir, row))
+        else:
+            # A directory of its own spares the files that an earlier --keep left.
+            with tempfile.TemporaryDirectory(dir=options.dir, prefix="bench-") as directory:
+                outcomes.append(run_in(Path(directory), row))
+    return outcomes
+
+
+def run_and_report(options: argparse.Namespace) -> int:
+    options.dir.mkdir(parents=True, exist_ok=True)
+    versions = {} if options.no_peers else find_peers(options.rows)
+    os.sync()
+    disk = describe_disk(options.dir, options.scale)
+    outcomes = run_rows(options, versions)
+
+    notes = [
+        f"Scale {options.scale:g}. Times are medians of {options.repeat}.",
+        "The ratio is the fastest peer's wall time over spillway's.",
+        "Peak memory is the largest sampled sum of PSS over the process tree.",
+        f"Processor: {measure.describe_processor()}",
+        disk,
+    ]
+    for program, version in versions.items():
+        notes.append(f"`{program}`: {version or 'skipped, no suitable program on PATH'}")
+    for outcome in outcomes:
+        notes.extend(outcome.notes())
+
+    print(markdown_table(outcomes), end="\n\n")
+    for note in notes:
+        print(f"- {note}")
+    return 1 if any(outcome.is_broken() for outcome in outcomes) else 0
+
+
+def named_rows(text: str) -> list[Row]:
+    known = {row.name: row for row in ROWS}
+    try:
+        return [known[name] for name in text.split(",")]
+    except KeyError as name:
+        raise argparse.ArgumentTypeError(f"no row {name}; choose from {', '.join(known)}") from None
+
+
+def executable(text: str) -> str:
+    # A bare name means the freshly built file here before an installed one on PATH.
+    path = shutil.which(os.path.abspath(text)) or shutil.which(text)
+    if path is None:
+        raise argparse.ArgumentTypeError(f"{text} is not an executable")
+    return path
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--spillway", type=executable, required=True, metavar="PATH")
+    parser.add_argument("--generate", type=executable, required=True, metavar="PATH")
+    parser.add_argument("--dir", type=Path, required=True, help="scratch space; 10 GB at scale 1")
+    parser.add_argument("--rows", type=named_rows, default=list(ROWS), help="comma-separated names")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the inputs' sizes")
+    parser.add_argument("--repeat", type=int, default=3, help="runs of each program (3)")
+    parser.add_argument("--keep", action="store_true", help="keep all files, and reuse kept inputs")
+    parser.add_argument("--no-peers", action="store_true", help="time spillway alone, unchecked")
+    options = parser.parse_args()
+    if not 0 < options.scale < math.inf:
+        parser.error("--scale must be a positive number")
+    if options.repeat < 1:
+        parser.error("--repeat must be at least 1")
+    options.dir = options.dir.absolute()
+    return options
+
+
+def main() -> int:
+    try:
+        return run_and_report(parse_options())
+    except (OSError, subprocess.CalledProcessError) as error:
+        log(f"bench.py: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+
+
+if __name__ == "__main__":
+    sys.exit(main())

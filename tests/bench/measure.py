@@ -1,0 +1,177 @@
+"""Measure one command's time and memory, and the machine that runs it. Linux only."""
+
+import mmap
+import os
+import platform
+import resource
+import subprocess
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+MIB = 1 << 20
+
+MIN_SAMPLE_INTERVAL_SECONDS = 0.05
+# Reading PSS walks the page tables, so a larger process is sampled less often.
+SAMPLER_SHARE_OF_ONE_CORE = 0.02
+
+
+class CommandError(Exception):
+    """A measured command did not finish its job."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    wall_seconds: float
+    processor_seconds: float
+    # None if the command ended before the first sample.
+    peak_memory_bytes: int | None
+
+
+@dataclass(frozen=True)
+class DiskRates:
+    """Bytes per second."""
+
+    write: float
+    read: float
+
+
+def read_process_file(pid: int, name: str) -> bytes:
+    """Return /proc/PID/NAME, or nothing if the process has gone or is hidden from us."""
+    try:
+        with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
+            return file.readall()
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return b""
+
+
+def process_tree(root: int) -> list[int]:
+    children: defaultdict[int, list[int]] = defaultdict(list)
+    for entry in os.listdir("/proc"):
+        # Parents come from each process's stat, since not every kernel lists children.
+        if entry.isdigit() and (stat := read_process_file(int(entry), "stat")):
+            fields_after_name = stat.rpartition(b")")[2].split()
+            parent = int(fields_after_name[1])
+            children[parent].append(int(entry))
+
+    tree = []
+    pending = [root]
+    while pending:
+        pid = pending.pop()
+        tree.append(pid)
+        pending.extend(children.pop(pid, []))
+    return tree
+
+
+def proportional_set_bytes(pid: int) -> int:
+    for line in read_process_file(pid, "smaps_rollup").splitlines():
+        if line.startswith(b"Pss:"):
+            return int(line.split()[1]) * 1024
+    return 0
+
+
+def watch_peak_memory(root: int, finished: threading.Event) -> int | None:
+    """Sum PSS over the tree: unlike RSS, it counts pages that workers share only once."""
+    peak = 0
+    interval = MIN_SAMPLE_INTERVAL_SECONDS
+    while not finished.wait(interval):
+        started = time.thread_time()
+        total = sum(proportional_set_bytes(pid) for pid in process_tree(root))
+        peak = max(peak, total)
+        cost = time.thread_time() - started
+        interval = max(MIN_SAMPLE_INTERVAL_SECONDS, cost / SAMPLER_SHARE_OF_ONE_CORE)
+    return peak or None
+
+
+def children_processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def describe_failure(status: int, errors: bytes) -> str:
+    ending = f"signal {-status}" if status < 0 else f"exit status {status}"
+    first_line = errors.decode(errors="replace").strip().partition("\n")[0]
+    return f"{ending}: {first_line}" if first_line else ending
+
+
+def run_measured(command: list[str]) -> Usage:
+    """Run `command` in the C locale. Raise CommandError unless it succeeds."""
+    finished = threading.Event()
+    processor_before = children_processor_seconds()
+    started = time.perf_counter()
+    with (
+        subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            env={**os.environ, "LC_ALL": "C"},
+        ) as process,
+        ThreadPoolExecutor(max_workers=1) as sampler,
+    ):
+        peak_memory = sampler.submit(watch_peak_memory, process.pid, finished)
+        try:
+            _, errors = process.communicate()
+            wall_seconds = time.perf_counter() - started
+        except KeyboardInterrupt:
+            # It must have stopped writing before its directory is removed.
+            process.terminate()
+            process.wait()
+            raise
+        finally:
+            finished.set()
+
+    if process.returncode != 0:
+        raise CommandError(describe_failure(process.returncode, errors))
+    processor_seconds = children_processor_seconds() - processor_before
+    return Usage(wall_seconds, processor_seconds, peak_memory.result())
+
+
+def load_into_page_cache(path: Path) -> None:
+    buffer = bytearray(MIB)
+    with path.open("rb", buffering=0) as file:
+        while file.readinto(buffer):
+            pass
+
+
+def require_whole_block(transferred: int) -> None:
+    if transferred != MIB:
+        raise OSError(f"direct I/O moved {transferred} of {MIB} bytes")
+
+
+def measure_disk(directory: Path, mebibytes: int) -> DiskRates:
+    """Time sequential O_DIRECT writes, with the final sync, and then reads."""
+    with (
+        tempfile.NamedTemporaryFile(dir=directory, prefix="disk-rate-") as probe,
+        mmap.mmap(-1, MIB) as aligned_block,
+    ):
+        # Some disks skip or compress zeros.
+        aligned_block.write(os.urandom(MIB))
+        descriptor = os.open(probe.name, os.O_RDWR | os.O_DIRECT)
+        try:
+            started = time.perf_counter()
+            for block in range(mebibytes):
+                require_whole_block(os.pwrite(descriptor, aligned_block, block * MIB))
+            os.fdatasync(descriptor)
+            written = time.perf_counter()
+            for block in range(mebibytes):
+                require_whole_block(os.preadv(descriptor, [aligned_block], block * MIB))
+            read = time.perf_counter()
+        finally:
+            os.close(descriptor)
+    size = mebibytes * MIB
+    return DiskRates(write=size / (written - started), read=size / (read - written))
+
+
+def describe_processor() -> str:
+    model = platform.machine()
+    for line in Path("/proc/cpuinfo").read_text().splitlines():
+        field, _, value = line.partition(":")
+        if field.strip() == "model name":
+            model = value.strip()
+            break
+    return f"{model}, {len(os.sched_getaffinity(0))} cores"
