@@ -13,8 +13,7 @@
 
 #include <spillway/function.h>
 #include <spillway/job.h>
-
-typedef struct spw_dataset spw_dataset;
+#include <spillway/key.h>
 
 /* Sources */
 
@@ -24,6 +23,8 @@ enum spw_text_unit {
 	SPW_NUL_LINES,   /* every byte but the NUL that ends them */
 	SPW_WORDS,       /* what lies between ASCII white space, less the byte order mark */
 	SPW_LINE_BLOCKS, /* many whole lines with their ends, less the byte order mark */
+	SPW_WHOLE_FILES, /* a record for each file: its path, and its bytes as the value */
+	SPW_FILE_NAMES,  /* a record for each file: its path */
 };
 
 struct spw_text_options {
@@ -34,22 +35,74 @@ struct spw_text_options {
 /*
  * Reads text; each unit is the key of a record with an empty value. A path is a
  * file, a directory (read recursively in byte order, less names that start with
- * "_" or "."), a glob, or "-" for standard input.
+ * "_" or "."), a glob, or "-" for standard input. There is a partition for every 32 MiB.
  */
 SPW_API spw_dataset *spw_read_text(spw_job *job, const char *const *paths, size_t count,
 				   const struct spw_text_options *options);
 
+/* Reads what spw_save() wrote. Paths are as for spw_read_text(). */
+SPW_API spw_dataset *spw_load(spw_job *job, const char *const *paths, size_t count);
+
+/* One partition with copies of these records, which count against the budget. */
+SPW_API spw_dataset *spw_from_records(spw_job *job, const struct spw_record *records, size_t count);
+
+/* One partition with the numbers in [start, end): each as an integer key field and value. */
+SPW_API spw_dataset *spw_range(spw_job *job, int64_t start, int64_t end);
+
 /* Transformations that need no shuffle. Consecutive ones run as one pass. */
 
+SPW_API spw_dataset *spw_map(spw_dataset *input, spw_change_fn *change,
+			     const struct spw_closure *closure);
+/* The same, but the key stays as it was, and so the dataset stays partitioned and sorted. */
+SPW_API spw_dataset *spw_map_values(spw_dataset *input, spw_change_fn *change,
+				    const struct spw_closure *closure);
+SPW_API spw_dataset *spw_filter(spw_dataset *input, spw_filter_fn *keep,
+				const struct spw_closure *closure);
 SPW_API spw_dataset *spw_flat_map(spw_dataset *input, spw_map_fn *map,
 				  const struct spw_closure *closure);
 SPW_API spw_dataset *spw_map_batches(spw_dataset *input, spw_batch_fn *map,
 				     const struct spw_closure *closure);
 
+/* spw_flat_map() with `whole_partitions`: the hooks and the state span one partition. */
+SPW_API spw_dataset *spw_map_partitions(spw_dataset *input, spw_map_fn *map,
+					const struct spw_closure *closure);
+
+/* Keeps each record with this probability. The seed and the partitions fix the choice. */
+SPW_API spw_dataset *spw_sample(spw_dataset *input, double fraction, uint64_t seed);
+
+/* The partitions of `first`, then those of `second`. */
+SPW_API spw_dataset *spw_union(spw_dataset *first, spw_dataset *second);
+
+/* Pairs each record of `left` with every record of `right` in turn. */
+SPW_API spw_dataset *spw_cross(spw_dataset *left, spw_dataset *right, spw_pair_fn *pair,
+			       const struct spw_closure *closure);
+
+/* Pairs records by their place. Both need as many partitions, and as many records in each. */
+SPW_API spw_dataset *spw_zip(spw_dataset *left, spw_dataset *right, spw_pair_fn *pair,
+			     const struct spw_closure *closure);
+
+/* Transformations that store their result */
+
 /* The same records in the same order, as `partitions` slices of about equal size. */
 SPW_API spw_dataset *spw_split(spw_dataset *input, uint32_t partitions);
 
-/* Shuffles. Each leaves its partitions sorted by key, and equal keys in input order. */
+/* Computed once, and kept until spw_release(). A part that is lost is computed again. */
+SPW_API spw_dataset *spw_cache(spw_dataset *input);
+
+/* A side for spw_side_bytes(): in memory, read-only, and counted once for all workers. */
+SPW_API spw_dataset *spw_broadcast(spw_dataset *input);
+
+/* The first `count` records, as one partition. Reads little more than it needs. */
+SPW_API spw_dataset *spw_take(spw_dataset *input, uint64_t count);
+
+/* The first `count` records in this order of their keys, as one partition. */
+SPW_API spw_dataset *spw_top(spw_dataset *input, uint64_t count, enum spw_order order);
+
+/*
+ * Shuffles. Each leaves its partitions sorted by key, and equal keys in input order.
+ * An input that is already partitioned and sorted as asked is not shuffled again.
+ * NULL options ask for whatever an input has, except in spw_sort_by_key().
+ */
 
 struct spw_shuffle_options {
 	/* 0 is one partition, which all workers share: the result is sorted as a whole. */
@@ -72,6 +125,17 @@ struct spw_shuffle_options {
 /* With a combiner, the result has one record for each key. */
 SPW_API spw_dataset *spw_sort_by_key(spw_dataset *input, const struct spw_shuffle_options *options);
 
+/* Shorthand for spw_sort_by_key() with these options. A NULL `partition` is the hash. */
+SPW_API spw_dataset *spw_partition_by(spw_dataset *input, uint32_t partitions,
+				      spw_partition_fn *partition);
+
+/* One record for each key, with its values combined. */
+SPW_API spw_dataset *spw_reduce_by_key(spw_dataset *input, spw_combine_fn *combine,
+				       const struct spw_shuffle_options *options);
+
+/* One of each record, key and value together. */
+SPW_API spw_dataset *spw_distinct(spw_dataset *input, const struct spw_shuffle_options *options);
+
 /* One record for each key, with the integer count of its records. */
 SPW_API spw_dataset *spw_count_by_key(spw_dataset *input,
 				      const struct spw_shuffle_options *options);
@@ -80,6 +144,23 @@ SPW_API spw_dataset *spw_count_by_key(spw_dataset *input,
 SPW_API spw_dataset *spw_group_by_key(spw_dataset *input, spw_reduce_fn *reduce,
 				      const struct spw_closure *closure,
 				      const struct spw_shuffle_options *options);
+
+/* The same after spw_map(), with `rekey` and the closure's configuration. */
+SPW_API spw_dataset *spw_group_by(spw_dataset *input, spw_change_fn *rekey, spw_reduce_fn *reduce,
+				  const struct spw_closure *closure,
+				  const struct spw_shuffle_options *options);
+
+/* Calls `cogroup` for each key of either dataset. The options may have no combiner. */
+SPW_API spw_dataset *spw_cogroup(spw_dataset *left, spw_dataset *right, spw_cogroup_fn *cogroup,
+				 const struct spw_closure *closure,
+				 const struct spw_shuffle_options *options);
+
+enum spw_join_kind { SPW_INNER_JOIN, SPW_LEFT_JOIN, SPW_RIGHT_JOIN, SPW_FULL_JOIN };
+
+/* Pairs records with equal keys: each of the left with each of the right in turn. */
+SPW_API spw_dataset *spw_join(spw_dataset *left, spw_dataset *right, enum spw_join_kind kind,
+			      spw_pair_fn *pair, const struct spw_closure *closure,
+			      const struct spw_shuffle_options *options);
 
 /* Classic MapReduce: shorthand for spw_split(), spw_flat_map() and spw_group_by_key(). */
 struct spw_mapreduce_options {
@@ -105,7 +186,30 @@ SPW_API spw_dataset *spw_mapreduce(spw_dataset *input, const struct spw_mapreduc
 SPW_API spw_dataset *spw_retain(spw_dataset *dataset);
 SPW_API void spw_release(spw_dataset *dataset);
 
+/* Lists the dataset's input files, if that has not been done, to tell this. */
+SPW_API int spw_partition_count(spw_dataset *dataset, uint32_t *count);
+
+/* The stages that computing it takes, as lines of text. Valid until the next call on the job. */
+SPW_API const char *spw_explain(spw_dataset *dataset);
+
 /* Actions */
+
+/* Stores the dataset and reads it. The iterator is freed with the job at the latest. */
+SPW_API int spw_collect(spw_dataset *dataset, spw_iterator **iterator);
+
+SPW_API int spw_count(spw_dataset *dataset, uint64_t *count);
+
+/* These three lend their result until the next action, or return SPW_DONE if there is none. */
+SPW_API int spw_first(spw_dataset *dataset, struct spw_record *record);
+/* Combines all the values, in order. The closure takes no hooks. */
+SPW_API int spw_reduce(spw_dataset *dataset, spw_combine_fn *combine,
+		       const struct spw_closure *closure, struct spw_slice *result);
+/* The same with `initial` as the first value. */
+SPW_API int spw_fold(spw_dataset *dataset, struct spw_slice initial, spw_combine_fn *combine,
+		     const struct spw_closure *closure, struct spw_slice *result);
+
+/* Calls `visit` at least once for each record, for its side effects and its counters. */
+SPW_API int spw_foreach(spw_dataset *dataset, spw_map_fn *visit, const struct spw_closure *closure);
 
 enum spw_value_format {
 	SPW_VALUE_TEXT,    /* the key, then a tab and the value unless it is empty */
@@ -120,6 +224,10 @@ struct spw_save_options {
 	bool nul_terminated;
 	/* Writes a directory: part-00000... for the partitions, and _SUCCESS. */
 	bool parts;
+	/* Ends the name of each part. */
+	const char *suffix;
+	/* Bytes to start the file, or each part. */
+	struct spw_slice header;
 	void *reserved[8];
 };
 
@@ -130,5 +238,8 @@ struct spw_save_options {
  */
 SPW_API int spw_save_text(spw_dataset *dataset, const char *path,
 			  const struct spw_save_options *options);
+
+/* The same in spillway's own format, which is compressed and checksummed and keeps every byte. */
+SPW_API int spw_save(spw_dataset *dataset, const char *path);
 
 #endif

@@ -9,10 +9,13 @@
 
 #include <spillway/record.h>
 
+typedef struct spw_dataset spw_dataset;
 /* One function at work in one task. */
 typedef struct spw_call spw_call;
 /* The values of one key: a stream, which may be larger than memory. */
 typedef struct spw_values spw_values;
+/* The records of a stored dataset, in order. */
+typedef struct spw_iterator spw_iterator;
 
 /*
  * Emits any number of records for one. In a function that sees whole partitions,
@@ -25,6 +28,20 @@ typedef int spw_batch_fn(spw_call *call, const struct spw_record *records, size_
 
 /* Emits any number of records for one key. It need not read all the values. */
 typedef int spw_reduce_fn(spw_call *call, struct spw_slice key, spw_values *values);
+
+/* The same with the key's values in each of two datasets. Either may have none. */
+typedef int spw_cogroup_fn(spw_call *call, struct spw_slice key, spw_values *left,
+			   spw_values *right);
+
+/* Emits any number of records for two that were paired. An outer join passes NULL for none. */
+typedef int spw_pair_fn(spw_call *call, const struct spw_record *left,
+			const struct spw_record *right);
+
+/* Returns 1 to keep the record, 0 to drop it, or a failure. */
+typedef int spw_filter_fn(spw_call *call, struct spw_slice key, struct spw_slice value);
+
+/* Changes a record by pointing it at other bytes, which must last until the next call. */
+typedef int spw_change_fn(spw_call *call, struct spw_record *record);
 
 /* What a combiner has made of a key's earlier values. Aligned to eight bytes. */
 struct spw_accumulator {
@@ -54,8 +71,15 @@ struct spw_closure {
 	/* Called before and after a task's records. Both may emit. */
 	spw_hook_fn *begin;
 	spw_hook_fn *end;
+	/* Called last if `begin` was due, even after a failure, to free what the state holds. */
+	void (*release)(spw_call *call);
+	/* Datasets that the function reads on the side. They are stored before it runs. */
+	spw_dataset *const *sides;
+	size_t side_count;
 	/* Makes each task one whole partition. Otherwise the engine cuts where it likes. */
 	bool whole_partitions;
+	/* Promises to emit only the key that it was called with, which can spare a shuffle. */
+	bool keeps_keys;
 	void *reserved[6];
 };
 
@@ -101,10 +125,49 @@ SPW_API uint32_t spw_partition(const spw_call *call);
 /* Zeroed memory from the budget, freed when the task ends. */
 SPW_API int spw_allocate(spw_call *call, size_t size, void **memory);
 
+/* Resizes such memory, or NULL, like realloc(). New bytes are zero; a size of 0 frees it. */
+SPW_API int spw_reallocate(spw_call *call, size_t size, void **memory);
+
+/* How much a function can allocate and still leave the engine room to work. */
+SPW_API size_t spw_allowance(const spw_call *call);
+
+#define SPW_ALL_PARTITIONS UINT32_MAX
+
+/* Reads one partition of a side, or all. The iterator is freed with the task at the latest. */
+SPW_API int spw_side_open(spw_call *call, size_t side, uint32_t partition, spw_iterator **iterator);
+
+/* The values, end to end and aligned to eight bytes, of a side made by spw_broadcast(). */
+SPW_API int spw_side_bytes(spw_call *call, size_t side, struct spw_slice *bytes);
+
+/* Lends the next record until the next call on the iterator, or returns SPW_DONE. */
+SPW_API int spw_iterator_next(spw_iterator *iterator, struct spw_record *record);
+SPW_API int spw_iterator_rewind(spw_iterator *iterator);
+/* Accepts NULL. */
+SPW_API void spw_iterator_free(spw_iterator *iterator);
+
+/* Where some input came from. Valid until the function returns. */
+struct spw_origin {
+	const char *file;
+	uint64_t offset;       /* in that file */
+	struct spw_slice head; /* its first 64 KiB or so, for a format that a file declares */
+};
+
+/*
+ * For a function that is applied straight to text: `where` points into one of the
+ * records that it was given. A batch never spans two files.
+ */
+SPW_API int spw_origin(spw_call *call, const void *where, struct spw_origin *origin);
+
 /* Adds to a counter. Only committed attempts count, so totals are exact despite retries. */
 SPW_API int spw_counter_add(spw_call *call, const char *name, int64_t amount);
 
 /* Stops the job with this message and the input position. Returns SPW_EDATA. */
 SPW_API int spw_fail(spw_call *call, const char *format, ...) SPW_PRINTF(2, 3);
+
+/*
+ * Reports malformed input at `where`, as for spw_origin(), with its file and line.
+ * Returns SPW_OK while the skip-bad setting allows it, and then SPW_EDATA.
+ */
+SPW_API int spw_reject(spw_call *call, const void *where, const char *format, ...) SPW_PRINTF(3, 4);
 
 #endif

@@ -23,9 +23,14 @@ SPW_API spw_job *spw_job_new(void);
  *              the folder is OUTPUT.spillway, after the first action's output.
  *   compress   a zstd level for runs, "off", or "auto" (the default).
  *   restart    "yes" discards the checkpoints of an earlier start.
+ *   skip-bad   how many records spw_reject() may skip (0). The counter
+ *              "bad_records" has their number.
  *   heartbeat  seconds of silence after which a worker counts as lost (5).
  */
 SPW_API int spw_job_set(spw_job *job, const char *name, const char *value);
+
+/* The least that spw_allowance() will be, in a stage with one function and no broadcast. */
+SPW_API size_t spw_job_allowance(spw_job *job);
 
 /* One line about the latest failure, valid until the next call on the job. */
 SPW_API const char *spw_job_error(const spw_job *job);

@@ -1,0 +1,162 @@
+/*
+ * spill/bytes.h - the byte-level moves that every inner loop is made of.
+ *
+ * Invariant: at least SPW_PADDING readable bytes follow every key and value inside
+ * the engine, and as many writable ones follow every buffer. So short strings are
+ * loaded, compared and copied a word at a time, with no loop over their tails.
+ */
+#ifndef SPW_SPILL_BYTES_H
+#define SPW_SPILL_BYTES_H
+
+#include <spillway/record.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
+	       "stored formats and word tricks assume a 64-bit little-endian machine");
+
+#define SPW_PADDING 64
+#define SPW_KIB ((size_t)1 << 10)
+#define SPW_MIB ((size_t)1 << 20)
+#define SPW_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define SPW_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define SPW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define SPW_INLINE static inline __attribute__((always_inline))
+
+static inline uint64_t spw_min(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t spw_max(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline uint64_t spw_clamp(uint64_t value, uint64_t least, uint64_t most)
+{
+	return spw_max(least, spw_min(value, most));
+}
+
+static inline uint64_t spw_round_down(uint64_t value, uint64_t unit)
+{
+	return value - value % unit;
+}
+
+static inline uint64_t spw_round_up(uint64_t value, uint64_t unit)
+{
+	return spw_round_down(value + unit - 1, unit);
+}
+
+/* total * part / parts, without overflow. */
+static inline uint64_t spw_fraction(uint64_t total, uint64_t part, uint64_t parts)
+{
+	return (uint64_t)((__uint128_t)total * part / parts);
+}
+
+static inline uint32_t spw_load32(const void *from)
+{
+	uint32_t word;
+
+	memcpy(&word, from, sizeof(word));
+	return word;
+}
+
+static inline uint64_t spw_load64(const void *from)
+{
+	uint64_t word;
+
+	memcpy(&word, from, sizeof(word));
+	return word;
+}
+
+static inline void spw_store32(void *to, uint32_t word)
+{
+	memcpy(to, &word, sizeof(word));
+}
+
+/* Copies between padded buffers that do not overlap. May write past `size`. */
+SPW_INLINE void spw_copy(uint8_t *to, const void *source, size_t size)
+{
+	const uint8_t *from = source;
+
+	memcpy(to, from, 32);
+	if (SPW_LIKELY(size <= 32))
+		return;
+	if (size > 256) {
+		memcpy(to, from, size);
+		return;
+	}
+	for (size_t at = 32; at < size; at += 64)
+		memcpy(to + at, from + at, 64);
+}
+
+/* How many leading bytes two padded strings share, up to `limit`. */
+SPW_INLINE size_t spw_common_prefix(const void *left, const void *right, size_t limit)
+{
+	const uint8_t *a = left;
+	const uint8_t *b = right;
+
+	for (size_t at = 0;; at += 8) {
+		uint64_t difference = spw_load64(a + at) ^ spw_load64(b + at);
+
+		if (difference != 0)
+			return spw_min(at + (size_t)__builtin_ctzll(difference) / 8, limit);
+		if (at + 8 >= limit)
+			return limit;
+	}
+}
+
+/* For padded slices. */
+SPW_INLINE bool spw_equal(struct spw_slice a, struct spw_slice b)
+{
+	return a.size == b.size && spw_common_prefix(a.data, b.data, a.size) == a.size;
+}
+
+/* For any slices. */
+static inline int spw_compare(struct spw_slice a, struct spw_slice b)
+{
+	size_t shorter = spw_min(a.size, b.size);
+	int order = shorter > 0 ? memcmp(a.data, b.data, shorter) : 0;
+
+	return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+/* spw_value_int() for a padded slice, in one load. */
+SPW_INLINE int64_t spw_load_int(struct spw_slice value)
+{
+	unsigned unused_bits = 64 - 8 * (unsigned)spw_min(value.size, 8);
+
+	if (SPW_UNLIKELY(value.size == 0))
+		return 0;
+	return (int64_t)(spw_load64(value.data) << unused_bits) >> unused_bits;
+}
+
+#define SPW_VARINT_BOUND ((size_t)5) /* sizes stay below 2^32 */
+
+SPW_INLINE uint8_t *spw_varint_put(uint8_t *to, size_t value)
+{
+	for (; SPW_UNLIKELY(value >= 0x80); value >>= 7)
+		*to++ = (uint8_t)(value | 0x80);
+	*to++ = (uint8_t)value;
+	return to;
+}
+
+SPW_INLINE const uint8_t *spw_varint_get(const uint8_t *from, size_t *value)
+{
+	size_t result = *from++;
+
+	if (SPW_UNLIKELY(result >= 0x80)) {
+		unsigned shift = 7;
+		size_t byte;
+
+		result &= 0x7f;
+		do {
+			byte = *from++;
+			result |= (byte & 0x7f) << shift;
+			shift += 7;
+		} while (byte >= 0x80 && shift < 7 * SPW_VARINT_BOUND);
+	}
+	*value = result;
+	return from;
+}
+
+#endif

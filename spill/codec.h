@@ -1,0 +1,44 @@
+/*
+ * spill/codec.h - zstd for blocks, at a level that follows the bottleneck.
+ *
+ * Blocks are independent frames, so one context of each kind serves all of a
+ * process's runs.
+ */
+#ifndef SPW_SPILL_CODEC_H
+#define SPW_SPILL_CODEC_H
+
+#include "spill/bytes.h"
+
+#include <limits.h>
+
+struct spw_env;
+
+/* Settings other than these two are zstd levels. */
+#define SPW_COMPRESS_AUTO INT_MAX
+#define SPW_COMPRESS_OFF INT_MIN
+
+struct spw_codec {
+	int setting;
+	unsigned effort; /* the current step of SPW_COMPRESS_AUTO */
+	struct ZSTD_CCtx_s *compressor;
+	struct ZSTD_DCtx_s *decompressor;
+	size_t charged;
+};
+
+bool spw_codec_level_valid(long level);
+
+/* Takes the compressor's memory now, as compression tends to start when none is left. */
+int spw_codec_prepare(struct spw_env *env);
+
+/* Returns the size written at `to`, or 0 if the block is better left as it is. */
+size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to, size_t room);
+
+/* SPW_ECORRUPT unless the frame yields exactly `size` bytes. */
+int spw_codec_decompress(struct spw_env *env, struct spw_slice frame, void *to, size_t size);
+
+/* Tells how much of a writer's recent time went to waiting for the disk. */
+void spw_codec_adapt(struct spw_env *env, double waiting_share);
+
+void spw_codec_release(struct spw_env *env);
+
+#endif

@@ -1,0 +1,31 @@
+/* spill/combiner.h - two sinks that fold the values of equal keys, in input order. */
+#ifndef SPW_SPILL_COMBINER_H
+#define SPW_SPILL_COMBINER_H
+
+#include "spill/sink.h"
+
+#include <spillway/function.h>
+
+enum spw_combiner_kind {
+	SPW_COMBINE_SUM,
+	SPW_COMBINE_FIRST,
+	SPW_COMBINE_CALL,
+};
+
+struct spw_combiner {
+	enum spw_combiner_kind kind;
+	/*
+	 * For SPW_COMBINE_CALL. It may leave the total pointing at padded memory of its
+	 * own, valid until its next call; so two sinks never share a `call`.
+	 */
+	spw_combine_fn *combine;
+	spw_call *call;
+};
+
+/* For records in any order. Combines what fits in `memory`, and passes on the rest as it is. */
+struct spw_sink *spw_table_new(struct spw_sink *next, struct spw_combiner combiner, size_t memory);
+
+/* For sorted records. Leaves exactly one for each key. */
+struct spw_sink *spw_fold_new(struct spw_sink *next, struct spw_combiner combiner);
+
+#endif

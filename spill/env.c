@@ -1,0 +1,42 @@
+#include "spill/env.h"
+
+#include <time.h>
+
+/* Offsets in the sort buffer are 32 bits wide. */
+#define LARGEST_RECORD_EVER (1024 * SPW_MIB)
+
+void spw_env_init(struct spw_env *env, size_t memory)
+{
+	*env = (struct spw_env){
+		.budget.limit = memory,
+		.codec.setting = SPW_COMPRESS_AUTO,
+		.largest_record = spw_min(memory / 8, LARGEST_RECORD_EVER),
+	};
+}
+
+void spw_env_release(struct spw_env *env)
+{
+	spw_codec_release(env);
+	spw_io_release(env);
+	spw_budget_trim(env);
+}
+
+int spw_refuse_record(struct spw_env *env, size_t size)
+{
+	if (size > LARGEST_RECORD_EVER)
+		return spw_error_set(&env->error, SPW_EMEMORY,
+				     "a record of %zu bytes is over the limit of 1 GiB", size);
+	spw_error_format(&env->error, SPW_EMEMORY,
+			 "a record of %zu bytes is over this budget's limit of %zu", size,
+			 env->largest_record);
+	env->error.record_size = size;
+	return SPW_EMEMORY;
+}
+
+double spw_now(void)
+{
+	struct timespec now = { 0 };
+
+	(void)clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}

@@ -1,0 +1,34 @@
+/* spill/env.h - what one process works with: its budget, its I/O and its latest error. */
+#ifndef SPW_SPILL_ENV_H
+#define SPW_SPILL_ENV_H
+
+#include "spill/budget.h"
+#include "spill/codec.h"
+#include "spill/error.h"
+#include "spill/io.h"
+
+#include <stdatomic.h>
+
+/* Ends the names of files in the directory that no later start needs. */
+#define SPW_SCRATCH_SUFFIX ".scratch"
+
+struct spw_env {
+	struct spw_budget budget;
+	struct spw_io io;
+	struct spw_codec codec;
+	struct spw_error error;
+	const char *directory;  /* holds the segments */
+	uint64_t next_segment;  /* the id of the next one written */
+	size_t largest_record;  /* the limit on a key and value together */
+	atomic_bool cancelled;  /* set from a signal handler; whatever may block looks at it */
+};
+
+void spw_env_init(struct spw_env *env, size_t memory);
+void spw_env_release(struct spw_env *env);
+
+/* Fails with SPW_EMEMORY, noting the size so that the error can name a budget for it. */
+int spw_refuse_record(struct spw_env *env, size_t size);
+
+double spw_now(void);
+
+#endif

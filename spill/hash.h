@@ -1,0 +1,26 @@
+/* spill/hash.h - checksums and identities, both by XXH3. Stored files depend on them. */
+#ifndef SPW_SPILL_HASH_H
+#define SPW_SPILL_HASH_H
+
+#include "spill/bytes.h"
+
+uint64_t spw_hash(const void *data, size_t size, uint64_t seed);
+
+/* Equals spw_hash() of the pieces laid end to end. */
+uint64_t spw_hash_pieces(const struct spw_slice *pieces, size_t count, uint64_t seed);
+
+/* A running hash, wide enough that equal digests mean equal histories. Starts as zero. */
+struct spw_digest {
+	uint64_t low, high;
+};
+
+void spw_digest_add(struct spw_digest *digest, const void *data, size_t size);
+void spw_digest_add_number(struct spw_digest *digest, uint64_t number);
+void spw_digest_add_string(struct spw_digest *digest, const char *text);
+
+static inline bool spw_digest_equal(struct spw_digest a, struct spw_digest b)
+{
+	return a.low == b.low && a.high == b.high;
+}
+
+#endif

@@ -1,0 +1,373 @@
+/*
+ * spill/merge.c - a tree of losers over offset-value codes.
+ *
+ * Sorted keys share long prefixes, and a plain merge compares them again at every
+ * level of its tree. Here each contender is one integer that describes it relative
+ * to the key it last lost to: the first four-byte column in which they differ, and
+ * its own bytes there. Two codes with the same base order their keys, and the
+ * loser's code stays valid against the winner. So a match is one comparison and two
+ * conditional moves; keys are read only on a tie, and only past the tied column.
+ *
+ * The codes come almost free. A run's next record follows the key that was just
+ * output, and its block already says how much the two share. For the same reason no
+ * run keeps a whole key: the bytes that a winner's block omits are always those of
+ * the last key output.
+ *
+ * Invariants:
+ *  - Every code on the path from the winner's leaf is relative to the last key output.
+ *  - Records are copied out, so a block may be replaced while its batch is still lent.
+ */
+#include "spill/merge.h"
+
+#include "spill/cursor.h"
+
+#define COLUMN ((size_t)4)
+#define LENGTH_BITS 3
+#define LENGTH_MASK ((1U << LENGTH_BITS) - 1)
+#define COLUMN_SHIFT (32 + LENGTH_BITS)
+#define LAST_COLUMN (((uint64_t)1 << (64 - COLUMN_SHIFT)) - 2)
+
+/* From the top: LAST_COLUMN less the column, its bytes, and how many of them exist. */
+#define CODE_EQUAL ((uint64_t)0)
+#define CODE_EXHAUSTED UINT64_MAX
+
+#define ARENA_SIZE (32 * SPW_KIB)
+#define LEAST_READ (16 * SPW_KIB)
+#define GREATEST_READ (512 * SPW_KIB)
+
+/* A run's current record. */
+struct head {
+	struct spw_packed_record record;
+	const uint8_t *next, *end; /* the rest of its block */
+};
+
+struct contender {
+	uint64_t code;
+	size_t run;
+};
+
+struct spw_merge {
+	struct spw_env *env;
+	size_t count;
+	struct spw_cursor *cursors;
+	struct head *heads;
+	struct contender *tree; /* the winner, then the loser at each node */
+	struct spw_buffer reads;
+	struct spw_buffer blocks;
+	struct spw_buffer arena;
+	struct spw_slice last; /* the last key output, in the arena */
+	struct spw_record batch[SPW_BATCH];
+};
+
+SPW_INLINE size_t key_size(const struct spw_packed_record *record)
+{
+	return record->shared + record->suffix_size;
+}
+
+/* Only for offsets in the suffix, or in the three header bytes that precede it. */
+SPW_INLINE const uint8_t *key_at(const struct spw_packed_record *record, size_t offset)
+{
+	return record->suffix + (ptrdiff_t)(offset - record->shared);
+}
+
+/* `word` holds the column's bytes as they lie in memory; `left` key bytes start there. */
+SPW_INLINE uint64_t make_code(size_t column, uint32_t word, size_t left)
+{
+	uint64_t length = spw_min(left, COLUMN);
+	uint64_t bytes = __builtin_bswap32(word) & ~((uint64_t)UINT32_MAX >> (8 * length));
+
+	return (LAST_COLUMN - column) << COLUMN_SHIFT | bytes << LENGTH_BITS | length;
+}
+
+/* For a record that shares exactly record->shared bytes with `last`. */
+SPW_INLINE uint64_t code_after(const struct spw_packed_record *record, struct spw_slice last)
+{
+	size_t start = record->shared & ~(COLUMN - 1);
+	uint32_t own = UINT32_MAX << (8 * (record->shared - start));
+	uint32_t word = (spw_load32((const uint8_t *)last.data + start) & ~own) |
+			(spw_load32(key_at(record, start)) & own);
+	uint64_t code = make_code(start / COLUMN, word, key_size(record) - start);
+	bool differs = (record->suffix_size | (record->shared ^ last.size)) != 0;
+
+	return code & -(uint64_t)differs;
+}
+
+/* Moves to a run's next block, whose first key may share more with `last` than it says. */
+static int refill(struct spw_merge *merge, size_t run, struct spw_slice last, uint64_t *code)
+{
+	struct head *head = &merge->heads[run];
+	struct spw_packed_record *record = &head->record;
+	int rc = spw_cursor_next(&merge->cursors[run], &head->next, &head->end);
+	size_t more;
+
+	*code = CODE_EXHAUSTED;
+	if (rc != SPW_OK)
+		return rc < 0 ? rc : SPW_OK;
+	head->next = spw_unpack(head->next, record);
+	more = spw_common_prefix((const uint8_t *)last.data + record->shared, record->suffix,
+				 spw_min(last.size - record->shared, record->suffix_size));
+	record->shared += more;
+	record->suffix += more;
+	record->suffix_size -= more;
+	*code = code_after(record, last);
+	return SPW_OK;
+}
+
+/* Decides between equal codes. Returns the winner, and recodes the loser against it. */
+SPW_INLINE size_t break_tie(const struct head *heads, size_t challenger, struct contender *node)
+{
+	size_t winner = spw_min(challenger, node->run);
+	size_t loser = spw_max(challenger, node->run);
+	uint64_t code = node->code == CODE_EXHAUSTED ? CODE_EXHAUSTED : CODE_EQUAL;
+
+	if ((node->code & LENGTH_MASK) == COLUMN) {
+		const struct spw_packed_record *a = &heads[winner].record;
+		const struct spw_packed_record *b = &heads[loser].record;
+		size_t start = (LAST_COLUMN - (node->code >> COLUMN_SHIFT) + 1) * COLUMN;
+		size_t same = start + spw_common_prefix(key_at(a, start), key_at(b, start),
+							spw_min(key_size(a), key_size(b)) - start);
+		size_t column = same / COLUMN;
+		size_t at = column * COLUMN;
+		uint64_t a_code = make_code(column, spw_load32(key_at(a, at)), key_size(a) - at);
+		uint64_t b_code = make_code(column, spw_load32(key_at(b, at)), key_size(b) - at);
+		size_t swap = (winner ^ loser) & -(size_t)(b_code < a_code);
+
+		winner ^= swap;
+		loser ^= swap;
+		code = spw_max(a_code, b_code) & -(uint64_t)(a_code != b_code);
+	}
+	*node = (struct contender){ code, loser };
+	return winner;
+}
+
+/* Plays one match: leaves the loser at the node and returns the winner. */
+SPW_INLINE struct contender play(const struct head *heads, struct contender challenger,
+				 struct contender *node)
+{
+	uint64_t lost;
+	uint64_t code_swap;
+	size_t run_swap;
+
+	if (SPW_UNLIKELY(node->code == challenger.code)) {
+		challenger.run = break_tie(heads, challenger.run, node);
+		return challenger;
+	}
+	/* By masks, because compilers turn a conditional swap into a branch that cannot be predicted. */
+	lost = -(uint64_t)(node->code < challenger.code);
+	code_swap = (node->code ^ challenger.code) & lost;
+	run_swap = (node->run ^ challenger.run) & lost;
+	node->code ^= code_swap;
+	node->run ^= run_swap;
+	return (struct contender){ challenger.code ^ code_swap, challenger.run ^ run_swap };
+}
+
+/* Each run climbs until it finds a node that no one has reached, and waits there. */
+static int build_tree(struct spw_merge *merge, struct spw_slice base)
+{
+	const size_t vacant = SIZE_MAX;
+	int rc = spw_buffer_assign(merge->env, &merge->arena, base);
+
+	merge->last = spw_buffer_slice(&merge->arena);
+	merge->tree[0].code = CODE_EXHAUSTED;
+	for (size_t node = 1; node < merge->count; node++)
+		merge->tree[node].run = vacant;
+	for (size_t run = 0; run < merge->count && rc == SPW_OK; run++) {
+		struct contender climber = { .run = run };
+		size_t node = (merge->count + run) / 2;
+
+		rc = refill(merge, run, merge->last, &climber.code);
+		for (; node > 0 && merge->tree[node].run != vacant; node /= 2)
+			climber = play(merge->heads, climber, &merge->tree[node]);
+		merge->tree[node] = climber;
+	}
+	return rc;
+}
+
+int spw_merge_seek(struct spw_merge *merge, const struct spw_cut *lower, const struct spw_cut *upper)
+{
+	for (size_t run = 0; run < merge->count; run++) {
+		int rc = spw_cursor_seek_cuts(&merge->cursors[run], lower, upper);
+
+		if (rc < 0)
+			return rc;
+	}
+	return build_tree(merge, lower != NULL ? lower->key : spw_string(""));
+}
+
+int spw_merge_seek_positions(struct spw_merge *merge, uint64_t start, uint64_t end, uint64_t *first)
+{
+	int rc = merge->count > 0 ? spw_cursor_seek_positions(merge->cursors, start, end) : SPW_OK;
+
+	*first = merge->count > 0 ? merge->cursors->first.position : 0;
+	return rc < 0 ? rc : build_tree(merge, spw_string(""));
+}
+
+/* Like spw_copy(), but `to` may lie right behind the bytes wanted: all are loaded first. */
+SPW_INLINE void copy_shared(uint8_t *to, const uint8_t *last, size_t size)
+{
+	uint8_t bytes[32];
+
+	if (size > sizeof(bytes)) {
+		memcpy(to, last, size);
+		return;
+	}
+	memcpy(bytes, last, sizeof(bytes));
+	memcpy(to, bytes, sizeof(bytes));
+}
+
+int spw_merge_next(struct spw_merge *merge, struct spw_record **records, size_t *count)
+{
+	struct head *heads = merge->heads;
+	struct contender *tree = merge->tree;
+	struct contender winner = tree[0];
+	struct spw_slice last = { memmove(merge->arena.data, merge->last.data, merge->last.size),
+				  merge->last.size };
+	uint8_t *to = merge->arena.data + last.size;
+	const uint8_t *full = to + ARENA_SIZE;
+	size_t taken = 0;
+
+	while (winner.code != CODE_EXHAUSTED && taken < SPW_BATCH && to < full) {
+		struct head *head = &heads[winner.run];
+		struct spw_packed_record *record = &head->record;
+
+		if (winner.code == CODE_EQUAL) {
+			spw_copy(to, record->suffix + record->suffix_size, record->value_size);
+		} else {
+			copy_shared(to, last.data, record->shared);
+			spw_copy(to + record->shared, record->suffix,
+				 record->suffix_size + record->value_size);
+			last = spw_bytes(to, key_size(record));
+			to += last.size;
+		}
+		merge->batch[taken++] = (struct spw_record){ last, { to, record->value_size } };
+		to += record->value_size;
+
+		if (SPW_LIKELY(head->next < head->end)) {
+			head->next = spw_unpack(head->next, record);
+			__builtin_prefetch(head->next + 128);
+			winner.code = code_after(record, last);
+		} else {
+			uint64_t code;
+			int rc = refill(merge, winner.run, last, &code);
+
+			if (rc < 0)
+				return rc;
+			winner.code = code;
+		}
+		for (size_t node = (merge->count + winner.run) / 2; node > 0; node /= 2)
+			winner = play(heads, winner, &tree[node]);
+	}
+	tree[0] = winner;
+	merge->last = last;
+	*records = merge->batch;
+	*count = taken;
+	return taken > 0 ? SPW_OK : SPW_DONE;
+}
+
+static size_t block_room(struct spw_run run)
+{
+	return spw_round_up(spw_run_totals(run).largest_block + SPW_PADDING, 64);
+}
+
+/* The last key, the batch, and the record that overfills it. */
+static size_t arena_size(size_t largest_record)
+{
+	return 2 * largest_record + ARENA_SIZE + SPW_INDEX_KEY_LIMIT;
+}
+
+size_t spw_merge_fixed_cost(size_t largest_record)
+{
+	return arena_size(largest_record) + SPW_BLOCK_SIZE + 64 * SPW_KIB;
+}
+
+size_t spw_merge_run_cost(struct spw_run run)
+{
+	return block_room(run) + 2 * LEAST_READ + sizeof(struct spw_cursor) + SPW_KIB;
+}
+
+static void lay_out_cursors(struct spw_merge *merge, struct spw_run list, size_t read_size)
+{
+	uint8_t *staging = merge->blocks.data;
+	uint8_t *block = staging + SPW_BLOCK_SIZE;
+	struct spw_run run;
+
+	for (; spw_run_take(&list, &run); merge->count++) {
+		struct spw_cursor *cursor = &merge->cursors[merge->count];
+
+		*cursor = (struct spw_cursor){ .run = run,
+					       .number = merge->count,
+					       .block = block,
+					       .block_room = block_room(run) - SPW_PADDING,
+					       .staging = staging };
+		spw_file_reader_init(&cursor->reader, merge->env,
+				     merge->reads.data + 2 * read_size * merge->count, read_size);
+		block += block_room(run);
+	}
+}
+
+static int allocate(struct spw_merge *merge, struct spw_run list, size_t memory)
+{
+	struct spw_env *env = merge->env;
+	size_t largest_record = spw_run_totals(list).largest_record;
+	size_t least = spw_merge_fixed_cost(largest_record);
+	size_t count = spw_max(spw_run_count(list), 1);
+	size_t blocks = SPW_BLOCK_SIZE;
+	size_t read_size;
+	struct spw_run run;
+	int rc;
+
+	for (struct spw_run rest = list; spw_run_take(&rest, &run);) {
+		least += spw_merge_run_cost(run);
+		blocks += block_room(run);
+	}
+	read_size = LEAST_READ + (memory - spw_min(least, memory)) / (2 * count);
+	read_size = spw_round_down(spw_min(read_size, GREATEST_READ), SPW_PAGE);
+
+	merge->cursors = spw_new(env, count * sizeof(*merge->cursors));
+	merge->heads = spw_new(env, count * sizeof(*merge->heads));
+	merge->tree = spw_new(env, count * sizeof(*merge->tree));
+	if (merge->cursors == NULL || merge->heads == NULL || merge->tree == NULL)
+		return (int)env->error.code;
+	rc = spw_buffer_reserve(env, &merge->arena, arena_size(largest_record));
+	if (rc == SPW_OK)
+		rc = spw_buffer_reserve(env, &merge->blocks, blocks);
+	if (rc == SPW_OK)
+		rc = spw_io_buffer_reserve(env, &merge->reads, 2 * read_size * count);
+	if (rc == SPW_OK)
+		lay_out_cursors(merge, list, read_size);
+	return rc;
+}
+
+int spw_merge_open(struct spw_merge **merge, struct spw_env *env, struct spw_run list, size_t memory)
+{
+	int rc;
+
+	*merge = spw_new(env, sizeof(**merge));
+	if (*merge == NULL)
+		return (int)env->error.code;
+	(*merge)->env = env;
+	rc = allocate(*merge, list, memory);
+	if (rc < 0) {
+		spw_merge_free(*merge);
+		*merge = NULL;
+	}
+	return rc;
+}
+
+void spw_merge_free(struct spw_merge *merge)
+{
+	struct spw_env *env;
+
+	if (merge == NULL)
+		return;
+	env = merge->env;
+	for (size_t run = 0; run < merge->count; run++)
+		spw_file_reader_close(&merge->cursors[run].reader);
+	spw_io_buffer_release(env, &merge->reads);
+	spw_buffer_release(env, &merge->blocks);
+	spw_buffer_release(env, &merge->arena);
+	spw_delete(env, merge->cursors);
+	spw_delete(env, merge->heads);
+	spw_delete(env, merge->tree);
+	spw_delete(env, merge);
+}

@@ -1,0 +1,15 @@
+/* spill/run_writer.h - the sink that writes records as runs. */
+#ifndef SPW_SPILL_RUN_WRITER_H
+#define SPW_SPILL_RUN_WRITER_H
+
+#include "spill/run.h"
+#include "spill/sink.h"
+
+/*
+ * Each flush ends a run. Its segments are then synced, though their directory is
+ * not, and described at the end of `segments`. They take consecutive ids from
+ * env->next_segment, by which the caller can remove them after a failure.
+ */
+struct spw_sink *spw_run_writer_new(struct spw_env *env, struct spw_buffer *segments);
+
+#endif
