@@ -1,7 +1,16 @@
 #include "spill/hash.h"
 
+#include "spill/budget.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#define STATE_ALIGNMENT _Alignof(XXH3_state_t)
+
+struct spw_hasher {
+	XXH3_state_t *state; /* in `room`, aligned more strictly than the budget's objects are */
+	uint8_t room[];
+};
 
 uint64_t spw_hash(const void *data, size_t size, uint64_t seed)
 {
@@ -17,6 +26,38 @@ uint64_t spw_hash_pieces(const struct spw_slice *pieces, size_t count, uint64_t 
 	for (size_t i = 0; i < count; i++)
 		XXH3_64bits_update(&state, pieces[i].data, pieces[i].size);
 	return XXH3_64bits_digest(&state);
+}
+
+struct spw_hasher *spw_hasher_new(struct spw_env *env)
+{
+	struct spw_hasher *hasher =
+		spw_new(env, sizeof(*hasher) + STATE_ALIGNMENT + sizeof(XXH3_state_t));
+
+	if (hasher == NULL)
+		return NULL;
+	hasher->state = (void *)(hasher->room + -(uintptr_t)hasher->room % STATE_ALIGNMENT);
+	spw_hasher_reset(hasher);
+	return hasher;
+}
+
+void spw_hasher_add(struct spw_hasher *hasher, const void *data, size_t size)
+{
+	XXH3_64bits_update(hasher->state, data, size);
+}
+
+uint64_t spw_hasher_value(const struct spw_hasher *hasher)
+{
+	return XXH3_64bits_digest(hasher->state);
+}
+
+void spw_hasher_reset(struct spw_hasher *hasher)
+{
+	XXH3_64bits_reset(hasher->state);
+}
+
+void spw_hasher_free(struct spw_env *env, struct spw_hasher *hasher)
+{
+	spw_delete(env, hasher);
 }
 
 void spw_digest_add(struct spw_digest *digest, const void *data, size_t size)

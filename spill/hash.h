@@ -9,6 +9,20 @@ uint64_t spw_hash(const void *data, size_t size, uint64_t seed);
 /* Equals spw_hash() of the pieces laid end to end. */
 uint64_t spw_hash_pieces(const struct spw_slice *pieces, size_t count, uint64_t seed);
 
+struct spw_env;
+
+/* spw_hash() with seed 0 of a stream, however its bytes are divided. */
+struct spw_hasher;
+
+/* NULL means that env->error is set. */
+struct spw_hasher *spw_hasher_new(struct spw_env *env);
+void spw_hasher_add(struct spw_hasher *hasher, const void *data, size_t size);
+/* Of the bytes so far. More may follow. */
+uint64_t spw_hasher_value(const struct spw_hasher *hasher);
+void spw_hasher_reset(struct spw_hasher *hasher);
+/* Accepts NULL. */
+void spw_hasher_free(struct spw_env *env, struct spw_hasher *hasher);
+
 /* A running hash, wide enough that equal digests mean equal histories. Starts as zero. */
 struct spw_digest {
 	uint64_t low, high;
