@@ -5,7 +5,6 @@
 /* Upper bounds on zstd's contexts for inputs of one block. */
 #define FAST_COMPRESSOR_BYTES (768 * SPW_KIB)
 #define STRONG_COMPRESSOR_BYTES (3 * SPW_MIB)
-#define DECOMPRESSOR_BYTES (192 * SPW_KIB)
 #define STRONGEST_FAST_LEVEL 3
 
 static const int automatic_levels[] = { -1, 1, STRONGEST_FAST_LEVEL };
@@ -62,19 +61,29 @@ size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to,
 	return size;
 }
 
+int spw_codec_prepare_decompressor(struct spw_env *env)
+{
+	struct spw_codec *codec = &env->codec;
+	int rc;
+
+	if (codec->decompressor != NULL)
+		return SPW_OK;
+	rc = charge(env, SPW_DECOMPRESSOR_BYTES);
+	if (rc < 0)
+		return rc;
+	codec->decompressor = ZSTD_createDCtx();
+	if (codec->decompressor == NULL)
+		return spw_error_set(&env->error, SPW_EMEMORY, "no memory for zstd");
+	return SPW_OK;
+}
+
 int spw_codec_decompress(struct spw_env *env, struct spw_slice frame, void *to, size_t size)
 {
 	struct spw_codec *codec = &env->codec;
+	int rc = spw_codec_prepare_decompressor(env);
 
-	if (codec->decompressor == NULL) {
-		int rc = charge(env, DECOMPRESSOR_BYTES);
-
-		if (rc < 0)
-			return rc;
-		codec->decompressor = ZSTD_createDCtx();
-		if (codec->decompressor == NULL)
-			return spw_error_set(&env->error, SPW_EMEMORY, "no memory for zstd");
-	}
+	if (rc < 0)
+		return rc;
 	if (ZSTD_decompressDCtx(codec->decompressor, to, size, frame.data, frame.size) != size)
 		return spw_error_set(&env->error, SPW_ECORRUPT, "a block does not decompress");
 	return SPW_OK;

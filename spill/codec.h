@@ -17,6 +17,9 @@ struct spw_env;
 #define SPW_COMPRESS_AUTO INT_MAX
 #define SPW_COMPRESS_OFF INT_MIN
 
+/* An upper bound on zstd's context. */
+#define SPW_DECOMPRESSOR_BYTES (192 * SPW_KIB)
+
 struct spw_codec {
 	int setting;
 	unsigned effort; /* the current step of SPW_COMPRESS_AUTO */
@@ -32,6 +35,9 @@ int spw_codec_prepare(struct spw_env *env);
 
 /* Returns the size written at `to`, or 0 if the block is better left as it is. */
 size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to, size_t room);
+
+/* Likewise, though decompression takes it when it must. */
+int spw_codec_prepare_decompressor(struct spw_env *env);
 
 /* SPW_ECORRUPT unless the frame yields exactly `size` bytes. */
 int spw_codec_decompress(struct spw_env *env, struct spw_slice frame, void *to, size_t size);

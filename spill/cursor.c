@@ -53,7 +53,8 @@ static int seek(struct spw_cursor *cursor, spw_index_test *test, const void *low
 	if (rc == SPW_OK && lower != NULL)
 		rc = spw_index_search(env, cursor->run, test, lower, &start);
 	cursor->first = start.last;
-	cursor->exhausted = !cursor->final.found;
+	cursor->exhausted =
+		!cursor->final.found || start.last.position > cursor->final.last.position;
 	if (rc < 0 || cursor->exhausted)
 		return rc;
 	return open_segment(cursor, start.last.segment, start.last.offset);
@@ -129,7 +130,8 @@ static const uint8_t *find_record(const uint8_t *at, const uint8_t *end, struct 
 		if (record.shared <= matched) {
 			size_t rest = key.size - record.shared;
 			size_t shorter = spw_min(rest, record.suffix_size);
-			size_t more = spw_common_prefix(record.suffix, wanted + record.shared, shorter);
+			size_t more =
+				spw_common_prefix(record.suffix, wanted + record.shared, shorter);
 			bool before;
 
 			matched = record.shared + more;

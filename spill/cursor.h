@@ -7,8 +7,8 @@
 
 struct spw_cursor {
 	struct spw_run run;
-	size_t number;    /* of the run, among those that the cuts speak of */
-	uint8_t *block;   /* borrowed: room for the run's largest block, padded */
+	size_t number;  /* of the run, among those that the cuts speak of */
+	uint8_t *block; /* borrowed: room for the run's largest block, padded */
 	size_t block_room;
 	uint8_t *staging; /* borrowed, and shared: SPW_BLOCK_SIZE bytes */
 	struct spw_file_reader reader;

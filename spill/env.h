@@ -17,10 +17,10 @@ struct spw_env {
 	struct spw_io io;
 	struct spw_codec codec;
 	struct spw_error error;
-	const char *directory;  /* holds the segments */
-	uint64_t next_segment;  /* the id of the next one written */
-	size_t largest_record;  /* the limit on a key and value together */
-	atomic_bool cancelled;  /* set from a signal handler; whatever may block looks at it */
+	const char *directory; /* holds the segments */
+	uint64_t next_segment; /* the id of the next one written */
+	size_t largest_record; /* the limit on a key and value together */
+	atomic_bool cancelled; /* set from a signal handler; whatever may block looks at it */
 };
 
 void spw_env_init(struct spw_env *env, size_t memory);

@@ -28,14 +28,14 @@ SPW_INLINE size_t group_end(const struct spw_record *records, size_t start, size
 	return start;
 }
 
-/* Folds values into fold->total. */
+/* Folds values into fold->total. A sum takes its shortest form, wherever batches end. */
 static int absorb(struct fold *fold, const struct spw_record *records, size_t count)
 {
 	struct spw_buffer *total = &fold->total;
 	struct spw_env *env = fold->sink.env;
 	int rc = SPW_OK;
 
-	if (fold->combiner.kind == SPW_COMBINE_SUM && count > 0) {
+	if (fold->combiner.kind == SPW_COMBINE_SUM) {
 		uint64_t sum = (uint64_t)spw_load_int(spw_buffer_slice(total));
 
 		for (size_t i = 0; i < count; i++)
@@ -87,7 +87,8 @@ static int sum_groups(struct fold *fold, struct spw_record *records, size_t coun
 		group += !repeats;
 		sum = (sum & -(uint64_t)repeats) + (uint64_t)spw_load_int(record.value);
 		fold->sums[group] = (int64_t)sum;
-		records[group] = (struct spw_record){ record.key, spw_int_value(&fold->sums[group]) };
+		records[group] =
+			(struct spw_record){ record.key, spw_int_value(&fold->sums[group]) };
 		previous = record.key;
 	}
 	return spw_sink_push(fold->sink.next, records, group + 1);
@@ -130,9 +131,10 @@ static int fold_groups(struct fold *fold, struct spw_record *records, size_t cou
 static int fold_push(struct spw_sink *sink, struct spw_record *records, size_t count)
 {
 	struct fold *fold = (struct fold *)sink;
-	size_t start = fold->holding ? group_end(records, 0, count, spw_buffer_slice(&fold->key)) : 0;
+	size_t start =
+		fold->holding ? group_end(records, 0, count, spw_buffer_slice(&fold->key)) : 0;
 	size_t last = count - 1;
-	int rc = absorb(fold, records, start);
+	int rc = start > 0 ? absorb(fold, records, start) : SPW_OK;
 
 	if (rc < 0 || start == count)
 		return rc;

@@ -55,6 +55,7 @@ struct spw_merge {
 	struct spw_buffer reads;
 	struct spw_buffer blocks;
 	struct spw_buffer arena;
+	size_t largest_record;
 	struct spw_slice last; /* the last key output, in the arena */
 	struct spw_record batch[SPW_BATCH];
 };
@@ -152,7 +153,8 @@ SPW_INLINE struct contender play(const struct head *heads, struct contender chal
 		challenger.run = break_tie(heads, challenger.run, node);
 		return challenger;
 	}
-	/* By masks, because compilers turn a conditional swap into a branch that cannot be predicted. */
+	/* By masks, because compilers turn a conditional swap into a branch that cannot be
+	 * predicted. */
 	lost = -(uint64_t)(node->code < challenger.code);
 	code_swap = (node->code ^ challenger.code) & lost;
 	run_swap = (node->run ^ challenger.run) & lost;
@@ -167,6 +169,9 @@ static int build_tree(struct spw_merge *merge, struct spw_slice base)
 	const size_t vacant = SIZE_MAX;
 	int rc = spw_buffer_assign(merge->env, &merge->arena, base);
 
+	/* The base may be longer than any key of these runs. */
+	if (rc == SPW_OK)
+		rc = spw_buffer_grow(merge->env, &merge->arena, ARENA_SIZE + merge->largest_record);
 	merge->last = spw_buffer_slice(&merge->arena);
 	merge->tree[0].code = CODE_EXHAUSTED;
 	for (size_t node = 1; node < merge->count; node++)
@@ -183,8 +188,20 @@ static int build_tree(struct spw_merge *merge, struct spw_slice base)
 	return rc;
 }
 
-int spw_merge_seek(struct spw_merge *merge, const struct spw_cut *lower, const struct spw_cut *upper)
+static bool is_too_long(const struct spw_cut *cut, size_t limit)
 {
+	if (cut == NULL)
+		return false;
+	return cut->key.size > (cut->run > 0 || cut->position > 0 ? SPW_CUT_KEY_LIMIT : limit);
+}
+
+int spw_merge_seek(struct spw_merge *merge, const struct spw_cut *lower,
+		   const struct spw_cut *upper)
+{
+	if (is_too_long(lower, SIZE_MAX) || is_too_long(upper, SPW_INDEX_KEY_LIMIT))
+		return spw_error_set(&merge->env->error, SPW_EINVAL,
+				     "runs cannot be cut at a key of over %zu bytes",
+				     SPW_CUT_KEY_LIMIT);
 	for (size_t run = 0; run < merge->count; run++) {
 		int rc = spw_cursor_seek_cuts(&merge->cursors[run], lower, upper);
 
@@ -277,7 +294,7 @@ static size_t arena_size(size_t largest_record)
 
 size_t spw_merge_fixed_cost(size_t largest_record)
 {
-	return arena_size(largest_record) + SPW_BLOCK_SIZE + 64 * SPW_KIB;
+	return arena_size(largest_record) + SPW_DECOMPRESSOR_BYTES + SPW_BLOCK_SIZE + 64 * SPW_KIB;
 }
 
 size_t spw_merge_run_cost(struct spw_run run)
@@ -323,12 +340,15 @@ static int allocate(struct spw_merge *merge, struct spw_run list, size_t memory)
 	read_size = LEAST_READ + (memory - spw_min(least, memory)) / (2 * count);
 	read_size = spw_round_down(spw_min(read_size, GREATEST_READ), SPW_PAGE);
 
+	merge->largest_record = largest_record;
 	merge->cursors = spw_new(env, count * sizeof(*merge->cursors));
 	merge->heads = spw_new(env, count * sizeof(*merge->heads));
 	merge->tree = spw_new(env, count * sizeof(*merge->tree));
 	if (merge->cursors == NULL || merge->heads == NULL || merge->tree == NULL)
 		return (int)env->error.code;
-	rc = spw_buffer_reserve(env, &merge->arena, arena_size(largest_record));
+	rc = spw_codec_prepare_decompressor(env);
+	if (rc == SPW_OK)
+		rc = spw_buffer_reserve(env, &merge->arena, arena_size(largest_record));
 	if (rc == SPW_OK)
 		rc = spw_buffer_reserve(env, &merge->blocks, blocks);
 	if (rc == SPW_OK)
@@ -338,7 +358,8 @@ static int allocate(struct spw_merge *merge, struct spw_run list, size_t memory)
 	return rc;
 }
 
-int spw_merge_open(struct spw_merge **merge, struct spw_env *env, struct spw_run list, size_t memory)
+int spw_merge_open(struct spw_merge **merge, struct spw_env *env, struct spw_run list,
+		   size_t memory)
 {
 	int rc;
 

@@ -18,7 +18,11 @@ size_t spw_merge_run_cost(struct spw_run run);
 int spw_merge_open(struct spw_merge **merge, struct spw_env *env, struct spw_run list,
 		   size_t memory);
 
-/* Confines the stream to [lower, upper). NULL is no bound. The cuts must stay in place. */
+/*
+ * Confines the stream to [lower, upper). NULL is no bound. The cuts must stay in place,
+ * and their keys be padded. Only a lower cut that lies just before its key may have one
+ * longer than SPW_CUT_KEY_LIMIT.
+ */
 int spw_merge_seek(struct spw_merge *merge, const struct spw_cut *lower,
 		   const struct spw_cut *upper);
 

@@ -136,12 +136,13 @@ static void sort_ties(struct sort *sort, struct range range)
 			continue;
 		while (i < range.count && same_bytes(entries[first], entries[i]))
 			i++;
-		sort_range(sort, (struct range){
-					 .start = range.start + first,
-					 .count = i - first,
-					 .depth = deepen(sort, entries + first, i - first, range.depth),
-					 .at_home = true,
-				 });
+		sort_range(sort,
+			   (struct range){
+				   .start = range.start + first,
+				   .count = i - first,
+				   .depth = deepen(sort, entries + first, i - first, range.depth),
+				   .at_home = true,
+			   });
 	}
 }
 
@@ -160,7 +161,8 @@ static void finish(struct sort *sort, struct range range)
 /* False if the cached bytes are all the same. */
 static bool choose_digit(const struct spw_entry *entries, size_t count, struct digit *digit)
 {
-	unsigned width = (unsigned)spw_clamp(65 - (unsigned)__builtin_clzll(count), 7, WIDEST_DIGIT);
+	unsigned width =
+		(unsigned)spw_clamp(65 - (unsigned)__builtin_clzll(count), 7, WIDEST_DIGIT);
 	struct spw_entry varying = { 0, 0 };
 	uint64_t window;
 	unsigned top;
@@ -259,14 +261,16 @@ static void sort_range(struct sort *sort, struct range range)
 
 		if (!choose_digit(from, range.count, &digit)) {
 			if (!key_goes_on(from[0])) {
-				memmove(sort->home + range.start, from, range.count * sizeof(*from));
+				memmove(sort->home + range.start, from,
+					range.count * sizeof(*from));
 				return;
 			}
 			range.depth = deepen(sort, from, range.count, range.depth);
 			continue;
 		}
 		range.at_home = !range.at_home;
-		largest = distribute(sort->counts, from, entries_of(sort, range), range.count, digit);
+		largest =
+			distribute(sort->counts, from, entries_of(sort, range), range.count, digit);
 		if (largest <= SMALL_RANGE)
 			break;
 		range = sort_buckets(sort, range, digit);

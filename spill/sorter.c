@@ -20,6 +20,7 @@ struct sorter {
 	struct spw_entry *end;    /* of the entries, which run backwards from here */
 	size_t count;
 	size_t room;
+	bool spilling;
 };
 
 /* A record's share of the region. */
@@ -75,8 +76,6 @@ static int gather(struct sorter *sorter, const struct spw_entry *entries)
 
 static int spill(struct sorter *sorter)
 {
-	struct spw_budget *budget = &sorter->sink.env->budget;
-	int (*reclaim)(void *) = budget->reclaim;
 	struct spw_entry *entries;
 	int rc;
 
@@ -85,11 +84,11 @@ static int spill(struct sorter *sorter)
 	entries = sorter->end - sorter->count;
 	reverse(entries, sorter->count);
 	spw_radix_sort(sorter->region.data, entries, entries - sorter->count, sorter->count);
-	budget->reclaim = NULL; /* the region is in use until the run is written */
+	sorter->spilling = true;
 	rc = gather(sorter, entries);
 	if (rc == SPW_OK)
 		rc = spw_sink_flush(sorter->sink.next);
-	budget->reclaim = reclaim;
+	sorter->spilling = false;
 	empty(sorter);
 	return rc;
 }
@@ -97,8 +96,12 @@ static int spill(struct sorter *sorter)
 static void sorter_release(struct spw_sink *sink)
 {
 	struct sorter *sorter = (struct sorter *)sink;
+	struct spw_budget *budget = &sink->env->budget;
 
-	sink->env->budget.reclaim = NULL;
+	if (budget->elastic == sorter) {
+		budget->reclaim = NULL;
+		budget->elastic = NULL;
+	}
 	spw_buffer_release(sink->env, &sorter->region);
 	sorter->room = 0;
 }
@@ -106,8 +109,12 @@ static void sorter_release(struct spw_sink *sink)
 static int give_back(void *elastic)
 {
 	struct sorter *sorter = elastic;
-	int rc = spill(sorter);
+	int rc;
 
+	/* The sinks after it are asking, and the region is in use until they have the run. */
+	if (sorter->spilling)
+		return SPW_OK;
+	rc = spill(sorter);
 	sorter_release(&sorter->sink);
 	return rc;
 }
@@ -116,7 +123,7 @@ static int take_region(struct sorter *sorter, size_t needed)
 {
 	struct spw_env *env = sorter->sink.env;
 	size_t available = spw_budget_available(env);
-	size_t size = available - spw_min(available, sorter->headroom);
+	size_t size = available - spw_min(available, sorter->headroom + SPW_PAGE);
 	int rc;
 
 	size = spw_min(size, spw_clamp(env->budget.limit / 4, AMPLE_SIZE, GREATEST_SIZE));

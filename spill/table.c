@@ -166,8 +166,8 @@ static void prepare_probes(struct table *table, const struct spw_record *records
 
 		if (SPW_LIKELY(size <= INLINE_KEY)) {
 			low = spw_load64(key) & table->masks[size][0];
-			high = (spw_load64(key + 8) & table->masks[size][1]) |
-			       (uint64_t)(size + 1) << TAG_SHIFT;
+			high = (spw_load64(key + 8) & table->masks[size][1]) | (uint64_t)(size + 1)
+										       << TAG_SHIFT;
 		} else {
 			low = spw_hash(key, size, 0);
 		}
@@ -187,10 +187,10 @@ SPW_INLINE struct slot *find(const struct table *table, const struct probe *prob
 {
 	for (struct slot *slot = probe->home;; slot = after(table, slot)) {
 		if (slot->low == probe->low) {
-			if (probe->high != LONG_TAG ? slot->high == probe->high
-						    : slot->high >= LONG_TAG &&
-							      spw_equal(cell_bytes(table, slot->high),
-									record->key))
+			if (probe->high != LONG_TAG
+				    ? slot->high == probe->high
+				    : slot->high >= LONG_TAG &&
+					      spw_equal(cell_bytes(table, slot->high), record->key))
 				return slot;
 		}
 		if (slot->high == 0)
@@ -234,7 +234,7 @@ static int update(struct table *table, struct slot *slot, const struct spw_recor
 		return rc;
 	if (total.size <= cell->capacity) {
 		if (total.data != cell->data)
-			memcpy(cell->data, total.data, total.size);
+			memmove(cell->data, total.data, total.size);
 		cell->size = total.size;
 		return SPW_OK;
 	}
@@ -262,7 +262,8 @@ SPW_INLINE int combine_batch(struct table *table, struct spw_record *records, si
 
 		prefetch_slot(&probes[i + PREFETCH_DISTANCE]);
 		/* A long key's `high` is never met bare: cell 0 is left unused. */
-		if (SPW_UNLIKELY(((slot->low ^ probes[i].low) | (slot->high ^ probes[i].high)) != 0))
+		if (SPW_UNLIKELY(((slot->low ^ probes[i].low) | (slot->high ^ probes[i].high)) !=
+				 0))
 			slot = find(table, &probes[i], &records[i]);
 		if (slot->high == 0)
 			rc = table->full ? SPW_DONE : insert(table, slot, &probes[i], &records[i]);
@@ -293,15 +294,14 @@ static struct spw_record slot_record(const struct table *table, const struct slo
 	return record;
 }
 
-static int table_flush(struct spw_sink *sink)
+static int pass_totals_on(struct table *table)
 {
-	struct table *table = (struct table *)sink;
 	const struct slot *slots = SPW_ITEMS(table->slots, struct slot);
 	bool sums = table->combiner.kind == SPW_COMBINE_SUM;
 	struct spw_record batch[SPW_BATCH];
 	int rc = SPW_OK;
 
-	for (size_t at = 0; table->count > 0 && at < table->capacity && rc == SPW_OK;) {
+	for (size_t at = 0; at < table->capacity && rc == SPW_OK;) {
 		const struct slot *occupied[SPW_BATCH];
 		size_t count = 0;
 
@@ -311,17 +311,21 @@ static int table_flush(struct spw_sink *sink)
 		}
 		for (size_t i = 0; i < count; i++)
 			batch[i] = slot_record(table, occupied[i]);
-		rc = spw_sink_push(sink->next, batch, count);
+		rc = spw_sink_push(table->sink.next, batch, count);
 	}
-	table->count = 0;
 	return rc;
 }
 
-static int start_afresh(struct table *table)
+static int table_flush(struct spw_sink *sink)
 {
-	int rc = table_flush(&table->sink);
+	struct table *table = (struct table *)sink;
+	int rc = SPW_OK;
 
-	memset(table->slots.data, 0, table->slots.size);
+	if (table->count > 0) {
+		rc = pass_totals_on(table);
+		memset(table->slots.data, 0, table->slots.size);
+	}
+	table->count = 0;
 	table->arena.size = sizeof(struct cell);
 	table->full = false;
 	table->reviews = 0;
@@ -342,7 +346,7 @@ static int review(struct table *table)
 		return SPW_OK;
 	if (young)
 		table->resting = 32 * RECORDS_PER_REVIEW;
-	return start_afresh(table);
+	return table_flush(&table->sink);
 }
 
 static int table_push(struct spw_sink *sink, struct spw_record *records, size_t count)
