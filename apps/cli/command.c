@@ -1,0 +1,90 @@
+/* apps/cli/command.c - from a command line to an exit status. */
+#include "apps/cli/command.h"
+
+#include "apps/cli/console.h"
+#include "apps/cli/job.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool wants_help;
+
+static const struct command_option help_options[] = {
+	{ "help", 0, NULL, "show this help", parse_switch, &wants_help },
+	{ 0 },
+};
+
+static void print_help(const struct command *command)
+{
+	printf("Usage: spillway %s [OPTION...] %s\n", command->name, command->operands);
+	printf("%s.\n", command->summary);
+	if (command->options) {
+		printf("\nOptions:\n");
+		options_print(command->options);
+	}
+	if (command->plan) {
+		printf("\nOptions of every job:\n");
+		options_print(job_options);
+	}
+	options_print(help_options);
+}
+
+static int parse_and_run(struct invocation *invocation, int argc, char **argv)
+{
+	const struct command *command = invocation->command;
+	const struct command_option *tables[] = {
+		command->options,
+		command->plan ? job_options : NULL,
+		help_options,
+	};
+	const char *problem = NULL;
+
+	if (!options_parse(invocation, tables, sizeof(tables) / sizeof(tables[0]), argc, argv))
+		return EXIT_USAGE;
+	if (wants_help) {
+		print_help(command);
+		return EXIT_SUCCESS;
+	}
+	if (command->plan)
+		problem = job_prepare(invocation);
+	if (!problem && command->check)
+		problem = command->check(invocation);
+	if (problem) {
+		console_say("%s; see 'spillway %s --help'", problem, command->name);
+		return EXIT_USAGE;
+	}
+	return command->plan ? job_run(invocation) : command->run(invocation);
+}
+
+int command_main(const struct command *command, int argc, char **argv)
+{
+	struct invocation invocation = { .command = command, .job = spw_job_new() };
+	int status = EXIT_FAILURE;
+
+	if (invocation.job)
+		status = parse_and_run(&invocation, argc, argv);
+	else
+		console_say("out of memory");
+	spw_job_free(invocation.job);
+	return status;
+}
+
+spw_dataset *read_inputs(const struct invocation *invocation, enum spw_text_unit unit)
+{
+	struct spw_text_options options = { .unit = unit };
+
+	return spw_read_text(invocation->job, invocation->operands, invocation->operand_count,
+			     &options);
+}
+
+int save_output(const struct invocation *invocation, spw_dataset *result,
+		enum spw_value_format format)
+{
+	struct spw_save_options options = invocation->save;
+
+	options.format = format;
+	options.parts = invocation->parts > 0;
+	if (options.parts)
+		result = spw_split(result, invocation->parts);
+	return spw_save_text(result, invocation->output, &options);
+}

@@ -1,0 +1,56 @@
+/*
+ * apps/cli/command.h - all that a command needs.
+ *
+ * A command is a table of options and a function that builds a plan and saves it.
+ * To add one, write it in apps/commands/ and name it in apps/main.c and Makefile.am.
+ */
+#ifndef SPILLWAY_CLI_COMMAND_H
+#define SPILLWAY_CLI_COMMAND_H
+
+#include "apps/cli/options.h"
+
+#include <spillway.h>
+
+enum { EXIT_USAGE = 2 };
+
+/* One start of a command, with its options already applied. */
+struct invocation {
+	const struct command *command;
+	spw_job *job;
+	const char *const *operands; /* for a job that names none, just "-" */
+	size_t operand_count;
+	const char *output; /* NULL for standard output */
+	uint32_t parts;     /* 0 for one file */
+	struct spw_save_options save;
+};
+
+struct command {
+	const char *name;
+	const char *operands; /* for the usage line */
+	const char *summary;
+	const struct command_option *options; /* ended by one without a name; may be NULL */
+	int failure_status;                   /* if not 1 */
+
+	/* Optional. Returns what is wrong with the operands or the mix of options, or NULL. */
+	const char *(*check)(const struct invocation *invocation);
+
+	/*
+	 * A job has `plan`, which returns a result of the library. It also gets the options
+	 * of every job, progress, signals and error reports. Any other command has `run`,
+	 * which returns the exit status.
+	 */
+	int (*plan)(struct invocation *invocation);
+	int (*run)(struct invocation *invocation);
+};
+
+/* Reads the operands as text. */
+spw_dataset *read_inputs(const struct invocation *invocation, enum spw_text_unit unit);
+
+/* Writes `result` where the command line asks, and as invocation->save says. */
+int save_output(const struct invocation *invocation, spw_dataset *result,
+		enum spw_value_format format);
+
+/* Parses the arguments, of which argv[0] is the command's name, and returns the exit status. */
+int command_main(const struct command *command, int argc, char **argv);
+
+#endif

@@ -1,0 +1,142 @@
+#include "apps/cli/options.h"
+
+#include "apps/cli/command.h"
+#include "apps/cli/console.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_OPTIONS = 96, HELP_COLUMN = 33 };
+
+const char *parse_switch(spw_job *job, void *target, const char *value)
+{
+	*(bool *)target = true;
+	return NULL;
+}
+
+const char *parse_text(spw_job *job, void *target, const char *value)
+{
+	*(const char **)target = value;
+	return *value ? NULL : "the value is empty";
+}
+
+const char *parse_count(spw_job *job, void *target, const char *value)
+{
+	char *end;
+
+	errno = 0;
+	*(int64_t *)target = strtoll(value, &end, 10);
+	if (!isdigit((unsigned char)*value) || *end)
+		return "expected a whole number without a sign";
+	return errno ? "the number is too large" : NULL;
+}
+
+const char *parse_positive(spw_job *job, void *target, const char *value)
+{
+	const char *problem = parse_count(job, target, value);
+
+	return !problem && *(int64_t *)target == 0 ? "expected at least 1" : problem;
+}
+
+const char *parse_setting(spw_job *job, void *target, const char *value)
+{
+	return spw_job_set(job, target, value ? value : "yes") < 0 ? spw_job_error(job) : NULL;
+}
+
+/* The tables, in the forms that getopt_long() takes. */
+struct syntax {
+	const struct command_option *options[MOST_OPTIONS];
+	struct option names[MOST_OPTIONS + 1];
+	char letters[2 * MOST_OPTIONS + 2];
+	int count;
+};
+
+static void syntax_add(struct syntax *syntax, const struct command_option *option)
+{
+	char *end = strchr(syntax->letters, '\0');
+
+	assert(syntax->count < MOST_OPTIONS);
+	syntax->options[syntax->count] = option;
+	syntax->names[syntax->count] = (struct option){
+		.name = option->name,
+		.has_arg = option->value_name ? required_argument : no_argument,
+		.val = option->letter ? option->letter : UCHAR_MAX + 1 + syntax->count,
+	};
+	syntax->count++;
+	if (option->letter) {
+		end[0] = option->letter;
+		end[1] = option->value_name ? ':' : '\0';
+	}
+}
+
+static const struct command_option *syntax_find(const struct syntax *syntax, int code)
+{
+	for (int i = 0; i < syntax->count; i++) {
+		if (syntax->names[i].val == code)
+			return syntax->options[i];
+	}
+	return NULL;
+}
+
+/* Explains why getopt_long() has just refused `argument`. */
+static void report_refusal(const struct syntax *syntax, const char *command, const char *argument)
+{
+	const struct command_option *option = syntax_find(syntax, optopt);
+
+	if (option && option->value_name)
+		console_say("--%s needs a value: %s", option->name, option->value_name);
+	else if (option)
+		console_say("--%s takes no value", option->name);
+	else if (optopt)
+		console_say("unknown option -%c; see 'spillway %s --help'", optopt, command);
+	else
+		console_say("unknown or ambiguous option %s; see 'spillway %s --help'", argument,
+			    command);
+}
+
+bool options_parse(struct invocation *invocation, const struct command_option *const *tables,
+		   size_t table_count, int argc, char **argv)
+{
+	/* The leading colon keeps getopt_long() from printing. */
+	struct syntax syntax = { .letters = ":" };
+	int code;
+
+	for (size_t i = 0; i < table_count; i++) {
+		for (size_t row = 0; tables[i] && tables[i][row].name; row++)
+			syntax_add(&syntax, &tables[i][row]);
+	}
+	while ((code = getopt_long(argc, argv, syntax.letters, syntax.names, NULL)) != -1) {
+		const struct command_option *option = syntax_find(&syntax, code);
+		const char *problem;
+
+		if (!option) {
+			report_refusal(&syntax, invocation->command->name, argv[optind - 1]);
+			return false;
+		}
+		problem = option->parse(invocation->job, option->target, optarg);
+		if (problem) {
+			console_say("--%s '%s': %s", option->name, optarg ? optarg : "", problem);
+			return false;
+		}
+	}
+	invocation->operands = (const char *const *)argv + optind;
+	invocation->operand_count = (size_t)(argc - optind);
+	return true;
+}
+
+void options_print(const struct command_option *table)
+{
+	for (const struct command_option *option = table; option->name; option++) {
+		int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+
+		width += printf("--%s", option->name);
+		if (option->value_name)
+			width += printf(" %s", option->value_name);
+		printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", option->help);
+	}
+}

@@ -1,0 +1,18 @@
+/* apps/cli/places.h - where `status` and `clean` look for jobs. */
+#ifndef SPILLWAY_CLI_PLACES_H
+#define SPILLWAY_CLI_PLACES_H
+
+#include "apps/cli/command.h"
+
+extern const struct command_option place_options[];
+
+/* Returns how many jobs it found at `path`, or a failure of the library. */
+typedef int place_visitor(spw_job *job, const char *path);
+
+/*
+ * Visits the operands or, without any, the places where jobs work by default.
+ * Returns the exit status: finding no job is a failure.
+ */
+int visit_places(const struct invocation *invocation, place_visitor *visit);
+
+#endif

@@ -1,0 +1,48 @@
+#include "apps/cli/stats.h"
+
+#include "apps/cli/console.h"
+
+#include <errno.h>
+#include <jansson.h>
+
+typedef int figure_source(const spw_job *job, size_t index, struct spw_figure *figure);
+
+static json_t *collect_figures(const spw_job *job, figure_source *figure_at)
+{
+	json_t *object = json_object();
+	struct spw_figure figure;
+
+	for (size_t i = 0; figure_at(job, i, &figure) == SPW_OK; i++) {
+		if (json_object_set_new(object, figure.name, json_integer(figure.value)) < 0) {
+			json_decref(object);
+			return NULL;
+		}
+	}
+	return object;
+}
+
+static bool write_json(const json_t *json, const char *path)
+{
+	FILE *file = fopen(path, "we");
+	bool written;
+
+	if (!file)
+		return false;
+	written = json_dumpf(json, file, JSON_INDENT(2)) == 0 && putc('\n', file) != EOF;
+	return fclose(file) == 0 && written;
+}
+
+bool stats_write(const spw_job *job, const char *path)
+{
+	json_t *stats = collect_figures(job, spw_job_stat_at);
+	bool written = false;
+
+	if (json_object_set_new(stats, "counters", collect_figures(job, spw_job_counter_at)) < 0)
+		console_say("writing %s: out of memory, or a counter's name is not UTF-8", path);
+	else if (!write_json(stats, path))
+		console_say("writing %s: %s; the job's output is complete", path, strerror(errno));
+	else
+		written = true;
+	json_decref(stats);
+	return written;
+}

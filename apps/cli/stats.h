@@ -1,0 +1,10 @@
+/* apps/cli/stats.h - a job's figures and counters, as JSON. */
+#ifndef SPILLWAY_CLI_STATS_H
+#define SPILLWAY_CLI_STATS_H
+
+#include <spillway.h>
+
+/* Says what went wrong, if it returns false. */
+bool stats_write(const spw_job *job, const char *path);
+
+#endif

@@ -1,0 +1,70 @@
+/* apps/main.c - the spillway command: a table of commands. */
+#include "apps/cli/command.h"
+#include "apps/cli/console.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+extern const struct command clean_command;
+extern const struct command sort_command;
+extern const struct command status_command;
+extern const struct command wordcount_command;
+
+/* In the order of --help. */
+static const struct command *const commands[] = {
+	&wordcount_command,
+	&sort_command,
+	&status_command,
+	&clean_command,
+};
+
+#define COMMAND_COUNT (sizeof(commands) / sizeof(commands[0]))
+
+static void print_overview(FILE *stream)
+{
+	fputs("Usage: spillway COMMAND [OPTION...] [INPUT...] [-o OUTPUT]\n"
+	      "Run jobs on data larger than memory. To resume one, run it again.\n"
+	      "\nCommands:\n",
+	      stream);
+	for (size_t i = 0; i < COMMAND_COUNT; i++)
+		fprintf(stream, "  %-14s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\n'spillway COMMAND --help' lists a command's options,"
+	      " and 'spillway --version' the version.\n",
+	      stream);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+		print_overview(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		printf("spillway %s\n", spw_version());
+		return EXIT_SUCCESS;
+	}
+	for (size_t i = 0; i < COMMAND_COUNT; i++) {
+		if (strcmp(argv[1], commands[i]->name) == 0)
+			return command_main(commands[i], argc - 1, argv + 1);
+	}
+	console_say("unknown command '%s'; see 'spillway --help'", argv[1]);
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	/* One write for each message keeps it whole in a log that others share. */
+	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+	status = dispatch(argc, argv);
+	if (fflush(stdout) != 0 && status == EXIT_SUCCESS) {
+		console_say("writing standard output: %s", strerror(errno));
+		return EXIT_FAILURE;
+	}
+	return status;
+}
