@@ -20,6 +20,7 @@ struct spw_input_file {
 	int64_t modified, changed; /* in nanoseconds */
 	bool unspooled;            /* a pipe or device, whose size is unknown until it is spooled */
 	bool spooled;
+	bool standard; /* standard input */
 };
 
 /* All zero is empty. */
@@ -28,6 +29,28 @@ struct spw_input {
 	struct spw_buffer names;
 	uint64_t size; /* the position past the last file */
 };
+
+static inline struct spw_input_file *spw_input_files(const struct spw_input *input)
+{
+	return SPW_ITEMS(input->files, struct spw_input_file);
+}
+
+static inline size_t spw_input_count(const struct spw_input *input)
+{
+	return SPW_LENGTH(input->files, struct spw_input_file);
+}
+
+/* A file's `path` or `name`, padded. Valid until the input changes. */
+static inline const char *spw_input_text(const struct spw_input *input, size_t offset)
+{
+	return (const char *)input->names.data + offset;
+}
+
+/* The index of the file that holds a position below input->size. */
+size_t spw_input_find(const struct spw_input *input, uint64_t position);
+
+/* True if `status` shows the file as it was listed. */
+bool spw_input_file_matches(const struct spw_input_file *file, const struct stat *status);
 
 /* Adds the files at `path`, as spw_read_text() describes. Fails for one that cannot be read. */
 int spw_input_add(struct spw_env *env, struct spw_input *input, const char *path);
@@ -46,5 +69,17 @@ void spw_input_stamp(const struct spw_input *input, const struct stat *except,
 /* Writes "FILE, offsets A to B", or the like for a range over several files. */
 void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t end, char *text,
 			size_t size);
+
+/* For the code that lists and spools */
+
+/* Stores a path or name, and tells its offset. */
+int spw_input_keep_text(struct spw_env *env, struct spw_input *input, const char *text,
+			size_t *offset);
+
+/* Takes the size, identity and times from `status`. */
+void spw_input_file_note(struct spw_input_file *file, const struct stat *status);
+
+/* Gives positions to the files from index `first` on. */
+void spw_input_lay_out(struct spw_input *input, size_t first);
 
 #endif
