@@ -1,0 +1,264 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir) -I$(srcdir)/include \
+	$(ZSTD_CFLAGS) $(LMDB_CFLAGS) $(XXHASH_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS)
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
+	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNINGS)
+# Checkpoints know the code that wrote them by its build id.
+AM_LDFLAGS = -Wl,--build-id
+
+if WERROR
+AM_CFLAGS += -Werror
+endif
+if SANITIZERS
+AM_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+sanitized = 1
+endif
+
+# The library
+
+include_HEADERS = include/spillway.h
+pkginclude_HEADERS = \
+	include/spillway/dataset.h \
+	include/spillway/function.h \
+	include/spillway/job.h \
+	include/spillway/key.h \
+	include/spillway/record.h
+
+spill_sources = \
+	spill/budget.c \
+	spill/budget.h \
+	spill/bytes.h \
+	spill/codec.c \
+	spill/codec.h \
+	spill/combiner.h \
+	spill/cursor.c \
+	spill/cursor.h \
+	spill/env.c \
+	spill/env.h \
+	spill/error.c \
+	spill/error.h \
+	spill/file_reader.c \
+	spill/file_reader.h \
+	spill/file_writer.c \
+	spill/file_writer.h \
+	spill/fold.c \
+	spill/hash.c \
+	spill/hash.h \
+	spill/index.c \
+	spill/index.h \
+	spill/io.c \
+	spill/io.h \
+	spill/merge.c \
+	spill/merge.h \
+	spill/radix.c \
+	spill/radix.h \
+	spill/run.c \
+	spill/run.h \
+	spill/run_writer.c \
+	spill/run_writer.h \
+	spill/sink.c \
+	spill/sink.h \
+	spill/sorter.c \
+	spill/sorter.h \
+	spill/table.c
+
+formats_sources = \
+	formats/binary.c \
+	formats/binary.h \
+	formats/binary_encoder.c \
+	formats/destination.c \
+	formats/destination.h \
+	formats/encoder.c \
+	formats/encoder.h \
+	formats/input.c \
+	formats/input.h \
+	formats/key.c \
+	formats/listing.c \
+	formats/output.c \
+	formats/output.h \
+	formats/output_kind.h \
+	formats/output_staged.c \
+	formats/output_stream.c \
+	formats/reader.h \
+	formats/scan.c \
+	formats/scan.h \
+	formats/spool.c \
+	formats/staging.c \
+	formats/staging.h \
+	formats/text_reader.c \
+	formats/window.c \
+	formats/window.h
+
+engine_sources = \
+	engine/code.c \
+	engine/code.h \
+	engine/isolate.c \
+	engine/isolate.h \
+	engine/machine.c \
+	engine/machine.h \
+	engine/settings.c \
+	engine/settings.h \
+	engine/status.c \
+	engine/store.c \
+	engine/store.h \
+	engine/workdir.c \
+	engine/workdir.h
+
+library_dependencies = $(ZSTD_LIBS) $(LMDB_LIBS) $(SYSTEM_LIBS)
+
+# Everything is compiled once, into this. Unit tests link it to reach the internals.
+noinst_LTLIBRARIES = libinternal.la
+libinternal_la_SOURCES = $(spill_sources) $(formats_sources) $(engine_sources)
+libinternal_la_LIBADD = $(library_dependencies)
+
+lib_LTLIBRARIES = libspillway.la
+libspillway_la_SOURCES =
+libspillway_la_LIBADD = libinternal.la
+libspillway_la_LDFLAGS = $(AM_LDFLAGS) -shared -version-info 0:0:0 \
+	-Wl,--version-script=$(srcdir)/libspillway.sym
+EXTRA_libspillway_la_DEPENDENCIES = libspillway.sym
+
+# An archive cannot hide what its members share, so this has one member, with those made local.
+lib_LIBRARIES = libspillway.a
+libspillway_a_SOURCES =
+libspillway_a_LIBADD = libspillway.o
+CLEANFILES = libspillway.o
+
+libspillway.o: libinternal.la
+	$(AM_V_GEN)$(LD) -r -o $@.whole --whole-archive .libs/libinternal.a
+	$(AM_V_at)$(OBJCOPY) --localize-hidden $@.whole && mv $@.whole $@
+
+pkgconfig_DATA = spillway.pc
+
+# The command. The static library gives it the public API alone, and spares it ldconfig.
+
+cli_sources = \
+	apps/cli/command.c \
+	apps/cli/command.h \
+	apps/cli/console.c \
+	apps/cli/console.h \
+	apps/cli/job.c \
+	apps/cli/job.h \
+	apps/cli/options.c \
+	apps/cli/options.h \
+	apps/cli/places.c \
+	apps/cli/places.h \
+	apps/cli/progress.c \
+	apps/cli/progress.h \
+	apps/cli/signals.c \
+	apps/cli/signals.h \
+	apps/cli/stats.c \
+	apps/cli/stats.h
+
+command_sources = \
+	apps/commands/clean.c \
+	apps/commands/sort.c \
+	apps/commands/status.c \
+	apps/commands/wordcount.c
+
+bin_PROGRAMS = spillway
+spillway_SOURCES = apps/main.c $(cli_sources) $(command_sources)
+spillway_LDADD = libspillway.a $(library_dependencies) $(JANSSON_LIBS)
+
+dist_man_MANS = docs/spillway.1
+
+noinst_PROGRAMS = \
+	apps/examples/factors \
+	apps/examples/wordcount
+
+apps_examples_factors_LDADD = libspillway.la
+apps_examples_factors_LDFLAGS = $(AM_LDFLAGS) -no-install
+apps_examples_wordcount_LDADD = libspillway.la
+apps_examples_wordcount_LDFLAGS = $(AM_LDFLAGS) -no-install
+
+# Tests. A unit test NAME is built from NAME.c and the support library.
+
+unit_tests = \
+	tests/engine/failure_test \
+	tests/engine/mapreduce_test \
+	tests/engine/resume_test \
+	tests/formats/key_test \
+	tests/spill/budget_test \
+	tests/spill/combiner_test \
+	tests/spill/hash_test \
+	tests/spill/io_test \
+	tests/spill/merge_test \
+	tests/spill/run_test \
+	tests/spill/sorter_test
+
+test_support_sources = \
+	tests/engine/support.c \
+	tests/engine/support.h \
+	tests/spill/support.c \
+	tests/spill/support.h
+
+command_tests = \
+	tests/apps/test_examples.py \
+	tests/apps/test_faults.py \
+	tests/apps/test_input.py \
+	tests/apps/test_manual.py \
+	tests/apps/test_memory.py \
+	tests/apps/test_options.py \
+	tests/apps/test_output.py \
+	tests/apps/test_resume.py \
+	tests/apps/test_sort.py \
+	tests/apps/test_status.py \
+	tests/apps/test_wordcount.py
+
+if HAVE_CMOCKA
+check_LIBRARIES = tests/libsupport.a
+tests_libsupport_a_SOURCES = $(test_support_sources)
+check_PROGRAMS = $(unit_tests)
+LDADD = tests/libsupport.a libinternal.la $(CMOCKA_LIBS)
+else
+check_DATA = missing-cmocka
+missing-cmocka:
+	@echo "cmocka is missing: install the package libcmocka-dev and configure again" >&2; exit 1
+endif
+
+TESTS = $(command_tests) $(check_PROGRAMS)
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = $(PYTHON) -B $(srcdir)/tests/apps/run.py
+AM_TESTS_ENVIRONMENT = export SPILLWAY=$(abs_builddir)/spillway \
+	SPILLWAY_EXAMPLES=$(abs_builddir)/apps/examples SPILLWAY_SANITIZED=$(sanitized);
+
+installcheck-local:
+	CC='$(CC)' $(srcdir)/scripts/check-install.sh '$(bindir)' '$(libdir)' '$(pkgconfigdir)'
+
+# Benchmarks and linters
+
+EXTRA_PROGRAMS = tests/bench/generate
+tests_bench_generate_LDADD = -lm
+CLEANFILES += $(EXTRA_PROGRAMS)
+
+BENCH_DIR = bench-data
+bench: spillway tests/bench/generate
+	$(PYTHON) -B $(srcdir)/tests/bench/bench.py --spillway ./spillway \
+		--generate tests/bench/generate --dir '$(BENCH_DIR)' $(BENCH_FLAGS)
+
+lint:
+	$(srcdir)/scripts/lint.sh -std=c11 $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNINGS)
+
+.PHONY: bench lint
+
+bench_scripts = \
+	tests/bench/bench.py \
+	tests/bench/measure.py \
+	tests/bench/report.py \
+	tests/bench/rows.py
+
+EXTRA_DIST = \
+	$(bench_scripts) \
+	$(command_tests) \
+	.clang-format \
+	.clang-tidy \
+	README.md \
+	docs \
+	libspillway.sym \
+	mypy.ini \
+	ruff.toml \
+	scripts \
+	tests/apps/run.py \
+	tests/apps/support.py

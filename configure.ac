@@ -1,0 +1,46 @@
+AC_PREREQ([2.70])
+AC_INIT([spillway], [0.1.0])
+AC_CONFIG_SRCDIR([include/spillway.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+dnl Makefile.am builds the static library itself, from the shared library's objects.
+LT_INIT([disable-static])
+AS_IF([test "$enable_shared" = no],
+	[AC_MSG_ERROR([--disable-shared is not supported: both libraries are always built])])
+AC_CHECK_TOOL([OBJCOPY], [objcopy], [missing])
+AS_IF([test "$OBJCOPY" = missing],
+	[AC_MSG_ERROR([objcopy is missing: install the package binutils])])
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the package pkg-config])])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_DEFUN([SPW_MISSING], [AC_MSG_ERROR([$1 is missing: install the package $2])])
+
+PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4.0], [], [SPW_MISSING([zstd 1.4], [libzstd-dev])])
+PKG_CHECK_MODULES([LMDB], [lmdb], [], [SPW_MISSING([LMDB], [liblmdb-dev])])
+PKG_CHECK_MODULES([JANSSON], [jansson], [], [SPW_MISSING([jansson], [libjansson-dev])])
+dnl Only its header is used.
+PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8.0], [], [SPW_MISSING([xxHash 0.8], [libxxhash-dev])])
+dnl libaio has no pkg-config file.
+AC_CHECK_HEADER([libaio.h], [], [SPW_MISSING([libaio], [libaio-dev])])
+AC_CHECK_LIB([aio], [io_setup], [:], [SPW_MISSING([libaio], [libaio-dev])])
+AC_SUBST([SYSTEM_LIBS], ["-laio -lm -pthread"])
+
+dnl Only the tests need these.
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+AC_ARG_VAR([PYTHON], [the Python interpreter for tests and benchmarks])
+: "${PYTHON:=python3}"
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AM_CONDITIONAL([SANITIZERS], [test "$enable_sanitizers" = yes])
+
+AC_CONFIG_FILES([Makefile spillway.pc])
+AC_OUTPUT

@@ -1,0 +1,9 @@
+#!/bin/bash
+# Installs the packages, builds in build/, and runs the tests. Arguments go to configure.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/common.sh
+
+install_build_packages dict-gcide libcmocka-dev python3
+build_in build "$@"
+parallel_make -C build check VERBOSE=1
