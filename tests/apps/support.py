@@ -325,7 +325,7 @@ class CommandTest(unittest.TestCase):
     """
 
     def setUp(self):
-        root = self.enterContext(tempfile.TemporaryDirectory(prefix="spillway-test-"))
+        root = self.enter(tempfile.TemporaryDirectory(prefix="spillway-test-"))
         self.root = Path(root).resolve()
         self.folder = self.root / "current"
         self.temporary = self.root / "temporary"
@@ -334,6 +334,12 @@ class CommandTest(unittest.TestCase):
             folder.mkdir()
         self.output = self.folder / "output"
         self.work = work_directory(self.output)
+
+    def enter(self, context):
+        """enterContext(), which Python 3.10 lacks."""
+        stack = contextlib.ExitStack()
+        self.addCleanup(stack.close)
+        return stack.enter_context(context)
 
     def write(self, name, data):
         path = self.scratch / name
@@ -345,12 +351,12 @@ class CommandTest(unittest.TestCase):
         """Returns the reading and the writing end."""
         reader, writer = os.pipe()
         return (
-            self.enterContext(os.fdopen(reader, "rb", buffering=0)),
-            self.enterContext(os.fdopen(writer, "wb", buffering=0)),
+            self.enter(os.fdopen(reader, "rb", buffering=0)),
+            self.enter(os.fdopen(writer, "wb", buffering=0)),
         )
 
     def start_tool(self, *command, **streams):
-        process = self.enterContext(subprocess.Popen(command, stdout=subprocess.PIPE, **streams))
+        process = self.enter(subprocess.Popen(command, stdout=subprocess.PIPE, **streams))
         self.addCleanup(process.kill)
         return process
 
