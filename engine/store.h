@@ -11,6 +11,7 @@
 
 #define SPW_STORE_NAME "checkpoint.mdb"
 #define SPW_STORE_VERSION 1
+#define SPW_LONGEST_STORE_KEY 510
 
 struct spw_store;
 
@@ -20,7 +21,10 @@ enum spw_store_start {
 	SPW_STORE_DAMAGED, /* and so replaced by an empty one */
 };
 
-/* Opens the store in env->directory, or with `fresh` replaces it. Refuses a later version. */
+/*
+ * Opens the store in env->directory, or with `fresh` replaces it. Refuses a later version.
+ * A new store has no file until its first commit.
+ */
 int spw_store_open(struct spw_store **store, struct spw_env *env, bool fresh,
 		   enum spw_store_start *start);
 /* Accepts NULL. */

@@ -12,6 +12,7 @@
 #include <spillway/job.h>
 
 #define SPW_WORKDIR_SUFFIX ".spillway"
+#define SPW_STATUS_NAME "status"
 
 /* All zero is closed. */
 struct spw_workdir {
@@ -36,7 +37,10 @@ typedef bool spw_workdir_keep(void *argument, uint64_t id, bool staged);
 int spw_workdir_sweep(struct spw_workdir *workdir, struct spw_env *env, spw_workdir_keep *keep,
 		      void *argument);
 
-/* For spw_workdir_status(). Not synced, and a failure is no concern of the job's. */
+/*
+ * For spw_workdir_status(). Not synced, and a failure is no concern of the job's.
+ * NULL keeps the progress of the last start.
+ */
 void spw_workdir_publish(struct spw_workdir *workdir, const struct spw_progress *progress);
 
 /* Removes the directory and closes it. The store, which must be closed, goes last. */
@@ -47,5 +51,27 @@ void spw_workdir_close(struct spw_workdir *workdir, struct spw_env *env);
 int spw_workdir_status(struct spw_env *env, const char *parent, const char *path,
 		       spw_status_fn *report, void *argument);
 int spw_workdir_clean(struct spw_env *env, const char *parent, const char *path);
+
+/* What follows is between workdir.c and status.c. Paths have room for PATH_MAX bytes. */
+
+/* The directory that spw_workdir_open() would use for this output. */
+int spw_workdir_locate(struct spw_env *env, char *path, const char *parent, const char *output);
+const char *spw_temporary_folder(void);
+
+/* Locks the directory at `path`, waiting a moment for a job that is dying. */
+int spw_workdir_claim(struct spw_workdir *workdir, struct spw_env *env, const char *path);
+
+/* Whether a job of this user's is at `path`, running or not. */
+bool spw_workdir_holds_job(struct spw_env *env, const char *path);
+bool spw_workdir_locked(const char *path);
+
+/* The process that last published there, or 0. */
+int64_t spw_workdir_owner(const char *path);
+
+typedef int spw_entry_visitor(void *argument, const char *path, const char *name);
+
+/* Visits a directory's entries until the visitor fails. A missing directory has none. */
+int spw_directory_visit(struct spw_env *env, const char *path, spw_entry_visitor *visit,
+			void *argument);
 
 #endif

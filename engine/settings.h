@@ -1,0 +1,29 @@
+/* engine/settings.h - a job's settings: their defaults, and their spelling as text. */
+#ifndef SPW_ENGINE_SETTINGS_H
+#define SPW_ENGINE_SETTINGS_H
+
+#include "spill/codec.h"
+#include "spill/error.h"
+
+#include <limits.h>
+
+#define SPW_LEAST_MEMORY (32 * SPW_MIB)
+
+struct spw_settings {
+	size_t memory;
+	unsigned workers;        /* 0: in the caller's process */
+	char work_dir[PATH_MAX]; /* empty: none */
+	int compress;            /* as in spill/codec.h */
+	bool restart;
+	double heartbeat;
+	uint64_t skip_bad;
+};
+
+/* The defaults, for the share of the machine that this process is allowed. */
+void spw_settings_init(struct spw_settings *settings);
+
+/* As spw_job_set(). A refused value changes nothing. */
+int spw_settings_set(struct spw_settings *settings, const char *name, const char *value,
+		     struct spw_error *error);
+
+#endif
