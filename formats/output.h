@@ -1,9 +1,9 @@
 /*
  * formats/output.h - an output that appears whole or not at all.
  *
- * It is staged as env->directory/TAG.staged, a file or a directory of parts, and
- * published by a rename. Where that rename would cross mounts, it is staged beside
- * the output under a hidden name, and TAG.staged is a symbolic link to it.
+ * It is staged as env->directory/TAG.staged, a file or a directory that holds the
+ * directory of parts, and published by a rename. Where that would cross mounts, it is staged
+ * beside the output under a hidden name, and TAG.staged is a symbolic link to it.
  * A stream (standard output, a pipe, a device) is written in place.
  *
  * Calls go: open, seek, then append, sync and next_part at will, finish, publish.
