@@ -119,10 +119,14 @@ bool options_parse(struct invocation *invocation, const struct command_option *c
 			return false;
 		}
 		problem = option->parse(invocation->job, option->target, optarg);
-		if (problem) {
-			console_say("--%s '%s': %s", option->name, optarg ? optarg : "", problem);
-			return false;
-		}
+		if (!problem)
+			continue;
+		/* The library's message has the name and the value already. */
+		if (option->parse == parse_setting || !optarg)
+			console_say("%s", problem);
+		else
+			console_say("--%s '%s': %s", option->name, optarg, problem);
+		return false;
 	}
 	invocation->operands = (const char *const *)argv + optind;
 	invocation->operand_count = (size_t)(argc - optind);

@@ -6,7 +6,7 @@
 
 extern const struct command_option place_options[];
 
-/* Returns how many jobs it found at `path`, or a failure of the library. */
+/* Returns how many jobs it found at `path` (NULL for the default places), or a failure. */
 typedef int place_visitor(spw_job *job, const char *path);
 
 /*

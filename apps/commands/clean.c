@@ -1,16 +1,14 @@
 /* apps/commands/clean.c - give up interrupted jobs and free their disk space. */
-#include "apps/cli/console.h"
 #include "apps/cli/places.h"
+
+#include <stdio.h>
 
 static int remove_jobs_at(spw_job *job, const char *path)
 {
 	int removed = spw_job_clean(job, path);
 
-	if (removed > 0) {
-		printf("removed %d interrupted job%s at ", removed, removed > 1 ? "s" : "");
-		print_escaped(stdout, path);
-		putchar('\n');
-	}
+	if (removed > 0)
+		printf("removed %d interrupted job%s\n", removed, removed > 1 ? "s" : "");
 	return removed;
 }
 
