@@ -68,6 +68,7 @@ formats_sources = \
 	formats/binary.c \
 	formats/binary.h \
 	formats/binary_encoder.c \
+	formats/binary_reader.c \
 	formats/destination.c \
 	formats/destination.h \
 	formats/encoder.c \
@@ -94,15 +95,33 @@ formats_sources = \
 engine_sources = \
 	engine/code.c \
 	engine/code.h \
+	engine/counters.c \
+	engine/counters.h \
+	engine/cutter.c \
+	engine/cutter.h \
+	engine/graph.c \
+	engine/graph.h \
 	engine/isolate.c \
 	engine/isolate.h \
+	engine/job.c \
+	engine/job.h \
 	engine/machine.c \
 	engine/machine.h \
+	engine/partitioner.c \
+	engine/partitioner.h \
+	engine/plan.c \
+	engine/plan.h \
 	engine/settings.c \
 	engine/settings.h \
+	engine/shares.c \
+	engine/shares.h \
+	engine/stage.c \
+	engine/stage.h \
 	engine/status.c \
 	engine/store.c \
 	engine/store.h \
+	engine/store_txn.c \
+	engine/store_txn.h \
 	engine/workdir.c \
 	engine/workdir.h
 
@@ -179,6 +198,9 @@ unit_tests = \
 	tests/engine/failure_test \
 	tests/engine/mapreduce_test \
 	tests/engine/resume_test \
+	tests/engine/settings_test \
+	tests/engine/store_test \
+	tests/engine/workdir_test \
 	tests/formats/key_test \
 	tests/spill/budget_test \
 	tests/spill/combiner_test \
@@ -239,7 +261,7 @@ bench: spillway tests/bench/generate
 		--generate tests/bench/generate --dir '$(BENCH_DIR)' $(BENCH_FLAGS)
 
 lint:
-	$(srcdir)/scripts/lint.sh -std=c11 $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNINGS)
+	$(AM_V_at)$(srcdir)/scripts/lint.sh -std=c11 $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNINGS)
 
 .PHONY: bench lint
 

@@ -10,7 +10,7 @@ find "${folders[@]}" -name '*.[ch]' -print0 |
 
 # Without carets, clang does not count the warnings that it left out of system headers.
 find "${folders[@]}" -name '*.c' -print0 |
-	xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- -fno-caret-diagnostics "$@" ||
+	xargs -0 -P "$(nproc)" -I {} clang-tidy --quiet {} -- -fno-caret-diagnostics "$@" ||
 	failed+=(clang-tidy)
 
 cd "$top" || exit
