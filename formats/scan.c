@@ -2,8 +2,8 @@
  * A block of text becomes a mask with a bit for each byte, the masks become a list of
  * offsets, and the list becomes records. No step branches on a single record.
  *
- * Only the masks differ between processors: the rest is written once, and inlined
- * into each version.
+ * Only these steps differ between processors: the loops around them are written once,
+ * and inlined into each version.
  */
 #include "formats/scan.h"
 
@@ -12,12 +12,18 @@
 #endif
 
 #define BLOCK ((size_t)64)
+#define REACH ((size_t)INT16_MAX) /* of one split, so that offsets suit 16-bit arithmetic */
+#define TOP_BIT (UINT64_C(1) << 63)
 #define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
 
 _Static_assert(BLOCK <= SPW_PADDING, "the last block is loaded whole");
 
 typedef uint64_t byte_mask_fn(const uint8_t *block, uint8_t byte);
 typedef uint64_t space_mask_fn(const uint8_t *block);
+/* Lists `base` plus the index of each set bit. May write a whole block's worth. */
+typedef void list_fn(uint16_t *list, size_t base, uint64_t mask);
+/* Makes the record between two offsets. */
+typedef void word_fn(struct spw_record *record, const uint8_t *text, const uint16_t *edges);
 
 /* Clears the bits of the bytes past the text, of which `left` remain. */
 SPW_INLINE uint64_t clip(uint64_t mask, size_t left)
@@ -25,43 +31,31 @@ SPW_INLINE uint64_t clip(uint64_t mask, size_t left)
 	return SPW_LIKELY(left >= BLOCK) ? mask : mask & ((UINT64_C(1) << left) - 1);
 }
 
-/* Compiles to one instruction where that is defined for zero. */
-SPW_INLINE uint32_t lowest_bit(uint64_t mask)
+/* Four at a time, the last of them rubbish, so that most blocks of lines take one round. */
+SPW_INLINE void list_few_bits(uint16_t *list, size_t base, uint64_t mask)
 {
-	return mask != 0 ? (uint32_t)__builtin_ctzll(mask) : 64;
-}
-
-/*
- * Lists the set bits and returns their number. It writes `stride` entries at a time,
- * the last of them rubbish, so that the loop runs equally often for most blocks.
- */
-SPW_INLINE size_t list_bits(uint32_t *list, size_t base, uint64_t mask, size_t stride)
-{
-	size_t count = (size_t)__builtin_popcountll(mask);
-	const uint32_t *end = list + count;
-
 	do {
-#pragma GCC unroll 16
-		for (size_t i = 0; i < stride; i++) {
-			list[i] = (uint32_t)base + lowest_bit(mask);
+#pragma GCC unroll 4
+		for (size_t i = 0; i < 4; i++) {
+			*list++ = (uint16_t)(base + (size_t)__builtin_ctzll(mask | TOP_BIT));
 			mask &= mask - 1;
 		}
-		list += stride;
-	} while (list < end);
-	return count;
+	} while (mask != 0);
 }
 
 SPW_INLINE struct spw_scan split_lines(byte_mask_fn *byte_mask, const uint8_t *text, size_t size,
 				       uint8_t delimiter, bool drop_cr, struct spw_record *records)
 {
-	uint32_t ends[SPW_BATCH + BLOCK];
+	uint16_t ends[SPW_BATCH + BLOCK];
 	size_t count = 0;
 	size_t start = 0;
 
+	size = spw_min(size, REACH);
 	for (size_t at = 0; at < size && count < SPW_BATCH; at += BLOCK) {
 		uint64_t mask = clip(byte_mask(text + at, delimiter), size - at);
 
-		count += list_bits(ends + count, at, mask, 4);
+		list_few_bits(ends + count, at, mask);
+		count += (size_t)__builtin_popcountll(mask);
 	}
 	count = spw_min(count, SPW_BATCH);
 	for (size_t i = 0; i < count; i++) {
@@ -75,25 +69,30 @@ SPW_INLINE struct spw_scan split_lines(byte_mask_fn *byte_mask, const uint8_t *t
 	return (struct spw_scan){ count, start };
 }
 
-SPW_INLINE struct spw_scan split_words(space_mask_fn *space_mask, const uint8_t *text, size_t size,
+SPW_INLINE struct spw_scan split_words(space_mask_fn *space_mask, list_fn *list_bits,
+				       word_fn *make_word, const uint8_t *text, size_t size,
 				       struct spw_record *records)
 {
-	uint32_t edges[2 * (SPW_BATCH + BLOCK)]; /* a word's start, its end, the next start... */
+	uint16_t edges[2 * (size_t)SPW_BATCH +
+		       BLOCK]; /* a word's start, its end, the next start... */
 	uint64_t after_space = 1;
 	size_t found = 0;
 	size_t at = 0;
 	size_t count;
 
+	size = spw_min(size, REACH);
 	for (; at < size && found < 2 * (size_t)SPW_BATCH; at += BLOCK) {
 		uint64_t spaces = space_mask(text + at);
-		uint64_t changes = spaces ^ (spaces << 1 | after_space);
+		uint64_t changes = clip(spaces ^ (spaces << 1 | after_space), size - at);
 
 		after_space = spaces >> 63;
-		found += list_bits(edges + found, at, clip(changes, size - at), 14);
+		list_bits(edges + found, at, changes);
+		found += (size_t)__builtin_popcountll(changes);
 	}
 	count = spw_min(found / 2, SPW_BATCH);
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
-		records[i] = spw_key_record(text + edges[2 * i], edges[2 * i + 1] - edges[2 * i]);
+		make_word(&records[i], text, &edges[2 * i]);
 	return (struct spw_scan){ count, found > 2 * count ? edges[2 * count] : spw_min(at, size) };
 }
 
@@ -103,7 +102,7 @@ SPW_INLINE size_t find_space(space_mask_fn *space_mask, const uint8_t *text, siz
 		uint64_t spaces = space_mask(text + at);
 
 		if (spaces != 0)
-			return spw_min(at + lowest_bit(spaces), size);
+			return spw_min(at + (size_t)__builtin_ctzll(spaces), size);
 	}
 	return size;
 }
@@ -157,6 +156,11 @@ SPW_INLINE uint64_t portable_space_mask(const uint8_t *block)
 	return mask;
 }
 
+SPW_INLINE void portable_word(struct spw_record *record, const uint8_t *text, const uint16_t *edges)
+{
+	*record = spw_key_record(text + edges[0], (size_t)edges[1] - edges[0]);
+}
+
 static struct spw_scan portable_split_lines(const uint8_t *text, size_t size, uint8_t delimiter,
 					    bool drop_cr, struct spw_record *records)
 {
@@ -166,7 +170,7 @@ static struct spw_scan portable_split_lines(const uint8_t *text, size_t size, ui
 static struct spw_scan portable_split_words(const uint8_t *text, size_t size,
 					    struct spw_record *records)
 {
-	return split_words(portable_space_mask, text, size, records);
+	return split_words(portable_space_mask, list_few_bits, portable_word, text, size, records);
 }
 
 static size_t portable_find_space(const uint8_t *text, size_t size)
@@ -189,7 +193,7 @@ const struct spw_scanner *spw_scanner_portable(void)
 
 #ifdef __x86_64__
 
-#define AVX2 __attribute__((target("avx2,bmi,popcnt")))
+#define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 
 AVX2 SPW_INLINE __m256i load_half(const uint8_t *block, size_t half)
 {
@@ -221,6 +225,48 @@ AVX2 SPW_INLINE uint64_t avx2_space_mask(const uint8_t *block)
 	       equal_mask(high, _mm256_shuffle_epi8(table, high)) << 32;
 }
 
+/* Each level doubles the table: the bytes without its bit, and then those with it. */
+#define BITS_0(higher) (higher), (higher) << 8
+#define BITS_1(higher) BITS_0(higher), BITS_0((higher) << 8 | 1)
+#define BITS_2(higher) BITS_1(higher), BITS_1((higher) << 8 | 2)
+#define BITS_3(higher) BITS_2(higher), BITS_2((higher) << 8 | 3)
+#define BITS_4(higher) BITS_3(higher), BITS_3((higher) << 8 | 4)
+#define BITS_5(higher) BITS_4(higher), BITS_4((higher) << 8 | 5)
+#define BITS_6(higher) BITS_5(higher), BITS_5((higher) << 8 | 6)
+#define BITS_7(higher) BITS_6(higher), BITS_6((higher) << 8 | 7)
+
+/* For each byte, the indexes of its set bits: one in each byte, the lowest first. */
+static const uint64_t set_bits[256] = { BITS_7(UINT64_C(0)) };
+
+/* A third of the bits are set in prose, so eight look-ups beat a step for each bit. */
+AVX2 SPW_INLINE void avx2_list_bits(uint16_t *list, size_t base, uint64_t mask)
+{
+	__m128i bases = _mm_set1_epi16((short)base);
+
+#pragma GCC unroll 8
+	for (size_t at = 0; at < BLOCK; at += 8) {
+		unsigned byte = (uint8_t)(mask >> at);
+		__m128i indexes = _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)&set_bits[byte]));
+
+		_mm_storeu_si128((void *)list, _mm_add_epi16(bases, indexes));
+		list += __builtin_popcount(byte);
+		bases = _mm_add_epi16(bases, _mm_set1_epi16(8));
+	}
+}
+
+/* A record is four words: one multiplication makes (start, end - start, 0, 0) of its edges. */
+AVX2 SPW_INLINE void avx2_word(struct spw_record *record, const uint8_t *text,
+			       const uint16_t *edges)
+{
+	__m256i weights = _mm256_setr_epi16(1, 0, 0, 0, -1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+	__m256i offsets = _mm256_madd_epi16(_mm256_set1_epi32((int)spw_load32(edges)), weights);
+	const void *nothing = spw_key_record(text, 0).value.data;
+	__m256i pointers = _mm256_setr_epi64x((intptr_t)text, 0, (intptr_t)nothing, 0);
+
+	_Static_assert(sizeof(*record) == sizeof(offsets), "a record fills one vector");
+	_mm256_storeu_si256((void *)record, _mm256_add_epi64(pointers, offsets));
+}
+
 AVX2 static struct spw_scan avx2_split_lines(const uint8_t *text, size_t size, uint8_t delimiter,
 					     bool drop_cr, struct spw_record *records)
 {
@@ -230,7 +276,7 @@ AVX2 static struct spw_scan avx2_split_lines(const uint8_t *text, size_t size, u
 AVX2 static struct spw_scan avx2_split_words(const uint8_t *text, size_t size,
 					     struct spw_record *records)
 {
-	return split_words(avx2_space_mask, text, size, records);
+	return split_words(avx2_space_mask, avx2_list_bits, avx2_word, text, size, records);
 }
 
 AVX2 static size_t avx2_find_space(const uint8_t *text, size_t size)
@@ -252,7 +298,7 @@ const struct spw_scanner *spw_scanner_best(void)
 						 avx2_find_space, avx2_count_byte };
 
 	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-	    __builtin_cpu_supports("popcnt"))
+	    __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt"))
 		return &avx2;
 #endif
 	return spw_scanner_portable();

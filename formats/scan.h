@@ -1,7 +1,7 @@
 /*
  * formats/scan.h - text cut into lines or words, 64 bytes at a time.
  *
- * All text is padded and shorter than 4 GiB.
+ * All text is padded. A split looks at no more than its first 32 KiB.
  */
 #ifndef SPW_FORMATS_SCAN_H
 #define SPW_FORMATS_SCAN_H
