@@ -1,6 +1,7 @@
 /* engine/status.c - the status file, and finding jobs to show or to clean away. */
 #include "engine/workdir.h"
 
+#include "formats/destination.h"
 #include "spill/hash.h"
 
 #include <fcntl.h>
@@ -115,32 +116,33 @@ static const char *next_job(const struct search *search, const char *job)
 	return at < search->jobs.size ? first + at : NULL;
 }
 
-static int consider(void *argument, const char *path, const char *name)
+static int consider(struct spw_env *env, const char *path, const char *name, void *argument)
 {
 	struct search *search = argument;
 
 	(void)name;
-	if (!spw_workdir_holds_job(search->env, path))
+	if (!spw_workdir_holds_job(env, path))
 		return SPW_OK;
 	for (const char *job = next_job(search, NULL); job != NULL; job = next_job(search, job)) {
 		if (strcmp(job, path) == 0)
 			return SPW_OK;
 	}
-	return spw_buffer_append(search->env, &search->jobs, path, strlen(path) + 1);
+	return spw_buffer_append(env, &search->jobs, path, strlen(path) + 1);
 }
 
 /* The directory itself, or else those in it. */
 static int search_directory(struct search *search, const char *path)
 {
 	char real[PATH_MAX];
+	struct stat file;
 
-	if (realpath(path, real) == NULL)
+	if (realpath(path, real) == NULL || stat(real, &file) != 0 || !S_ISDIR(file.st_mode))
 		return SPW_OK;
 	if (spw_workdir_holds_job(search->env, real))
-		return consider(search, real, NULL);
+		return consider(search->env, real, NULL, search);
 	if (access(real, R_OK) != 0)
 		return SPW_OK;
-	return spw_directory_visit(search->env, real, consider, search);
+	return spw_entries_visit(search->env, real, consider, search);
 }
 
 static int search_output(struct search *search, const char *parent, const char *output)
@@ -149,7 +151,7 @@ static int search_output(struct search *search, const char *parent, const char *
 
 	if (spw_workdir_locate(search->env, path, parent, output) < 0)
 		return SPW_OK;
-	return consider(search, path, NULL);
+	return consider(search->env, path, NULL, search);
 }
 
 static int find_jobs(struct search *search, const char *parent, const char *path)
@@ -166,38 +168,35 @@ static int find_jobs(struct search *search, const char *parent, const char *path
 }
 
 struct usage {
-	struct spw_env *env;
 	uint64_t bytes;
 	bool nested;
 };
 
 /* Follows links and goes one level down, for staged outputs. Files come and go meanwhile. */
-static int add_usage(void *argument, const char *path, const char *name)
+static int add_usage(struct spw_env *env, const char *path, const char *name, void *argument)
 {
 	struct usage *usage = argument;
-	struct usage parts = { .env = usage->env, .nested = true };
+	struct usage parts = { .nested = true };
 	struct stat file;
 
 	(void)name;
 	if (stat(path, &file) != 0)
 		return SPW_OK;
 	if (S_ISDIR(file.st_mode) && !usage->nested)
-		(void)spw_directory_visit(usage->env, path, add_usage, &parts);
+		(void)spw_entries_visit(env, path, add_usage, &parts);
 	usage->bytes += (uint64_t)file.st_blocks * STAT_BLOCK_SIZE + parts.bytes;
 	return SPW_OK;
 }
 
-static int report_job(struct spw_env *env, const char *path, spw_status_fn *report, void *argument)
+static void report_job(struct spw_env *env, const char *path, spw_status_fn *report, void *argument)
 {
-	struct usage usage = { .env = env };
-	int rc = spw_directory_visit(env, path, add_usage, &usage);
+	struct usage usage = { 0 };
 	struct status_file file = read_status(path);
 	struct spw_status status = {
 		.directory = path,
 		.running = spw_workdir_locked(path),
 		.process = file.process,
 		.updated = file.updated,
-		.disk_bytes = usage.bytes,
 		.progress.activity = file.activity,
 		.progress.stage = file.stage,
 		.progress.stages = file.stages,
@@ -207,9 +206,9 @@ static int report_job(struct spw_env *env, const char *path, spw_status_fn *repo
 		.progress.bytes_per_second = file.bytes_per_second,
 	};
 
-	if (rc == SPW_OK && report != NULL)
-		report(argument, &status);
-	return rc;
+	(void)spw_entries_visit(env, path, add_usage, &usage); /* the job may just have finished */
+	status.disk_bytes = usage.bytes;
+	report(argument, &status);
 }
 
 int spw_workdir_status(struct spw_env *env, const char *parent, const char *path,
@@ -220,8 +219,10 @@ int spw_workdir_status(struct spw_env *env, const char *parent, const char *path
 	int found = 0;
 	int rc = find_jobs(&search, parent, path);
 
-	for (; rc == SPW_OK && (job = next_job(&search, job)) != NULL; found++)
-		rc = report_job(env, job, report, argument);
+	for (; rc == SPW_OK && (job = next_job(&search, job)) != NULL; found++) {
+		if (report != NULL)
+			report_job(env, job, report, argument);
+	}
 	spw_buffer_release(env, &search.jobs);
 	return rc < 0 ? rc : found;
 }

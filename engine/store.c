@@ -412,26 +412,26 @@ static int recover(struct spw_store *store, bool fresh, enum spw_store_start *st
 	return rc < 0 ? rc : spw_directory_sync(env, env->directory);
 }
 
-int spw_store_open(struct spw_store **result, struct spw_env *env, bool fresh,
+int spw_store_open(struct spw_store **store, struct spw_env *env, bool fresh,
 		   enum spw_store_start *start)
 {
-	struct spw_store *store = spw_new(env, sizeof(*store));
+	struct spw_store *opened = spw_new(env, sizeof(*opened));
 	int rc;
 
-	*result = NULL;
-	if (store == NULL)
+	*store = NULL;
+	if (opened == NULL)
 		return (int)env->error.code;
-	store->env = env;
-	store->fd = -1;
-	store->map_size = SMALLEST_MAP;
-	(void)snprintf(store->path, PATH_MAX, "%s/" SPW_STORE_NAME, env->directory);
-	(void)snprintf(store->scratch_path, PATH_MAX, "%s/checkpoint" SPW_SCRATCH_SUFFIX,
+	opened->env = env;
+	opened->fd = -1;
+	opened->map_size = SMALLEST_MAP;
+	(void)snprintf(opened->path, PATH_MAX, "%s/" SPW_STORE_NAME, env->directory);
+	(void)snprintf(opened->scratch_path, PATH_MAX, "%s/checkpoint" SPW_SCRATCH_SUFFIX,
 		       env->directory);
-	rc = recover(store, fresh, start);
+	rc = recover(opened, fresh, start);
 	if (rc < 0)
-		spw_store_close(store);
+		spw_store_close(opened);
 	else
-		*result = store;
+		*store = opened;
 	return rc;
 }
 

@@ -8,10 +8,9 @@
 #include "engine/workdir.h"
 
 #include "engine/store.h"
-#include "formats/output.h"
+#include "formats/destination.h"
 #include "spill/run.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -67,35 +66,19 @@ static bool join(char *path, const char *directory, const char *name)
 	return size >= 0 && size < PATH_MAX;
 }
 
-int spw_directory_visit(struct spw_env *env, const char *path, spw_entry_visitor *visit,
-			void *argument)
+/* SPW_DONE if the directory is gone, as a finishing job's may be at any moment. */
+static int visit_entries(struct spw_env *env, const char *path, spw_entry_fn *visit, void *argument)
 {
-	DIR *directory = opendir(path);
-	int rc = SPW_OK;
+	int rc = spw_entries_visit(env, path, visit, argument);
 
-	while (directory != NULL && rc >= 0) {
-		char entry_path[PATH_MAX];
-		const struct dirent *entry;
-
-		errno = 0;
-		entry = readdir(directory);
-		if (entry == NULL)
-			break;
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-		    join(entry_path, path, entry->d_name))
-			rc = visit(argument, entry_path, entry->d_name);
-	}
-	if (rc >= 0 && errno != 0 && errno != ENOENT && errno != ENOTDIR)
-		rc = spw_error_system(&env->error, errno, "listing %s", path);
-	if (directory != NULL)
-		(void)closedir(directory);
-	return rc < 0 ? rc : SPW_OK;
+	return rc == SPW_EIO && env->error.system_error == ENOENT ? SPW_DONE : rc;
 }
 
-static int count_entry(void *argument, const char *path, const char *name)
+static int count_entry(struct spw_env *env, const char *path, const char *name, void *argument)
 {
 	struct census *census = argument;
 
+	(void)env;
 	(void)path;
 	census->count[kind_of(name)]++;
 	return SPW_OK;
@@ -138,7 +121,7 @@ bool spw_workdir_holds_job(struct spw_env *env, const char *path)
 
 	if (!ends_with(path, SPW_WORKDIR_SUFFIX) || lstat(path, &file) != 0 ||
 	    !S_ISDIR(file.st_mode) || file.st_uid != geteuid() || !find_lock(path, &file) ||
-	    spw_directory_visit(env, path, count_entry, &census) < 0)
+	    visit_entries(env, path, count_entry, &census) != SPW_OK)
 		return false;
 	return census.count[FOREIGN] == 0 || census.count[STATUS] + census.count[STORE] > 0;
 }
@@ -150,30 +133,35 @@ static int refuse(struct spw_env *env, const char *path, const char *reason)
 			     path, reason);
 }
 
-/* Without a lock file, only names that nobody else would choose are taken to be ours. */
-static int check_contents(struct spw_env *env, const char *path)
+/*
+ * Jobs may come and go while the directory is listed, but their files exist only while
+ * their lock file does. So a file is a stranger's if it is there before and after a look
+ * that finds no lock. Names that nobody else would choose are ours anyway, and so are
+ * the rest of our names beside a sound status file.
+ */
+static int check_entry(struct spw_env *env, const char *path, const char *name, void *directory)
 {
-	struct census census = { 0 };
-	const size_t *count = census.count;
-	struct stat lock;
-	int rc;
+	enum kind kind = kind_of(name);
+	struct stat file;
+	bool stranger;
+	int fd;
 
-	if (find_lock(path, &lock))
+	if (kind == STORE || kind == RUN || kind == STAGED ||
+	    (kind != FOREIGN && kind != LOCK && spw_workdir_owner(directory) > 0))
 		return SPW_OK;
-	rc = spw_directory_visit(env, path, count_entry, &census);
-	/* Another copy of the job may have moved in meanwhile. */
-	if (rc < 0 || find_lock(path, &lock))
-		return rc;
-	if (count[FOREIGN] + count[LOCK] > 0 ||
-	    (count[STORE] == 0 && count[STATUS] + count[SCRATCH] > 0))
-		return refuse(env, path, "it holds files that are not spillway's");
-	return SPW_OK;
+	fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return spw_error_system(&env->error, errno, "examining %s", path);
+	stranger = !find_lock(directory, &file) && fstat(fd, &file) == 0 && file.st_nlink > 0;
+	(void)close(fd);
+	return stranger ? refuse(env, directory, "it holds files that are not spillway's") : SPW_OK;
 }
 
 /* SPW_DONE if a finishing job has just removed it. */
 static int make_directory(struct spw_env *env, const char *path)
 {
 	struct stat found;
+	struct stat lock;
 	int rc;
 
 	if (mkdir(path, 0700) == 0)
@@ -189,7 +177,7 @@ static int make_directory(struct spw_env *env, const char *path)
 		return refuse(env, path, "it is not a directory");
 	if (found.st_uid != geteuid())
 		return refuse(env, path, "it belongs to another user");
-	rc = check_contents(env, path);
+	rc = find_lock(path, &lock) ? SPW_OK : visit_entries(env, path, check_entry, (void *)path);
 	if (rc == SPW_OK && (found.st_mode & 0777) != 0700)
 		(void)chmod(path, 0700); /* some file systems have no modes */
 	return rc;
@@ -389,35 +377,33 @@ int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const cha
 }
 
 struct sweep {
-	struct spw_env *env;
 	spw_workdir_keep *keep;
 	void *argument;
 	bool saw_foreign;
 };
 
-static int sweep_entry(void *argument, const char *path, const char *name)
+static int sweep_entry(struct spw_env *env, const char *path, const char *name, void *argument)
 {
 	struct sweep *sweep = argument;
 	enum kind kind = kind_of(name);
 
 	sweep->saw_foreign |= kind == FOREIGN;
 	if (kind == SCRATCH)
-		return spw_path_remove(sweep->env, path);
+		return spw_path_remove(env, path);
 	if (kind != RUN && kind != STAGED)
 		return SPW_OK;
 	if (sweep->keep != NULL &&
 	    sweep->keep(sweep->argument, strtoull(name, NULL, 16), kind == STAGED))
 		return SPW_OK;
-	return kind == RUN ? spw_path_remove(sweep->env, path)
-			   : spw_staged_remove(sweep->env, path);
+	return kind == RUN ? spw_path_remove(env, path) : spw_staged_remove(env, path);
 }
 
 int spw_workdir_sweep(struct spw_workdir *workdir, struct spw_env *env, spw_workdir_keep *keep,
 		      void *argument)
 {
-	struct sweep sweep = { .env = env, .keep = keep, .argument = argument };
+	struct sweep sweep = { .keep = keep, .argument = argument };
 
-	return spw_directory_visit(env, workdir->path, sweep_entry, &sweep);
+	return spw_entries_visit(env, workdir->path, sweep_entry, &sweep);
 }
 
 static int remove_file(struct spw_env *env, const char *directory, const char *name)
@@ -431,13 +417,13 @@ static int remove_file(struct spw_env *env, const char *directory, const char *n
 
 int spw_workdir_remove(struct spw_workdir *workdir, struct spw_env *env)
 {
-	struct sweep sweep = { .env = env };
+	struct sweep sweep = { 0 };
 	const char *path = workdir->path;
 	int rc;
 
 	if (path == NULL)
 		return SPW_OK;
-	rc = spw_directory_visit(env, path, sweep_entry, &sweep);
+	rc = visit_entries(env, path, sweep_entry, &sweep);
 	if (rc >= 0)
 		rc = remove_file(env, path, SPW_STATUS_NAME);
 	if (rc >= 0)

@@ -68,10 +68,4 @@ bool spw_workdir_locked(const char *path);
 /* The process that last published there, or 0. */
 int64_t spw_workdir_owner(const char *path);
 
-typedef int spw_entry_visitor(void *argument, const char *path, const char *name);
-
-/* Visits a directory's entries until the visitor fails. A missing directory has none. */
-int spw_directory_visit(struct spw_env *env, const char *path, spw_entry_visitor *visit,
-			void *argument);
-
 #endif
