@@ -10,6 +10,7 @@
 
 #define HIDDEN_PREFIX ".spillway-"
 #define PARTS_NAME "parts"
+#define ASIDE_LINK "aside"
 #define WITNESS_PREFIX "inode-"
 
 static bool starts_with(const char *text, const char *prefix)
@@ -56,14 +57,39 @@ static int remove_tree(struct spw_env *env, const char *path)
 	return rc < 0 ? rc : SPW_OK;
 }
 
+/* False unless `path` is a link to one of our hidden names. */
+static bool read_hidden_link(const char *path, char hidden[PATH_MAX])
+{
+	const char *name = spw_link_read(path, hidden) ? strrchr(hidden, '/') : NULL;
+
+	return name != NULL && starts_with(name + 1, HIDDEN_PREFIX);
+}
+
+/* Old parts that were set aside go too, but only if the new ones have taken their place. */
+static int remove_root(struct spw_env *env, const char *root)
+{
+	char link[PATH_MAX], parts[PATH_MAX], aside[PATH_MAX];
+	int rc = spw_path_format(env, link, "%s/" ASIDE_LINK, root);
+
+	if (rc == SPW_OK)
+		rc = spw_path_format(env, parts, "%s/" PARTS_NAME, root);
+	if (rc == SPW_OK && read_hidden_link(link, aside)) {
+		if (access(parts, F_OK) != 0 && errno == ENOENT)
+			rc = remove_tree(env, aside);
+		if (rc == SPW_OK)
+			rc = remove_tree(env, link);
+	}
+	return rc < 0 ? rc : remove_tree(env, root);
+}
+
 int spw_staged_remove(struct spw_env *env, const char *path)
 {
 	char root[PATH_MAX];
-	const char *name = spw_link_read(path, root) ? strrchr(root, '/') : NULL;
-	int rc = SPW_OK;
+	int rc;
 
-	if (name != NULL && starts_with(name + 1, HIDDEN_PREFIX))
-		rc = remove_tree(env, root);
+	if (!read_hidden_link(path, root))
+		return remove_root(env, path);
+	rc = remove_root(env, root);
 	return rc < 0 ? rc : remove_tree(env, path);
 }
 
@@ -160,17 +186,21 @@ static int create_parts(struct spw_staging *staging)
 	return rc < 0 ? rc : make_file(staging->env, witness, DEFFILEMODE);
 }
 
-/* The link is durable first, so that no crash leaves a hidden file that nothing knows of. */
-static int create_link(struct spw_staging *staging)
+/*
+ * Links to a hidden name and frees that name. The link is durable first, so that no crash
+ * leaves a hidden file that nothing knows of.
+ */
+static int claim_hidden(struct spw_env *env, const char *hidden, const char *link,
+			const char *link_directory)
 {
-	struct spw_env *env = staging->env;
-	int rc;
+	int rc = remove_tree(env, link);
 
-	if (refused(env, SPW_IO_OPEN, staging->entry) ||
-	    symlink(staging->root, staging->entry) != 0)
-		return creation_failure(env, staging->entry);
-	rc = spw_directory_sync(env, env->directory);
-	return rc < 0 ? rc : remove_tree(env, staging->root);
+	if (rc < 0)
+		return rc;
+	if (refused(env, SPW_IO_OPEN, link) || symlink(hidden, link) != 0)
+		return creation_failure(env, link);
+	rc = spw_directory_sync(env, link_directory);
+	return rc < 0 ? rc : remove_root(env, hidden);
 }
 
 int spw_staging_create(struct spw_staging *staging)
@@ -180,7 +210,8 @@ int spw_staging_create(struct spw_staging *staging)
 	int rc = spw_staged_remove(staging->env, staging->entry);
 
 	if (rc == SPW_OK && staging->beside)
-		rc = create_link(staging);
+		rc = claim_hidden(staging->env, staging->root, staging->entry,
+				  staging->env->directory);
 	if (rc < 0)
 		return rc;
 	if (staging->parts)
@@ -260,16 +291,16 @@ int spw_staging_inherit(struct spw_staging *staging)
 	return rc;
 }
 
-/*
- * For a moment there is no output. The old one then lies beside its place, where nothing
- * but a successful publication removes it.
- */
+/* For a moment there is no output. The old one then lies, whole, beside its place. */
 static int replace_in_two_steps(struct spw_staging *staging)
 {
 	struct spw_env *env = staging->env;
 	const char *target = staging->target.path;
-	int rc = remove_tree(env, staging->aside);
+	char link[PATH_MAX];
+	int rc = spw_path_format(env, link, "%s/" ASIDE_LINK, staging->root);
 
+	if (rc == SPW_OK)
+		rc = claim_hidden(env, staging->aside, link, staging->root);
 	if (rc == SPW_OK)
 		rc = spw_path_rename(env, target, staging->aside);
 	if (rc < 0)
@@ -307,12 +338,8 @@ int spw_staging_publish(struct spw_staging *staging)
 	/* The old output goes only once the new one is sure to stay. */
 	if (rc == SPW_OK)
 		rc = spw_directory_sync(env, target->directory);
-	if (rc == SPW_OK && exists(staging->aside)) {
-		/* From under the staged name, a later start would finish removing it. */
-		rc = remove_tree(env, staging->path);
-		if (rc == SPW_OK)
-			rc = spw_path_rename(env, staging->aside, staging->path);
-	}
+	if (rc == SPW_OK && exists(staging->aside))
+		rc = remove_tree(env, staging->aside);
 	return rc < 0 ? rc : spw_staged_remove(env, staging->entry);
 }
 
