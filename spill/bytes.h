@@ -21,6 +21,17 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
 #define SPW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define SPW_INLINE static inline __attribute__((always_inline))
 
+/*
+ * Compiles a static function a second time, for AVX2 and BMI2; the loader picks one.
+ * Sanitizer builds keep only the portable one, so the tests reach both.
+ */
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 &&                                 \
+	!defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define SPW_HOT __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define SPW_HOT
+#endif
+
 static inline uint64_t spw_min(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;
@@ -85,8 +96,19 @@ SPW_INLINE void spw_copy(uint8_t *to, const void *source, size_t size)
 		memcpy(to, from, size);
 		return;
 	}
-	for (size_t at = 32; at < size; at += 64)
-		memcpy(to + at, from + at, 64);
+	for (size_t at = 32; at + 32 < size; at += 32)
+		memcpy(to + at, from + at, 32);
+	/* Ends exactly, since to read on could be to wait for one more cache line. */
+	memcpy(to + size - 32, from + size - 32, 32);
+}
+
+/* The same, for what is most often an integer or empty. */
+SPW_INLINE void spw_copy_value(uint8_t *to, const void *source, size_t size)
+{
+	if (SPW_LIKELY(size <= 8))
+		memcpy(to, source, 8);
+	else
+		spw_copy(to, source, size);
 }
 
 /* How many leading bytes two padded strings share, up to `limit`. */

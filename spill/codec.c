@@ -1,5 +1,6 @@
 #include "spill/env.h"
 
+#define ZSTD_STATIC_LINKING_ONLY /* for the name of ZSTD_c_literalCompressionMode */
 #include <zstd.h>
 
 /* Upper bounds on zstd's contexts for inputs of one block. */
@@ -7,7 +8,12 @@
 #define STRONG_COMPRESSOR_BYTES (3 * SPW_MIB)
 #define STRONGEST_FAST_LEVEL 3
 
-static const int automatic_levels[] = { -1, 1, STRONGEST_FAST_LEVEL };
+/*
+ * Blocks have already lost the prefixes that their keys share, and searching the rest
+ * for matches is most of zstd's time. So the first step looks only for long ones and
+ * relies on Huffman coding, which zstd's negative levels would otherwise leave out.
+ */
+static const int automatic_levels[] = { -200, 1, STRONGEST_FAST_LEVEL };
 
 bool spw_codec_level_valid(long level)
 {
@@ -53,8 +59,14 @@ size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to,
 
 	if (codec->compressor == NULL)
 		return 0;
-	size = ZSTD_compressCCtx(codec->compressor, to, room, block.data, block.size,
-				 current_level(codec));
+	/* Were a parameter refused, the frame would be as valid. */
+	(void)ZSTD_CCtx_reset(codec->compressor, ZSTD_reset_session_and_parameters);
+	(void)ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel,
+				     current_level(codec));
+	if (codec->setting == SPW_COMPRESS_AUTO)
+		(void)ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_literalCompressionMode,
+					     ZSTD_ps_enable);
+	size = ZSTD_compress2(codec->compressor, to, room, block.data, block.size);
 	/* An error is no loss: it means too little room or memory, and the block stays raw. */
 	if (ZSTD_isError(size) || size >= block.size - block.size / 16)
 		return 0;

@@ -74,7 +74,7 @@ static int fold_flush(struct spw_sink *sink)
 }
 
 /* Without a branch on whether a key repeats, which is a coin toss. */
-static int sum_groups(struct fold *fold, struct spw_record *records, size_t count)
+SPW_HOT static int sum_groups(struct fold *fold, struct spw_record *records, size_t count)
 {
 	struct spw_slice previous = records[0].key;
 	uint64_t sum = 0;

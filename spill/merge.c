@@ -232,7 +232,7 @@ SPW_INLINE void copy_shared(uint8_t *to, const uint8_t *last, size_t size)
 	memcpy(to, bytes, sizeof(bytes));
 }
 
-int spw_merge_next(struct spw_merge *merge, struct spw_record **records, size_t *count)
+SPW_HOT static int fill_batch(struct spw_merge *merge, size_t *count)
 {
 	struct head *heads = merge->heads;
 	struct contender *tree = merge->tree;
@@ -248,7 +248,8 @@ int spw_merge_next(struct spw_merge *merge, struct spw_record **records, size_t 
 		struct spw_packed_record *record = &head->record;
 
 		if (winner.code == CODE_EQUAL) {
-			spw_copy(to, record->suffix + record->suffix_size, record->value_size);
+			spw_copy_value(to, record->suffix + record->suffix_size,
+				       record->value_size);
 		} else {
 			copy_shared(to, last.data, record->shared);
 			spw_copy(to + record->shared, record->suffix,
@@ -276,9 +277,14 @@ int spw_merge_next(struct spw_merge *merge, struct spw_record **records, size_t 
 	}
 	tree[0] = winner;
 	merge->last = last;
-	*records = merge->batch;
 	*count = taken;
 	return taken > 0 ? SPW_OK : SPW_DONE;
+}
+
+int spw_merge_next(struct spw_merge *merge, struct spw_record **records, size_t *count)
+{
+	*records = merge->batch;
+	return fill_batch(merge, count);
 }
 
 static size_t block_room(struct spw_run run)

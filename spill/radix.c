@@ -13,8 +13,9 @@
 #include "spill/radix.h"
 
 #define SMALL_RANGE 24
-#define WIDEST_DIGIT 13
+#define WIDEST_DIGIT 12
 #define PREFETCH_DISTANCE 12
+#define TIE_WINDOW 64
 
 struct sort {
 	const uint8_t *arena;
@@ -73,8 +74,8 @@ SPW_INLINE void prefetch_key(const struct sort *sort, struct spw_entry entry, si
 }
 
 /* How far all the keys agree; or just `depth`, if skipping would not save a reload. */
-static size_t common_depth(const struct sort *sort, const struct spw_entry *entries, size_t count,
-			   size_t depth)
+SPW_INLINE size_t common_depth(const struct sort *sort, const struct spw_entry *entries,
+			       size_t count, size_t depth)
 {
 	struct spw_slice first = spw_entry_record(sort->arena, entries[0]).key;
 	size_t shared = first.size - depth;
@@ -94,7 +95,8 @@ static size_t common_depth(const struct sort *sort, const struct spw_entry *entr
 }
 
 /* Refills entries that tie. Returns their new depth. */
-static size_t deepen(const struct sort *sort, struct spw_entry *entries, size_t count, size_t depth)
+SPW_HOT static size_t deepen(const struct sort *sort, struct spw_entry *entries, size_t count,
+			     size_t depth)
 {
 	depth += SPW_ENTRY_BYTES;
 	for (size_t i = 0; i < spw_min(count, PREFETCH_DISTANCE); i++)
@@ -112,7 +114,7 @@ static size_t deepen(const struct sort *sort, struct spw_entry *entries, size_t 
 }
 
 /* `from` may be `to`. */
-static void insertion_sort(const struct spw_entry *from, struct spw_entry *to, size_t count)
+SPW_INLINE void insertion_sort(const struct spw_entry *from, struct spw_entry *to, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		struct spw_entry entry = from[i];
@@ -124,16 +126,33 @@ static void insertion_sort(const struct spw_entry *from, struct spw_entry *to, s
 	}
 }
 
+/* Ties come in twos and threes, too few to hide each other's cache misses. */
+SPW_INLINE void prefetch_ties(const struct sort *sort, const struct spw_entry *entries, size_t from,
+			      size_t to, size_t depth)
+{
+	for (size_t i = from; i < to; i++) {
+		uint64_t tied = -(uint64_t)same_bytes(entries[i - 1], entries[i]);
+
+		prefetch_key(sort, (struct spw_entry){ .low = entries[i - 1].low & tied }, depth);
+		prefetch_key(sort, (struct spw_entry){ .low = entries[i].low & tied }, depth);
+	}
+}
+
 /* For a range that is at home and sorted by its cached bytes. */
-static void sort_ties(struct sort *sort, struct range range)
+SPW_INLINE void sort_ties(struct sort *sort, struct range range)
 {
 	struct spw_entry *entries = sort->home + range.start;
+	size_t prefetched = 0;
 
 	for (size_t i = 1; i < range.count; i++) {
 		size_t first = i - 1;
 
 		if (SPW_LIKELY(!(key_goes_on(entries[i]) & same_bytes(entries[first], entries[i]))))
 			continue;
+		if (prefetched <= i) {
+			prefetched = spw_min(i + TIE_WINDOW, range.count);
+			prefetch_ties(sort, entries, i, prefetched, range.depth + SPW_ENTRY_BYTES);
+		}
 		while (i < range.count && same_bytes(entries[first], entries[i]))
 			i++;
 		sort_range(sort,
@@ -152,14 +171,14 @@ static struct spw_entry *entries_of(const struct sort *sort, struct range range)
 }
 
 /* For a range that is small, or a series of small buckets. */
-static void finish(struct sort *sort, struct range range)
+SPW_HOT static void finish(struct sort *sort, struct range range)
 {
 	insertion_sort(entries_of(sort, range), sort->home + range.start, range.count);
 	sort_ties(sort, range);
 }
 
 /* False if the cached bytes are all the same. */
-static bool choose_digit(const struct spw_entry *entries, size_t count, struct digit *digit)
+SPW_INLINE bool choose_digit(const struct spw_entry *entries, size_t count, struct digit *digit)
 {
 	unsigned width =
 		(unsigned)spw_clamp(65 - (unsigned)__builtin_clzll(count), 7, WIDEST_DIGIT);
@@ -198,8 +217,14 @@ SPW_INLINE size_t distribute(uint32_t *counts, const struct spw_entry *from, str
 		total += size;
 		largest = size > largest ? size : largest;
 	}
-	for (size_t i = 0; i < count; i++)
-		to[counts[digit_of(from[i], digit)]++] = from[i];
+	for (size_t i = 0; i < count; i++) {
+		struct spw_entry entry = from[i];
+		struct spw_entry *place = &to[counts[digit_of(entry, digit)]++];
+
+		*place = entry;
+		/* There are more buckets than streams that the processor can follow. */
+		__builtin_prefetch(place + 4, 1);
+	}
 	return largest;
 }
 
@@ -228,7 +253,7 @@ static struct range part_of(struct range range, size_t from, size_t to)
 }
 
 /* Sorts the buckets, except one that holds most of the range, which it returns. */
-static struct range sort_buckets(struct sort *sort, struct range range, struct digit digit)
+SPW_INLINE struct range sort_buckets(struct sort *sort, struct range range, struct digit digit)
 {
 	const struct spw_entry *entries = entries_of(sort, range);
 	struct range dominant = { 0 };
@@ -252,7 +277,7 @@ static struct range sort_buckets(struct sort *sort, struct range range, struct d
 	return dominant;
 }
 
-static void sort_range(struct sort *sort, struct range range)
+SPW_HOT static void sort_range(struct sort *sort, struct range range)
 {
 	while (range.count > SMALL_RANGE) {
 		struct spw_entry *from = entries_of(sort, range);

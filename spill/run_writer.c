@@ -134,7 +134,8 @@ static int write_lone_record(struct run_writer *writer, const struct spw_record 
 }
 
 /* Packs records into the block until one does not fit. Returns how many did. */
-static size_t pack(struct run_writer *writer, const struct spw_record *records, size_t count)
+SPW_HOT static size_t pack(struct run_writer *writer, const struct spw_record *records,
+			   size_t count)
 {
 	struct spw_slice last = { writer->last_key.data,
 				  writer->block.size > 0 ? writer->last_key.size : 0 };
@@ -156,7 +157,7 @@ static size_t pack(struct run_writer *writer, const struct spw_record *records, 
 		to = put_header(to, &record, shared);
 		spw_copy(to, (const uint8_t *)record.key.data + shared, record.key.size - shared);
 		to += record.key.size - shared;
-		spw_copy(to, record.value.data, record.value.size);
+		spw_copy_value(to, record.value.data, record.value.size);
 		to += record.value.size;
 		last = record.key;
 		payload += size;

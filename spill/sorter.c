@@ -50,10 +50,10 @@ static void reverse(struct spw_entry *entries, size_t count)
 	}
 }
 
-static int gather(struct sorter *sorter, const struct spw_entry *entries)
+SPW_HOT static int gather(struct sorter *sorter, const struct spw_entry *entries)
 {
 	const uint8_t *arena = sorter->region.data;
-	size_t reach = spw_min(sorter->region.size / sorter->count, 256);
+	size_t reach = spw_min(sorter->region.size / sorter->count + 24, 256);
 	struct spw_record batch[SPW_BATCH];
 	int rc = SPW_OK;
 
@@ -148,7 +148,7 @@ static int make_room(struct sorter *sorter, size_t needed)
 }
 
 /* Stores records until one does not fit. Returns how many did. */
-static size_t store(struct sorter *sorter, const struct spw_record *records, size_t count)
+SPW_HOT static size_t store(struct sorter *sorter, const struct spw_record *records, size_t count)
 {
 	uint8_t *arena = sorter->region.data;
 	uint8_t *to = arena + sorter->region.size;
@@ -160,12 +160,14 @@ static size_t store(struct sorter *sorter, const struct spw_record *records, siz
 		struct spw_record record = records[stored];
 		uint8_t *start = to;
 
+		__builtin_prefetch(to + SPW_KIB, 1);
+		__builtin_prefetch(to + SPW_KIB + 64, 1);
 		*--entry = spw_entry_make(record.key.data, record.key.size, (uint32_t)(to - arena));
 		to = spw_varint_put(to, record.key.size);
 		to = spw_varint_put(to, record.value.size);
 		spw_copy(to, record.key.data, record.key.size);
 		to += record.key.size;
-		spw_copy(to, record.value.data, record.value.size);
+		spw_copy_value(to, record.value.data, record.value.size);
 		to += record.value.size;
 		room -= (size_t)(to - start) + 2 * sizeof(*entry);
 	}

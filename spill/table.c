@@ -20,7 +20,6 @@
 #define EVICTED UINT64_MAX
 
 #define FIRST_CAPACITY ((size_t)1024)
-#define PREFETCH_DISTANCE 24
 #define RECORDS_PER_REVIEW ((size_t)1 << 18)
 
 /*
@@ -55,16 +54,18 @@ struct table {
 	size_t seen, missed; /* since the last review; a miss is a key that was not there */
 	size_t reviews;      /* since the table was last empty */
 	size_t resting;      /* records yet to pass unseen */
-	uint64_t masks[INLINE_KEY + 1][2];
-	struct probe probes[SPW_BATCH + PREFETCH_DISTANCE];
+	uint64_t masks[2]
+		      [INLINE_KEY + 1]; /* by a key's size: which bits of each word are its own */
+	uint64_t tags[INLINE_KEY + 1];
+	struct probe probes[SPW_BATCH];
 };
 
-SPW_INLINE struct slot *home_of(const struct table *table, uint64_t low, uint64_t high)
+SPW_INLINE size_t home_of(uint64_t low, uint64_t high, size_t capacity)
 {
 	__uint128_t product = (__uint128_t)(low ^ 0x9e3779b97f4a7c15) * (high ^ 0xd1b54a32d192ed03);
 	uint64_t hash = ((uint64_t)product ^ (uint64_t)(product >> 64)) * 0x9e3779b97f4a7c15;
 
-	return SPW_ITEMS(table->slots, struct slot) + (((hash >> 32) * table->capacity) >> 32);
+	return ((hash >> 32) * capacity) >> 32;
 }
 
 SPW_INLINE struct slot *after(const struct table *table, struct slot *slot)
@@ -132,7 +133,8 @@ static int resize(struct table *table, size_t capacity)
 
 		if (moved->high == 0)
 			continue;
-		slot = home_of(table, moved->low, spw_min(moved->high, LONG_TAG));
+		slot = SPW_ITEMS(fresh, struct slot) +
+		       home_of(moved->low, spw_min(moved->high, LONG_TAG), capacity);
 		while (slot->high != 0)
 			slot = after(table, slot);
 		*slot = *moved;
@@ -156,29 +158,35 @@ static int make_room(struct table *table)
 	return table->full ? SPW_OK : resize(table, wanted);
 }
 
-static void prepare_probes(struct table *table, const struct spw_record *records, size_t count)
+SPW_HOT static void prepare_probes(struct table *table, const struct spw_record *records,
+				   size_t count)
 {
+	struct slot *slots = SPW_ITEMS(table->slots, struct slot);
+	size_t capacity = table->capacity;
+
 	for (size_t i = 0; i < count; i++) {
 		const uint8_t *key = records[i].key.data;
 		size_t size = records[i].key.size;
-		uint64_t low;
-		uint64_t high = LONG_TAG;
+		struct probe probe = { .high = LONG_TAG };
 
 		if (SPW_LIKELY(size <= INLINE_KEY)) {
-			low = spw_load64(key) & table->masks[size][0];
-			high = (spw_load64(key + 8) & table->masks[size][1]) | (uint64_t)(size + 1)
-										       << TAG_SHIFT;
+			probe.low = spw_load64(key) & table->masks[0][size];
+			probe.high =
+				(spw_load64(key + 8) & table->masks[1][size]) | table->tags[size];
 		} else {
-			low = spw_hash(key, size, 0);
+			probe.low = spw_hash(key, size, 0);
 		}
-		table->probes[i] = (struct probe){ low, high, home_of(table, low, high) };
+		probe.home = slots + home_of(probe.low, probe.high, capacity);
+		__builtin_prefetch(probe.home, 1);
+		__builtin_prefetch(&probe.home->state, 1);
+		table->probes[i] = probe;
 	}
 }
 
-SPW_INLINE void prefetch_slot(const struct probe *probe)
+/* Never true of a long key, whose slot names a cell: cell 0 is left unused. */
+SPW_INLINE bool is_at_home(const struct probe *probe)
 {
-	__builtin_prefetch(probe->home, 1);
-	__builtin_prefetch((const uint8_t *)probe->home + sizeof(struct slot) - 1, 1);
+	return ((probe->home->low ^ probe->low) | (probe->home->high ^ probe->high)) == 0;
 }
 
 /* The key's slot, or the vacant one where it would go. */
@@ -246,28 +254,67 @@ static int update(struct table *table, struct slot *slot, const struct spw_recor
 	return spw_sink_push(table->sink.next, &outgrown, 1);
 }
 
+/*
+ * Trades places with the key at home, so that frequent keys are found at the first
+ * look. All slots between the two are taken, so the other stays within reach.
+ */
+SPW_INLINE struct slot *bring_home(struct slot *slot, struct slot *home)
+{
+	struct slot found = *slot;
+
+	*slot = *home;
+	*home = found;
+	return home;
+}
+
+/*
+ * Settles the records whose keys are at home, with no branch to mispredict, and lists
+ * the others. They may be overtaken, which a sum does not mind.
+ */
+SPW_INLINE size_t add_at_home(const struct probe *probes, const struct spw_record *records,
+			      size_t count, uint16_t *pending)
+{
+	size_t left = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct spw_slice value = records[i].value;
+		int64_t amount = SPW_LIKELY(value.size == 1) ? *(const int8_t *)value.data
+							     : spw_load_int(value);
+		uint64_t away = !is_at_home(&probes[i]);
+
+		probes[i].home->state += (uint64_t)amount & (away - 1);
+		pending[left] = (uint16_t)i;
+		left += away;
+	}
+	for (size_t i = 0; i < left; i++)
+		__builtin_prefetch(probes[pending[i]].home + 3, 1);
+	return left;
+}
+
 /* Inlined once for each kind, which leaves each loop only its own case. */
 SPW_INLINE int combine_batch(struct table *table, struct spw_record *records, size_t count,
 			     enum spw_combiner_kind kind)
 {
-	const struct probe *probes = table->probes;
+	bool sums = kind == SPW_COMBINE_SUM;
+	uint16_t pending[SPW_BATCH];
+	size_t left = sums ? add_at_home(table->probes, records, count, pending) : count;
 	size_t entered = table->count;
 	size_t passing = 0;
 
-	for (size_t i = 0; i < PREFETCH_DISTANCE; i++)
-		prefetch_slot(&probes[i]);
-	for (size_t i = 0; i < count; i++) {
-		struct slot *slot = probes[i].home;
+	for (size_t at = 0; at < left; at++) {
+		size_t i = sums ? pending[at] : at;
+		const struct probe *probe = &table->probes[i];
+		struct slot *slot = probe->home;
 		int rc = SPW_OK;
 
-		prefetch_slot(&probes[i + PREFETCH_DISTANCE]);
-		/* A long key's `high` is never met bare: cell 0 is left unused. */
-		if (SPW_UNLIKELY(((slot->low ^ probes[i].low) | (slot->high ^ probes[i].high)) !=
-				 0))
-			slot = find(table, &probes[i], &records[i]);
+		if (sums || !is_at_home(probe)) {
+			slot = find(table, probe, &records[i]);
+			if (slot->high != 0)
+				slot = bring_home(slot, probe->home);
+		}
 		if (slot->high == 0)
-			rc = table->full ? SPW_DONE : insert(table, slot, &probes[i], &records[i]);
-		else if (kind == SPW_COMBINE_SUM)
+			rc = table->full ? SPW_DONE : insert(table, slot, probe, &records[i]);
+		else if (sums)
 			slot->state += (uint64_t)spw_load_int(records[i].value);
 		else if (kind == SPW_COMBINE_CALL)
 			rc = update(table, slot, &records[i]);
@@ -349,7 +396,7 @@ static int review(struct table *table)
 	return table_flush(&table->sink);
 }
 
-static int table_push(struct spw_sink *sink, struct spw_record *records, size_t count)
+SPW_HOT static int table_push(struct spw_sink *sink, struct spw_record *records, size_t count)
 {
 	struct table *table = (struct table *)sink;
 	int rc;
@@ -389,8 +436,11 @@ struct spw_sink *spw_table_new(struct spw_sink *next, struct spw_combiner combin
 		return NULL;
 	table->combiner = combiner;
 	table->memory = memory;
-	for (size_t size = 0; size <= INLINE_KEY; size++)
-		memset(table->masks[size], 0xff, size);
+	for (size_t size = 0; size <= INLINE_KEY; size++) {
+		memset(&table->masks[0][size], 0xff, spw_min(size, 8));
+		memset(&table->masks[1][size], 0xff, size - spw_min(size, 8));
+		table->tags[size] = (uint64_t)(size + 1) << TAG_SHIFT;
+	}
 	rc = spw_buffer_reserve(next->env, &table->arena, SPW_PAGE);
 	table->arena.size = sizeof(struct cell);
 	return spw_sink_ready(&table->sink, rc < 0 ? rc : resize(table, FIRST_CAPACITY));
