@@ -38,7 +38,7 @@ static void assert_refused(struct spw_env *env, const char *path, const char *me
 
 static void directories_are_in_byte_order_of_the_whole_path(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 
 	TREE("d/", "d/a/", "d/a/z", "d/a.b", "d/a0", "d/B", "d/\xff", "d/empty/");
 	assert_lists(env, "d", "d/B|d/a.b|d/a/z|d/a0|d/\xff|");
@@ -49,7 +49,7 @@ static void directories_are_in_byte_order_of_the_whole_path(void **state)
 
 static void hidden_names_count_only_when_spelled_out(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 
 	TREE("d/", "d/x", "d/_x", "d/.x", "_d/", "_d/x", "_d/_x", ".d/", ".d/x");
 	assert_lists(env, ".", "./d/x|");
@@ -64,7 +64,7 @@ static void hidden_names_count_only_when_spelled_out(void **state)
 
 static void a_path_wins_over_its_reading_as_a_glob(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 
 	TREE("a1", "a2", "a[1]");
 	assert_lists(env, "a[1]", "a[1]|");
@@ -76,7 +76,7 @@ static void a_path_wins_over_its_reading_as_a_glob(void **state)
 
 static void links_are_followed_but_not_in_circles(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 
 	TREE("d/", "d/e/", "d/e/x", "other/", "other/y");
 	assert_system(symlink("..", "d/e/up"));
@@ -91,7 +91,7 @@ static void links_are_followed_but_not_in_circles(void **state)
 
 static void work_directories_are_never_listed(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 
 	TREE("a.spillway/", "a.spillway/lock", "b.spillway/", "b.spillway/checkpoint.mdb",
 	     "c.spillway/", "c.spillway/x", "d/", "d/lock");
@@ -117,7 +117,7 @@ static bool stamps_differ(struct spw_env *env, const struct spw_input *old, cons
 
 static void stamps_cover_all_but_the_exception(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	struct spw_input input;
 
 	TREE("d/", "d/x", "d/out/", "d/out/part");
@@ -134,7 +134,7 @@ static void stamps_cover_all_but_the_exception(void **state)
 
 static void ranges_are_described(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	struct spw_input input;
 	char text[64];
 
@@ -177,7 +177,7 @@ static void assert_succeeds(pid_t child)
 
 static void a_redirected_file_is_read_in_place(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	struct spw_input input;
 	pid_t child;
 
@@ -208,7 +208,7 @@ static void a_redirected_file_is_read_in_place(void **state)
 
 static void pipes_and_devices_are_spooled(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	int fd = pipe_with("c\n");
 	struct spw_input input = { 0 };
 	struct spw_input other = listed(env, "/proc/self/comm");
@@ -241,7 +241,7 @@ static void pipes_and_devices_are_spooled(void **state)
 
 static void a_full_disk_fails_the_spooling(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	struct fault fault = { .step = SPW_IO_WRITE, .error = ENOSPC };
 	struct spw_input input;
 
@@ -263,7 +263,7 @@ static void cancel(int number)
 static void cancelling_ends_the_wait_for_a_pipe(void **state)
 {
 	const struct itimerval soon = { .it_value.tv_usec = 20000 };
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	struct spw_input input;
 
 	assert_system(mkfifo("silent", 0666));
@@ -278,17 +278,17 @@ static void cancelling_ends_the_wait_for_a_pipe(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		env_test(directories_are_in_byte_order_of_the_whole_path),
-		env_test(hidden_names_count_only_when_spelled_out),
-		env_test(a_path_wins_over_its_reading_as_a_glob),
-		env_test(links_are_followed_but_not_in_circles),
-		env_test(work_directories_are_never_listed),
-		env_test(stamps_cover_all_but_the_exception),
-		env_test(ranges_are_described),
-		env_test(a_redirected_file_is_read_in_place),
-		env_test(pipes_and_devices_are_spooled),
-		env_test(a_full_disk_fails_the_spooling),
-		env_test(cancelling_ends_the_wait_for_a_pipe),
+		file_test(directories_are_in_byte_order_of_the_whole_path),
+		file_test(hidden_names_count_only_when_spelled_out),
+		file_test(a_path_wins_over_its_reading_as_a_glob),
+		file_test(links_are_followed_but_not_in_circles),
+		file_test(work_directories_are_never_listed),
+		file_test(stamps_cover_all_but_the_exception),
+		file_test(ranges_are_described),
+		file_test(a_redirected_file_is_read_in_place),
+		file_test(pipes_and_devices_are_spooled),
+		file_test(a_full_disk_fails_the_spooling),
+		file_test(cancelling_ends_the_wait_for_a_pipe),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

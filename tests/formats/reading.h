@@ -3,44 +3,22 @@
 #define TESTS_FORMATS_READING_H
 
 #include "formats/reader.h"
-#include "tests/spill/support.h"
+#include "tests/formats/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #define assert_done(call) assert_int_equal(call, SPW_DONE)
 #define assert_system(call) assert_return_code(call, errno)
-#define assert_failure(env, call, code, text)                                                      \
-	do {                                                                                       \
-		assert_int_equal(call, code);                                                      \
-		if (strstr((env)->error.message, text) == NULL)                                    \
-			fail_msg("\"%s\" lacks \"%s\"", (env)->error.message, text);               \
-	} while (0)
 
-/* Makes the test's directory the current one. */
-static inline struct spw_env *enter(void **state)
+static inline void assert_failure(const struct spw_env *env, int rc, int code, const char *text)
 {
-	struct spw_env *env = *state;
-
-	assert_system(chdir(env->directory));
-	return env;
-}
-
-/* Overwrites in place: some file systems flush a file that was emptied and written again. */
-static inline void put_bytes(const char *path, struct spw_slice bytes)
-{
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-
-	assert_system(fd);
-	assert_int_equal(write(fd, bytes.data, bytes.size), bytes.size);
-	assert_system(ftruncate(fd, (off_t)bytes.size));
-	assert_system(close(fd));
+	assert_int_equal(rc, code);
+	assert_message(env, text);
 }
 
 static inline void put_text(const char *path, const char *text)
 {
-	put_bytes(path, spw_string(text));
+	put_file(path, spw_string(text));
 }
 
 static inline struct spw_input listed(struct spw_env *env, const char *path)

@@ -118,7 +118,7 @@ static void check_every_unit(struct spw_env *env, struct shape shape, check_fn *
 		char name[] = { (char)('a' + i), '\0' };
 
 		draw_text(env, &text, shape);
-		put_bytes(name, spw_buffer_slice(&text));
+		put_file(name, spw_buffer_slice(&text));
 		records_add(&files, spw_string(name), spw_buffer_slice(&text));
 		assert_ok(spw_input_add(env, &input, name));
 	}
@@ -190,31 +190,30 @@ static void check_stops(struct spw_env *env, const struct spw_input *input, enum
 static void small_files_at_every_split(void **state)
 {
 	for (size_t round = 0; round < 40; round++)
-		check_every_unit(enter(state), (struct shape){ 1 + round % 4, round / 2, 0 },
+		check_every_unit(*state, (struct shape){ 1 + round % 4, round / 2, 0 },
 				 check_all_splits);
 }
 
 static void records_longer_than_the_window(void **state)
 {
-	check_every_unit(enter(state), (struct shape){ 3, 5000, 3 * SPW_WINDOW_SIZE },
-			 check_some_splits);
+	check_every_unit(*state, (struct shape){ 3, 5000, 3 * SPW_WINDOW_SIZE }, check_some_splits);
 }
 
 static void many_windows_of_short_records(void **state)
 {
-	check_every_unit(enter(state), (struct shape){ 2, 200000, 300 }, check_some_splits);
+	check_every_unit(*state, (struct shape){ 2, 200000, 300 }, check_some_splits);
 }
 
 static void a_stopped_reader_tells_where_to_go_on(void **state)
 {
 	for (size_t round = 0; round < 100; round++)
-		check_every_unit(enter(state), (struct shape){ 3, round, 0 }, check_stops);
-	check_every_unit(enter(state), (struct shape){ 3, 20000, 50000 }, check_stops);
+		check_every_unit(*state, (struct shape){ 3, round, 0 }, check_stops);
+	check_every_unit(*state, (struct shape){ 3, 20000, 50000 }, check_stops);
 }
 
 static void crlf_is_one_line_end_at_every_split(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	struct spw_input input;
 
 	put_text("a", "aa\r\nbb\r\ncc");
@@ -233,7 +232,7 @@ static struct spw_input with_run(struct spw_env *env, const char *before, size_t
 	assert_ok(spw_buffer_assign(env, &text, spw_string(before)));
 	append_run(env, &text, 'x', size);
 	assert_ok(spw_buffer_append(env, &text, after, strlen(after)));
-	put_bytes("long", spw_buffer_slice(&text));
+	put_file("long", spw_buffer_slice(&text));
 	spw_buffer_release(env, &text);
 	return listed(env, "long");
 }
@@ -265,7 +264,7 @@ static void the_limit_on_a_record_is_exact(void **state)
 	};
 	/* The third puts the CR at the end of the first window. */
 	static const size_t runs[] = { 10, 5000, SPW_WINDOW_SIZE - 4, 3 * SPW_WINDOW_SIZE };
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 
 	for (size_t i = 0; i < SPW_COUNT(cases) * SPW_COUNT(runs); i++) {
 		size_t row = i / SPW_COUNT(runs);
@@ -288,7 +287,7 @@ static void the_limit_on_a_record_is_exact(void **state)
 
 static void a_huge_record_is_neither_stored_nor_followed(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	struct spw_input input = with_run(env, "", 8 * SPW_MIB, "\nz\n");
 	struct fault fault = { .step = SPW_IO_READ, .error = EIO, .grace = 9 };
 	struct records found = { 0 };
@@ -324,7 +323,7 @@ static struct spw_input numbered_lines(struct spw_env *env, unsigned count)
 
 static void blocks_hold_many_lines(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	struct spw_input input = numbered_lines(env, 100000);
 	struct records found = read_split(env, &input, SPW_LINE_BLOCKS, input.size);
 
@@ -353,7 +352,7 @@ static void assert_located(struct spw_reader *reader, const char *line)
 
 static void bytes_are_traced_to_their_lines(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	struct spw_input input = numbered_lines(env, 40000);
 	struct spw_reader *reader = open_reader(env, &input, SPW_LINES, 100000, input.size);
 	struct spw_origin origin;
@@ -376,7 +375,7 @@ static void bytes_are_traced_to_their_lines(void **state)
 
 static void each_file_has_its_own_head(void **state)
 {
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 	struct spw_input input;
 
 	put_text("a", BOM "a");
@@ -409,7 +408,7 @@ static void a_changed_file_is_an_error(void **state)
 	static const char message[] = "lines changed while it was read; run the job again";
 	static const struct timespec long_ago[2] = { { 1, 0 }, { 1, 0 } };
 	enum { GROWN, SHRUNK, TOUCHED, CHANGES };
-	struct spw_env *env = enter(state);
+	struct spw_env *env = *state;
 
 	for (int change = 0; change < CHANGES; change++) {
 		struct spw_input input = numbered_lines(env, 20000);
@@ -450,18 +449,18 @@ static void an_unknown_unit_is_refused(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		env_test(small_files_at_every_split),
-		env_test(records_longer_than_the_window),
-		env_test(many_windows_of_short_records),
-		env_test(a_stopped_reader_tells_where_to_go_on),
-		env_test(crlf_is_one_line_end_at_every_split),
-		env_test(the_limit_on_a_record_is_exact),
-		env_test(a_huge_record_is_neither_stored_nor_followed),
-		env_test(blocks_hold_many_lines),
-		env_test(bytes_are_traced_to_their_lines),
-		env_test(each_file_has_its_own_head),
-		env_test(a_changed_file_is_an_error),
-		env_test(an_unknown_unit_is_refused),
+		file_test(small_files_at_every_split),
+		file_test(records_longer_than_the_window),
+		file_test(many_windows_of_short_records),
+		file_test(a_stopped_reader_tells_where_to_go_on),
+		file_test(crlf_is_one_line_end_at_every_split),
+		file_test(the_limit_on_a_record_is_exact),
+		file_test(a_huge_record_is_neither_stored_nor_followed),
+		file_test(blocks_hold_many_lines),
+		file_test(bytes_are_traced_to_their_lines),
+		file_test(each_file_has_its_own_head),
+		file_test(a_changed_file_is_an_error),
+		file_test(an_unknown_unit_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
