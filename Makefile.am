@@ -93,6 +93,9 @@ formats_sources = \
 	formats/window.h
 
 engine_sources = \
+	engine/call.c \
+	engine/call.h \
+	engine/chain.c \
 	engine/code.c \
 	engine/code.h \
 	engine/counters.c \
@@ -101,8 +104,12 @@ engine_sources = \
 	engine/cutter.h \
 	engine/graph.c \
 	engine/graph.h \
+	engine/groups.c \
+	engine/groups.h \
 	engine/isolate.c \
 	engine/isolate.h \
+	engine/iterator.c \
+	engine/iterator.h \
 	engine/job.c \
 	engine/job.h \
 	engine/machine.c \
@@ -111,6 +118,11 @@ engine_sources = \
 	engine/partitioner.h \
 	engine/plan.c \
 	engine/plan.h \
+	engine/pool.c \
+	engine/pool.h \
+	engine/readers.c \
+	engine/readers.h \
+	engine/services.c \
 	engine/settings.c \
 	engine/settings.h \
 	engine/shares.c \
@@ -122,8 +134,12 @@ engine_sources = \
 	engine/store.h \
 	engine/store_txn.c \
 	engine/store_txn.h \
+	engine/task.c \
+	engine/task.h \
 	engine/workdir.c \
-	engine/workdir.h
+	engine/workdir.h \
+	engine/worker.c \
+	engine/worker.h
 
 library_dependencies = $(ZSTD_LIBS) $(LMDB_LIBS) $(SYSTEM_LIBS)
 
@@ -201,8 +217,16 @@ unit_tests = \
 	tests/engine/settings_test \
 	tests/engine/store_test \
 	tests/engine/workdir_test \
+	tests/formats/binary_test \
+	tests/formats/encoder_test \
+	tests/formats/input_test \
 	tests/formats/key_test \
+	tests/formats/output_stream_test \
+	tests/formats/output_test \
+	tests/formats/scan_test \
+	tests/formats/text_reader_test \
 	tests/spill/budget_test \
+	tests/spill/codec_test \
 	tests/spill/combiner_test \
 	tests/spill/hash_test \
 	tests/spill/io_test \
@@ -213,6 +237,8 @@ unit_tests = \
 test_support_sources = \
 	tests/engine/support.c \
 	tests/engine/support.h \
+	tests/formats/files.h \
+	tests/formats/reading.h \
 	tests/spill/support.c \
 	tests/spill/support.h
 

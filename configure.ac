@@ -8,6 +8,9 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AM_PROG_AR
+dnl The default flags make ar warn.
+AC_SUBST([ARFLAGS], [cr])
+AR_FLAGS=cr
 dnl Makefile.am builds the static library itself, from the shared library's objects.
 LT_INIT([disable-static])
 AS_IF([test "$enable_shared" = no],
