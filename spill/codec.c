@@ -7,6 +7,7 @@
 #define FAST_COMPRESSOR_BYTES (768 * SPW_KIB)
 #define STRONG_COMPRESSOR_BYTES (3 * SPW_MIB)
 #define STRONGEST_FAST_LEVEL 3
+#define ALWAYS_HUFFMAN 1 /* zstd 1.4 and 1.5 have different names for it */
 
 /*
  * Blocks have already lost the prefixes that their keys share, and searching the rest
@@ -65,7 +66,7 @@ size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to,
 				     current_level(codec));
 	if (codec->setting == SPW_COMPRESS_AUTO)
 		(void)ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_literalCompressionMode,
-					     ZSTD_ps_enable);
+					     ALWAYS_HUFFMAN);
 	size = ZSTD_compress2(codec->compressor, to, room, block.data, block.size);
 	/* An error is no loss: it means too little room or memory, and the block stays raw. */
 	if (ZSTD_isError(size) || size >= block.size - block.size / 16)

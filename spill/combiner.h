@@ -22,7 +22,10 @@ struct spw_combiner {
 	spw_call *call;
 };
 
-/* For records in any order. Combines what fits in `memory`, and passes on the rest as it is. */
+/*
+ * For records in any order. Combines what fits in `memory`, and passes on the rest as it is.
+ * While it grows it holds its old slots too, up to two thirds as much again.
+ */
 struct spw_sink *spw_table_new(struct spw_sink *next, struct spw_combiner combiner, size_t memory);
 
 /* For sorted records. Leaves exactly one for each key. */

@@ -31,9 +31,9 @@ void spw_index_add(struct spw_buffer *index, uint64_t offset, uint64_t weight, s
 {
 	struct entry_header entry = { offset, weight, spw_min(key.size, SPW_INDEX_KEY_LIMIT) };
 	size_t size = sizeof(entry) + entry.key_size;
-	uint8_t *page = index->size > 0 ? index->data + index->size - SPW_PAGE : NULL;
+	uint8_t *page = index->data + index->size - spw_min(index->size, SPW_PAGE);
 
-	if (page == NULL || header_at(page)->used + size > SPW_PAGE) {
+	if (index->size == 0 || header_at(page)->used + size > SPW_PAGE) {
 		page = index->data + index->size;
 		index->size += SPW_PAGE;
 		memset(page, 0, SPW_PAGE);

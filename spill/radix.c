@@ -13,7 +13,7 @@
 #include "spill/radix.h"
 
 #define SMALL_RANGE 24
-#define WIDEST_DIGIT 12
+#define WIDEST_DIGIT 13
 #define PREFETCH_DISTANCE 12
 #define TIE_WINDOW 64
 
