@@ -93,15 +93,25 @@ formats_sources = \
 	formats/window.h
 
 engine_sources = \
+	engine/actions.c \
+	engine/appender.c \
+	engine/appender.h \
+	engine/backlog.c \
+	engine/backlog.h \
 	engine/call.c \
 	engine/call.h \
 	engine/chain.c \
 	engine/code.c \
 	engine/code.h \
+	engine/compact.c \
+	engine/compact.h \
 	engine/counters.c \
 	engine/counters.h \
 	engine/cutter.c \
 	engine/cutter.h \
+	engine/driver.c \
+	engine/driver.h \
+	engine/explain.c \
 	engine/graph.c \
 	engine/graph.h \
 	engine/groups.c \
@@ -114,19 +124,29 @@ engine_sources = \
 	engine/job.h \
 	engine/machine.c \
 	engine/machine.h \
+	engine/narrow.c \
+	engine/pairs.c \
 	engine/partitioner.c \
 	engine/partitioner.h \
+	engine/phase.c \
+	engine/phase.h \
 	engine/plan.c \
 	engine/plan.h \
 	engine/pool.c \
 	engine/pool.h \
+	engine/prepare.c \
 	engine/readers.c \
 	engine/readers.h \
+	engine/rekey.c \
+	engine/rekey.h \
+	engine/save.c \
 	engine/services.c \
 	engine/settings.c \
 	engine/settings.h \
 	engine/shares.c \
 	engine/shares.h \
+	engine/shuffles.c \
+	engine/sources.c \
 	engine/stage.c \
 	engine/stage.h \
 	engine/status.c \
@@ -134,8 +154,12 @@ engine_sources = \
 	engine/store.h \
 	engine/store_txn.c \
 	engine/store_txn.h \
+	engine/stores.c \
 	engine/task.c \
 	engine/task.h \
+	engine/tidy.c \
+	engine/tidy.h \
+	engine/top.c \
 	engine/workdir.c \
 	engine/workdir.h \
 	engine/worker.c \
