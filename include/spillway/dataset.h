@@ -134,7 +134,7 @@ SPW_API spw_dataset *spw_reduce_by_key(spw_dataset *input, spw_combine_fn *combi
 				       const struct spw_shuffle_options *options);
 
 /* One of each record, key and value together. */
-SPW_API spw_dataset *spw_distinct(spw_dataset *input, const struct spw_shuffle_options *options);
+SPW_API spw_dataset *spw_distinct(spw_dataset *input, uint32_t partitions);
 
 /* One record for each key, with the integer count of its records. */
 SPW_API spw_dataset *spw_count_by_key(spw_dataset *input,

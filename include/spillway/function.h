@@ -83,7 +83,7 @@ struct spw_closure {
 	void *reserved[6];
 };
 
-/* Copies a record to the function's output. */
+/* Copies a record to the function's output. SPW_DONE says that no more are wanted. */
 SPW_API int spw_emit(spw_call *call, struct spw_slice key, struct spw_slice value);
 
 /* The same with an integer value. */

@@ -23,13 +23,13 @@ SPW_API spw_job *spw_job_new(void);
  *              the folder is OUTPUT.spillway, after the first action's output.
  *   compress   a zstd level for runs, "off", or "auto" (the default).
  *   restart    "yes" discards the checkpoints of an earlier start.
- *   skip-bad   how many records spw_reject() may skip (0). The counter
- *              "bad_records" has their number.
+ *   skip-bad   how many records spw_reject() may skip in one pass over the
+ *              input (0). The counter "bad_records" has their number.
  *   heartbeat  seconds of silence after which a worker counts as lost (5).
  */
 SPW_API int spw_job_set(spw_job *job, const char *name, const char *value);
 
-/* The least that spw_allowance() will be, in a stage with one function and no broadcast. */
+/* What spw_allowance() will be, unless broadcasts and open iterators take much of the budget. */
 SPW_API size_t spw_job_allowance(spw_job *job);
 
 /* One line about the latest failure, valid until the next call on the job. */
@@ -55,9 +55,9 @@ struct spw_progress {
 	const char *activity; /* "map", "merge" or "reduce" */
 	unsigned stage;       /* from 1, within the action */
 	unsigned stages;
-	double fraction;      /* of this activity, reused work included */
-	double seconds;       /* spent on it since this start */
-	double seconds_left;  /* negative while unknown */
+	double fraction;     /* of this activity, reused work included */
+	double seconds;      /* spent on it since this start */
+	double seconds_left; /* negative while unknown */
 	double bytes_per_second;
 };
 

@@ -1,0 +1,158 @@
+/* engine/actions.c - the actions that return records: each stores its result, then reads it. */
+#include "engine/call.h"
+#include "engine/driver.h"
+#include "engine/iterator.h"
+
+static int store_result(spw_dataset *store)
+{
+	int rc = spw_action_begin(store, NULL);
+
+	store->stage->result = true;
+	if (rc == SPW_OK)
+		rc = spw_recover(store, SPW_OK);
+	return spw_action_end(store, rc);
+}
+
+/* For a dataset that was made from `origin`, and may have failed to be. */
+static int failure_of(const spw_dataset *origin)
+{
+	return origin != NULL ? (int)origin->job->env.error.code : SPW_EINVAL;
+}
+
+static int collect(const spw_dataset *origin, spw_dataset *dataset, spw_iterator **iterator)
+{
+	spw_dataset *store = dataset;
+	int rc;
+
+	*iterator = NULL;
+	if (store != NULL && store->kind != SPW_NODE_STORE)
+		store = spw_flat_store(store);
+	if (store == NULL)
+		return failure_of(origin);
+	rc = store_result(store);
+	if (rc == SPW_OK)
+		rc = spw_stage_open(store);
+	if (rc == SPW_OK)
+		rc = spw_iterator_open(iterator, store, SPW_ALL_PARTITIONS, NULL);
+	spw_stage_close(store);
+	return rc;
+}
+
+int spw_collect(spw_dataset *dataset, spw_iterator **iterator)
+{
+	return collect(dataset, dataset, iterator);
+}
+
+static int lend_first(const spw_dataset *origin, spw_dataset *dataset, struct spw_record *record)
+{
+	spw_iterator *iterator;
+	int rc = collect(origin, dataset, &iterator);
+
+	if (rc == SPW_OK)
+		rc = spw_iterator_next(iterator, record);
+	if (rc == SPW_OK) {
+		struct spw_env *env = &origin->job->env;
+		struct spw_buffer *result = &origin->job->result;
+
+		/* The value comes first, where it is aligned. */
+		rc = spw_buffer_assign(env, result, record->value);
+		if (rc == SPW_OK)
+			rc = spw_buffer_append(env, result, record->key.data, record->key.size);
+		record->value.data = result->data;
+		record->key.data = result->data + record->value.size;
+	}
+	spw_iterator_free(iterator);
+	return rc;
+}
+
+int spw_first(spw_dataset *dataset, struct spw_record *record)
+{
+	return lend_first(dataset, spw_take(dataset, 1), record);
+}
+
+static int count_push(spw_call *call, struct spw_record *records, size_t count)
+{
+	(void)records;
+	*(uint64_t *)call->own += count;
+	return SPW_OK;
+}
+
+static int count_end(spw_call *call)
+{
+	return spw_emit_int(call, spw_string(""), *(const int64_t *)call->own);
+}
+
+int spw_count(spw_dataset *dataset, uint64_t *count)
+{
+	static const struct spw_operator counting = {
+		.name = "count", .push = count_push, .end = count_end, .own_size = sizeof(uint64_t)
+	};
+	spw_iterator *iterator;
+	struct spw_record record;
+	int rc = collect(dataset, spw_builtin(dataset, &counting, false), &iterator);
+
+	*count = 0;
+	while (rc == SPW_OK && (rc = spw_iterator_next(iterator, &record)) == SPW_OK)
+		*count += (uint64_t)spw_value_int(record.value);
+	spw_iterator_free(iterator);
+	return rc < 0 ? rc : SPW_OK;
+}
+
+static int drop_keys(spw_call *call, struct spw_record *records, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		records[i].key.size = 0;
+	return spw_call_forward(call, records, count);
+}
+
+int spw_reduce(spw_dataset *dataset, spw_combine_fn *combine, const struct spw_closure *closure,
+	       struct spw_slice *result)
+{
+	static const struct spw_operator values = { .name = "values", .push = drop_keys };
+	spw_dataset *totals = spw_builtin(dataset, &values, false);
+	struct spw_record record = { 0 };
+	int rc;
+
+	totals = spw_fold_neighbours(totals, combine, closure, SPW_SLICE_ANYWHERE);
+	totals = spw_fold_neighbours(spw_flat_store(totals), combine, closure, SPW_SLICE_NEVER);
+	rc = lend_first(dataset, totals, &record);
+	*result = record.value;
+	return rc;
+}
+
+int spw_fold(spw_dataset *dataset, struct spw_slice initial, spw_combine_fn *combine,
+	     const struct spw_closure *closure, struct spw_slice *result)
+{
+	struct spw_record first = { spw_string(""), initial };
+	spw_dataset *all;
+
+	if (dataset == NULL)
+		return SPW_EINVAL;
+	all = spw_union(spw_from_records(dataset->job, &first, 1), dataset);
+	return all != NULL ? spw_reduce(all, combine, closure, result) : failure_of(dataset);
+}
+
+static int drop_all(spw_call *call, struct spw_record *records, size_t count)
+{
+	(void)call;
+	(void)records;
+	(void)count;
+	return SPW_OK;
+}
+
+int spw_foreach(spw_dataset *dataset, spw_map_fn *visit, const struct spw_closure *closure)
+{
+	static const struct spw_operator discard = { .name = "discard", .push = drop_all };
+	spw_dataset *store =
+		spw_flat_store(spw_builtin(spw_flat_map(dataset, visit, closure), &discard, false));
+
+	return store != NULL ? store_result(store) : failure_of(dataset);
+}
+
+int spw_partition_count(spw_dataset *dataset, uint32_t *count)
+{
+	int rc = dataset != NULL ? spw_prepare(dataset, NULL, false) : SPW_EINVAL;
+
+	*count = rc == SPW_OK ? dataset->partitions : 0;
+	return rc;
+}

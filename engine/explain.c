@@ -1,0 +1,130 @@
+/* engine/explain.c - a plan as text: a line for each stage, in the order in which they run. */
+#include "engine/stage.h"
+
+#include <inttypes.h>
+
+struct explanation {
+	spw_job *job;
+	unsigned stages;
+	int rc; /* the first failure */
+};
+
+SPW_PRINTF(2, 3) static void print(struct explanation *explanation, const char *format, ...)
+{
+	struct spw_error piece;
+	va_list arguments;
+
+	va_start(arguments, format);
+	spw_error_vformat(&piece, SPW_OK, format, arguments);
+	va_end(arguments);
+	if (explanation->rc == SPW_OK)
+		explanation->rc =
+			spw_buffer_append(&explanation->job->env, &explanation->job->result,
+					  piece.message, strlen(piece.message));
+}
+
+static void end_line(struct explanation *explanation)
+{
+	if (explanation->rc == SPW_OK)
+		explanation->rc = spw_buffer_append(&explanation->job->env,
+						    &explanation->job->result, "\n", 1);
+}
+
+static void print_source(struct explanation *explanation, const spw_dataset *node)
+{
+	const char *first = node->data.data;
+
+	if (node->kind == SPW_NODE_RECORDS || node->kind == SPW_NODE_RANGE)
+		print(explanation, "%" PRIu64 " %s", node->numbers[0],
+		      node->kind == SPW_NODE_RANGE ? "numbers" : "records");
+	else if (node->data.size == 0)
+		print(explanation, "no files");
+	else
+		print(explanation, "%s %s%s", node->kind == SPW_NODE_TEXT ? "text" : "load", first,
+		      strlen(first) + 1 < node->data.size ? "..." : "");
+}
+
+static void print_step(struct explanation *explanation, const spw_dataset *node)
+{
+	switch (node->kind) {
+	case SPW_NODE_SPLIT:
+		print(explanation, "split(%" PRIu32 ")", node->partitions);
+		break;
+	case SPW_NODE_UNION:
+		print(explanation, "union");
+		break;
+	case SPW_NODE_FOLD:
+		print(explanation, "combine");
+		break;
+	case SPW_NODE_SHUFFLE:
+		print(explanation, "%sshuffle(%" PRIu32 ")",
+		      node->code != NULL ? "combine -> " : "", node->partitions);
+		break;
+	case SPW_NODE_SORTED:
+	case SPW_NODE_STORE:
+		print(explanation, "%s", node->broadcast ? "broadcast" : "store");
+		break;
+	default:
+		print(explanation, "%s", node->operation->name);
+	}
+	for (size_t i = 0; i < node->closure.side_count; i++)
+		print(explanation, " with stage %u", node->closure.sides[i]->stage->number);
+}
+
+static void print_node(struct explanation *explanation, const spw_dataset *node, bool expand)
+{
+	if (spw_node_is_source(node)) {
+		print_source(explanation, node);
+		return;
+	}
+	if (node->stage != NULL && !expand) {
+		print(explanation, "stage %u", node->stage->number);
+		return;
+	}
+	print(explanation, "%s", node->inputs[1] != NULL ? "(" : "");
+	print_node(explanation, node->inputs[0], false);
+	if (node->inputs[1] != NULL) {
+		print(explanation, ", ");
+		print_node(explanation, node->inputs[1], false);
+		print(explanation, ")");
+	}
+	print(explanation, " -> ");
+	print_step(explanation, node);
+}
+
+static void print_stages(struct explanation *explanation, spw_dataset *node, bool last)
+{
+	bool stored = node->stage != NULL && spw_stage_complete(node);
+	spw_dataset *parent;
+
+	if (node->visit == explanation->job->visit)
+		return;
+	node->visit = explanation->job->visit;
+	for (size_t i = 0; !stored && (parent = spw_node_parent(node, i)) != NULL; i++)
+		print_stages(explanation, parent, false);
+	if (node->stage == NULL && !last)
+		return;
+	print(explanation, "stage %u: ", ++explanation->stages);
+	if (node->stage != NULL)
+		node->stage->number = explanation->stages;
+	if (stored)
+		print(explanation, "on disk");
+	else
+		print_node(explanation, node, true);
+	end_line(explanation);
+}
+
+const char *spw_explain(spw_dataset *dataset)
+{
+	struct explanation explanation = { .job = spw_job_of(dataset) };
+	spw_job *job = explanation.job;
+
+	if (job == NULL)
+		return NULL;
+	job->result.size = 0;
+	job->visit++;
+	print_stages(&explanation, dataset, true);
+	if (explanation.rc < 0 || spw_buffer_append(&job->env, &job->result, "", 1) < 0)
+		return NULL;
+	return (const char *)job->result.data;
+}

@@ -1,0 +1,165 @@
+/* engine/prepare.c - what an action does before and after its stages. */
+#include "engine/counters.h"
+#include "engine/driver.h"
+#include "engine/shares.h"
+#include "engine/tidy.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/random.h>
+
+#define BYTES_PER_PARTITION (32 * SPW_MIB)
+
+static bool reads_files(const spw_dataset *node)
+{
+	return node->kind == SPW_NODE_TEXT || node->kind == SPW_NODE_BINARY;
+}
+
+static int list_files(spw_dataset *node)
+{
+	const char *end = (const char *)node->data.data + node->data.size;
+	const spw_dataset *parent;
+	int rc = SPW_OK;
+
+	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
+		node->streamed |= parent->streamed;
+	if (!reads_files(node))
+		return SPW_OK;
+	spw_input_release(&node->job->env, &node->files);
+	for (const char *path = node->data.data; path < end && rc == SPW_OK;
+	     path += strlen(path) + 1)
+		rc = spw_input_add(&node->job->env, &node->files, path);
+	node->streamed = spw_input_has_stream(&node->files);
+	return rc;
+}
+
+static int count_partitions(spw_dataset *node)
+{
+	uint64_t count = node->partitions;
+
+	if (reads_files(node))
+		count = spw_clamp(spw_round_up(node->files.size, BYTES_PER_PARTITION) /
+					  BYTES_PER_PARTITION,
+				  1, SPW_PARTITION_LIMIT);
+	else if (node->kind == SPW_NODE_UNION)
+		count = (uint64_t)node->inputs[0]->partitions + node->inputs[1]->partitions;
+	else if (count == 0)
+		count = node->inputs[0]->partitions;
+	if (count > SPW_PARTITION_LIMIT)
+		return spw_error_set(&node->job->env.error, SPW_EINVAL,
+				     "a union has %" PRIu64 " partitions; the limit is %" PRIu32,
+				     count, SPW_PARTITION_LIMIT);
+	node->partitions = count;
+	return SPW_OK;
+}
+
+static int stamp(spw_dataset *node)
+{
+	const spw_dataset *parent;
+
+	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
+		spw_digest_add(&node->stamp, &parent->stamp, sizeof(parent->stamp));
+	if (reads_files(node) && node->streamed) {
+		int rc = spw_input_spool(&node->job->env, &node->files);
+
+		if (rc < 0)
+			return rc;
+		spw_digest_add_number(&node->stamp, node->job->first_segment);
+	}
+	spw_input_stamp(&node->files, NULL, &node->stamp);
+	return count_partitions(node);
+}
+
+static int open_directory(spw_job *job, const char *output, uint64_t name)
+{
+	struct spw_env *env = &job->env;
+	enum spw_store_start start;
+	int rc = SPW_OK;
+
+	if (getrandom(&job->first_segment, sizeof(job->first_segment), 0) < 0)
+		return spw_error_system(&env->error, errno, "getting random numbers");
+	job->next_segment = job->first_segment;
+	if (job->workdir.path == NULL)
+		rc = spw_workdir_open(&job->workdir, env, spw_job_parent_directory(job), output,
+				      name);
+	if (rc == SPW_OK)
+		rc = spw_store_open(&job->store, env, job->settings.restart, &start);
+	if (rc < 0)
+		return rc;
+	job->has_work = start == SPW_STORE_RESUMED;
+	if (start == SPW_STORE_DAMAGED)
+		spw_job_notice(job, "the checkpoint in %s is damaged; starting over",
+			       job->workdir.path);
+	return spw_tidy_directory(job);
+}
+
+int spw_prepare(spw_dataset *node, const char *output, bool needs_directory)
+{
+	spw_job *job = node->job;
+	int rc;
+
+	if (job->finished)
+		return spw_error_set(&job->env.error, SPW_EINVAL, "the job is finished");
+	rc = spw_graph_pass(node, SPW_PASS_LISTED, list_files);
+	if (rc == SPW_OK && job->store == NULL && (needs_directory || node->streamed))
+		rc = open_directory(job, output, node->shape.low);
+	return rc < 0 ? rc : spw_graph_pass(node, SPW_PASS_STAMPED, stamp);
+}
+
+static int load(spw_dataset *node)
+{
+	spw_job *job = node->job;
+	const spw_dataset *parent;
+	int rc;
+
+	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
+		node->too_lenient |= parent->too_lenient;
+	if (node->stage == NULL)
+		return SPW_OK;
+	rc = spw_stage_load(node);
+	if (rc == SPW_OK && node->stage->header.state != SPW_STAGE_ABSENT && !node->stage->stale &&
+	    !job->told_of_resume) {
+		job->told_of_resume = true;
+		spw_job_notice(job, "resuming from %s", job->workdir.path);
+	}
+	return rc;
+}
+
+int spw_action_begin(spw_dataset *node, const char *output)
+{
+	spw_job *job = node->job;
+	int rc = spw_job_check_cancel(job, &job->env);
+
+	job->actions++;
+	if (rc == SPW_OK)
+		rc = spw_prepare(node, output, true);
+	return rc < 0 ? rc : spw_graph_pass(node, SPW_PASS_LOADED, load);
+}
+
+/* Stages that were deleted long ago count too, so a replay ends with the same counters. */
+static int account(spw_dataset *node)
+{
+	spw_job *job = node->job;
+	const struct spw_stage *stage = node->stage;
+
+	if (stage == NULL)
+		return SPW_OK;
+	job->stats[SPW_STAT_SHUFFLES] += node->kind == SPW_NODE_SHUFFLE;
+	if (!stage->ran)
+		job->stats[SPW_STAT_TASKS_REUSED] += (int64_t)stage->header.tasks;
+	return spw_counters_add_all(&job->env, &job->counters, spw_buffer_slice(&stage->counters));
+}
+
+int spw_action_end(spw_dataset *node, int rc)
+{
+	spw_job *job = node->job;
+
+	node->holds -= node->holds > 0;
+	if (rc >= 0)
+		return spw_graph_pass(node, SPW_PASS_ACCOUNTED, account);
+	if (rc == SPW_ECANCELLED)
+		job->env.cancelled = false;
+	job->disposable |= rc == SPW_EPIPE;
+	spw_shares_advise(job);
+	return rc;
+}

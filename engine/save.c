@@ -1,0 +1,123 @@
+/*
+ * engine/save.c - the actions that write an output.
+ *
+ * The staged output's identity is committed before the rename that publishes it. So a
+ * later start can tell that the rename happened, even if the output was also an input.
+ */
+#include "engine/driver.h"
+
+static void stamp_inputs(spw_dataset *node, const struct stat *except, struct spw_digest *stamp)
+{
+	spw_dataset *parent;
+
+	if (node->visit == node->job->visit)
+		return;
+	node->visit = node->job->visit;
+	spw_input_stamp(&node->files, except, stamp);
+	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
+		stamp_inputs(parent, except, stamp);
+}
+
+static struct spw_digest other_inputs(spw_dataset *node)
+{
+	struct spw_digest stamp = { 0 };
+	struct stat output;
+	bool exists = stat(node->destination.path, &output) == 0;
+
+	node->job->visit++;
+	stamp_inputs(node, exists ? &output : NULL, &stamp);
+	return stamp;
+}
+
+static bool was_published(spw_dataset *node)
+{
+	const struct spw_stage_header *header = &node->stage->header;
+	struct spw_output_identity found;
+
+	return header->state == SPW_STAGE_COMPLETE && !node->streamed && !node->too_lenient &&
+	       spw_output_identify(node->destination.path, &found) &&
+	       memcmp(&found, &header->output, sizeof(found)) == 0 &&
+	       spw_digest_equal(other_inputs(node), header->other_inputs);
+}
+
+static int publish(spw_dataset *node)
+{
+	struct spw_stage *stage = node->stage;
+	int rc = spw_output_finish(stage->output, &stage->header.output);
+
+	if (rc == SPW_OK && !stage->is_stream) {
+		stage->header.state = SPW_STAGE_COMPLETE;
+		stage->header.other_inputs = other_inputs(node);
+		spw_stage_put_header(node);
+		rc = spw_store_commit(node->job->store);
+	}
+	return rc < 0 ? rc : spw_output_publish(stage->output);
+}
+
+static int write_output(spw_dataset *node)
+{
+	spw_job *job = node->job;
+	struct spw_stage *stage = node->stage;
+	size_t buffer_size = spw_min(job->settings.memory / 128, SPW_MIB);
+	int rc = spw_output_open(&stage->output, &job->env, &node->destination, node->shape.low,
+				 buffer_size);
+
+	if (stage->header.state == SPW_STAGE_COMPLETE)
+		stage->header.state = SPW_STAGE_PARTIAL;
+	/* A stream starts from its first byte, even if the path once led to a file. */
+	if (rc == SPW_OK && stage->is_stream && stage->header.state == SPW_STAGE_PARTIAL)
+		rc = spw_stage_discard(node);
+	if (rc == SPW_OK)
+		rc = spw_recover(node, SPW_OK);
+	if (rc == SPW_OK)
+		rc = publish(node);
+	spw_output_free(stage->output);
+	stage->output = NULL;
+	return rc;
+}
+
+static int save(spw_dataset *dataset, const spw_dataset *model)
+{
+	spw_dataset *node = spw_node_new(dataset->job, model, NULL);
+	struct spw_stage *stage;
+	int rc;
+
+	if (node == NULL)
+		return (int)dataset->job->env.error.code;
+	node->encoding.header = node->data;
+	stage = node->stage;
+	rc = spw_destination_check(&node->job->env, &node->destination, &stage->is_stream);
+	if (rc == SPW_OK)
+		rc = spw_action_begin(node, stage->is_stream ? NULL : node->destination.path);
+	if (rc == SPW_OK && (stage->is_stream || !was_published(node)))
+		rc = write_output(node);
+	return spw_action_end(node, rc);
+}
+
+int spw_save_text(spw_dataset *dataset, const char *path, const struct spw_save_options *options)
+{
+	static const struct spw_save_options defaults;
+	spw_dataset model = { .kind = SPW_NODE_SAVE, .inputs = { dataset } };
+
+	if (options == NULL)
+		options = &defaults;
+	if (dataset == NULL || SPW_REFUSE_RESERVED(dataset->job, options))
+		return SPW_EINVAL;
+	if ((unsigned)options->format > SPW_VALUE_OMITTED)
+		return spw_error_set(&dataset->job->env.error, SPW_EINVAL, "no such value format");
+	model.destination = (struct spw_destination){ path, options->parts, options->suffix };
+	model.encoding.format = options->format;
+	model.encoding.terminator = options->nul_terminated ? '\0' : '\n';
+	model.data = options->header;
+	return save(dataset, &model);
+}
+
+int spw_save(spw_dataset *dataset, const char *path)
+{
+	spw_dataset model = { .kind = SPW_NODE_SAVE,
+			      .inputs = { dataset },
+			      .destination.path = path,
+			      .encoding.binary = true };
+
+	return dataset != NULL ? save(dataset, &model) : SPW_EINVAL;
+}

@@ -1,0 +1,25 @@
+/* engine/tidy.h - deleting the work that is of no more use, or is damaged. */
+#ifndef SPW_ENGINE_TIDY_H
+#define SPW_ENGINE_TIDY_H
+
+#include "engine/stage.h"
+
+/* At a start: the files that no commit speaks of. */
+int spw_tidy_directory(spw_job *job);
+
+/* Before a start's first task: the stages of an earlier version of the program. */
+int spw_tidy_orphans(spw_job *job);
+
+/* Says, once, that an earlier start's work cannot be used. */
+void spw_tell_of_change(spw_job *job, bool streamed);
+
+/*
+ * The stages that neither `target` nor a dataset that is still held can reach without
+ * crossing a complete stage.
+ */
+int spw_tidy_unreachable(spw_dataset *target);
+
+/* The piece with the segment that the job's error names, so that it will be made again. */
+int spw_tidy_damage(spw_job *job);
+
+#endif
