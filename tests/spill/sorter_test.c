@@ -6,6 +6,21 @@
 
 #include <errno.h>
 
+/* Releases the input. */
+static void check_one_run(struct spw_env *env, struct records *input)
+{
+	struct records output = { 0 };
+	struct spw_sink *sorter = spw_sorter_new(collector_new(env, &output), 0);
+
+	assert_ok(push_all(sorter, *input));
+	assert_ok(spw_sink_flush(sorter));
+	spw_sink_free(sorter);
+	records_sort(input);
+	assert_records_equal(output, *input);
+	records_release(input);
+	records_release(&output);
+}
+
 static void one_run_matches_a_stable_qsort(void **state)
 {
 	static const size_t counts[] = { 0, 1, 2, 24, 25, 26, 300, 3000, 30000 };
@@ -13,17 +28,9 @@ static void one_run_matches_a_stable_qsort(void **state)
 	for (enum key_shape shape = 0; shape < KEY_SHAPES; shape++) {
 		for (size_t i = 0; i < SPW_COUNT(counts); i++) {
 			struct records input = { 0 };
-			struct records output = { 0 };
-			struct spw_sink *sorter = spw_sorter_new(collector_new(*state, &output), 0);
 
 			records_generate(&input, shape, counts[i]);
-			assert_ok(push_all(sorter, input));
-			assert_ok(spw_sink_flush(sorter));
-			spw_sink_free(sorter);
-			records_sort(&input);
-			assert_records_equal(output, input);
-			records_release(&input);
-			records_release(&output);
+			check_one_run(*state, &input);
 		}
 	}
 }
@@ -33,18 +40,10 @@ static void a_staircase_of_keys_does_not_exhaust_the_stack(void **state)
 {
 	static const uint8_t zeros[6000];
 	struct records input = { 0 };
-	struct records output = { 0 };
-	struct spw_sink *sorter = spw_sorter_new(collector_new(*state, &output), 0);
 
 	for (size_t i = 0; i < 3000; i++)
 		records_add_noise(&input, spw_bytes(zeros, random_below(sizeof(zeros))), 4);
-	assert_ok(push_all(sorter, input));
-	assert_ok(spw_sink_flush(sorter));
-	spw_sink_free(sorter);
-	records_sort(&input);
-	assert_records_equal(output, input);
-	records_release(&input);
-	records_release(&output);
+	check_one_run(*state, &input);
 }
 
 static struct spw_sink *spilling_sorter(struct spw_env *env, struct spw_buffer *segments)

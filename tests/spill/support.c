@@ -4,10 +4,11 @@
 #include "spill/merge.h"
 #include "spill/run_writer.h"
 
-#include <ftw.h>
+#include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct fixture {
 	struct spw_env env;
@@ -32,19 +33,24 @@ int env_set_up(void **state)
 	return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+static void remove_directory(const char *path)
 {
-	(void)status;
-	(void)type;
-	(void)walk;
-	return remove(path);
+	DIR *directory = opendir(path);
+
+	assert_non_null(directory);
+	for (struct dirent *entry; (entry = readdir(directory)) != NULL;) {
+		if (entry->d_name[0] != '.')
+			assert_ok(unlinkat(dirfd(directory), entry->d_name, 0));
+	}
+	assert_ok(closedir(directory));
+	assert_ok(rmdir(path));
 }
 
 int env_tear_down(void **state)
 {
 	struct spw_env *env = *state;
 
-	assert_ok(nftw(env->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS));
+	remove_directory(env->directory);
 	assert_int_equal(env->io.in_flight, 0);
 	spw_env_release(env);
 	assert_int_equal(env->budget.used, 0);
