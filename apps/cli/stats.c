@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <jansson.h>
+#include <unistd.h>
 
 typedef int figure_source(const spw_job *job, size_t index, struct spw_figure *figure);
 
@@ -21,9 +22,19 @@ static json_t *collect_figures(const spw_job *job, figure_source *figure_at)
 	return object;
 }
 
+/* Opening /dev/stdout anew would truncate the results that were redirected there. */
+static FILE *open_for_writing(const char *path)
+{
+	if (strcmp(path, "/dev/stdout") == 0)
+		return fdopen(dup(STDOUT_FILENO), "w");
+	if (strcmp(path, "/dev/stderr") == 0)
+		return fdopen(dup(STDERR_FILENO), "w");
+	return fopen(path, "we");
+}
+
 static bool write_json(const json_t *json, const char *path)
 {
-	FILE *file = fopen(path, "we");
+	FILE *file = open_for_writing(path);
 	bool written;
 
 	if (!file)

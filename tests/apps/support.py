@@ -32,7 +32,7 @@ PREFIX = "spillway: "
 FAILED, WRONG_USAGE, SORT_TROUBLE = 1, 2, 2
 
 # Only turns a hang into a failure: no test asserts on time.
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 120
 POLL_SECONDS = 0.002
 
 # A run is visible before it is committed; two workers cannot hold this many uncommitted.

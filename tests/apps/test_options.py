@@ -1,5 +1,6 @@
 """The options that every job takes."""
 
+import json
 import os
 import select
 import signal
@@ -87,6 +88,12 @@ class SettingsTest(CommandTest):
         self.assertEqual(stats["tasks_reused"], 0)
         self.assertEqual(stats["tasks_retried"], 0)
         self.assertEqual(stats["shuffles"], 1)
+
+    def test_stats_follow_the_results_on_standard_output(self):
+        printed = self.filter(b"a a", "wordcount", "--stats", "/dev/stdout")
+        counts, stats = printed.split(b"\n", 1)
+        self.assertEqual(counts, b"a\t2")
+        self.assertEqual(json.loads(stats)["shuffles"], 1)
 
     def test_same_bytes_whatever_the_memory_and_workers(self):
         self.sort()
