@@ -172,7 +172,13 @@ def has_runs(folder, count=SEVERAL_RUNS):
 
 
 def has_staged(folder, size=1):
-    return lambda: sum(map(written_bytes, files_under(folder, ".staged"))) >= size
+    """A staged output is a file, or a folder that holds parts."""
+
+    def reached():
+        staged = [path for path in files_under(folder, "") if ".staged" in str(path)]
+        return sum(map(written_bytes, staged)) >= size
+
+    return reached
 
 
 # Processes
