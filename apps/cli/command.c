@@ -18,6 +18,8 @@ static void print_help(const struct command *command)
 {
 	printf("Usage: spillway %s [OPTION...] %s\n", command->name, command->operands);
 	printf("%s.\n", command->summary);
+	if (command->details)
+		printf("\n%s\n", command->details);
 	if (command->options) {
 		printf("\nOptions:\n");
 		options_print(command->options);

@@ -28,6 +28,7 @@ struct command {
 	const char *name;
 	const char *operands; /* for the usage line */
 	const char *summary;
+	const char *details; /* a paragraph for --help and the man page, in lines of 79 columns */
 	const struct command_option *options; /* ended by one without a name; may be NULL */
 	int failure_status;                   /* if not 1 */
 
