@@ -19,8 +19,9 @@ from pathlib import Path
 
 import measure
 from measure import MIB, CommandError, Usage
+from model import Files, Input, Peer, Row
 from report import SPILLWAY, Outcome, markdown_table
-from rows import ROWS, Files, Peer, Row
+from rows import ROWS
 
 SEED = 1
 DISK_PROBE_MIB = 1024
@@ -29,21 +30,6 @@ EXIT_INTERRUPTED = 130
 
 def log(message: str) -> None:
     print(message, file=sys.stderr)
-
-
-def first_difference(left_path: Path, right_path: Path) -> int | None:
-    """Return the offset at which two files first differ, or None if they are equal."""
-    offset = 0
-    with left_path.open("rb") as left, right_path.open("rb") as right:
-        while (left_block := left.read(MIB)) == (right_block := right.read(MIB)):
-            if not left_block:
-                return None
-            offset += len(left_block)
-    for left_byte, right_byte in zip(left_block, right_block, strict=False):
-        if left_byte != right_byte:
-            break
-        offset += 1
-    return offset
 
 
 def read_spilled_bytes(stats: Path) -> int:
@@ -60,12 +46,13 @@ def run_from_clean_state(command: list[str], files: Files) -> Usage:
     files.directory.mkdir()
     # Peers leave dirty pages, which would otherwise be written on the next program's time.
     os.sync()
-    measure.load_into_page_cache(files.input)
+    for path in files.inputs:
+        measure.load_into_page_cache(path)
 
     log(shlex.join(command))
     usage = measure.run_measured(command)
     log(f"  {usage.wall_seconds:.2f} s")
-    if not files.output.is_file():
+    if not files.output.exists():
         raise CommandError(f"it did not write {files.output}")
     return usage
 
@@ -78,9 +65,10 @@ class Bench:
     scale: float
     repeat: int
 
-    def prepare_input(self, kind: str) -> Path:
-        scale = str(self.scale).removesuffix(".0")
-        path = self.directory / f"{kind}-scale{scale}-seed{SEED}.txt"
+    def prepare_input(self, wanted: Input) -> Path:
+        kind = wanted.kind
+        scale = f"{self.scale * wanted.scale:g}"
+        path = self.directory / f"{kind}-scale{scale}-seed{SEED}{wanted.suffix}"
         if path.exists():
             return path
 
@@ -97,11 +85,12 @@ class Bench:
 
     def files(self, row: Row, program: str) -> Files:
         directory = self.directory / f"{row.name}.{program}.run"
-        return Files(self.prepare_input(row.input_kind), directory)
+        inputs = tuple(self.prepare_input(wanted) for wanted in row.inputs)
+        return Files(inputs, directory, row.output_name)
 
     def run_spillway(self, outcome: Outcome) -> None:
         files = self.files(outcome.row, SPILLWAY)
-        command = [self.spillway, *outcome.row.spillway_arguments(files)]
+        command = [self.spillway, *outcome.row.arguments(files)]
         try:
             outcome.add_run(SPILLWAY, run_from_clean_state(command, files))
             outcome.spilled_bytes.append(read_spilled_bytes(files.stats))
@@ -110,15 +99,16 @@ class Bench:
 
     def run_peer(self, peer: Peer, outcome: Outcome) -> None:
         files = self.files(outcome.row, peer.program)
-        command = [peer.program, *peer.arguments(files)]
         try:
-            outcome.add_run(peer.name, run_from_clean_state(command, files))
+            outcome.add_run(peer.name, run_from_clean_state(peer.command(files), files))
         except CommandError as error:
             outcome.add_failure(peer.name, str(error))
             return
-        offset = first_difference(self.files(outcome.row, SPILLWAY).output, files.output)
-        if offset is not None:
-            outcome.differences[peer.name] = offset
+        # A comparison can take longer than the job, and every run writes the same.
+        if len(outcome.runs[peer.name]) == 1:
+            ours = self.files(outcome.row, SPILLWAY).output
+            if (difference := outcome.row.compare(ours, files.output)) is not None:
+                outcome.differences[peer.name] = difference
 
     def run_row(self, row: Row, peers: list[Peer]) -> Outcome:
         outcome = Outcome(row)
@@ -229,6 +219,8 @@ def parse_options() -> argparse.Namespace:
     if options.repeat < 1:
         parser.error("--repeat must be at least 1")
     options.dir = options.dir.absolute()
+    # Peers that are built with the benchmark lie beside the generator.
+    os.environ["PATH"] += os.pathsep + os.path.dirname(options.generate)
     return options
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from measure import MIB, Usage
-from rows import Row
+from model import Row
 
 SPILLWAY = "spillway"
 
@@ -28,8 +28,7 @@ class Outcome:
     row: Row
     runs: dict[str, list[Usage]] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
-    # The offset of the first byte at which a peer's output differs from spillway's.
-    differences: dict[str, int] = field(default_factory=dict)
+    differences: dict[str, str] = field(default_factory=dict)
     spilled_bytes: list[int] = field(default_factory=list)
 
     def add_run(self, program: str, usage: Usage) -> None:
@@ -66,8 +65,8 @@ class Outcome:
         notes = []
         for program, reason in self.failures.items():
             notes.append(f"{self.row.name}: {program} failed: {reason}")
-        for peer, offset in self.differences.items():
-            notes.append(f"{self.row.name}: spillway and {peer} differ at offset {offset}")
+        for peer, difference in self.differences.items():
+            notes.append(f"{self.row.name}: spillway and {peer} differ: {difference}")
         return notes
 
 
