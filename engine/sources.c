@@ -35,7 +35,7 @@ spw_dataset *spw_read_text(spw_job *job, const char *const *paths, size_t count,
 		options = &defaults;
 	if (job == NULL || SPW_REFUSE_RESERVED(job, options))
 		return NULL;
-	if ((unsigned)options->unit > SPW_FILE_NAMES)
+	if ((unsigned)options->unit > SPW_FILE_PIECES)
 		return spw_refuse(job, "no such unit of text");
 	model.numbers[0] = options->unit;
 	return read_files(job, &model, paths, count);

@@ -15,6 +15,7 @@
 #define BOM "\xef\xbb\xbf"
 #define BOM_SIZE (sizeof(BOM) - 1)
 #define HEAD_SIZE (64 * SPW_KIB)
+#define PIECE_SIZE (64 * SPW_KIB)
 #define LOW_WATER (4 * SPW_KIB) /* fewer bytes than this are topped up before a scan */
 
 struct text_reader {
@@ -42,10 +43,15 @@ static bool yields_files(const struct text_reader *reader)
 	return reader->unit == SPW_WHOLE_FILES || reader->unit == SPW_FILE_NAMES;
 }
 
+static bool ends_at_space(const struct text_reader *reader)
+{
+	return reader->unit == SPW_WORDS || reader->unit == SPW_FILE_PIECES;
+}
+
 static bool drops_bom(const struct text_reader *reader)
 {
-	return reader->unit == SPW_LINES || reader->unit == SPW_WORDS ||
-	       reader->unit == SPW_LINE_BLOCKS;
+	return reader->unit == SPW_LINES || reader->unit == SPW_LINE_BLOCKS ||
+	       ends_at_space(reader);
 }
 
 /* How many bytes to drop, given a file's first. */
@@ -88,7 +94,7 @@ static size_t find_separator(const struct text_reader *reader, const uint8_t *da
 {
 	const uint8_t *found;
 
-	if (reader->unit == SPW_WORDS)
+	if (ends_at_space(reader))
 		return reader->scanner->find_space(data, size);
 	found = memchr(data, reader->delimiter, size);
 	return found != NULL ? (size_t)(found - data) : size;
@@ -210,6 +216,15 @@ static struct spw_scan split_block(const uint8_t *text, size_t size, struct spw_
 	return (struct spw_scan){ 1, records[0].key.size };
 }
 
+static struct spw_scan split_piece(const uint8_t *text, size_t size, struct spw_record *records)
+{
+	while (size > 0 && text[size - 1] != ' ' &&
+	       (text[size - 1] < '\t' || text[size - 1] > '\r'))
+		size--;
+	records[0] = spw_key_record(text, size);
+	return (struct spw_scan){ 1, size };
+}
+
 static struct spw_scan split(struct text_reader *reader)
 {
 	const uint8_t *text = spw_window_data(&reader->window);
@@ -219,6 +234,8 @@ static struct spw_scan split(struct text_reader *reader)
 		return reader->scanner->split_words(text, size, reader->records);
 	if (reader->unit == SPW_LINE_BLOCKS)
 		return split_block(text, size, reader->records);
+	if (reader->unit == SPW_FILE_PIECES)
+		return split_piece(text, spw_min(size, PIECE_SIZE), reader->records);
 	return reader->scanner->split_lines(text, size, reader->delimiter,
 					    reader->unit == SPW_LINES, reader->records);
 }
@@ -282,6 +299,24 @@ static int read_file(struct text_reader *reader, size_t *count)
 	return reader->unit == SPW_WHOLE_FILES ? read_contents(reader, reader->records) : SPW_OK;
 }
 
+/* The piece of a file without text starts at its first position. */
+static int read_piece(struct text_reader *reader, size_t *count)
+{
+	struct spw_record *record = reader->records;
+	int rc = read_text(reader, count);
+
+	if (rc == SPW_DONE && reader->position == reader->file->position &&
+	    spw_window_offset(&reader->window) == reader->file->size) {
+		lend(reader, 0);
+		*record = spw_key_record(reader->lent.data, 0);
+		*count = 1;
+		rc = SPW_OK;
+	}
+	if (rc == SPW_OK)
+		*record = (struct spw_record){ spw_string(file_name(reader)), record->key };
+	return rc;
+}
+
 /* From file to file */
 
 static void advance(struct text_reader *reader, uint64_t offset)
@@ -326,10 +361,15 @@ static int read_batch(struct text_reader *reader, size_t *count)
 	int rc;
 
 	reader->lent = spw_bytes(NULL, 0);
-	rc = whole ? read_file(reader, count) : read_text(reader, count);
+	if (reader->unit == SPW_FILE_PIECES)
+		rc = read_piece(reader, count);
+	else
+		rc = whole ? read_file(reader, count) : read_text(reader, count);
+	/* A batch that took no bytes stands for all of its file. */
 	if (rc == SPW_OK)
-		advance(reader,
-			whole ? reader->file->size + 1 : spw_window_offset(&reader->window));
+		advance(reader, whole || reader->lent.size == 0
+					? reader->file->size + 1
+					: spw_window_offset(&reader->window));
 	return rc;
 }
 
@@ -377,7 +417,7 @@ static bool find_offset(const struct text_reader *reader, const void *where, uin
 	if (reader->file == NULL)
 		return false;
 	if (!points_into(reader->lent, where))
-		return yields_files(reader) && points_into(spw_string(file_name(reader)), where);
+		return points_into(spw_string(file_name(reader)), where);
 	*offset = window->base + (uint64_t)((const uint8_t *)where - window->buffer.data);
 	return true;
 }
@@ -474,7 +514,7 @@ struct spw_reader *spw_text_reader_new(struct spw_env *env, const struct spw_inp
 	};
 	struct text_reader *reader;
 
-	if ((unsigned)unit > SPW_FILE_NAMES) {
+	if ((unsigned)unit > SPW_FILE_PIECES) {
 		spw_error_format(&env->error, SPW_EINVAL, "there is no text unit %d", (int)unit);
 		return NULL;
 	}

@@ -4,7 +4,7 @@
 
 #include "spill/bytes.h"
 
-uint64_t spw_hash(const void *data, size_t size, uint64_t seed);
+#include <spillway/key.h> /* spw_hash() */
 
 /* Equals spw_hash() of the pieces laid end to end. */
 uint64_t spw_hash_pieces(const struct spw_slice *pieces, size_t count, uint64_t seed);

@@ -25,6 +25,11 @@ enum spw_text_unit {
 	SPW_LINE_BLOCKS, /* many whole lines with their ends, less the byte order mark */
 	SPW_WHOLE_FILES, /* a record for each file: its path, and its bytes as the value */
 	SPW_FILE_NAMES,  /* a record for each file: its path */
+	/*
+	 * A file's path, and as the value many of its whole words with the white space between
+	 * them. Every file has at least one such piece, if only an empty one.
+	 */
+	SPW_FILE_PIECES,
 };
 
 struct spw_text_options {

@@ -34,4 +34,7 @@ SPW_API bool spw_key_get_float(struct spw_slice *key, double *value);
 SPW_API bool spw_key_get_string(struct spw_slice *key, void *out, size_t *size);
 SPW_API bool spw_key_skip(struct spw_slice *key);
 
+/* XXH3, the same on every machine: for partition functions, tables and seeded choices. */
+SPW_API uint64_t spw_hash(const void *data, size_t size, uint64_t seed);
+
 #endif

@@ -8,15 +8,15 @@
 
 #define BOM "\xef\xbb\xbf"
 
-static const enum spw_text_unit units[] = { SPW_LINES,     SPW_RAW_LINES,   SPW_NUL_LINES,
-					    SPW_WORDS,     SPW_LINE_BLOCKS, SPW_WHOLE_FILES,
-					    SPW_FILE_NAMES };
+static const enum spw_text_unit units[] = { SPW_LINES,      SPW_RAW_LINES,   SPW_NUL_LINES,
+					    SPW_WORDS,      SPW_LINE_BLOCKS, SPW_WHOLE_FILES,
+					    SPW_FILE_NAMES, SPW_FILE_PIECES };
 
-/* The model. It gives a block's lines one by one. */
+/* The model. It gives a block's lines one by one, and a file's path before its words. */
 
 static bool separates(enum spw_text_unit unit, uint8_t byte)
 {
-	if (unit == SPW_WORDS)
+	if (unit == SPW_WORDS || unit == SPW_FILE_PIECES)
 		return isspace(byte);
 	return byte == (unit == SPW_NUL_LINES ? '\0' : '\n');
 }
@@ -35,7 +35,7 @@ static void cut(struct records *records, enum spw_text_unit unit, struct spw_sli
 			size++;
 		if (end < text.size && unit == SPW_LINES && size > 0 && bytes[end - 1] == '\r')
 			size--;
-		if (size > 0 || unit != SPW_WORDS)
+		if (size > 0 || !separates(unit, ' '))
 			records_add(records, spw_bytes(bytes + start, size), spw_string(""));
 	}
 }
@@ -49,6 +49,8 @@ static struct records model(struct records files, enum spw_text_unit unit)
 		struct spw_slice text = files.items[i].value;
 		bool raw = unit == SPW_RAW_LINES || unit == SPW_NUL_LINES;
 
+		if (unit == SPW_FILE_PIECES)
+			records_add(&records, spw_string(""), files.items[i].key);
 		if (unit == SPW_WHOLE_FILES)
 			records_add(&records, files.items[i].key, text);
 		else if (unit == SPW_FILE_NAMES)
@@ -64,12 +66,19 @@ static struct records model(struct records files, enum spw_text_unit unit)
 /* Frees `found`. */
 static void assert_found(struct records found, enum spw_text_unit unit, struct records expected)
 {
-	struct records lines = { 0 };
+	bool in_blocks = unit == SPW_LINE_BLOCKS || unit == SPW_FILE_PIECES;
+	struct records parts = { 0 };
 
-	for (size_t i = 0; unit == SPW_LINE_BLOCKS && i < found.count; i++)
-		cut(&lines, unit, found.items[i].key);
-	assert_records_equal(unit == SPW_LINE_BLOCKS ? lines : found, expected);
-	records_release(&lines);
+	for (size_t i = 0; in_blocks && i < found.count; i++) {
+		struct spw_record block = found.items[i];
+
+		if (unit == SPW_FILE_PIECES &&
+		    (i == 0 || spw_compare(block.key, found.items[i - 1].key) != 0))
+			records_add(&parts, spw_string(""), block.key);
+		cut(&parts, unit, unit == SPW_FILE_PIECES ? block.value : block.key);
+	}
+	assert_records_equal(in_blocks ? parts : found, expected);
+	records_release(&parts);
 	records_release(&found);
 }
 
@@ -384,7 +393,7 @@ static void each_file_has_its_own_head(void **state)
 	for (size_t i = 0; i < SPW_COUNT(units); i++) {
 		struct spw_reader *reader = open_reader(env, &input, units[i], 0, input.size);
 		bool dropped = units[i] == SPW_LINES || units[i] == SPW_WORDS ||
-			       units[i] == SPW_LINE_BLOCKS;
+			       units[i] == SPW_LINE_BLOCKS || units[i] == SPW_FILE_PIECES;
 
 		for (const char *name = "ab"; *name != '\0'; name++) {
 			struct spw_origin origin;
@@ -442,7 +451,7 @@ static void an_unknown_unit_is_refused(void **state)
 	struct spw_env *env = *state;
 	struct spw_input input = { 0 };
 
-	assert_null(spw_text_reader_new(env, &input, SPW_FILE_NAMES + 1, 0, 0));
+	assert_null(spw_text_reader_new(env, &input, SPW_FILE_PIECES + 1, 0, 0));
 	assert_int_equal(env->error.code, SPW_EINVAL);
 }
 
