@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import measure
-from measure import MIB, CommandError, Usage
+from measure import CommandError, Usage
 from model import Files, Input, Peer, Row
 from report import SPILLWAY, Outcome, markdown_table
 from rows import ROWS
