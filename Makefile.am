@@ -1,7 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir) -I$(srcdir)/include \
-	$(ZSTD_CFLAGS) $(LMDB_CFLAGS) $(XXHASH_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS)
+	$(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(LMDB_CFLAGS) $(XXHASH_CFLAGS) \
+	$(JANSSON_CFLAGS) $(UTF8PROC_CFLAGS) $(CMOCKA_CFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
 	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNINGS)
@@ -165,7 +166,8 @@ engine_sources = \
 	engine/worker.c \
 	engine/worker.h
 
-library_dependencies = $(ZSTD_LIBS) $(LMDB_LIBS) $(SYSTEM_LIBS)
+library_dependencies = $(ZSTD_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) $(LMDB_LIBS) $(JANSSON_LIBS) \
+	$(SYSTEM_LIBS)
 
 # Everything is compiled once, into this. Unit tests link it to reach the internals.
 noinst_LTLIBRARIES = libinternal.la
@@ -193,7 +195,7 @@ pkgconfig_DATA = spillway.pc
 
 # The command. The static library gives it the public API alone, and spares it ldconfig.
 
-cli_sources = \
+app_sources = \
 	apps/cli/command.c \
 	apps/cli/command.h \
 	apps/cli/console.c \
@@ -209,7 +211,15 @@ cli_sources = \
 	apps/cli/signals.c \
 	apps/cli/signals.h \
 	apps/cli/stats.c \
-	apps/cli/stats.h
+	apps/cli/stats.h \
+	apps/keys/encode.c \
+	apps/keys/encode.h \
+	apps/keys/number.c \
+	apps/keys/number.h \
+	apps/keys/spec.c \
+	apps/keys/spec.h \
+	apps/keys/version.c \
+	apps/keys/version.h
 
 command_sources = \
 	apps/commands/clean.c \
@@ -218,10 +228,18 @@ command_sources = \
 	apps/commands/wordcount.c
 
 bin_PROGRAMS = spillway
-spillway_SOURCES = apps/main.c $(cli_sources) $(command_sources)
-spillway_LDADD = libspillway.a $(library_dependencies) $(JANSSON_LIBS)
+spillway_SOURCES = apps/main.c $(app_sources) $(command_sources)
+spillway_LDADD = libspillway.a $(library_dependencies) $(UTF8PROC_LIBS)
 
-dist_man_MANS = docs/spillway.1
+# The man page and the completion both follow --help, so the three cannot disagree.
+nodist_man_MANS = spillway.1
+CLEANFILES += spillway.1
+spillway.1: spillway docs/spillway.1.in scripts/man-page.sh
+	$(AM_V_GEN)$(srcdir)/scripts/man-page.sh ./spillway $(srcdir)/docs/spillway.1.in >$@.new
+	$(AM_V_at)mv $@.new $@
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = apps/completion/spillway
 
 noinst_PROGRAMS = \
 	apps/examples/factors \
@@ -279,6 +297,10 @@ command_tests = \
 	tests/apps/test_status.py \
 	tests/apps/test_wordcount.py
 
+command_test_support = \
+	tests/apps/run.py \
+	tests/apps/support.py
+
 if HAVE_CMOCKA
 check_LIBRARIES = tests/libsupport.a
 tests_libsupport_a_SOURCES = $(test_support_sources)
@@ -301,14 +323,19 @@ installcheck-local:
 
 # Benchmarks and linters
 
-EXTRA_PROGRAMS = tests/bench/generate
-tests_bench_generate_LDADD = -lm
+tests_bench_generator_SOURCES = \
+	tests/bench/generate/basic.c \
+	tests/bench/generate/generate.h \
+	tests/bench/generate/main.c
+
+EXTRA_PROGRAMS = tests/bench/generator
+tests_bench_generator_LDADD = -lm
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 BENCH_DIR = bench-data
-bench: spillway tests/bench/generate
+bench: spillway tests/bench/generator
 	$(PYTHON) -B $(srcdir)/tests/bench/bench.py --spillway ./spillway \
-		--generate tests/bench/generate --dir '$(BENCH_DIR)' $(BENCH_FLAGS)
+		--generate tests/bench/generator --dir '$(BENCH_DIR)' $(BENCH_FLAGS)
 
 lint:
 	$(AM_V_at)$(srcdir)/scripts/lint.sh -std=c11 $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNINGS)
@@ -318,11 +345,15 @@ lint:
 bench_scripts = \
 	tests/bench/bench.py \
 	tests/bench/measure.py \
+	tests/bench/model.py \
+	tests/bench/peers.py \
 	tests/bench/report.py \
-	tests/bench/rows.py
+	tests/bench/rows/__init__.py \
+	tests/bench/rows/basic.py
 
 EXTRA_DIST = \
 	$(bench_scripts) \
+	$(command_test_support) \
 	$(command_tests) \
 	.clang-format \
 	.clang-tidy \
@@ -331,6 +362,4 @@ EXTRA_DIST = \
 	libspillway.sym \
 	mypy.ini \
 	ruff.toml \
-	scripts \
-	tests/apps/run.py \
-	tests/apps/support.py
+	scripts

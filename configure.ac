@@ -27,12 +27,16 @@ AC_DEFUN([SPW_MISSING], [AC_MSG_ERROR([$1 is missing: install the package $2])])
 PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4.0], [], [SPW_MISSING([zstd 1.4], [libzstd-dev])])
 PKG_CHECK_MODULES([LMDB], [lmdb], [], [SPW_MISSING([LMDB], [liblmdb-dev])])
 PKG_CHECK_MODULES([JANSSON], [jansson], [], [SPW_MISSING([jansson], [libjansson-dev])])
+PKG_CHECK_MODULES([UTF8PROC], [libutf8proc], [], [SPW_MISSING([utf8proc], [libutf8proc-dev])])
+PKG_CHECK_MODULES([ZLIB], [zlib], [], [SPW_MISSING([zlib], [zlib1g-dev])])
+PKG_CHECK_MODULES([LZMA], [liblzma], [], [SPW_MISSING([liblzma], [liblzma-dev])])
 dnl Only its header is used.
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8.0], [], [SPW_MISSING([xxHash 0.8], [libxxhash-dev])])
-dnl libaio has no pkg-config file.
+dnl These two have no pkg-config file.
+AC_CHECK_HEADER([bzlib.h], [], [SPW_MISSING([libbz2], [libbz2-dev])])
 AC_CHECK_HEADER([libaio.h], [], [SPW_MISSING([libaio], [libaio-dev])])
 AC_CHECK_LIB([aio], [io_setup], [:], [SPW_MISSING([libaio], [libaio-dev])])
-AC_SUBST([SYSTEM_LIBS], ["-laio -lm -pthread"])
+AC_SUBST([SYSTEM_LIBS], ["-laio -lbz2 -ldl -lm -pthread"])
 
 dnl Only the tests need these.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
