@@ -18,6 +18,7 @@
 #include <spillway/function.h>
 #include <spillway/job.h>
 #include <spillway/key.h>
+#include <spillway/pipe.h>
 #include <spillway/record.h>
 
 #endif
