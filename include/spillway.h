@@ -20,5 +20,6 @@
 #include <spillway/key.h>
 #include <spillway/pipe.h>
 #include <spillway/record.h>
+#include <spillway/table.h>
 
 #endif

@@ -1,0 +1,62 @@
+/* apps/cli/tables.h - what the commands that read tables share. They set `reads_tables`. */
+#ifndef SPILLWAY_CLI_TABLES_H
+#define SPILLWAY_CLI_TABLES_H
+
+#include "apps/cli/command.h"
+
+enum { MOST_NAMES = 1024 };
+
+/* The value of an option like --by A,B. The names last as long as the process. */
+struct name_list {
+	const char *items[MOST_NAMES];
+	size_t count;
+};
+
+/* Adds to a name_list. A name that holds a comma goes in double quotes. */
+option_parser parse_names;
+
+static inline struct spw_names names_of(const struct name_list *list)
+{
+	return (struct spw_names){ list->items, list->count };
+}
+
+/* What `table_options` were given. */
+struct table_settings {
+	struct spw_dialect dialect;
+	bool no_header;
+	bool decimal_comma;
+	struct name_list nulls;
+	struct name_list select;
+	struct spw_condition conditions[SPW_MOST_CELLS];
+	size_t condition_count;
+};
+
+extern struct table_settings table_settings;
+extern const struct command_option table_options[];
+
+/* For a command to refuse them when it reads no table. */
+bool table_options_given(void);
+
+/*
+ * Reads the operands as one table, under those options. `map` gets the cells of these
+ * columns. With `whole_rows` it also gets each row's text, ready for the output, whose
+ * header is put in invocation->save.
+ */
+spw_dataset *read_table(struct invocation *invocation, struct spw_names columns, bool whole_rows,
+			spw_rows_fn *map, const struct spw_closure *closure);
+
+/* The steps of that, for a command that needs to come between them. */
+
+/* Opens a table whose header holds `required`. NULL on failure. */
+spw_table *open_table(const struct invocation *invocation, struct spw_names paths,
+		      struct spw_names required);
+
+/* The same for the operands, with the columns of --where and --select required as well. */
+spw_table *open_operands(const struct invocation *invocation, struct spw_names columns);
+
+struct spw_dialect output_dialect(const struct invocation *invocation, const spw_table *table);
+
+/* Makes these names the output's header. Returns a result of the library. */
+int set_header(struct invocation *invocation, struct spw_dialect dialect, struct spw_names names);
+
+#endif

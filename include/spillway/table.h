@@ -1,0 +1,161 @@
+/*
+ * spillway/table.h - CSV, TSV and JSON Lines as a source, with columns known by name.
+ *
+ * Open a table to learn its columns. Then map it with a query, which says what your
+ * function is to get of each row. Every file has its own header, order and dialect.
+ */
+#ifndef SPILLWAY_TABLE_H
+#define SPILLWAY_TABLE_H
+
+#include <spillway/dataset.h>
+
+/* Valid until its job is freed. Calls that return a dataset pass a NULL table on. */
+typedef struct spw_table spw_table;
+
+enum spw_table_format { SPW_ANY_FORMAT, SPW_CSV, SPW_TSV, SPW_JSON_LINES };
+
+/* How rows are written down. It has no padding, so it may be part of a configuration. */
+struct spw_dialect {
+	uint8_t format; /* an enum spw_table_format */
+	char separator;
+	bool quoted; /* cells may be quoted as in RFC 4180 */
+};
+
+struct spw_names {
+	const char *const *items;
+	size_t count;
+};
+
+struct spw_table_options {
+	/* What is zero follows from each file's extension and header. CSV is always quoted. */
+	struct spw_dialect dialect;
+	/* The columns are named 1, 2 and so on. */
+	bool no_header;
+	/* Numbers in cells are written as 1,5. */
+	bool decimal_comma;
+	/* Cells that count as empty. */
+	struct spw_names nulls;
+	/* A file's header is its first row that holds all of these. */
+	struct spw_names required;
+	/* Where the job will save, or NULL. A pipe is copied to that output's work directory. */
+	const char *output;
+	void *reserved[8];
+};
+
+/* Lists the files, as spw_read_text() does, and reads the first header. NULL on failure. */
+SPW_API spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
+				  const struct spw_table_options *options);
+
+/* Those of the first file that is not empty; in JSON Lines, the fields of its first rows. */
+SPW_API struct spw_names spw_table_columns(const spw_table *table);
+
+/*
+ * The index among those of the column with this name, or else of the only one that
+ * differs from it just in case and outer spaces. Negative if there is none.
+ */
+SPW_API int spw_table_find(const spw_table *table, const char *name);
+
+/* That file's header as it stands, less the line end. Empty if it has none. */
+SPW_API struct spw_slice spw_table_header(const spw_table *table);
+
+/* That file's dialect, unless `output` has another format's extension. `output` may be NULL. */
+SPW_API struct spw_dialect spw_table_dialect(const spw_table *table, const char *output);
+
+/* Reading rows */
+
+/* A set of outcomes: SPW_LESS | SPW_GREATER is "differs". */
+enum spw_comparison { SPW_LESS = 1, SPW_EQUAL = 2, SPW_GREATER = 4 };
+
+/*
+ * Compares as numbers if `value` is one, unless `as_text`; otherwise as bytes. A test of
+ * order fails for an empty cell, and rejects a cell that should be a number and is none.
+ */
+struct spw_condition {
+	const char *column;
+	unsigned accepted; /* of enum spw_comparison */
+	const char *value;
+	bool as_text;
+};
+
+/* A NULL `to` leaves the column out. */
+struct spw_rename {
+	const char *from, *to;
+};
+
+#define SPW_MOST_CELLS 64
+
+struct spw_query {
+	/* The columns for each row's `cells`. In JSON Lines, "a.b" names a nested field. */
+	struct spw_names cells;
+	/* Only rows that meet all of these are read. */
+	const struct spw_condition *conditions;
+	size_t condition_count;
+	/* The dialect of each row's `text`. All zero asks for no text. */
+	struct spw_dialect dialect;
+	/* The columns of that text; by default all of the table's, in its order. */
+	struct spw_names select;
+	const struct spw_rename *renames;
+	size_t rename_count;
+	void *reserved[8];
+};
+
+struct spw_row {
+	/* Without their quotes and escapes. `cells` is also the row's `where` for spw_reject(). */
+	const struct spw_slice *cells;
+	/* The row as it is to be written, less the line end. */
+	struct spw_slice text;
+	/* Its place in the input, about in bytes. Later rows have greater ones. */
+	uint64_t position;
+	/* Bit i is set if cells[i] is the text of a JSON value other than a string. */
+	uint64_t literals;
+};
+
+/* Emits any number of records for a few hundred rows, all of one file. */
+typedef int spw_rows_fn(spw_call *call, const struct spw_row *rows, size_t count);
+
+/* Calls `map` for the rows, in parallel. One that does not fit goes to spw_reject(). */
+SPW_API spw_dataset *spw_table_map(spw_table *table, const struct spw_query *query,
+				   spw_rows_fn *map, const struct spw_closure *closure);
+
+/* Writing cells */
+
+/* The most bytes that spw_cell_put() makes of `size`. */
+static inline size_t spw_cell_bound(struct spw_dialect dialect, size_t size)
+{
+	return (dialect.format == SPW_JSON_LINES ? 6 : 2) * size + 2;
+}
+
+/*
+ * Writes a cell at `*out` and advances that: quoted if need be, or as a JSON string.
+ * Without quoting, line breaks become \n and \r, and a separator \t. False if the
+ * dialect cannot hold the cell: JSON takes only UTF-8.
+ */
+SPW_API bool spw_cell_put(char **out, struct spw_dialect dialect, struct spw_slice cell);
+
+/* Numbers in cells */
+
+/* Exactly digits * 10^exponent, with the decimals that it was written with. */
+struct spw_decimal {
+	__extension__ __int128 digits;
+	int exponent;
+};
+
+#define SPW_DECIMAL_DIGITS 38
+#define SPW_DECIMAL_EXPONENT 400 /* the greatest, of either sign */
+
+/* Takes forms like -12, 1.50, .5 and 1e-7, between blanks. False for anything else. */
+SPW_API bool spw_decimal_parse(struct spw_slice cell, bool decimal_comma,
+			       struct spw_decimal *number);
+
+/* Negative, zero or positive. */
+SPW_API int spw_decimal_compare(const struct spw_decimal *a, const struct spw_decimal *b);
+
+/* Writes bytes whose order is that of the numbers, and which are equal for equal ones. */
+#define SPW_DECIMAL_KEY_SIZE ((size_t)18)
+SPW_API void spw_decimal_key(void *out, const struct spw_decimal *number);
+
+/* spw_reject() for a cell that is no number, with the option that would admit it. */
+SPW_API int spw_reject_number(spw_call *call, const void *where, const char *column,
+			      struct spw_slice cell);
+
+#endif
