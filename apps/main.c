@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 extern const struct command clean_command;
+extern const struct command dedup_command;
+extern const struct command shuffle_command;
 extern const struct command sort_command;
 extern const struct command status_command;
 extern const struct command wordcount_command;
@@ -14,6 +16,8 @@ extern const struct command wordcount_command;
 static const struct command *const commands[] = {
 	&wordcount_command,
 	&sort_command,
+	&dedup_command,
+	&shuffle_command,
 	&status_command,
 	&clean_command,
 };

@@ -79,6 +79,12 @@ spw_dataset *read_inputs(const struct invocation *invocation, enum spw_text_unit
 			     &options);
 }
 
+spw_dataset *read_exact_lines(struct invocation *invocation, bool nul_terminated)
+{
+	invocation->save.nul_terminated = nul_terminated;
+	return read_inputs(invocation, nul_terminated ? SPW_NUL_LINES : SPW_RAW_LINES);
+}
+
 int save_output(const struct invocation *invocation, spw_dataset *result,
 		enum spw_value_format format)
 {

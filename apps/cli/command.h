@@ -22,6 +22,7 @@ struct invocation {
 	const char *output; /* NULL for standard output */
 	uint32_t parts;     /* 0 for one file */
 	struct spw_save_options save;
+	int exit_status; /* of a job that succeeds, if its answer is no */
 };
 
 struct command {
@@ -46,6 +47,9 @@ struct command {
 
 /* Reads the operands as text. */
 spw_dataset *read_inputs(const struct invocation *invocation, enum spw_text_unit unit);
+
+/* Reads them as lines that keep every byte, and has the output's lines end as they do. */
+spw_dataset *read_exact_lines(struct invocation *invocation, bool nul_terminated);
 
 /* Writes `result` where the command line asks, and as invocation->save says. */
 int save_output(const struct invocation *invocation, spw_dataset *result,

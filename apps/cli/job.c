@@ -129,5 +129,7 @@ int job_run(struct invocation *invocation)
 	}
 	if (result == SPW_EPIPE)
 		end_by_signal(job, SIGPIPE);
-	return given.stats && !stats_write(job, given.stats) ? failure_status : EXIT_SUCCESS;
+	if (given.stats && !stats_write(job, given.stats))
+		return failure_status;
+	return invocation->exit_status;
 }

@@ -56,6 +56,13 @@ struct syntax {
 	int count;
 };
 
+static int argument_kind(const struct command_option *option)
+{
+	if (!option->value_name)
+		return no_argument;
+	return *option->value_name == '[' ? optional_argument : required_argument;
+}
+
 static void syntax_add(struct syntax *syntax, const struct command_option *option)
 {
 	char *end = strchr(syntax->letters, '\0');
@@ -64,13 +71,13 @@ static void syntax_add(struct syntax *syntax, const struct command_option *optio
 	syntax->options[syntax->count] = option;
 	syntax->names[syntax->count] = (struct option){
 		.name = option->name,
-		.has_arg = option->value_name ? required_argument : no_argument,
+		.has_arg = argument_kind(option),
 		.val = option->letter ? option->letter : UCHAR_MAX + 1 + syntax->count,
 	};
 	syntax->count++;
 	if (option->letter) {
 		end[0] = option->letter;
-		end[1] = option->value_name ? ':' : '\0';
+		end[1] = argument_kind(option) == required_argument ? ':' : '\0';
 	}
 }
 
@@ -139,7 +146,9 @@ void options_print(const struct command_option *table)
 		int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
 
 		width += printf("--%s", option->name);
-		if (option->value_name)
+		if (argument_kind(option) == optional_argument)
+			width += printf("[=%s", option->value_name + 1);
+		else if (option->value_name)
 			width += printf(" %s", option->value_name);
 		printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", option->help);
 	}

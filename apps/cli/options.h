@@ -12,7 +12,7 @@ typedef const char *option_parser(spw_job *job, void *target, const char *value)
 struct command_option {
 	const char *name;
 	char letter;            /* 0 for none */
-	const char *value_name; /* NULL for a switch */
+	const char *value_name; /* NULL for a switch; in brackets if only --name=VALUE gives one */
 	const char *help;
 	option_parser *parse;
 	void *target; /* holds the default until the option is given */

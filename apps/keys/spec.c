@@ -18,7 +18,7 @@ static bool take_count(const char **text, uint32_t *count)
 	return true;
 }
 
-static uint32_t flag_of(char letter, enum key_flag blanks)
+uint32_t key_flag_of(char letter, uint32_t blanks)
 {
 	switch (letter) {
 	case 'b':
@@ -63,8 +63,8 @@ static uint32_t take_letters(const char **text, enum key_flag blanks)
 {
 	uint32_t flags = 0;
 
-	for (; flag_of(**text, blanks) != 0; ++*text)
-		flags |= flag_of(**text, blanks);
+	for (; key_flag_of(**text, blanks) != 0; ++*text)
+		flags |= key_flag_of(**text, blanks);
 	return flags;
 }
 

@@ -32,6 +32,9 @@ struct key_spec {
 	uint32_t flags;
 };
 
+/* The flag of a letter, or 0. That of `b` depends on where it stands, and is `blanks`. */
+uint32_t key_flag_of(char letter, uint32_t blanks);
+
 /* Reads F[.C][LETTERS][,F[.C][LETTERS]]. Returns what is wrong, or NULL. */
 const char *key_spec_parse(const char *text, struct key_spec *spec);
 

@@ -1,0 +1,216 @@
+#include "apps/sort/order.h"
+
+#include "apps/keys/encode.h"
+#include "apps/sort/kept.h"
+
+enum {
+	COUNT_WIDTH = 7,  /* as in `uniq -c` */
+	COUNT_BOUND = 21, /* twenty digits and a space */
+};
+
+const char *line_order_settle(struct line_order *order, uint32_t flags)
+{
+	const char *problem = NULL;
+
+	order->reverse = flags & KEY_REVERSE;
+	if (order->key_count == 0 && (flags & ~(uint32_t)KEY_REVERSE))
+		order->key_count = 1;
+	/* A key with any letter of its own takes none of the others. */
+	for (size_t i = 0; i < order->key_count && !problem; i++) {
+		if (order->keys[i].flags == 0)
+			order->keys[i].flags = flags;
+		problem = key_flags_check(order->keys[i].flags);
+	}
+	/* Whole lines that tie are the same bytes, so their order cannot show. */
+	order->stable = order->key_count > 0 && (order->stable || order->unique);
+	return problem;
+}
+
+/* From lines to records */
+
+static int encode_line(spw_call *call, const struct line_order *order, struct spw_slice line)
+{
+	struct spw_slice separator = spw_bytes(&order->separator, order->has_separator);
+	struct spw_slice texts[MOST_SORT_KEYS];
+	size_t bound = SPW_KEY_NUMBER_BOUND;
+	int64_t line_start;
+	size_t size = 0;
+	uint8_t *out;
+	void *room;
+	int result;
+
+	bound += order->reverse ? SPW_KEY_STRING_BOUND(line.size) : line.size;
+	for (size_t i = 0; i < order->key_count; i++) {
+		texts[i] = key_locate(&order->keys[i], separator, line);
+		bound += key_bound(order->keys[i].flags, texts[i].size);
+	}
+	result = spw_emit_reserve(call, bound, &room);
+	if (result < 0)
+		return result;
+
+	out = room;
+	for (size_t i = 0; i < order->key_count; i++)
+		size += key_encode(out + size, order->keys[i].flags, texts[i]);
+	if (order->stable) {
+		memcpy(out + size, line.data, line.size);
+		spw_emit_commit(call, size, line.size);
+		return SPW_OK;
+	}
+	line_start = (int64_t)size;
+	if (order->reverse) {
+		size += spw_key_put_string(out + size, line, SPW_DESCENDING);
+	} else {
+		memcpy(out + size, line.data, line.size);
+		size += line.size;
+	}
+	memcpy(out + size, &line_start, sizeof(line_start));
+	spw_emit_commit(call, size, line_start > 0 ? spw_int_value(&line_start).size : 0);
+	return SPW_OK;
+}
+
+static int encode_lines(spw_call *call, const struct spw_record *records, size_t count)
+{
+	const struct line_order *order = spw_config(call);
+	int result = SPW_OK;
+
+	for (size_t i = 0; i < count && result == SPW_OK; i++)
+		result = encode_line(call, order, records[i].key);
+	return result;
+}
+
+static bool is_byte_order(const struct line_order *order)
+{
+	return order->key_count == 0 && !order->reverse;
+}
+
+spw_dataset *line_order_encode(spw_dataset *lines, const struct line_order *order)
+{
+	struct spw_closure closure = line_order_closure(order);
+
+	return is_byte_order(order) ? lines : spw_map_batches(lines, encode_lines, &closure);
+}
+
+/* From records to lines */
+
+/* Still encoded, if it lies in the key of a reversed order. */
+static struct spw_slice stored_line(const struct line_order *order, struct spw_record record)
+{
+	size_t start;
+
+	if (order->stable)
+		return record.value;
+	start = order->key_count > 0 ? (size_t)spw_value_int(record.value) : 0;
+	return spw_bytes((const char *)record.key.data + start, record.key.size - start);
+}
+
+static inline int emit_line(spw_call *call, const struct line_order *order, struct spw_slice prefix,
+			    struct spw_slice stored)
+{
+	size_t size = stored.size;
+	char *line;
+	void *room;
+	int result = spw_emit_reserve(call, prefix.size + size, &room);
+
+	if (result < 0)
+		return result;
+	line = mempcpy(room, prefix.data, prefix.size);
+	if (order->stable || !order->reverse)
+		memcpy(line, stored.data, size);
+	else if (!spw_key_get_string(&stored, line, &size))
+		return spw_fail(call, "a sorted line has lost its encoding");
+	spw_emit_commit(call, prefix.size + size, 0);
+	return SPW_OK;
+}
+
+int line_order_emit(spw_call *call, const struct line_order *order, struct spw_slice prefix,
+		    struct spw_record record)
+{
+	return emit_line(call, order, prefix, stored_line(order, record));
+}
+
+static int decode_lines(spw_call *call, const struct spw_record *records, size_t count)
+{
+	const struct line_order *order = spw_config(call);
+	int result = SPW_OK;
+
+	for (size_t i = 0; i < count && result == SPW_OK; i++)
+		result = emit_line(call, order, spw_string(""), stored_line(order, records[i]));
+	return result;
+}
+
+/* Counting */
+
+/* printf("%7d ") would cost more than sorting the line did. */
+static int emit_counted(spw_call *call, const struct line_order *order, uint64_t count,
+			struct spw_slice stored)
+{
+	char text[COUNT_BOUND];
+	size_t width = COUNT_WIDTH;
+
+	for (uint64_t excess = count / 10000000; excess > 0; excess /= 10)
+		width++;
+	memset(text, ' ', sizeof(text));
+	for (size_t place = width; count > 0; count /= 10)
+		text[--place] = (char)('0' + count % 10);
+	return emit_line(call, order, spw_bytes(text, width + 1), stored);
+}
+
+/* For one record of each line: a unique one, or one whose value is its count. */
+static int decode_counted(spw_call *call, const struct spw_record *records, size_t count)
+{
+	const struct line_order *order = spw_config(call);
+	int result = SPW_OK;
+
+	for (size_t i = 0; i < count && result == SPW_OK; i++) {
+		int64_t copies = order->unique ? 1 : spw_value_int(records[i].value);
+
+		result = emit_counted(call, order, (uint64_t)copies, stored_line(order, records[i]));
+	}
+	return result;
+}
+
+/* Equal lines have equal keys, but in a stable order other lines may come between them. */
+static int count_neighbours(spw_call *call, struct spw_slice key, spw_values *values)
+{
+	const struct line_order *order = spw_config(call);
+	struct kept_bytes *kept = spw_state(call);
+	struct spw_record record = { .key = key };
+	uint64_t copies = 0;
+	int result = SPW_OK;
+
+	while (result == SPW_OK && spw_values_next(values, &record.value)) {
+		struct spw_slice line = stored_line(order, record);
+
+		if (copies > 0 && compare_bytes(kept_bytes_slice(kept), line) != 0) {
+			result = emit_counted(call, order, copies, kept_bytes_slice(kept));
+			copies = 0;
+		}
+		if (copies++ == 0 && result == SPW_OK)
+			result = kept_bytes_set(call, kept, line);
+	}
+	if (result != SPW_OK || copies == 0)
+		return result;
+	return emit_counted(call, order, copies, kept_bytes_slice(kept));
+}
+
+spw_dataset *line_order_sort(spw_dataset *lines, const struct line_order *order,
+			     enum spw_value_format *format)
+{
+	struct spw_shuffle_options shuffle = { .combine = order->unique ? spw_keep_first : NULL };
+	struct spw_closure closure = line_order_closure(order);
+	spw_dataset *records = line_order_encode(lines, order);
+
+	*format = order->stable && !order->count ? SPW_VALUE_ONLY : SPW_VALUE_OMITTED;
+	if (order->count && !order->unique && order->key_count == 0)
+		return spw_map_batches(spw_count_by_key(records, NULL), decode_counted, &closure);
+	if (order->count && !order->unique) {
+		closure.state_size = sizeof(struct kept_bytes);
+		return spw_group_by_key(records, count_neighbours, &closure, NULL);
+	}
+	records = spw_sort_by_key(records, &shuffle);
+	if (order->count)
+		return spw_map_batches(records, decode_counted, &closure);
+	if (order->stable || is_byte_order(order))
+		return records;
+	return spw_map_batches(records, decode_lines, &closure);
+}

@@ -1,0 +1,48 @@
+/*
+ * apps/sort/order.h - an order of lines, as GNU sort's options describe one.
+ *
+ * The engine knows one order, that of bytes. So a line becomes a record whose key is its
+ * encoded sort keys, one after another. The line itself goes where ties need it:
+ *
+ *   ties fall to the whole line   at the end of the key; the value says where it starts
+ *   ties keep their input order   in the value
+ */
+#ifndef SPILLWAY_SORT_ORDER_H
+#define SPILLWAY_SORT_ORDER_H
+
+#include "apps/keys/spec.h"
+
+enum { MOST_SORT_KEYS = 64 };
+
+/* Plain bytes without padding. Without keys, whole lines compare. */
+struct line_order {
+	struct key_spec keys[MOST_SORT_KEYS];
+	uint16_t key_count;
+	uint8_t separator;
+	bool has_separator;
+	bool reverse; /* of whole lines; each key has a direction of its own */
+	bool stable;
+	bool unique;
+	bool count; /* as `uniq -c` does */
+};
+
+/* Applies the letters that were given outside any key. Returns what is wrong, or NULL. */
+const char *line_order_settle(struct line_order *order, uint32_t flags);
+
+static inline struct spw_closure line_order_closure(const struct line_order *order)
+{
+	return (struct spw_closure){ .config = order, .config_size = sizeof(*order) };
+}
+
+/* Makes each line a record whose key compares as the line should. */
+spw_dataset *line_order_encode(spw_dataset *lines, const struct line_order *order);
+
+/* Emits `prefix` and the line of such a record, as a key. */
+int line_order_emit(spw_call *call, const struct line_order *order, struct spw_slice prefix,
+		    struct spw_record record);
+
+/* The sorted lines, and in `format` which part of each record to write. */
+spw_dataset *line_order_sort(spw_dataset *lines, const struct line_order *order,
+			     enum spw_value_format *format);
+
+#endif
