@@ -13,6 +13,7 @@
 #define STATUS_VERSION 1
 #define READ_ATTEMPTS 3
 #define STAT_BLOCK_SIZE 512
+#define STAGED_PARTS_DEPTH 2 /* TAG.staged/parts */
 
 /* Overwritten in place: the checksum tells a reader that it met a write. */
 struct status_file {
@@ -169,20 +170,20 @@ static int find_jobs(struct search *search, const char *parent, const char *path
 
 struct usage {
 	uint64_t bytes;
-	bool nested;
+	unsigned depth;
 };
 
-/* Follows links and goes one level down, for staged outputs. Files come and go meanwhile. */
+/* Follows links and goes down as far as staged parts lie. Files come and go meanwhile. */
 static int add_usage(struct spw_env *env, const char *path, const char *name, void *argument)
 {
 	struct usage *usage = argument;
-	struct usage parts = { .nested = true };
+	struct usage parts = { .depth = usage->depth + 1 };
 	struct stat file;
 
 	(void)name;
 	if (stat(path, &file) != 0)
 		return SPW_OK;
-	if (S_ISDIR(file.st_mode) && !usage->nested)
+	if (S_ISDIR(file.st_mode) && usage->depth < STAGED_PARTS_DEPTH)
 		(void)spw_entries_visit(env, path, add_usage, &parts);
 	usage->bytes += (uint64_t)file.st_blocks * STAT_BLOCK_SIZE + parts.bytes;
 	return SPW_OK;

@@ -81,6 +81,32 @@ bool spw_input_has_stream(const struct spw_input *input)
 	return false;
 }
 
+struct spw_input_file *spw_input_standard(const struct spw_input *input)
+{
+	struct spw_input_file *files = spw_input_files(input);
+
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		if (files[i].standard)
+			return &files[i];
+	}
+	return NULL;
+}
+
+int spw_input_share_standard(struct spw_env *env, struct spw_input *input,
+			     const struct spw_input *owner)
+{
+	struct spw_input_file *file = spw_input_standard(input);
+	struct spw_input_file shared = *spw_input_standard(owner);
+	int rc = spw_input_keep_text(env, input, spw_input_text(owner, shared.path), &shared.path);
+
+	if (rc < 0)
+		return rc;
+	shared.name = file->name;
+	*file = shared;
+	spw_input_lay_out(input, 0);
+	return SPW_OK;
+}
+
 static bool lies_directly_in(const char *path, const struct stat *directory)
 {
 	const char *slash = strrchr(path, '/');

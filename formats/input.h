@@ -59,6 +59,13 @@ void spw_input_release(struct spw_env *env, struct spw_input *input);
 /* True if some file is a pipe or device, spooled or not: what it gave cannot be had again. */
 bool spw_input_has_stream(const struct spw_input *input);
 
+/* The first file that is standard input, or NULL. */
+struct spw_input_file *spw_input_standard(const struct spw_input *input);
+
+/* Gives `input` the standard input of `owner` in place of its own. Both must have one. */
+int spw_input_share_standard(struct spw_env *env, struct spw_input *input,
+			     const struct spw_input *owner);
+
 /* Copies each pipe or device into env->directory. Gives up when env->cancelled is set. */
 int spw_input_spool(struct spw_env *env, struct spw_input *input);
 

@@ -12,7 +12,10 @@
 
 enum spw_order { SPW_ASCENDING, SPW_DESCENDING };
 
-/* The most bytes that a field takes. */
+/*
+ * The room to give a field. A number needs all nine bytes even where its field is shorter:
+ * writing it may change the bytes that follow.
+ */
 #define SPW_KEY_NUMBER_BOUND ((size_t)9)
 #define SPW_KEY_STRING_BOUND(size) (2 * (size_t)(size) + 2)
 
