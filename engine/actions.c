@@ -82,20 +82,34 @@ static int count_end(spw_call *call)
 	return spw_emit_int(call, spw_string(""), *(const int64_t *)call->own);
 }
 
+static int add_up(spw_iterator *iterator, uint64_t *sum)
+{
+	struct spw_record record;
+	int rc = spw_iterator_rewind(iterator);
+
+	*sum = 0;
+	while (rc == SPW_OK && (rc = spw_iterator_next(iterator, &record)) == SPW_OK)
+		*sum += (uint64_t)spw_value_int(record.value);
+	return rc < 0 ? rc : SPW_OK;
+}
+
 int spw_count(spw_dataset *dataset, uint64_t *count)
 {
 	static const struct spw_operator counting = {
 		.name = "count", .push = count_push, .end = count_end, .own_size = sizeof(uint64_t)
 	};
 	spw_iterator *iterator;
-	struct spw_record record;
 	int rc = collect(dataset, spw_builtin(dataset, &counting, false), &iterator);
 
 	*count = 0;
-	while (rc == SPW_OK && (rc = spw_iterator_next(iterator, &record)) == SPW_OK)
-		*count += (uint64_t)spw_value_int(record.value);
+	if (rc < 0)
+		return rc;
+	rc = add_up(iterator, count);
+	/* After a repair on the way, the tasks' counts may divide the same total differently. */
+	if (rc == SPW_ECORRUPT)
+		rc = add_up(iterator, count);
 	spw_iterator_free(iterator);
-	return rc < 0 ? rc : SPW_OK;
+	return rc;
 }
 
 static int drop_keys(spw_call *call, struct spw_record *records, size_t count)

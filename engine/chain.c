@@ -85,14 +85,9 @@ static size_t table_memory(const struct spw_task *task)
 /* A fold works while the sorter spills, and may hold a key and two copies of a total. */
 static size_t headroom(const struct spw_task *task)
 {
-	spw_code *combine = task->plan->node->code;
 	size_t record = task->env->largest_record + task->env->largest_record / 8;
 
-	if (combine == NULL)
-		return HEADROOM;
-	if (combine == (spw_code *)spw_sum_int || combine == (spw_code *)spw_keep_first)
-		return HEADROOM + record;
-	return HEADROOM + 2 * record;
+	return task->plan->node->code != NULL ? HEADROOM + 2 * record : HEADROOM;
 }
 
 static struct spw_sink *shuffle_sinks(struct spw_task *task)
@@ -144,6 +139,9 @@ struct spw_sink *spw_chain_new(struct spw_task *task)
 	const struct spw_step *steps = SPW_ITEMS(task->plan->steps, struct spw_step);
 	struct spw_sink *sink = stage_sinks(task);
 
+	if (task->assignment.fingerprints)
+		sink = spw_fingerprinter_new(sink, &task->report.fingerprint,
+					     spw_plan_partition(task->plan, task->span));
 	for (size_t i = 0; i < task->leg->step_count && sink != NULL; i++) {
 		const struct spw_step *step = &steps[task->leg->first_step + i];
 

@@ -3,6 +3,7 @@
 #include "engine/compact.h"
 #include "engine/iterator.h"
 #include "engine/phase.h"
+#include "engine/repair.h"
 #include "engine/tidy.h"
 
 static int load_broadcasts(const struct spw_plan *plan)
@@ -44,7 +45,7 @@ static int run_stage(spw_dataset *node)
 	struct spw_plan plan;
 	int rc;
 
-	if (node->stage->stale)
+	if (node->stage->stale && !spw_stage_outdated(node))
 		spw_tell_of_change(job, node->streamed);
 	job->progress.stage++;
 	rc = make_plan(&plan, node);
@@ -62,19 +63,10 @@ static int run_stage(spw_dataset *node)
 	return rc;
 }
 
-static int commit_completion(spw_dataset *node)
-{
-	int rc;
-
-	node->stage->header.state = SPW_STAGE_COMPLETE;
-	spw_stage_put_header(node);
-	rc = spw_store_commit(node->job->store);
-	if (rc < 0)
-		node->stage->header.state = SPW_STAGE_PARTIAL;
-	return rc;
-}
-
-/* Completes the stages that `node` reads, and then itself if it is one. */
+/*
+ * Completes the stages that `node` reads, and then itself if it is one. SPW_DONE if a repair
+ * may have outdated some that were passed on the way.
+ */
 static int complete(spw_dataset *node, spw_dataset *target)
 {
 	spw_dataset *parent;
@@ -87,7 +79,7 @@ static int complete(spw_dataset *node, spw_dataset *target)
 		if (rc == SPW_OK && parent->stage != NULL)
 			rc = spw_stage_open(parent);
 	}
-	if (rc < 0 || node->stage == NULL)
+	if (rc != SPW_OK || node->stage == NULL)
 		return rc;
 	rc = spw_tidy_orphans(node->job);
 	if (rc == SPW_OK)
@@ -95,8 +87,8 @@ static int complete(spw_dataset *node, spw_dataset *target)
 	/* A save is complete only when it is published. */
 	if (rc < 0 || node->kind == SPW_NODE_SAVE)
 		return rc;
-	rc = commit_completion(node);
-	return rc < 0 ? rc : spw_tidy_unreachable(target);
+	rc = spw_stage_finish(node);
+	return rc != SPW_OK ? rc : spw_tidy_unreachable(target);
 }
 
 static unsigned count_incomplete(spw_dataset *node)
@@ -117,11 +109,11 @@ int spw_recover(spw_dataset *node, int rc)
 	spw_job *job = node->job;
 
 	do {
-		if (rc == SPW_ECORRUPT && (rc = spw_tidy_damage(job)) < 0)
+		if (rc == SPW_ECORRUPT && (rc = spw_repair_begin(job)) < 0)
 			return rc;
 		job->visit++;
 		job->progress = (struct spw_progress){ .stages = count_incomplete(node) };
 		rc = complete(node, node);
-	} while (rc == SPW_ECORRUPT);
+	} while (rc == SPW_ECORRUPT || rc == SPW_DONE);
 	return rc;
 }

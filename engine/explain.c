@@ -19,7 +19,7 @@ SPW_PRINTF(2, 3) static void print(struct explanation *explanation, const char *
 	va_end(arguments);
 	if (explanation->rc == SPW_OK)
 		explanation->rc =
-			spw_buffer_append(&explanation->job->env, &explanation->job->result,
+			spw_buffer_append(&explanation->job->env, &explanation->job->explanation,
 					  piece.message, strlen(piece.message));
 }
 
@@ -27,7 +27,7 @@ static void end_line(struct explanation *explanation)
 {
 	if (explanation->rc == SPW_OK)
 		explanation->rc = spw_buffer_append(&explanation->job->env,
-						    &explanation->job->result, "\n", 1);
+						    &explanation->job->explanation, "\n", 1);
 }
 
 static void print_source(struct explanation *explanation, const spw_dataset *node)
@@ -121,10 +121,10 @@ const char *spw_explain(spw_dataset *dataset)
 
 	if (job == NULL)
 		return NULL;
-	job->result.size = 0;
+	job->explanation.size = 0;
 	job->visit++;
 	print_stages(&explanation, dataset, true);
-	if (explanation.rc < 0 || spw_buffer_append(&job->env, &job->result, "", 1) < 0)
+	if (explanation.rc < 0 || spw_buffer_append(&job->env, &job->explanation, "", 1) < 0)
 		return NULL;
-	return (const char *)job->result.data;
+	return (const char *)job->explanation.data;
 }

@@ -208,6 +208,9 @@ spw_dataset *spw_node_new(spw_job *job, const spw_dataset *model, const struct s
 	node = copy_node(job, model, *closure);
 	if (node == NULL)
 		return NULL;
+	/* A partition function that came with an input's order brings its state along. */
+	if (spw_node_is_sorted_stage(node))
+		node->closure.state_size = spw_max(closure->state_size, node->order.state_size);
 	if (!store_sides(node) || (spw_node_is_stage(node) && spw_stage_new(node) < 0)) {
 		spw_delete(&job->env, node);
 		return NULL;

@@ -57,6 +57,7 @@ struct spw_partitioning {
 	unsigned group_fields;
 	spw_partition_fn *function;
 	struct spw_slice config;
+	size_t state_size;
 };
 
 /* Steps that each node goes through once, after its parents. */
@@ -65,6 +66,7 @@ enum spw_pass {
 	SPW_PASS_STAMPED = 2,
 	SPW_PASS_LOADED = 4,
 	SPW_PASS_ACCOUNTED = 8,
+	SPW_PASS_OUTDATED = 16, /* once for each repair */
 };
 
 struct spw_dataset {
@@ -89,12 +91,14 @@ struct spw_dataset {
 	struct spw_digest likeness; /* the shape, before look-alikes are told apart */
 	struct spw_digest shape;
 	struct spw_digest stamp;
-	bool streamed;    /* depends on a pipe */
-	bool too_lenient; /* was made by skipping more bad records than are now allowed */
+	struct spw_digest ancestry; /* see engine/repair.h */
+	bool streamed;              /* depends on a pipe */
+	bool too_lenient;           /* was made by skipping more bad records than are now allowed */
 	unsigned passes;
 	unsigned holds;
 	uint64_t visit;
 	struct spw_input files;
+	size_t listed; /* how much of `data`, the paths, `files` has */
 	struct spw_stage *stage;
 };
 

@@ -11,9 +11,11 @@ struct spw_iterator {
 	spw_iterator *next;
 	spw_iterator **link; /* what points to it in its owner's list */
 
-	struct spw_buffer segments; /* a copy: a repair replaces the store's */
+	struct spw_buffer segments;         /* a copy: a repair replaces the store's */
+	struct spw_fingerprint fingerprint; /* of those segments, if the store has one */
 	uint64_t start, end;
 	uint64_t position; /* past the batch */
+	bool torn;         /* what it has returned is from another version of the store */
 	struct spw_reader *reader;
 	struct spw_record *records;
 	size_t count, taken;
@@ -27,6 +29,7 @@ static struct spw_run run_of(const spw_iterator *iterator)
 
 static int copy_segments(spw_iterator *iterator)
 {
+	iterator->fingerprint = iterator->store->stage->header.history.fingerprint;
 	return spw_buffer_assign(iterator->env, &iterator->segments,
 				 spw_buffer_slice(&iterator->store->stage->segments));
 }
@@ -101,10 +104,18 @@ static int read_batch(spw_iterator *iterator)
 	return rc;
 }
 
+static int refuse_torn(const spw_iterator *iterator)
+{
+	return spw_error_set(&iterator->env->error, SPW_ECORRUPT,
+			     "a damaged run was rebuilt with other records while it was "
+			     "being read; run the job again");
+}
+
 /* Reading can go on from the same position only in a store that came out the same. */
 static int rebuild(spw_iterator *iterator)
 {
 	struct spw_segment before = spw_run_totals(run_of(iterator));
+	struct spw_fingerprint fingerprint = iterator->fingerprint;
 	struct spw_segment after;
 	int rc = spw_recover(iterator->store, SPW_ECORRUPT);
 
@@ -115,19 +126,21 @@ static int rebuild(spw_iterator *iterator)
 	if (rc < 0)
 		return rc;
 	after = spw_run_totals(run_of(iterator));
-	if (iterator->position == 0)
-		iterator->end = after.weight;
-	else if (after.weight != before.weight || after.records != before.records)
-		return spw_error_set(&iterator->env->error, SPW_ECORRUPT,
-				     "a damaged run was rebuilt with other records while it was "
-				     "being read; run the job again");
-	return SPW_OK;
+	iterator->end = after.weight;
+	if (iterator->position == 0 || (after.weight == before.weight &&
+					spw_fingerprint_equal(fingerprint, iterator->fingerprint)))
+		return SPW_OK;
+	iterator->torn = true;
+	return refuse_torn(iterator);
 }
 
 static int refill(spw_iterator *iterator)
 {
-	int rc = read_batch(iterator);
+	int rc;
 
+	if (iterator->torn)
+		return refuse_torn(iterator);
+	rc = read_batch(iterator);
 	if (iterator->call != NULL)
 		return spw_call_note(iterator->call, rc);
 	while (rc == SPW_ECORRUPT && (rc = rebuild(iterator)) == SPW_OK)
@@ -148,6 +161,7 @@ int spw_iterator_rewind(spw_iterator *iterator)
 {
 	close_reader(iterator);
 	iterator->position = iterator->start;
+	iterator->torn = false;
 	return SPW_OK;
 }
 

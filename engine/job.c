@@ -96,6 +96,7 @@ void spw_job_free(spw_job *job)
 	spw_graph_free(job);
 	spw_buffer_release(&job->env, &job->counters);
 	spw_buffer_release(&job->env, &job->result);
+	spw_buffer_release(&job->env, &job->explanation);
 	spw_env_release(&job->env);
 	free(job);
 }

@@ -47,6 +47,7 @@ struct spw_job {
 	int64_t stats[SPW_STAT_COUNT];
 	struct spw_buffer counters;
 	struct spw_buffer result; /* lent by the latest action */
+	struct spw_buffer explanation;
 	struct spw_progress progress;
 
 	spw_progress_fn *on_progress;

@@ -94,6 +94,15 @@ static int survey(struct phase *phase)
 	return rc;
 }
 
+/* Worth its cost where finished stages may come to depend on one that is still being read. */
+static bool wants_fingerprint(const spw_dataset *node)
+{
+	const struct spw_stage *stage = node->stage;
+
+	return node->kind != SPW_NODE_SAVE &&
+	       (node->holds > 0 || stage->cached || stage->header.history.has_fingerprint);
+}
+
 /* The new header and cuts are committed with the first piece. */
 static int start_afresh(struct phase *phase)
 {
@@ -104,10 +113,13 @@ static int start_afresh(struct phase *phase)
 	if (rc < 0)
 		return rc;
 	stage->header = (struct spw_stage_header){ .stamp = node->stamp,
+						   .ancestry = node->ancestry,
 						   .basis = phase->plan->basis,
 						   .epoch = spw_job_fresh_id(phase->job),
 						   .action = phase->job->actions,
-						   .state = SPW_STAGE_PARTIAL };
+						   .state = SPW_STAGE_PARTIAL,
+						   .fingerprinted = wants_fingerprint(node),
+						   .history = stage->header.history };
 	stage->counters.size = 0;
 	stage->stale = false;
 	spw_stage_put_header(node);
@@ -162,6 +174,7 @@ static int submit(struct phase *phase, unsigned worker)
 
 	assignment->first_segment = spw_job_fresh_id(phase->job);
 	assignment->bad_allowed = bad_allowed(phase);
+	assignment->fingerprints = phase->node->stage->header.fingerprinted;
 	return spw_pool_submit(phase->pool, worker, assignment);
 }
 
@@ -254,6 +267,7 @@ static int commit(struct phase *phase, const struct spw_outcome *outcome)
 	const struct spw_span *span = spw_plan_span(phase->plan, lane->assignment.start);
 	struct spw_piece piece = { .header = { .start = lane->assignment.start,
 					       .end = outcome->report->end,
+					       .fingerprint = outcome->report->fingerprint,
 					       .partition = spw_plan_partition(phase->plan, span) },
 				   .segments = outcome->segments,
 				   .counters = outcome->counters };

@@ -1,6 +1,7 @@
 /* engine/prepare.c - what an action does before and after its stages. */
 #include "engine/counters.h"
 #include "engine/driver.h"
+#include "engine/repair.h"
 #include "engine/shares.h"
 #include "engine/tidy.h"
 
@@ -17,20 +18,36 @@ static bool reads_files(const spw_dataset *node)
 
 static int list_files(spw_dataset *node)
 {
-	const char *end = (const char *)node->data.data + node->data.size;
 	const spw_dataset *parent;
-	int rc = SPW_OK;
 
 	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
 		node->streamed |= parent->streamed;
 	if (!reads_files(node))
 		return SPW_OK;
-	spw_input_release(&node->job->env, &node->files);
-	for (const char *path = node->data.data; path < end && rc == SPW_OK;
-	     path += strlen(path) + 1)
-		rc = spw_input_add(&node->job->env, &node->files, path);
+	/* After a failure it goes on from there, since listing uses up standard input. */
+	while (node->listed < node->data.size) {
+		const char *path = (const char *)node->data.data + node->listed;
+		int rc = spw_input_add(&node->job->env, &node->files, path);
+
+		if (rc < 0)
+			return rc;
+		node->listed += strlen(path) + 1;
+	}
 	node->streamed = spw_input_has_stream(&node->files);
-	return rc;
+	return SPW_OK;
+}
+
+/* The first dataset to read standard input uses it up, so the others read what that one has. */
+static int share_standard_input(spw_dataset *node)
+{
+	if (spw_input_standard(&node->files) == NULL)
+		return SPW_OK;
+	for (const spw_dataset *other = node->job->newest; other != NULL; other = other->older) {
+		if ((other->passes & SPW_PASS_STAMPED) && spw_input_standard(&other->files) != NULL)
+			return spw_input_share_standard(&node->job->env, &node->files,
+							&other->files);
+	}
+	return SPW_OK;
 }
 
 static int count_partitions(spw_dataset *node)
@@ -56,12 +73,14 @@ static int count_partitions(spw_dataset *node)
 static int stamp(spw_dataset *node)
 {
 	const spw_dataset *parent;
+	int rc = share_standard_input(node);
 
+	if (rc < 0)
+		return rc;
 	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
 		spw_digest_add(&node->stamp, &parent->stamp, sizeof(parent->stamp));
 	if (reads_files(node) && node->streamed) {
-		int rc = spw_input_spool(&node->job->env, &node->files);
-
+		rc = spw_input_spool(&node->job->env, &node->files);
 		if (rc < 0)
 			return rc;
 		spw_digest_add_number(&node->stamp, node->job->first_segment);
@@ -114,6 +133,7 @@ static int load(spw_dataset *node)
 
 	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
 		node->too_lenient |= parent->too_lenient;
+	spw_trace_ancestry(node);
 	if (node->stage == NULL)
 		return SPW_OK;
 	rc = spw_stage_load(node);

@@ -5,6 +5,7 @@
  * later start can tell that the rename happened, even if the output was also an input.
  */
 #include "engine/driver.h"
+#include "engine/tidy.h"
 
 static void stamp_inputs(spw_dataset *node, const struct stat *except, struct spw_digest *stamp)
 {
@@ -35,7 +36,7 @@ static bool was_published(spw_dataset *node)
 	struct spw_output_identity found;
 
 	return header->state == SPW_STAGE_COMPLETE && !node->streamed && !node->too_lenient &&
-	       spw_output_identify(node->destination.path, &found) &&
+	       !spw_stage_outdated(node) && spw_output_identify(node->destination.path, &found) &&
 	       memcmp(&found, &header->output, sizeof(found)) == 0 &&
 	       spw_digest_equal(other_inputs(node), header->other_inputs);
 }
@@ -89,7 +90,10 @@ static int save(spw_dataset *dataset, const spw_dataset *model)
 	rc = spw_destination_check(&node->job->env, &node->destination, &stage->is_stream);
 	if (rc == SPW_OK)
 		rc = spw_action_begin(node, stage->is_stream ? NULL : node->destination.path);
-	if (rc == SPW_OK && (stage->is_stream || !was_published(node)))
+	/* The start that published it may have died before it removed the older output. */
+	if (rc == SPW_OK && !stage->is_stream && was_published(node))
+		rc = spw_tidy_staged(node->job, node->shape);
+	else if (rc == SPW_OK)
 		rc = write_output(node);
 	return spw_action_end(node, rc);
 }

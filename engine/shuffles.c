@@ -54,8 +54,10 @@ static struct spw_partitioning order_for(const struct spw_shuffle_options *optio
 	order.count = options->partitions;
 	order.group_fields = options->group_fields;
 	order.function = options->partition;
-	if (options->partition != NULL && options->closure != NULL)
+	if (options->partition != NULL && options->closure != NULL) {
 		order.config = spw_bytes(options->closure->config, options->closure->config_size);
+		order.state_size = options->closure->state_size;
+	}
 	return order;
 }
 

@@ -10,6 +10,7 @@
 #ifndef SPW_ENGINE_STAGE_H
 #define SPW_ENGINE_STAGE_H
 
+#include "engine/fingerprint.h"
 #include "engine/graph.h"
 #include "spill/run.h"
 
@@ -19,15 +20,27 @@ enum spw_stage_state {
 	SPW_STAGE_COMPLETE,
 };
 
+/* What a stage was when it was last complete. It outlasts the pieces. */
+struct spw_stage_history {
+	uint64_t generation; /* see engine/repair.h */
+	uint64_t epoch;
+	struct spw_fingerprint fingerprint;
+	uint32_t has_fingerprint;
+	uint32_t damaged; /* since then */
+};
+
 /* Followed by the counters, once the stage has been complete. */
 struct spw_stage_header {
 	struct spw_digest stamp;
+	struct spw_digest ancestry;
 	struct spw_digest basis; /* the epochs of what its pieces were made from */
 	uint64_t epoch;          /* new whenever a piece might be made differently */
 	uint64_t tasks;
 	uint32_t action; /* in which it ran */
 	uint16_t state;
-	uint16_t merged; /* its pieces were replaced by one */
+	uint8_t merged; /* its pieces were replaced by one */
+	uint8_t fingerprinted;
+	struct spw_stage_history history;
 	/* For a saved output: what was published, and the stamp of all other inputs. */
 	struct spw_output_identity output;
 	struct spw_digest other_inputs;
@@ -37,6 +50,7 @@ struct spw_stage_header {
 struct spw_piece_header {
 	uint64_t start, end; /* positions in the stage's plan */
 	uint64_t part_size;  /* of a saved output, with this piece */
+	struct spw_fingerprint fingerprint;
 	uint32_t partition;
 	uint32_t segments_size;
 };
@@ -72,6 +86,15 @@ void spw_stage_free(spw_dataset *node);
 static inline bool spw_stage_complete(const spw_dataset *node)
 {
 	return node->stage->header.state == SPW_STAGE_COMPLETE && !node->stage->stale;
+}
+
+/* Its work was derived from records that a repair has since replaced. */
+static inline bool spw_stage_outdated(const spw_dataset *node)
+{
+	const struct spw_stage_header *header = &node->stage->header;
+
+	return header->state != SPW_STAGE_ABSENT &&
+	       !spw_digest_equal(header->ancestry, node->ancestry);
 }
 
 static inline struct spw_run spw_stage_runs(const spw_dataset *node)

@@ -14,8 +14,9 @@ struct spw_assignment {
 	uint64_t start, end;
 	uint64_t quota; /* if it can, it stops after this many positions */
 	uint64_t first_segment;
-	uint64_t bad_allowed; /* records that it may skip */
-	uint64_t slot;        /* the scratch file for a body of output */
+	uint64_t bad_allowed;  /* records that it may skip */
+	uint64_t slot;         /* the scratch file for a body of output */
+	uint64_t fingerprints; /* true or false */
 };
 
 /* Followed by the segments, the counters and the notes, which are strings. */
@@ -24,6 +25,7 @@ struct spw_report {
 	uint64_t end; /* how far it got */
 	uint64_t body_size;
 	uint64_t memory;
+	struct spw_fingerprint fingerprint;
 	struct spw_error error;
 };
 

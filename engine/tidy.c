@@ -4,9 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* More than this means that the disk is failing, and no rebuilding will help. */
-#define FRESH_DAMAGE_LIMIT 16
-
 struct census {
 	spw_job *job;
 	struct spw_buffer ids; /* of segments, and the tags of staged outputs */
@@ -79,18 +76,24 @@ static int list_orphan(void *argument, struct spw_digest shape,
 	return spw_buffer_append(&census->job->env, &census->orphans, &shape, sizeof(shape));
 }
 
-static int drop_orphan(spw_job *job, struct spw_digest shape)
+int spw_tidy_staged(spw_job *job, struct spw_digest shape)
 {
 	char staged[PATH_MAX];
+
+	(void)snprintf(staged, sizeof(staged), "%s/%016" PRIx64 SPW_STAGED_SUFFIX,
+		       job->workdir.path, shape.low);
+	return spw_staged_remove(&job->env, staged);
+}
+
+static int drop_orphan(spw_job *job, struct spw_digest shape)
+{
 	struct spw_buffer ids = { 0 };
 	int rc = spw_stage_list_ids(job, &shape, &ids);
 
 	if (rc == SPW_OK)
 		spw_forget_stage(job, shape);
 	rc = spw_commit_and_delete(job, &ids, rc);
-	(void)snprintf(staged, sizeof(staged), "%s/%016" PRIx64 SPW_STAGED_SUFFIX,
-		       job->workdir.path, shape.low);
-	return rc < 0 ? rc : spw_staged_remove(&job->env, staged);
+	return rc < 0 ? rc : spw_tidy_staged(job, shape);
 }
 
 int spw_tidy_orphans(spw_job *job)
@@ -149,82 +152,4 @@ int spw_tidy_unreachable(spw_dataset *target)
 			rc = spw_stage_discard(node);
 	}
 	return rc;
-}
-
-struct damage {
-	spw_dataset *node;
-	uint64_t segment;
-	bool found;
-	struct spw_buffer ids;
-};
-
-static int find_damage(void *argument, const struct spw_piece *piece)
-{
-	struct damage *damage = argument;
-
-	for (size_t i = 0; i < spw_piece_segment_count(piece); i++)
-		damage->found |= spw_piece_segment(piece, i).id == damage->segment;
-	return SPW_OK;
-}
-
-/* Files seldom go missing alone, and finding each by failing on it would be slow. */
-static int forget_if_damaged(void *argument, const struct spw_piece *piece)
-{
-	struct damage *damage = argument;
-	spw_job *job = damage->node->job;
-
-	for (size_t i = 0; i < spw_piece_segment_count(piece); i++) {
-		struct spw_segment segment = spw_piece_segment(piece, i);
-		struct stat status;
-
-		if (segment.id != damage->segment &&
-		    stat(spw_segment_path(&job->env, segment.id).text, &status) == 0 &&
-		    (uint64_t)status.st_size == spw_segment_file_size(&segment))
-			continue;
-		spw_stage_forget_piece(damage->node, piece->header.start);
-		return spw_piece_list_ids(job, piece, &damage->ids);
-	}
-	return SPW_OK;
-}
-
-static int reopen(struct damage *damage)
-{
-	spw_dataset *node = damage->node;
-	struct spw_stage_header *header = &node->stage->header;
-	int rc;
-
-	if (header->merged)
-		return spw_stage_discard(node);
-	/* The new piece may hold other records, so what has read the old one must start over. */
-	header->epoch = spw_job_fresh_id(node->job);
-	header->state = SPW_STAGE_PARTIAL;
-	spw_stage_close(node);
-	spw_stage_put_header(node);
-	rc = spw_pieces_scan(node->job, &node->shape, forget_if_damaged, damage);
-	return spw_commit_and_delete(node->job, &damage->ids, rc);
-}
-
-int spw_tidy_damage(spw_job *job)
-{
-	struct damage damage = { .segment = job->env.error.segment };
-	bool fresh =
-		damage.segment - job->first_segment <= spw_job_fresh_id(job) - job->first_segment;
-	int rc = SPW_OK;
-
-	if (damage.segment == 0)
-		return SPW_ECORRUPT;
-	if (fresh && ++job->fresh_damage > FRESH_DAMAGE_LIMIT) {
-		spw_error_advise(&job->env.error, "so were %d others: check the disk",
-				 FRESH_DAMAGE_LIMIT);
-		return SPW_ECORRUPT;
-	}
-	spw_job_notice(job, "%s; rebuilding it", job->env.error.message);
-	for (damage.node = job->newest; damage.node != NULL; damage.node = damage.node->older) {
-		if (damage.node->stage != NULL && spw_stage_complete(damage.node))
-			rc = spw_pieces_scan(job, &damage.node->shape, find_damage, &damage);
-		if (rc < 0 || damage.found)
-			return rc < 0 ? rc : reopen(&damage);
-	}
-	/* An iterator can still know a segment that another repair has replaced. */
-	return SPW_OK;
 }

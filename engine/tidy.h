@@ -1,4 +1,4 @@
-/* engine/tidy.h - deleting the work that is of no more use, or is damaged. */
+/* engine/tidy.h - deleting the work that is of no more use. */
 #ifndef SPW_ENGINE_TIDY_H
 #define SPW_ENGINE_TIDY_H
 
@@ -10,6 +10,9 @@ int spw_tidy_directory(spw_job *job);
 /* Before a start's first task: the stages of an earlier version of the program. */
 int spw_tidy_orphans(spw_job *job);
 
+/* What the save with this shape has staged. */
+int spw_tidy_staged(spw_job *job, struct spw_digest shape);
+
 /* Says, once, that an earlier start's work cannot be used. */
 void spw_tell_of_change(spw_job *job, bool streamed);
 
@@ -18,8 +21,5 @@ void spw_tell_of_change(spw_job *job, bool streamed);
  * crossing a complete stage.
  */
 int spw_tidy_unreachable(spw_dataset *target);
-
-/* The piece with the segment that the job's error names, so that it will be made again. */
-int spw_tidy_damage(spw_job *job);
 
 #endif

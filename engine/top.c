@@ -81,8 +81,13 @@ spw_dataset *spw_top(spw_dataset *input, uint64_t count, enum spw_order order)
 			      .inputs = { input },
 			      .operation = &candidates,
 			      .numbers = { count, order } };
-	spw_dataset *top = spw_node_new(spw_job_of(input), &model, NULL);
+	spw_dataset *top;
 
+	if ((unsigned)order > SPW_DESCENDING)
+		return spw_refuse(spw_job_of(input), "no such order");
+	if (order == SPW_ASCENDING && input != NULL && input->order.count == 1)
+		return spw_take(input, count);
+	top = spw_node_new(spw_job_of(input), &model, NULL);
 	if (order == SPW_ASCENDING)
 		return spw_take(spw_sort_by_key(top, NULL), count);
 	top = spw_builtin(top, &spw_reverse_keys, false);
