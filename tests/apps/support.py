@@ -387,6 +387,17 @@ class CommandTest(unittest.TestCase):
         """Runs a job that must succeed, with --stats."""
         return self.start_job(*arguments, **options).wait()
 
+    def run_within(self, budget, *arguments, **options):
+        job = self.start_job(*arguments, **options)
+        if SANITIZED:
+            return job.wait()
+        samples = job.sample_memory()
+        outcome = job.wait()
+        self.assertGreater(max(samples), 2 * MIB, "no sample caught the job at work")
+        self.assertLess(max(samples), budget)
+        self.assertLessEqual(outcome.stats["peak_memory_bytes"], budget)
+        return outcome
+
     def filter(self, data, *arguments):
         """Returns what a job prints for a file that holds `data`."""
         return self.spillway(*arguments, self.write("input", data)).stdout

@@ -7,7 +7,6 @@ import math
 
 from support import (
     MIB,
-    SANITIZED,
     TIGHT,
     CommandTest,
     checksum_of_repeated_lines,
@@ -27,17 +26,6 @@ def copies_to_exceed(size, path):
 
 
 class MemoryTest(CommandTest):
-    def run_within(self, budget, *arguments, **options):
-        job = self.start_job(*arguments, **options)
-        if SANITIZED:
-            return job.wait()
-        samples = job.sample_memory()
-        outcome = job.wait()
-        self.assertGreater(max(samples), 2 * MIB, "no sample caught the job at work")
-        self.assertLess(max(samples), budget)
-        self.assertLessEqual(outcome.stats["peak_memory_bytes"], budget)
-        return outcome
-
     def sort_copies_within(self, budget, size, *options, **start_options):
         """Sorts `size` bytes into a pipe, so that only the runs take room on the disk."""
         path = medium_records()

@@ -16,9 +16,11 @@ enum { EXIT_USAGE = 2 };
 
 /* Each list ends with a kind that has no name. */
 extern const struct kind basic_kinds[];
+extern const struct kind line_kinds[];
 
 static const struct kind *const topics[] = {
 	basic_kinds,
+	line_kinds,
 };
 
 static const struct kind *find_kind(const char *name)
