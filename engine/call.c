@@ -203,6 +203,7 @@ static void call_release(struct spw_sink *sink)
 	for (size_t i = 0; i < SPW_LENGTH(call->allocations, struct spw_buffer); i++)
 		spw_buffer_release(sink->env, &allocations[i]);
 	spw_buffer_release(sink->env, &call->allocations);
+	spw_budget_refund(sink->env, call->reserved);
 	spw_buffer_release(sink->env, &call->total);
 	spw_buffer_release(sink->env, &call->arena);
 	spw_delete(sink->env, call->state);

@@ -25,6 +25,7 @@ struct spw_call {
 	bool stopped;   /* it wants no more itself */
 
 	struct spw_buffer allocations; /* of struct spw_buffer */
+	size_t reserved;               /* by spw_reserve() */
 	spw_iterator *iterators;
 
 	/* A helper's. */

@@ -7,6 +7,8 @@
 #include <spillway/job.h>
 
 #define SPW_BAD_RECORDS "bad_records"
+/* Counts the calls of spw_forbid_reuse(). */
+#define SPW_UNREUSABLE "unreusable"
 
 /* Takes the first counter off a list, which need not be aligned. False if none is left. */
 bool spw_counters_take(struct spw_slice *list, struct spw_figure *counter);

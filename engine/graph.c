@@ -96,14 +96,17 @@ static struct spw_digest likeness_of(const spw_dataset *node)
 	spw_code *const code[] = { node->code, (spw_code *)node->closure.begin,
 				   (spw_code *)node->closure.end,
 				   (spw_code *)node->order.function };
+	struct spw_slice identity = node->closure.identity;
 	struct spw_digest shape = { 0 };
 	const spw_dataset *parent;
 
+	if (identity.size == 0)
+		identity = spw_bytes(node->closure.config, node->closure.config_size);
 	spw_digest_add(&shape, numbers, sizeof(numbers));
 	spw_digest_add_string(&shape, node->operation != NULL ? node->operation->name : "");
 	for (size_t i = 0; i < SPW_COUNT(code); i++)
 		add_code(&shape, code[i]);
-	spw_digest_add(&shape, node->closure.config, node->closure.config_size);
+	spw_digest_add(&shape, identity.data, identity.size);
 	spw_digest_add(&shape, node->order.config.data, node->order.config.size);
 	spw_digest_add(&shape, node->data.data, node->data.size);
 	add_place(&shape, node);
@@ -159,8 +162,8 @@ static spw_dataset *copy_node(spw_job *job, const spw_dataset *model, struct spw
 	spw_dataset *node =
 		spw_new(&job->env,
 			padded(sizeof(*node)) + padded(sides_size) + padded(closure.config_size) +
-				padded(model->order.config.size) + padded(model->data.size) +
-				padded(string_size(destination->path)) +
+				padded(closure.identity.size) + padded(model->order.config.size) +
+				padded(model->data.size) + padded(string_size(destination->path)) +
 				padded(string_size(destination->suffix)));
 	uint8_t *space = (uint8_t *)node;
 
@@ -169,6 +172,7 @@ static spw_dataset *copy_node(spw_job *job, const spw_dataset *model, struct spw
 	keep(&space, model, sizeof(*model));
 	closure.sides = keep(&space, closure.sides, sides_size);
 	closure.config = keep(&space, closure.config, closure.config_size);
+	closure.identity.data = keep(&space, closure.identity.data, closure.identity.size);
 	node->closure = closure;
 	node->order.config.data = keep(&space, model->order.config.data, model->order.config.size);
 	node->data.data = keep(&space, model->data.data, model->data.size);

@@ -7,6 +7,7 @@
 #include "engine/workdir.h"
 
 #include <spillway/dataset.h>
+#include <spillway/host.h>
 
 enum spw_stat {
 	SPW_STAT_TASKS_RUN,
@@ -54,6 +55,10 @@ struct spw_job {
 	void *progress_argument;
 	spw_notice_fn *on_notice;
 	void *notice_argument;
+	spw_notice_fn *on_message;
+	void *message_argument;
+	spw_fork_fn *on_fork;
+	void *fork_argument;
 };
 
 /* The work-dir setting, or NULL. */

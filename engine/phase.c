@@ -89,6 +89,9 @@ static int survey(struct phase *phase)
 	if (rc == SPW_OK &&
 	    bad_records(spw_buffer_slice(&stage->counters)) > phase->job->settings.skip_bad)
 		return SPW_DONE;
+	if (rc == SPW_OK && !stage->ran &&
+	    spw_counters_get(spw_buffer_slice(&stage->counters), SPW_UNREUSABLE) > 0)
+		return SPW_DONE;
 	if (rc == SPW_OK && phase->appender != NULL)
 		rc = spw_appender_seek(phase->appender, &phase->furthest);
 	return rc;
@@ -251,13 +254,15 @@ static void record_figures(struct phase *phase, const struct spw_outcome *outcom
 	stats[SPW_STAT_PEAK_MEMORY] = (int64_t)spw_max(stats[SPW_STAT_PEAK_MEMORY], memory);
 }
 
-static void tell_rejections(spw_job *job, struct spw_slice notes)
+static void tell_notes(spw_job *job, struct spw_slice notes)
 {
 	const char *end = (const char *)notes.data + notes.size;
 
 	for (const char *note = notes.data; note < end; note += strlen(note) + 1) {
-		if (job->rejections_told++ < REJECTIONS_TOLD)
+		if (*note != SPW_MESSAGE_MARK && job->rejections_told++ < REJECTIONS_TOLD)
 			spw_job_notice(job, "skipped %s", note);
+		if (*note == SPW_MESSAGE_MARK && job->on_message != NULL)
+			job->on_message(job->message_argument, note + 1);
 	}
 }
 
@@ -284,7 +289,7 @@ static int commit(struct phase *phase, const struct spw_outcome *outcome)
 	if (rc < 0)
 		return rc;
 	record_figures(phase, outcome);
-	tell_rejections(phase->job, outcome->notes);
+	tell_notes(phase->job, outcome->notes);
 	return spw_backlog_settle(&phase->backlog, &lane->assignment, piece.header.end);
 }
 

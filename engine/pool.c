@@ -64,6 +64,12 @@ int spw_pool_new(struct spw_pool **result, const struct spw_plan *plan)
 	return SPW_OK;
 }
 
+static void tell_host(const spw_job *job, enum spw_fork_moment moment)
+{
+	if (job->on_fork != NULL)
+		job->on_fork(job->fork_argument, moment);
+}
+
 static int start_worker(struct spw_pool *pool, unsigned number)
 {
 	struct worker *worker = &pool->workers[number];
@@ -75,10 +81,12 @@ static int start_worker(struct spw_pool *pool, unsigned number)
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
 		return spw_error_system(&pool->job->env.error, errno, "starting a worker");
+	tell_host(pool->job, SPW_BEFORE_FORK);
 	(void)sigfillset(&all);
 	(void)pthread_sigmask(SIG_SETMASK, &all, &before);
 	worker->process = fork();
 	cause = errno;
+	tell_host(pool->job, worker->process == 0 ? SPW_IN_WORKER : SPW_AFTER_FORK);
 	if (worker->process == 0) {
 		(void)close(sockets[0]);
 		for (unsigned i = 0; i < pool->count; i++) {

@@ -77,6 +77,17 @@ static int write_output(spw_dataset *node)
 	return rc;
 }
 
+static int check_vacant(const spw_dataset *node)
+{
+	const char *path = node->destination.path;
+	struct stat found;
+
+	if (node->job->settings.overwrite || node->stage->is_stream || lstat(path, &found) != 0)
+		return SPW_OK;
+	return spw_error_set(&node->job->env.error, SPW_EINVAL,
+			     "%s already exists; remove it, or save to another path", path);
+}
+
 static int save(spw_dataset *dataset, const spw_dataset *model)
 {
 	spw_dataset *node = spw_node_new(dataset->job, model, NULL);
@@ -90,11 +101,19 @@ static int save(spw_dataset *dataset, const spw_dataset *model)
 	rc = spw_destination_check(&node->job->env, &node->destination, &stage->is_stream);
 	if (rc == SPW_OK)
 		rc = spw_action_begin(node, stage->is_stream ? NULL : node->destination.path);
+<<<<<<< Updated upstream
 	/* The start that published it may have died before it removed the older output. */
 	if (rc == SPW_OK && !stage->is_stream && was_published(node))
 		rc = spw_tidy_staged(node->job, node->shape);
 	else if (rc == SPW_OK)
 		rc = write_output(node);
+=======
+	if (rc == SPW_OK && (stage->is_stream || !was_published(node))) {
+		rc = check_vacant(node);
+		if (rc == SPW_OK)
+			rc = write_output(node);
+	}
+>>>>>>> Stashed changes
 	return spw_action_end(node, rc);
 }
 

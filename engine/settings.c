@@ -126,14 +126,24 @@ static bool set_compress(struct spw_settings *settings, const char *value)
 	return true;
 }
 
-static bool set_restart(struct spw_settings *settings, const char *value)
+static bool parse_yes_or_no(const char *value, bool *answer)
 {
 	bool yes = strcmp(value, "yes") == 0;
 
 	if (!yes && strcmp(value, "no") != 0)
 		return false;
-	settings->restart = yes;
+	*answer = yes;
 	return true;
+}
+
+static bool set_restart(struct spw_settings *settings, const char *value)
+{
+	return parse_yes_or_no(value, &settings->restart);
+}
+
+static bool set_overwrite(struct spw_settings *settings, const char *value)
+{
+	return parse_yes_or_no(value, &settings->overwrite);
 }
 
 static bool set_skip_bad(struct spw_settings *settings, const char *value)
@@ -167,6 +177,7 @@ static const struct setting {
 	{ "work-dir", set_work_dir, "the path of a directory" },
 	{ "compress", set_compress, "auto, off, or a zstd level up to 22" },
 	{ "restart", set_restart, "yes or no" },
+	{ "overwrite", set_overwrite, "yes or no" },
 	{ "skip-bad", set_skip_bad, "a whole number of records" },
 	{ "heartbeat", set_heartbeat, "a number of seconds above 0, up to a day" },
 };
@@ -179,6 +190,7 @@ void spw_settings_init(struct spw_settings *settings)
 		.memory = spw_max(machine.memory / 4, SPW_LEAST_MEMORY),
 		.workers = (unsigned)machine.processors,
 		.compress = SPW_COMPRESS_AUTO,
+		.overwrite = true,
 		.heartbeat = DEFAULT_HEARTBEAT,
 	};
 }

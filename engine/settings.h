@@ -15,6 +15,7 @@ struct spw_settings {
 	char work_dir[PATH_MAX]; /* empty: none */
 	int compress;            /* as in spill/codec.h */
 	bool restart;
+	bool overwrite;
 	double heartbeat;
 	uint64_t skip_bad;
 };

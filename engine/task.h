@@ -29,6 +29,9 @@ struct spw_report {
 	struct spw_error error;
 };
 
+/* Starts a note that spw_send() made. Any other tells of a skipped record. */
+#define SPW_MESSAGE_MARK '\1'
+
 struct spw_task {
 	const struct spw_plan *plan;
 	struct spw_env *env;

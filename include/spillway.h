@@ -16,6 +16,7 @@
 
 #include <spillway/dataset.h>
 #include <spillway/function.h>
+#include <spillway/host.h>
 #include <spillway/job.h>
 #include <spillway/key.h>
 #include <spillway/pipe.h>

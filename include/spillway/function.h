@@ -80,7 +80,12 @@ struct spw_closure {
 	bool whole_partitions;
 	/* Promises to emit only the key that it was called with, which can spare a shuffle. */
 	bool keeps_keys;
-	void *reserved[6];
+	/*
+	 * Unless empty, stands for `config` in the work's identity: for a configuration whose
+	 * bytes vary where its meaning does not. Random bytes keep the work from being reused.
+	 */
+	struct spw_slice identity;
+	void *reserved[4];
 };
 
 /* Copies a record to the function's output. SPW_DONE says that no more are wanted. */

@@ -23,6 +23,8 @@ SPW_API spw_job *spw_job_new(void);
  *              the folder is OUTPUT.spillway, after the first action's output.
  *   compress   a zstd level for runs, "off", or "auto" (the default).
  *   restart    "yes" discards the checkpoints of an earlier start.
+ *   overwrite  "no" refuses to save over anything but what an earlier start of the
+ *              same save left, which is kept.
  *   skip-bad   how many records spw_reject() may skip in one pass over the
  *              input (0). The counter "bad_records" has their number.
  *   heartbeat  seconds of silence after which a worker counts as lost (5).
