@@ -101,19 +101,11 @@ static int save(spw_dataset *dataset, const spw_dataset *model)
 	rc = spw_destination_check(&node->job->env, &node->destination, &stage->is_stream);
 	if (rc == SPW_OK)
 		rc = spw_action_begin(node, stage->is_stream ? NULL : node->destination.path);
-<<<<<<< Updated upstream
 	/* The start that published it may have died before it removed the older output. */
 	if (rc == SPW_OK && !stage->is_stream && was_published(node))
 		rc = spw_tidy_staged(node->job, node->shape);
-	else if (rc == SPW_OK)
+	else if (rc == SPW_OK && (rc = check_vacant(node)) == SPW_OK)
 		rc = write_output(node);
-=======
-	if (rc == SPW_OK && (stage->is_stream || !was_published(node))) {
-		rc = check_vacant(node);
-		if (rc == SPW_OK)
-			rc = write_output(node);
-	}
->>>>>>> Stashed changes
 	return spw_action_end(node, rc);
 }
 

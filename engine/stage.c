@@ -84,11 +84,8 @@ static int load_header(void *argument, struct spw_slice key, struct spw_slice va
 		return rc;
 	node->too_lenient |=
 		(uint64_t)spw_counters_get(value, SPW_BAD_RECORDS) > node->job->settings.skip_bad;
-<<<<<<< Updated upstream
 	stage->stale = node->too_lenient || spw_stage_outdated(node) ||
-=======
-	stage->stale = node->too_lenient || spw_counters_get(value, SPW_UNREUSABLE) > 0 ||
->>>>>>> Stashed changes
+		       spw_counters_get(value, SPW_UNREUSABLE) > 0 ||
 		       !spw_digest_equal(stage->header.stamp, node->stamp);
 	return spw_buffer_assign(&node->job->env, &stage->counters, value);
 }
