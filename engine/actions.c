@@ -5,7 +5,8 @@
 
 static int store_result(spw_dataset *store)
 {
-	int rc = spw_action_begin(store, NULL);
+	const char *output = store->job->expected_output;
+	int rc = spw_action_begin(store, *output != '\0' ? output : NULL);
 
 	store->stage->result = true;
 	if (rc == SPW_OK)

@@ -28,6 +28,7 @@ struct spw_job {
 	struct spw_settings settings;
 	struct spw_workdir workdir;
 	struct spw_store *store;
+	char expected_output[PATH_MAX]; /* empty: none */
 
 	spw_dataset *newest;     /* heads the list of all datasets */
 	spw_iterator *iterators; /* those of spw_collect() that are open */

@@ -127,6 +127,23 @@ int spw_save_text(spw_dataset *dataset, const char *path, const struct spw_save_
 	return save(dataset, &model);
 }
 
+int spw_expect_output(spw_job *job, const char *path, const struct spw_save_options *options)
+{
+	struct spw_destination destination = { .path = path };
+	bool is_stream;
+	int rc;
+
+	if (options != NULL)
+		destination = (struct spw_destination){ path, options->parts, options->suffix };
+	rc = spw_destination_check(&job->env, &destination, &is_stream);
+	if (rc < 0 || is_stream)
+		return rc;
+	if (strlen(path) >= sizeof(job->expected_output))
+		return spw_error_set(&job->env.error, SPW_EINVAL, "the output's path is too long");
+	memcpy(job->expected_output, path, strlen(path) + 1);
+	return SPW_OK;
+}
+
 int spw_save(spw_dataset *dataset, const char *path)
 {
 	spw_dataset model = { .kind = SPW_NODE_SAVE,

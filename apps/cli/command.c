@@ -85,6 +85,14 @@ spw_dataset *read_exact_lines(struct invocation *invocation, bool nul_terminated
 	return read_inputs(invocation, nul_terminated ? SPW_NUL_LINES : SPW_RAW_LINES);
 }
 
+int expect_output(const struct invocation *invocation)
+{
+	struct spw_save_options options = invocation->save;
+
+	options.parts = invocation->parts > 0;
+	return spw_expect_output(invocation->job, invocation->output, &options);
+}
+
 int save_output(const struct invocation *invocation, spw_dataset *result,
 		enum spw_value_format format)
 {

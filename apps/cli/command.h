@@ -21,6 +21,7 @@ struct invocation {
 	size_t operand_count;
 	const char *output; /* NULL for standard output */
 	uint32_t parts;     /* 0 for one file */
+	bool quiet;         /* no notices are wanted */
 	struct spw_save_options save;
 	int exit_status; /* of a job that succeeds, if its answer is no */
 };
@@ -50,6 +51,9 @@ spw_dataset *read_inputs(const struct invocation *invocation, enum spw_text_unit
 
 /* Reads them as lines that keep every byte, and has the output's lines end as they do. */
 spw_dataset *read_exact_lines(struct invocation *invocation, bool nul_terminated);
+
+/* For a plan with actions before its save: puts their checkpoints beside the output. */
+int expect_output(const struct invocation *invocation);
 
 /* Writes `result` where the command line asks, and as invocation->save says. */
 int save_output(const struct invocation *invocation, spw_dataset *result,

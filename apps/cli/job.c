@@ -56,6 +56,7 @@ const char *job_prepare(struct invocation *invocation)
 		return "--suffix may not hold a slash";
 
 	invocation->output = given.output;
+	invocation->quiet = given.quiet;
 	invocation->parts = (uint32_t)given.parts;
 	invocation->save.suffix = given.suffix;
 	if (invocation->operand_count == 0) {

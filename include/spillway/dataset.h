@@ -247,4 +247,11 @@ SPW_API int spw_save_text(spw_dataset *dataset, const char *path,
 /* The same in spillway's own format, which is compressed and checksummed and keeps every byte. */
 SPW_API int spw_save(spw_dataset *dataset, const char *path);
 
+/*
+ * For a job that has other actions before its save. Called first, it refuses a path
+ * that the save would refuse, and names the work directory after that output.
+ */
+SPW_API int spw_expect_output(spw_job *job, const char *path,
+			      const struct spw_save_options *options);
+
 #endif
