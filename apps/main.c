@@ -7,6 +7,9 @@
 
 extern const struct command clean_command;
 extern const struct command dedup_command;
+extern const struct command logstats_command;
+extern const struct command pagerank_command;
+extern const struct command reverse_links_command;
 extern const struct command shuffle_command;
 extern const struct command sort_command;
 extern const struct command status_command;
@@ -18,6 +21,9 @@ static const struct command *const commands[] = {
 	&sort_command,
 	&dedup_command,
 	&shuffle_command,
+	&pagerank_command,
+	&reverse_links_command,
+	&logstats_command,
 	&status_command,
 	&clean_command,
 };

@@ -1,0 +1,61 @@
+/* apps/graph/edges.h - reading edge lists: "source target", a line each. */
+#ifndef SPILLWAY_GRAPH_EDGES_H
+#define SPILLWAY_GRAPH_EDGES_H
+
+#include "apps/cli/command.h"
+
+struct edge_format {
+	bool header; /* each file's first row names the columns */
+	bool reread; /* an earlier pass has counted the bad lines and the wide ones */
+};
+
+/* The rows of a command's option table. */
+#define EDGE_OPTIONS(format)                                                                       \
+	{ "header", 0, NULL, "skip the first row of each file", parse_switch, &(format).header },  \
+	{                                                                                          \
+		"skip-bad", 0, "N", "pass over N malformed lines (0)", parse_setting, "skip-bad"   \
+	}
+
+#define EDGE_DETAILS                                                                               \
+	"Each line is an edge: a source and a target, which are any strings. A file has\n"         \
+	"one separator: a tab if its first edge has one, else blanks, else a comma.\n"             \
+	"Lines that start with # or % are comments."
+
+struct edge {
+	struct spw_slice source, target;
+};
+
+struct numbered_edge {
+	uint32_t source, target;
+};
+
+struct edge_reader {
+	spw_call *call;
+	struct edge_format format;
+	const char *at, *end;
+	const char *header; /* the line to skip, if the block has it */
+	char separator;     /* a space for any blanks; 0 if each line must tell */
+	int64_t wide_lines;
+};
+
+/* Starts on a record of SPW_LINE_BLOCKS. */
+int edge_reader_open(struct edge_reader *reader, spw_call *call, struct edge_format format,
+		     struct spw_slice block);
+
+/* Lends the next edge, or returns SPW_DONE. No name is empty or holds a tab or a line end. */
+int edge_reader_next(struct edge_reader *reader, struct edge *edge);
+
+/*
+ * Takes up to `room` edges for as long as lines are just two short numbers, and returns
+ * how many. Several times as fast as edge_reader_next(), which must take any other line.
+ */
+size_t edge_reader_take_numbers(struct edge_reader *reader, struct numbered_edge *edges,
+				size_t room);
+
+/* Whether the name is the one way to write a 32-bit number: "7", but not "007". */
+bool name_as_number(struct spw_slice name, uint32_t *number);
+
+/* Once the edges have been read, tells the user if columns were ignored. */
+void tell_of_wide_lines(const struct invocation *invocation);
+
+#endif
