@@ -48,14 +48,27 @@ int spw_appender_new(struct spw_appender **result, spw_dataset *node, unsigned w
 	return spw_encoding_frame(env, &node->encoding, &appender->head, &appender->tail);
 }
 
+static int append_carry(struct spw_appender *appender)
+{
+	struct spw_buffer carry = { 0 };
+	int rc = spw_stage_load_carry(appender->node, &carry);
+
+	if (rc == SPW_OK)
+		rc = spw_output_append(appender->output, spw_buffer_slice(&carry));
+	spw_buffer_release(appender->env, &carry);
+	return rc;
+}
+
 int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_header *last)
 {
 	int rc = spw_output_seek(appender->output, last->partition, last->part_size);
 
 	appender->position = last->end;
 	appender->part = last->partition;
-	if (rc != SPW_OK || last->end > 0)
+	if (rc != SPW_OK)
 		return rc;
+	if (last->end > 0)
+		return append_carry(appender);
 	return spw_output_append(appender->output, spw_buffer_slice(&appender->head));
 }
 
@@ -118,6 +131,7 @@ static int end_body(struct spw_appender *appender, struct slot *slot)
 	if (rc < 0 || node->stage->is_stream)
 		return rc;
 	piece.header.part_size = spw_output_size(appender->output);
+	spw_stage_put_carry(node, spw_output_carry(appender->output));
 	return spw_stage_commit_piece(node, &piece);
 }
 

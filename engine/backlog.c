@@ -5,6 +5,7 @@
 #define LEAST_RECORDS 256
 /* Bounds what waits in the page cache to be appended, and what a take reads in vain. */
 #define GREATEST_SLICE (32 * SPW_MIB)
+#define LEAST_HELPING (8 * SPW_MIB)
 
 struct interval {
 	uint64_t start, end;
@@ -22,7 +23,9 @@ static size_t gap_count(const struct spw_backlog *backlog)
 
 void spw_backlog_init(struct spw_backlog *backlog, const struct spw_plan *plan)
 {
-	*backlog = (struct spw_backlog){ .plan = plan, .pace = UINT64_MAX };
+	*backlog = (struct spw_backlog){ .plan = plan,
+					 .pace = UINT64_MAX,
+					 .horizon = plan->feed != NULL ? 0 : UINT64_MAX };
 }
 
 void spw_backlog_release(struct spw_backlog *backlog)
@@ -112,15 +115,34 @@ static uint64_t task_size(const struct spw_backlog *backlog, const struct spw_le
 	return available - spw_min(size, available) < size / 4 ? available : size;
 }
 
+/* Of input that is being decoded. Workers faster than the decoder would leave many short runs. */
+static uint64_t helping(const struct spw_backlog *backlog)
+{
+	if (backlog->plan->node->kind != SPW_NODE_SHUFFLE)
+		return LEAST_HELPING;
+	return spw_clamp(backlog->plan->shares.each / 4, LEAST_HELPING, GREATEST_SLICE);
+}
+
+bool spw_backlog_ready(const struct spw_backlog *backlog)
+{
+	const struct interval *gap = gaps_of(backlog);
+
+	if (spw_backlog_empty(backlog))
+		return false;
+	return gap->end <= backlog->horizon || gap->start + helping(backlog) <= backlog->horizon;
+}
+
 void spw_backlog_take(struct spw_backlog *backlog, unsigned idle, struct spw_assignment *assignment)
 {
 	struct interval *gap = gaps_of(backlog);
 	const struct spw_span *span = spw_plan_span(backlog->plan, gap->start);
 	const struct spw_leg *leg = spw_plan_leg(backlog->plan, span->leg);
-	uint64_t available = spw_min(gap->end, span->end) - gap->start;
+	uint64_t available = spw_min(spw_min(gap->end, span->end), backlog->horizon) - gap->start;
 	/* Each of the other gaps will occupy a worker. */
 	unsigned sharing = idle - spw_min(gap_count(backlog) - 1, idle - 1);
 
+	if (gap->end > backlog->horizon)
+		sharing = spw_clamp(available / helping(backlog), 1, sharing);
 	assignment->start = gap->start;
 	assignment->end =
 		gap->start + spw_min(task_size(backlog, leg, available, sharing), available);

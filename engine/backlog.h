@@ -16,6 +16,7 @@ struct spw_backlog {
 	struct spw_buffer gaps; /* intervals, in order, none touching the next */
 	uint64_t done;          /* positions that finished tasks cover */
 	uint64_t pace;          /* the most that a task has lately got through in its time */
+	uint64_t horizon;       /* the input from here on is still being decoded */
 };
 
 void spw_backlog_init(struct spw_backlog *backlog, const struct spw_plan *plan);
@@ -31,7 +32,10 @@ static inline bool spw_backlog_empty(const struct spw_backlog *backlog)
 	return backlog->gaps.size == 0;
 }
 
-/* Sets the interval and the quota for one of `idle` workers. There must be some left. */
+/* True if there is enough for a task below the horizon. */
+bool spw_backlog_ready(const struct spw_backlog *backlog);
+
+/* Sets the interval and the quota for one of `idle` workers. The backlog must be ready. */
 void spw_backlog_take(struct spw_backlog *backlog, unsigned idle,
 		      struct spw_assignment *assignment);
 

@@ -1,6 +1,7 @@
 #include "engine/driver.h"
 
 #include "engine/compact.h"
+#include "engine/feed.h"
 #include "engine/iterator.h"
 #include "engine/phase.h"
 #include "engine/repair.h"
@@ -36,6 +37,8 @@ static int make_plan(struct spw_plan *plan, spw_dataset *node)
 
 	if (rc == SPW_OK)
 		rc = load_broadcasts(plan);
+	if (rc == SPW_OK)
+		rc = spw_feed_open(plan);
 	return rc < 0 ? rc : spw_shares_divide(node->job, &plan->shares);
 }
 
@@ -43,6 +46,7 @@ static int run_stage(spw_dataset *node)
 {
 	spw_job *job = node->job;
 	struct spw_plan plan;
+	bool starved;
 	int rc;
 
 	if (node->stage->stale && !spw_stage_outdated(node))
@@ -58,9 +62,11 @@ static int run_stage(spw_dataset *node)
 		job->progress.seconds = 0;
 		rc = spw_phase_run(&plan, 0, 1);
 	}
+	starved = spw_feed_close(&plan);
 	spw_plan_release(&plan);
 	unload_broadcasts(job);
-	return rc;
+	job->progress.stage -= starved;
+	return starved ? run_stage(node) : rc;
 }
 
 /*

@@ -4,6 +4,7 @@
 #include "engine/backlog.h"
 #include "engine/counters.h"
 #include "engine/cutter.h"
+#include "engine/feed.h"
 #include "engine/pool.h"
 
 #include <inttypes.h>
@@ -198,7 +199,7 @@ static int dispatch(struct phase *phase)
 	unsigned workers = width(phase);
 	int rc = SPW_OK;
 
-	for (unsigned i = 0; i < workers && !spw_backlog_empty(&phase->backlog) && rc == SPW_OK;
+	for (unsigned i = 0; i < workers && spw_backlog_ready(&phase->backlog) && rc == SPW_OK;
 	     i++) {
 		struct lane *lane = &phase->lanes[i];
 
@@ -314,8 +315,13 @@ static int turn(struct phase *phase)
 {
 	struct spw_outcome outcome;
 	int appended = SPW_DONE;
+	int decoded = SPW_DONE;
 	int rc = spw_job_check_cancel(phase->job, &phase->job->env);
 
+	if (rc == SPW_OK && !spw_backlog_empty(&phase->backlog))
+		decoded = spw_feed_step(phase->plan, &phase->backlog);
+	if (decoded < 0)
+		return decoded;
 	if (rc == SPW_OK)
 		rc = dispatch(phase);
 	if (rc == SPW_OK && phase->appender != NULL)
@@ -323,8 +329,8 @@ static int turn(struct phase *phase)
 	if (rc < 0 || appended < 0)
 		return rc < 0 ? rc : appended;
 	if (phase->running == 0)
-		return appended;
-	rc = spw_pool_next(phase->pool, appended == SPW_DONE, &outcome);
+		return decoded == SPW_OK ? SPW_OK : appended;
+	rc = spw_pool_next(phase->pool, appended == SPW_DONE && decoded == SPW_DONE, &outcome);
 	if (rc == SPW_OK) {
 		/* A signal to the whole group ends the workers too, which is no cause to retry. */
 		rc = outcome.loss != NULL ? spw_job_check_cancel(phase->job, &phase->job->env)

@@ -47,6 +47,7 @@ struct spw_span {
 struct spw_plan {
 	spw_dataset *node;
 	struct spw_shares shares;
+	struct spw_feed *feed; /* NULL unless its input is decoded while it is read */
 	struct spw_buffer legs;
 	struct spw_buffer steps;
 	struct spw_buffer spans;

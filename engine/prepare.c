@@ -4,6 +4,7 @@
 #include "engine/repair.h"
 #include "engine/shares.h"
 #include "engine/tidy.h"
+#include "formats/copies.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,8 +17,16 @@ static bool reads_files(const spw_dataset *node)
 	return node->kind == SPW_NODE_TEXT || node->kind == SPW_NODE_BINARY;
 }
 
+static bool reads_text(const spw_dataset *node)
+{
+	if (node->kind == SPW_NODE_TEXT)
+		return node->numbers[0] != SPW_FILE_NAMES;
+	return node->kind != SPW_NODE_BINARY;
+}
+
 static int list_files(spw_dataset *node)
 {
+	const char *encoding = node->job->settings.encoding;
 	const spw_dataset *parent;
 
 	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
@@ -33,6 +42,8 @@ static int list_files(spw_dataset *node)
 			return rc;
 		node->listed += strlen(path) + 1;
 	}
+	if (reads_text(node))
+		spw_copies_want(&node->files, encoding[0] != '\0' ? encoding : NULL);
 	node->streamed = spw_input_has_stream(&node->files);
 	return SPW_OK;
 }
@@ -55,9 +66,10 @@ static int count_partitions(spw_dataset *node)
 	uint64_t count = node->partitions;
 
 	if (reads_files(node))
-		count = spw_clamp(spw_round_up(node->files.size, BYTES_PER_PARTITION) /
-					  BYTES_PER_PARTITION,
-				  1, SPW_PARTITION_LIMIT);
+		count = spw_clamp(
+			spw_round_up(spw_copies_guess_size(&node->files), BYTES_PER_PARTITION) /
+				BYTES_PER_PARTITION,
+			1, SPW_PARTITION_LIMIT);
 	else if (node->kind == SPW_NODE_UNION)
 		count = (uint64_t)node->inputs[0]->partitions + node->inputs[1]->partitions;
 	else if (count == 0)

@@ -7,6 +7,8 @@
 #include "engine/driver.h"
 #include "engine/tidy.h"
 
+#define COMPRESSION_FRACTION 12 /* of the memory, at most */
+
 static void stamp_inputs(spw_dataset *node, const struct stat *except, struct spw_digest *stamp)
 {
 	spw_dataset *parent;
@@ -55,6 +57,27 @@ static int publish(spw_dataset *node)
 	return rc < 0 ? rc : spw_output_publish(stage->output);
 }
 
+/* By the name that is given, even if it is a link to a file with another. */
+static enum spw_archive archive_of(const spw_dataset *node)
+{
+	const struct spw_destination *destination = &node->destination;
+
+	if (node->encoding.binary)
+		return SPW_NO_ARCHIVE;
+	return spw_archive_of(destination->parts ? destination->suffix : destination->path);
+}
+
+static int check_archive(spw_dataset *node)
+{
+	enum spw_archive archive = archive_of(node);
+
+	if (archive != SPW_BZIP2 && archive != SPW_XZ)
+		return SPW_OK;
+	return spw_error_set(&node->job->env.error, SPW_EINVAL,
+			     "%s: %s can be read but not written; end the name in .gz or .zst",
+			     node->destination.path, spw_archive_name(archive));
+}
+
 static int write_output(spw_dataset *node)
 {
 	spw_job *job = node->job;
@@ -63,6 +86,9 @@ static int write_output(spw_dataset *node)
 	int rc = spw_output_open(&stage->output, &job->env, &node->destination, node->shape.low,
 				 buffer_size);
 
+	if (rc == SPW_OK && archive_of(node) != SPW_NO_ARCHIVE)
+		rc = spw_output_pack(&stage->output, archive_of(node), job->settings.workers,
+				     job->settings.memory / COMPRESSION_FRACTION);
 	if (stage->header.state == SPW_STAGE_COMPLETE)
 		stage->header.state = SPW_STAGE_PARTIAL;
 	/* A stream starts from its first byte, even if the path once led to a file. */
@@ -98,7 +124,9 @@ static int save(spw_dataset *dataset, const spw_dataset *model)
 		return (int)dataset->job->env.error.code;
 	node->encoding.header = node->data;
 	stage = node->stage;
-	rc = spw_destination_check(&node->job->env, &node->destination, &stage->is_stream);
+	rc = check_archive(node);
+	if (rc == SPW_OK)
+		rc = spw_destination_check(&node->job->env, &node->destination, &stage->is_stream);
 	if (rc == SPW_OK)
 		rc = spw_action_begin(node, stage->is_stream ? NULL : node->destination.path);
 	/* The start that published it may have died before it removed the older output. */

@@ -1,6 +1,7 @@
 #include "engine/settings.h"
 
 #include "engine/machine.h"
+#include "formats/decoder.h"
 
 #include <strings.h>
 
@@ -100,6 +101,16 @@ static bool set_work_dir(struct spw_settings *settings, const char *value)
 	return true;
 }
 
+static bool set_encoding(struct spw_settings *settings, const char *value)
+{
+	size_t size = strlen(value);
+
+	if (size == 0 || size >= sizeof(settings->encoding) || !spw_encoding_is_known(value))
+		return false;
+	memmove(settings->encoding, value, size + 1);
+	return true;
+}
+
 static bool set_level(struct spw_settings *settings, const char *value)
 {
 	bool negative = *value == '-';
@@ -176,6 +187,7 @@ static const struct setting {
 	{ "workers", set_workers, "a whole number from 0 to 65536" },
 	{ "work-dir", set_work_dir, "the path of a directory" },
 	{ "compress", set_compress, "auto, off, or a zstd level up to 22" },
+	{ "encoding", set_encoding, "a name that iconv --list shows, such as UTF-16 or latin1" },
 	{ "restart", set_restart, "yes or no" },
 	{ "overwrite", set_overwrite, "yes or no" },
 	{ "skip-bad", set_skip_bad, "a whole number of records" },

@@ -2,7 +2,7 @@
 
 #include "engine/counters.h"
 
-enum entry_kind { ENTRY_HEADER = 'h', ENTRY_CUTS = 'c', ENTRY_PIECE = 'p' };
+enum entry_kind { ENTRY_HEADER = 'h', ENTRY_CUTS = 'c', ENTRY_PIECE = 'p', ENTRY_CARRY = 'y' };
 
 struct __attribute__((packed)) entry_key {
 	uint8_t kind;
@@ -167,6 +167,13 @@ int spw_stage_load_cuts(spw_dataset *node, struct spw_buffer *cuts)
 	return scan(node->job, ENTRY_CUTS, &node->shape, copy_value, &filling);
 }
 
+int spw_stage_load_carry(spw_dataset *node, struct spw_buffer *carry)
+{
+	struct buffer_filling filling = { node->job, carry };
+
+	return scan(node->job, ENTRY_CARRY, &node->shape, copy_value, &filling);
+}
+
 static int gather_piece(void *argument, const struct spw_piece *piece)
 {
 	spw_dataset *node = argument;
@@ -235,6 +242,16 @@ void spw_stage_put_cuts(spw_dataset *node, struct spw_slice cuts)
 	spw_store_put(node->job->store, spw_bytes(&key, STAGE_KEY_SIZE), &cuts, 1);
 }
 
+void spw_stage_put_carry(spw_dataset *node, struct spw_slice carry)
+{
+	struct entry_key key = key_of(ENTRY_CARRY, node->shape, 0);
+
+	if (carry.size > 0)
+		spw_store_put(node->job->store, spw_bytes(&key, STAGE_KEY_SIZE), &carry, 1);
+	else
+		forget(node->job, ENTRY_CARRY, node->shape);
+}
+
 void spw_stage_put_piece(spw_dataset *node, const struct spw_piece *piece)
 {
 	struct entry_key key = key_of(ENTRY_PIECE, node->shape, piece->header.start);
@@ -267,6 +284,7 @@ void spw_forget_pieces(spw_job *job, struct spw_digest shape)
 {
 	forget(job, ENTRY_PIECE, shape);
 	forget(job, ENTRY_CUTS, shape);
+	forget(job, ENTRY_CARRY, shape);
 }
 
 void spw_forget_stage(spw_job *job, struct spw_digest shape)

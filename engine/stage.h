@@ -143,9 +143,13 @@ int spw_headers_scan(spw_job *job, spw_header_visitor *visit, void *argument);
 /* Leaves `cuts` empty if there are none. */
 int spw_stage_load_cuts(spw_dataset *node, struct spw_buffer *cuts);
 
+/* The same for spw_output_carry() as of a save's last piece. */
+int spw_stage_load_carry(spw_dataset *node, struct spw_buffer *carry);
+
 /* These only note a change, for the next commit. */
 void spw_stage_put_header(spw_dataset *node);
 void spw_stage_put_cuts(spw_dataset *node, struct spw_slice cuts);
+void spw_stage_put_carry(spw_dataset *node, struct spw_slice carry);
 void spw_stage_put_piece(spw_dataset *node, const struct spw_piece *piece);
 void spw_stage_forget_piece(spw_dataset *node, uint64_t start);
 void spw_forget_pieces(spw_job *job, struct spw_digest shape);

@@ -4,6 +4,7 @@
 #include "engine/groups.h"
 #include "engine/partitioner.h"
 #include "engine/readers.h"
+#include "formats/copies.h"
 #include "spill/sorter.h"
 
 #include <inttypes.h>
@@ -73,6 +74,8 @@ static struct spw_reader *open_reader(struct spw_task *task)
 	uint64_t to = spw_span_offset(task->span, task->assignment.end);
 	struct spw_env *env = task->env;
 
+	if (spw_copies_catch_up(env, &task->leg->source->files) < 0)
+		return NULL;
 	switch (source->kind) {
 	case SPW_NODE_TEXT:
 		return spw_text_reader_new(env, &source->files, source->numbers[0], from, to);

@@ -1,5 +1,7 @@
 #include "engine/tidy.h"
 
+#include "formats/copies.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -147,6 +149,8 @@ int spw_tidy_unreachable(spw_dataset *target)
 			mark(node);
 	}
 	for (spw_dataset *node = job->newest; node != NULL && rc == SPW_OK; node = node->older) {
+		if (node->visit != job->visit)
+			spw_copies_drop(&job->env, &node->files);
 		if (node->visit != job->visit && node->stage != NULL &&
 		    node->kind != SPW_NODE_SAVE && node->stage->header.state != SPW_STAGE_ABSENT)
 			rc = spw_stage_discard(node);

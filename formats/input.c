@@ -12,7 +12,8 @@ static int64_t nanoseconds(struct timespec time)
 
 void spw_input_file_note(struct spw_input_file *file, const struct stat *status)
 {
-	file->size = (uint64_t)status->st_size - file->skip;
+	file->stored_size = (uint64_t)status->st_size - file->skip;
+	file->size = file->stored_size;
 	file->device = status->st_dev;
 	file->inode = status->st_ino;
 	file->modified = nanoseconds(status->st_mtim);
@@ -21,11 +22,17 @@ void spw_input_file_note(struct spw_input_file *file, const struct stat *status)
 
 bool spw_input_file_matches(const struct spw_input_file *file, const struct stat *status)
 {
-	if (file->skip + file->size != (uint64_t)status->st_size || file->inode != status->st_ino ||
-	    file->modified != nanoseconds(status->st_mtim))
+	if (file->skip + file->stored_size != (uint64_t)status->st_size ||
+	    file->inode != status->st_ino || file->modified != nanoseconds(status->st_mtim))
 		return false;
 	/* Whoever redirected a file to us may remove it, and that changes this time. */
 	return file->standard || file->changed == nanoseconds(status->st_ctim);
+}
+
+int spw_input_changed(struct spw_env *env, const char *name)
+{
+	return spw_error_set(&env->error, SPW_EDATA,
+			     "%s changed while it was read; run the job again", name);
 }
 
 int spw_input_keep_text(struct spw_env *env, struct spw_input *input, const char *text,
@@ -102,6 +109,8 @@ int spw_input_share_standard(struct spw_env *env, struct spw_input *input,
 	if (rc < 0)
 		return rc;
 	shared.name = file->name;
+	shared.size = shared.stored_size;
+	shared.copy = file->copy;
 	*file = shared;
 	spw_input_lay_out(input, 0);
 	return SPW_OK;
@@ -132,13 +141,15 @@ static bool is_excepted(const struct spw_input *input, const struct spw_input_fi
 void spw_input_stamp(const struct spw_input *input, const struct stat *except,
 		     struct spw_digest *stamp)
 {
+	if (input->encoding != NULL)
+		spw_digest_add_string(stamp, input->encoding);
 	for (size_t i = 0; i < spw_input_count(input); i++) {
 		const struct spw_input_file *file = &spw_input_files(input)[i];
 
 		if (is_excepted(input, file, except))
 			continue;
 		spw_digest_add_string(stamp, spw_input_text(input, file->name));
-		spw_digest_add_number(stamp, file->size);
+		spw_digest_add_number(stamp, file->stored_size);
 		spw_digest_add_number(stamp, (uint64_t)file->modified);
 		spw_digest_add_number(stamp, (uint64_t)file->changed);
 		/* Its name does not tell which file it is. */

@@ -10,12 +10,25 @@
 #include "spill/env.h"
 #include "spill/hash.h"
 
+/* Of a file whose copy grows: more than any file has, and still safe to add to. */
+#define SPW_UNKNOWN_SIZE (UINT64_C(1) << 60)
+
+enum spw_copy_state { SPW_COPY_NONE, SPW_COPY_WANTED, SPW_COPY_GROWING, SPW_COPY_MADE };
+
+/* Where a file's decoded text is. See formats/copies.h. */
+struct spw_copy {
+	enum spw_copy_state state;
+	uint64_t id, offset;
+};
+
 struct spw_input_file {
-	size_t path;       /* offsets into the input's `names`: what to open, */
-	size_t name;       /* and what users know it by */
-	uint64_t position; /* of its first byte */
-	uint64_t skip;     /* bytes before that one: standard input may be read in part */
-	uint64_t size;     /* from there on */
+	size_t path;          /* offsets into the input's `names`: what to open, */
+	size_t name;          /* and what users know it by */
+	uint64_t position;    /* of its first byte */
+	uint64_t skip;        /* bytes before that one: standard input may be read in part */
+	uint64_t stored_size; /* from there on */
+	uint64_t size;        /* what readers get: the same, unless there is a copy */
+	struct spw_copy copy;
 	uint64_t device, inode;
 	int64_t modified, changed; /* in nanoseconds */
 	bool unspooled;            /* a pipe or device, whose size is unknown until it is spooled */
@@ -27,8 +40,15 @@ struct spw_input_file {
 struct spw_input {
 	struct spw_buffer files;
 	struct spw_buffer names;
-	uint64_t size; /* the position past the last file */
+	uint64_t size;        /* the position past the last file */
+	const char *encoding; /* NULL takes bytes as they are */
+	bool decode_first;    /* no copy is to be read while it grows */
 };
+
+static inline bool spw_input_file_has_copy(const struct spw_input_file *file)
+{
+	return file->copy.state == SPW_COPY_GROWING || file->copy.state == SPW_COPY_MADE;
+}
 
 static inline struct spw_input_file *spw_input_files(const struct spw_input *input)
 {
@@ -51,6 +71,9 @@ size_t spw_input_find(const struct spw_input *input, uint64_t position);
 
 /* True if `status` shows the file as it was listed. */
 bool spw_input_file_matches(const struct spw_input_file *file, const struct stat *status);
+
+/* The failure for a file that does not match. */
+int spw_input_changed(struct spw_env *env, const char *name);
 
 /* Adds the files at `path`, as spw_read_text() describes. Fails for one that cannot be read. */
 int spw_input_add(struct spw_env *env, struct spw_input *input, const char *path);

@@ -77,6 +77,11 @@ int spw_output_sync(struct spw_output *output)
 	return output->ops->sync != NULL ? output->ops->sync(output) : SPW_OK;
 }
 
+struct spw_slice spw_output_carry(const struct spw_output *output)
+{
+	return output->ops->carry != NULL ? output->ops->carry(output) : spw_bytes(NULL, 0);
+}
+
 int spw_output_next_part(struct spw_output *output)
 {
 	if (!output->destination->parts)

@@ -11,6 +11,7 @@
 #ifndef SPW_FORMATS_OUTPUT_H
 #define SPW_FORMATS_OUTPUT_H
 
+#include "formats/archive.h"
 #include "spill/env.h"
 
 #define SPW_STAGED_SUFFIX ".staged"
@@ -42,6 +43,13 @@ int spw_output_open(struct spw_output **output, struct spw_env *env,
 		    const struct spw_destination *destination, uint64_t tag, size_t buffer_size);
 
 /*
+ * Puts gzip or zstd in front of a newly opened output, on as many of `threads` as fit in
+ * `memory`. After a failure `*output` is still to be freed.
+ */
+int spw_output_pack(struct spw_output **output, enum spw_archive archive, unsigned threads,
+		    size_t memory);
+
+/*
  * Goes on after `size` bytes of a part, all synced by an earlier start, and drops what
  * follows. SPW_DONE if they are not there. (0, 0) starts afresh and is always there.
  * A stream takes only that: it passes over what it has already sent, and fails with
@@ -57,8 +65,12 @@ int spw_output_append_file(struct spw_output *output, struct spw_file *from, uin
 /* Of the current part. */
 uint64_t spw_output_size(const struct spw_output *output);
 
-/* Makes all that was appended durable, with the names of its files. */
+/* Makes all that was appended durable, with the names of its files, but for the carry. */
 int spw_output_sync(struct spw_output *output);
+
+/* After a sync: what waits for its block to fill. Keep it, and append it again after a seek. */
+struct spw_slice spw_output_carry(const struct spw_output *output);
+
 int spw_output_next_part(struct spw_output *output);
 
 /* Leaves the staged output complete and durable, with the mode of the one it will replace. */

@@ -12,6 +12,8 @@ struct spw_output_ops {
 	uint64_t (*size)(const struct spw_output *output);
 	/* May be NULL. */
 	int (*sync)(struct spw_output *output);
+	/* May be NULL. */
+	struct spw_slice (*carry)(const struct spw_output *output);
 	/* Called only for parts. */
 	int (*next_part)(struct spw_output *output);
 	int (*finish)(struct spw_output *output, struct spw_output_identity *identity);

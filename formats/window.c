@@ -1,21 +1,26 @@
 #include "formats/window.h"
 
-#include <fcntl.h>
+#include "formats/copies.h"
 
-static int changed(struct spw_env *env, const struct spw_window *window)
-{
-	return spw_error_set(&env->error, SPW_EDATA,
-			     "%s changed while it was read; run the job again", window->name);
-}
+#include <fcntl.h>
+#include <time.h>
+
+#define PAUSE_NANOSECONDS 2000000
 
 int spw_window_verify(struct spw_env *env, struct spw_window *window)
 {
 	struct stat status;
-	int rc = spw_file_stat(env, &window->file, &status);
+	int rc;
 
+	/* The decoder checks the file itself. */
+	if (spw_input_file_has_copy(window->source))
+		return SPW_OK;
+	rc = spw_file_stat(env, &window->file, &status);
 	if (rc < 0)
 		return rc;
-	return spw_input_file_matches(window->source, &status) ? SPW_OK : changed(env, window);
+	return spw_input_file_matches(window->source, &status)
+		       ? SPW_OK
+		       : spw_input_changed(env, window->name);
 }
 
 int spw_window_open(struct spw_env *env, struct spw_window *window, const struct spw_input *input,
@@ -31,14 +36,17 @@ int spw_window_open(struct spw_env *env, struct spw_window *window, const struct
 		.horizon = horizon,
 	};
 	window->buffer.size = 0;
-	if (source->unspooled)
-		return spw_error_set(&env->error, SPW_EINVAL, "%s has not been spooled",
-				     window->name);
+	if (source->unspooled || source->copy.state == SPW_COPY_WANTED)
+		return spw_error_set(&env->error, SPW_EINVAL, "%s has not been %s", window->name,
+				     source->unspooled ? "spooled" : "decoded");
 	rc = spw_buffer_reserve(env, &window->buffer, 0);
 	if (rc < 0)
 		return rc;
 	/* Without blocking, in case a named pipe has taken the file's place. */
-	rc = spw_file_open(env, &window->file, spw_input_text(input, source->path),
+	rc = spw_file_open(env, &window->file,
+			   spw_input_file_has_copy(source)
+				   ? spw_copy_path(env, source->copy.id).text
+				   : spw_input_text(input, source->path),
 			   O_RDONLY | O_NONBLOCK);
 	if (rc < 0)
 		return rc;
@@ -47,19 +55,46 @@ int spw_window_open(struct spw_env *env, struct spw_window *window, const struct
 	return spw_window_verify(env, window);
 }
 
+/* Gets fewer than `size` bytes only at the end. A copy that grows is waited for. */
+static int read_at(struct spw_env *env, struct spw_window *window, void *data, size_t size,
+		   uint64_t offset, size_t *got)
+{
+	const struct spw_input_file *source = window->source;
+	uint64_t start = spw_input_file_has_copy(source) ? source->copy.offset : source->skip;
+	bool complete = source->copy.state != SPW_COPY_GROWING;
+
+	while (!atomic_load(&env->cancelled)) {
+		int rc = spw_file_read(env, &window->file, data, size, start + offset, got);
+
+		if (rc < 0 || *got == size || complete)
+			return rc;
+		complete = spw_copy_is_sealed(env, source->copy.id);
+		if (!complete)
+			(void)nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NANOSECONDS }, NULL);
+	}
+	return spw_error_set(&env->error, SPW_ECANCELLED, "cancelled while reading %s",
+			     window->name);
+}
+
 int spw_window_peek(struct spw_env *env, struct spw_window *window, void *data, size_t size,
 		    uint64_t offset)
 {
 	size_t got = 0;
-	int rc;
+	int rc = read_at(env, window, data, size, offset, &got);
 
-	if (atomic_load(&env->cancelled))
-		return spw_error_set(&env->error, SPW_ECANCELLED, "cancelled while reading %s",
-				     window->name);
-	rc = spw_file_read(env, &window->file, data, size, window->source->skip + offset, &got);
 	if (rc < 0)
 		return rc;
-	return got == size ? SPW_OK : changed(env, window);
+	return got == size ? SPW_OK : spw_input_changed(env, window->name);
+}
+
+int spw_window_refuse_utf16(struct spw_env *env, const char *name, struct spw_slice head)
+{
+	if (head.size < 2 ||
+	    (memcmp(head.data, "\xff\xfe", 2) != 0 && memcmp(head.data, "\xfe\xff", 2) != 0))
+		return SPW_OK;
+	return spw_error_set(&env->error, SPW_EDATA,
+			     "%s starts with the mark of UTF-16; read it with --encoding UTF-16",
+			     name);
 }
 
 static void drop_taken(struct spw_window *window)
@@ -86,7 +121,7 @@ int spw_window_fill(struct spw_env *env, struct spw_window *window)
 {
 	struct spw_buffer *buffer = &window->buffer;
 	uint64_t offset = window->base + buffer->size;
-	size_t size;
+	size_t size, got = 0;
 	int rc;
 
 	if (offset >= window->source->size)
@@ -95,10 +130,13 @@ int spw_window_fill(struct spw_env *env, struct spw_window *window)
 	size = read_size(window, offset);
 	rc = spw_buffer_grow(env, buffer, size);
 	if (rc == SPW_OK)
-		rc = spw_window_peek(env, window, buffer->data + buffer->size, size, offset);
-	if (rc == SPW_OK)
-		buffer->size += size;
-	return rc;
+		rc = read_at(env, window, buffer->data + buffer->size, size, offset, &got);
+	if (rc < 0)
+		return rc;
+	if (got < size && window->source->copy.state != SPW_COPY_GROWING)
+		return spw_input_changed(env, window->name);
+	buffer->size += got;
+	return got > 0 ? SPW_OK : SPW_DONE;
 }
 
 void spw_window_close(struct spw_env *env, struct spw_window *window)

@@ -3,7 +3,10 @@
  *
  * Its user takes bytes off the front and asks for more at the back. The buffer stays
  * the size of a cache, and grows only while the bytes not yet taken crowd it.
- * Offsets count from the file's first byte of input.
+ * Offsets count from the file's first byte of input, after any decoding.
+ *
+ * A file that is still being decoded has SPW_UNKNOWN_SIZE, and only a fill tells its end.
+ * No range that is read meanwhile comes near that end, though its last record may.
  */
 #ifndef SPW_FORMATS_WINDOW_H
 #define SPW_FORMATS_WINDOW_H
@@ -36,6 +39,9 @@ int spw_window_peek(struct spw_env *env, struct spw_window *window, void *data, 
 
 /* Fails with SPW_EDATA if the file is no longer as it was listed. */
 int spw_window_verify(struct spw_env *env, struct spw_window *window);
+
+/* Fails with the advice to name the encoding, if a file's first bytes are UTF-16's mark. */
+int spw_window_refuse_utf16(struct spw_env *env, const char *name, struct spw_slice head);
 
 void spw_window_close(struct spw_env *env, struct spw_window *window);
 void spw_window_release(struct spw_env *env, struct spw_window *window);

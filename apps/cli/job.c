@@ -26,6 +26,8 @@ const struct command_option job_options[] = {
 	  &given.output },
 	{ "parts", 0, "N", "make the output a directory of N parts", parse_positive, &given.parts },
 	{ "suffix", 0, "TEXT", "end the name of each part with TEXT", parse_text, &given.suffix },
+	{ "encoding", 0, "NAME", "convert the input from this encoding to UTF-8", parse_setting,
+	  "encoding" },
 	{ "memory", 0, "SIZE", "for all processes: 256M, 4GiB, 50% (25%)", parse_setting,
 	  "memory" },
 	{ "workers", 0, "N", "worker processes (one per processor)", parse_setting, "workers" },

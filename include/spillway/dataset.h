@@ -40,7 +40,8 @@ struct spw_text_options {
 /*
  * Reads text; each unit is the key of a record with an empty value. A path is a
  * file, a directory (read recursively in byte order, less names that start with
- * "_" or "."), a glob, or "-" for standard input. There is a partition for every 32 MiB.
+ * "_" or "."), a glob, or "-" for standard input. Files that end in .gz, .zst, .bz2 or
+ * .xz are unpacked. There is a partition for every 32 MiB, or 8 MiB of such files.
  */
 SPW_API spw_dataset *spw_read_text(spw_job *job, const char *const *paths, size_t count,
 				   const struct spw_text_options *options);
@@ -239,7 +240,8 @@ struct spw_save_options {
 /*
  * Writes a line for each record. The output appears whole or not at all, and an
  * older one stays intact until then. Devices and pipes are written in place;
- * a NULL path is standard output.
+ * a NULL path is standard output. A path, or a suffix of parts, that ends in .gz or
+ * .zst asks for that compression.
  */
 SPW_API int spw_save_text(spw_dataset *dataset, const char *path,
 			  const struct spw_save_options *options);

@@ -22,6 +22,8 @@ SPW_API spw_job *spw_job_new(void);
  *   work-dir   a directory in which the job makes a folder of its own. By default
  *              the folder is OUTPUT.spillway, after the first action's output.
  *   compress   a zstd level for runs, "off", or "auto" (the default).
+ *   encoding   iconv's name for the encoding of all text that is read, which
+ *              becomes UTF-8. By default text is taken as the bytes it is.
  *   restart    "yes" discards the checkpoints of an earlier start.
  *   overwrite  "no" refuses to save over anything but what an earlier start of the
  *              same save left, which is kept.
@@ -54,7 +56,7 @@ SPW_API const char *spw_job_checkpoint(const spw_job *job);
 
 /* Later versions may add fields at the end. */
 struct spw_progress {
-	const char *activity; /* "map", "merge" or "reduce" */
+	const char *activity; /* "decode", "map", "merge" or "reduce" */
 	unsigned stage;       /* from 1, within the action */
 	unsigned stages;
 	double fraction;     /* of this activity, reused work included */
