@@ -318,7 +318,7 @@ static int turn(struct phase *phase)
 	int decoded = SPW_DONE;
 	int rc = spw_job_check_cancel(phase->job, &phase->job->env);
 
-	if (rc == SPW_OK && !spw_backlog_empty(&phase->backlog))
+	if (rc == SPW_OK)
 		decoded = spw_feed_step(phase->plan, &phase->backlog);
 	if (decoded < 0)
 		return decoded;
@@ -329,7 +329,7 @@ static int turn(struct phase *phase)
 	if (rc < 0 || appended < 0)
 		return rc < 0 ? rc : appended;
 	if (phase->running == 0)
-		return decoded == SPW_OK ? SPW_OK : appended;
+		return decoded == SPW_OK && !spw_backlog_empty(&phase->backlog) ? SPW_OK : appended;
 	rc = spw_pool_next(phase->pool, appended == SPW_DONE && decoded == SPW_DONE, &outcome);
 	if (rc == SPW_OK) {
 		/* A signal to the whole group ends the workers too, which is no cause to retry. */

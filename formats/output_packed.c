@@ -87,9 +87,10 @@ static void *compress_blocks(void *argument)
 	struct packed *packed = lane->packed;
 
 	for (size_t i; (i = atomic_fetch_add(&packed->next_block, 1)) < packed->block_count;) {
-		struct spw_slice block = spw_skip(spw_buffer_slice(&packed->plain), i * BLOCK_SIZE);
+		size_t start = i * BLOCK_SIZE;
+		struct spw_slice block = { packed->plain.data + start,
+					   spw_min(packed->plain.size - start, BLOCK_SIZE) };
 
-		block.size = spw_min(block.size, BLOCK_SIZE);
 		packed->member_sizes[i] =
 			compress_block(lane, block, packed->members.data + i * MEMBER_ROOM);
 	}

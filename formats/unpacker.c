@@ -197,7 +197,7 @@ static int refuse_truncation(const struct spw_unpacker *unpacker)
 
 static void take(struct spw_unpacker *unpacker, struct spw_slice *packed, size_t size)
 {
-	*packed = spw_skip(*packed, size);
+	*packed = spw_bytes((const uint8_t *)packed->data + size, packed->size - size);
 	unpacker->offset += size;
 }
 
