@@ -16,7 +16,6 @@ from support import (
     count_table,
     count_words,
     files_under,
-    has_runs,
     has_staged,
     joined,
     limit_file_size,
@@ -121,7 +120,7 @@ class Archives(CommandTest):
     def test_tasks_commit_while_it_is_decoded_and_are_reused(self):
         archive = self.write("in.gz", medium_archive(".gz").read_bytes() * 3)
         command = ("sort", "-u", archive, "-o", self.output)
-        job = self.start(*command, *TIGHT).pause_at(has_runs(self.work, 6))
+        job = self.start(*command, *TIGHT).pause_at((self.work / "checkpoint.mdb").exists)
         (copy,) = files_under(self.work, ".scratch")
         self.assertLess(copy.stat().st_size, 3 * medium_records().stat().st_size)
         self.assertEqual(len(job.workers()), 2)
