@@ -7,12 +7,16 @@
 
 extern const struct command clean_command;
 extern const struct command dedup_command;
+extern const struct command index_command;
+extern const struct command kmeans_command;
 extern const struct command logstats_command;
 extern const struct command pagerank_command;
 extern const struct command reverse_links_command;
 extern const struct command shuffle_command;
+extern const struct command similar_command;
 extern const struct command sort_command;
 extern const struct command status_command;
+extern const struct command tfidf_command;
 extern const struct command wordcount_command;
 
 /* In the order of --help. */
@@ -21,6 +25,10 @@ static const struct command *const commands[] = {
 	&sort_command,
 	&dedup_command,
 	&shuffle_command,
+	&index_command,
+	&tfidf_command,
+	&similar_command,
+	&kmeans_command,
 	&pagerank_command,
 	&reverse_links_command,
 	&logstats_command,

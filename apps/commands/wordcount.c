@@ -1,7 +1,17 @@
 /* apps/commands/wordcount.c - how often each word occurs. */
 #include "apps/cli/command.h"
+#include "apps/text/ngrams.h"
 
 enum { ALL_WORDS = -1 };
+
+/* What is counted. */
+struct unit {
+	int64_t length;
+	enum tokens tokens;
+	uint32_t padding;
+};
+
+static struct unit unit = { .length = 1, .tokens = TOKENS_WHITESPACE };
 
 static struct {
 	int64_t top;
@@ -12,8 +22,46 @@ static const struct command_option options[] = {
 	{ "top", 0, "N", "only the N most frequent words, in that order", parse_count, &given.top },
 	{ "min-count", 0, "C", "only words that occur at least C times", parse_count,
 	  &given.min_count },
+	{ "tokens", 0, "KIND", "what a word is: whitespace or words (whitespace)", parse_tokens,
+	  &unit.tokens },
+	{ "ngram", 0, "N", "count runs of N words within a line (1)", parse_positive,
+	  &unit.length },
 	{ 0 },
 };
+
+static int split_text(spw_call *call, struct spw_slice text)
+{
+	const struct unit *wanted = spw_config(call);
+
+	return emit_ngrams(call, spw_state(call), wanted->tokens, (size_t)wanted->length, text);
+}
+
+static int split_piece(spw_call *call, struct spw_slice path, struct spw_slice text)
+{
+	int result = refuse_utf16(call, text);
+
+	return result < 0 ? result : split_text(call, text);
+}
+
+static int split_lines(spw_call *call, struct spw_slice lines, struct spw_slice none)
+{
+	return split_piece(call, none, lines);
+}
+
+static spw_dataset *read_units(struct invocation *invocation)
+{
+	struct spw_closure closure = {
+		.config = &unit,
+		.config_size = sizeof(unit),
+		.state_size = sizeof(struct words),
+	};
+
+	if (unit.length > 1)
+		return spw_flat_map(read_inputs(invocation, SPW_LINE_BLOCKS), split_lines, &closure);
+	if (unit.tokens == TOKENS_WORDS)
+		return spw_flat_map(read_inputs(invocation, SPW_FILE_PIECES), split_piece, &closure);
+	return read_inputs(invocation, SPW_WORDS);
+}
 
 static int drop_rare(spw_call *call, const struct spw_record *records, size_t count)
 {
@@ -62,7 +110,7 @@ static int key_by_word(spw_call *call, const struct spw_record *records, size_t 
 
 static int plan_wordcount(struct invocation *invocation)
 {
-	spw_dataset *counts = spw_count_by_key(read_inputs(invocation, SPW_WORDS), NULL);
+	spw_dataset *counts = spw_count_by_key(read_units(invocation), NULL);
 
 	if (given.min_count > 1) {
 		struct spw_closure threshold = {

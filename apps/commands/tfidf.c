@@ -1,0 +1,70 @@
+/* apps/commands/tfidf.c - how much each term says about each document. */
+#include "apps/text/corpus.h"
+#include "apps/text/digits.h"
+
+/* Nine significant digits, and never an exponent. */
+static unsigned char *put_weight(unsigned char *to, double weight)
+{
+	size_t decimals = 0;
+	double scale = 1;
+
+	for (; weight > 0 && weight * scale < 1e8; decimals++)
+		scale *= 10;
+	return put_decimal(to, (uint64_t)llrint(weight * scale), decimals);
+}
+
+static int emit_rows(spw_call *call, struct spw_slice name, struct spw_slice bag)
+{
+	const uint64_t *documents = spw_config(call);
+	struct scratch *cell = spw_state(call);
+	struct term term;
+	int result;
+
+	cell->size = 0;
+	result = append_name_cell(call, cell, &name);
+	while (result == SPW_OK && term_take(&bag, &term)) {
+		struct spw_slice text = term.entry.term;
+		unsigned char *to;
+		void *row;
+
+		if (text.size == 0)
+			continue;
+		result = spw_emit_reserve(call, cell->size + text.size + 1 + DIGITS_BOUND, &row);
+		if (result < 0)
+			break;
+		to = mempcpy(mempcpy(row, cell->data, cell->size), text.data, text.size);
+		*to++ = '\t';
+		to = put_weight(to, term_weight(&term, *documents));
+		spw_emit_commit(call, (size_t)(to - (unsigned char *)row), 0);
+	}
+	return result;
+}
+
+static int plan_tfidf(struct invocation *invocation)
+{
+	struct corpus corpus;
+	struct spw_closure closure = {
+		.config = &corpus.documents,
+		.config_size = sizeof(corpus.documents),
+		.state_size = sizeof(struct scratch),
+	};
+	int result = corpus_read(invocation, &corpus);
+
+	if (result < 0)
+		return result;
+	return save_output(invocation, spw_flat_map(corpus.bags, emit_rows, &closure),
+			   SPW_VALUE_OMITTED);
+}
+
+static const struct command_option options[] = { DOCUMENT_OPTIONS, { 0 } };
+
+const struct command tfidf_command = {
+	.name = "tfidf",
+	.operands = "[INPUT...]",
+	.summary = "Weigh each term of each document by TF-IDF",
+	.details = "Writes 'document term weight', where the weight is the term's count in the\n"
+		   "document times ln(documents / documents with the term). By default a document\n"
+		   "is a file.",
+	.options = options,
+	.plan = plan_tfidf,
+};

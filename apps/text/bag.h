@@ -1,0 +1,77 @@
+/*
+ * apps/text/bag.h - a document's distinct terms in byte order, each with its count.
+ *
+ * An entry is the term's size, the term, and its count; numbers are varints. Every bag
+ * starts with the empty term. So a document without words still has a record, and the
+ * number of documents is that term's document frequency.
+ */
+#ifndef SPILLWAY_TEXT_BAG_H
+#define SPILLWAY_TEXT_BAG_H
+
+#include "apps/text/words.h"
+
+/* The most that an entry takes besides its term, even with a frequency after it. */
+enum { ENTRY_OVERHEAD = 30 };
+
+struct bag_entry {
+	struct spw_slice term;
+	uint64_t count;
+};
+
+static inline unsigned char *put_varint(unsigned char *to, uint64_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		*to++ = (unsigned char)(number | 0x80);
+	*to++ = (unsigned char)number;
+	return to;
+}
+
+static inline const unsigned char *take_bytes(struct spw_slice *from, size_t size)
+{
+	const unsigned char *bytes = from->data;
+
+	*from = spw_bytes(bytes + size, from->size - size);
+	return bytes;
+}
+
+static inline uint64_t take_varint(struct spw_slice *from)
+{
+	uint64_t byte = *take_bytes(from, 1);
+	uint64_t number = byte & 0x7f;
+
+	for (unsigned shift = 7; byte >= 0x80; shift += 7) {
+		byte = *take_bytes(from, 1);
+		number |= (byte & 0x7f) << shift;
+	}
+	return number;
+}
+
+static inline unsigned char *bag_put(unsigned char *to, struct bag_entry entry)
+{
+	to = put_varint(to, entry.term.size);
+	return put_varint(mempcpy(to, entry.term.data, entry.term.size), entry.count);
+}
+
+/* Takes the first entry off `bag`, unless that is empty. */
+static inline bool bag_take(struct spw_slice *bag, struct bag_entry *entry)
+{
+	if (bag->size == 0)
+		return false;
+	entry->term.size = take_varint(bag);
+	entry->term.data = take_bytes(bag, entry->term.size);
+	entry->count = take_varint(bag);
+	return true;
+}
+
+/* Starts zeroed. */
+struct bag_maker {
+	struct words words;
+	struct scratch tokens;
+	struct scratch key;
+};
+
+/* Emits a bag under the name as a key field, or several if the text is long. */
+int emit_bags(spw_call *call, struct bag_maker *maker, enum tokens tokens, struct spw_slice name,
+	      struct spw_slice text);
+
+#endif
