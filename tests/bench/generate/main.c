@@ -16,11 +16,13 @@ enum { EXIT_USAGE = 2 };
 
 /* Each list ends with a kind that has no name. */
 extern const struct kind basic_kinds[];
+extern const struct kind text_kinds[];
 extern const struct kind graph_kinds[];
 extern const struct kind line_kinds[];
 
 static const struct kind *const topics[] = {
 	basic_kinds,
+	text_kinds,
 	graph_kinds,
 	line_kinds,
 };
