@@ -1,7 +1,7 @@
 #include "apps/graph/buckets.h"
 
 enum {
-	MOST_ENTRIES = 1 << 20,
+	MOST_ENTRIES = 3 << 19,
 	/* Small enough for a merge to hold one of each run, in the least memory. */
 	LARGEST_DELIVERY = 192 * 1024,
 };

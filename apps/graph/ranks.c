@@ -19,6 +19,7 @@
 #define UNSETTLED "unsettled_ranks"
 
 enum { DEGREES_SIDE, SHARES_SIDE };
+enum { PREFETCH_DISTANCE = 512 };
 
 /* The engine walks a plan recursively, as far back as the last action. */
 enum { MOST_ITERATIONS_PER_ACTION = 64 };
@@ -71,7 +72,7 @@ static int begin_stripe(spw_call *call)
 	struct sweep *sweep = spw_state(call);
 	uint64_t size = least((uint64_t)rules->layout.stripe_blocks * BLOCK_NODES, rules->layout.span);
 
-	return spw_allocate(call, size * sizeof(*sweep->sums), (void **)&sweep->sums);
+	return spw_allocate(call, (size + PREFETCH_DISTANCE) * sizeof(*sweep->sums), (void **)&sweep->sums);
 }
 
 static uint64_t *sums_of(spw_call *call, uint32_t block)
@@ -200,10 +201,11 @@ static int load_source(spw_call *call, uint32_t block)
 
 static void send_shares(uint64_t *restrict sums, const uint64_t *restrict sent, struct tile tile)
 {
-#pragma GCC unroll 4
 	for (size_t i = 0; i < tile.count; i++) {
 		uint32_t edge = u32_at(tile.edges, i);
 
+		/* Targets ascend, but too unevenly for the processor to run ahead by itself. */
+		__builtin_prefetch(sums + (edge >> BLOCK_BITS) + PREFETCH_DISTANCE, 1);
 		sums[edge >> BLOCK_BITS] += sent[edge % BLOCK_NODES];
 	}
 }

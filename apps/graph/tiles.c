@@ -11,25 +11,53 @@ enum { DEGREES_TAG, TILE_TAG, TILE_KEY_SIZE = 1 + 2 * BLOCK_KEY_SIZE };
 /* A stripe reads every node's value, so one for the sake of more tasks needs this much work. */
 enum { EDGES_PER_NUMBER_AND_STRIPE = 4, LEAST_STRIPES = 2 };
 
+enum { ORDER_BITS = 10 };
+
 struct cutter {
 	struct buckets buckets;
 	uint32_t source_block;
 	uint32_t *degrees;
 };
 
-static int emit_keyed(spw_call *call, uint8_t tag, uint32_t target_block, struct spw_slice value)
+static void put_key(uint8_t *key, uint8_t tag, uint32_t source_block, uint32_t target_block)
 {
-	const struct cutter *cutter = spw_state(call);
-	uint8_t key[TILE_KEY_SIZE] = { tag };
-
-	block_key_put(key + 1, cutter->source_block);
+	key[0] = tag;
+	block_key_put(key + 1, source_block);
 	block_key_put(key + 1 + BLOCK_KEY_SIZE, target_block);
-	return spw_emit(call, spw_bytes(key, sizeof(key)), value);
+}
+
+/*
+ * A source's values stay in the cache for all its tiles, but each tile's sums come from
+ * memory. With the edges roughly in the order of their targets, they come as a stream.
+ */
+static void order_by_target(uint8_t *ordered, const void *edges, size_t count)
+{
+	uint32_t starts[(1 << ORDER_BITS) + 1] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		starts[(u32_at(edges, i) >> (32 - ORDER_BITS)) + 1]++;
+	for (size_t bin = 1; bin < 1 << ORDER_BITS; bin++)
+		starts[bin] += starts[bin - 1];
+	for (size_t i = 0; i < count; i++) {
+		uint32_t edge = u32_at(edges, i);
+
+		memcpy(ordered + starts[edge >> (32 - ORDER_BITS)]++ * sizeof(edge), &edge,
+		       sizeof(edge));
+	}
 }
 
 static int emit_tile(spw_call *call, uint32_t target_block, struct spw_slice edges)
 {
-	return emit_keyed(call, TILE_TAG, target_block, edges);
+	const struct cutter *cutter = spw_state(call);
+	void *room;
+	int result = spw_emit_reserve(call, TILE_KEY_SIZE + edges.size, &room);
+
+	if (result < 0)
+		return result;
+	put_key(room, TILE_TAG, cutter->source_block, target_block);
+	order_by_target((uint8_t *)room + TILE_KEY_SIZE, edges.data, edges.size / sizeof(uint32_t));
+	spw_emit_commit(call, TILE_KEY_SIZE, edges.size);
+	return SPW_OK;
 }
 
 static int begin_cutting(spw_call *call)
@@ -67,6 +95,7 @@ static int cut_rows(spw_call *call, struct spw_slice key, spw_values *rows)
 	const struct layout *layout = spw_config(call);
 	struct cutter *cutter = spw_state(call);
 	struct spw_slice row;
+	uint8_t degrees_key[TILE_KEY_SIZE];
 	size_t degrees_size;
 	int result = SPW_OK;
 
@@ -87,8 +116,9 @@ static int cut_rows(spw_call *call, struct spw_slice key, spw_values *rows)
 		result = buckets_flush(call, &cutter->buckets);
 	if (result != SPW_OK)
 		return result;
-	return emit_keyed(call, DEGREES_TAG, cutter->source_block,
-			  spw_bytes(cutter->degrees, degrees_size));
+	put_key(degrees_key, DEGREES_TAG, cutter->source_block, cutter->source_block);
+	return spw_emit(call, spw_bytes(degrees_key, sizeof(degrees_key)),
+			spw_bytes(cutter->degrees, degrees_size));
 }
 
 static uint32_t stripe_of(spw_call *call, struct spw_slice key, uint32_t stripes)

@@ -7,8 +7,11 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 
 #define DAMPING 0.85
+#define HUGE_PAGE ((size_t)2 << 20)
 
 struct edge {
 	uint32_t source, target;
@@ -68,9 +71,14 @@ static void read_graph(const char *path, struct graph *graph)
 		checked(NULL, path);
 }
 
-static void *per_node(const struct graph *graph, size_t size)
+/* In huge pages, as spillway's arrays are: without them the loop waits on the page tables. */
+static void *per_node(const struct graph *graph, size_t item_size)
 {
-	return checked(calloc(graph->span + 1, size), "nodes");
+	size_t size = (graph->span * item_size / HUGE_PAGE + 1) * HUGE_PAGE;
+	void *array = checked(aligned_alloc(HUGE_PAGE, size), "nodes");
+
+	(void)madvise(array, size, MADV_HUGEPAGE);
+	return memset(array, 0, size);
 }
 
 static void rank(const struct graph *graph, long iterations, FILE *output)
@@ -110,6 +118,8 @@ int main(int argc, char **argv)
 	struct graph graph = { 0 };
 	FILE *output;
 
+	if (argc == 2 && strcmp(argv[1], "--version") == 0)
+		return puts("one thread, all in memory, compiled by " __VERSION__) < 0;
 	if (argc != 4) {
 		fputs("usage: pagerank_loop ITERATIONS EDGES OUTPUT\n", stderr);
 		return 2;
