@@ -1,0 +1,66 @@
+/* formats/table/cell.c - a cell written so that it stays one cell. */
+#include "spill/bytes.h"
+
+#include <jansson.h>
+#include <spillway/table.h>
+
+static bool put_json(char **out, struct spw_dialect dialect, struct spw_slice cell)
+{
+	json_t *string = json_stringn(cell.size > 0 ? cell.data : "", cell.size);
+	size_t size = json_dumpb(string, *out, spw_cell_bound(dialect, cell.size), JSON_ENCODE_ANY);
+
+	json_decref(string);
+	*out += size;
+	return size > 0;
+}
+
+static char *put_quoted(char *out, const char *text, size_t size)
+{
+	*out++ = '"';
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] == '"')
+			*out++ = '"';
+		*out++ = text[i];
+	}
+	*out++ = '"';
+	return out;
+}
+
+static char *put_escaped(char *out, const char *text, size_t size, char separator)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] == '\n')
+			out = mempcpy(out, "\\n", 2);
+		else if (text[i] == '\r')
+			out = mempcpy(out, "\\r", 2);
+		else if (text[i] == separator)
+			out = mempcpy(out, "\\t", 2);
+		else
+			*out++ = text[i];
+	}
+	return out;
+}
+
+bool spw_cell_put(char **out, struct spw_dialect dialect, struct spw_slice cell)
+{
+	const char *text = cell.data;
+	char *copy = *out;
+	bool special = false;
+
+	if (dialect.format == SPW_JSON_LINES)
+		return put_json(out, dialect, cell);
+	for (size_t i = 0; i < cell.size; i++) {
+		char byte = text[i];
+
+		copy[i] = byte;
+		special |= (byte == dialect.separator) | (byte == '"') | (byte == '\n') |
+			   (byte == '\r');
+	}
+	if (SPW_LIKELY(!special))
+		*out = copy + cell.size;
+	else if (dialect.quoted)
+		*out = put_quoted(copy, text, cell.size);
+	else
+		*out = put_escaped(copy, text, cell.size, dialect.separator);
+	return true;
+}
