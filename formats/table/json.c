@@ -6,6 +6,9 @@
 #define SMALL_LINE (4 * SPW_KIB)
 #define BYTES_PER_VALUE 256
 
+/* As reals, integers may have any length. A repeated name would leave its value in doubt. */
+#define CHECK_FLAGS (JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES)
+
 static int out_of_memory(struct spw_env *env)
 {
 	return spw_error_set(&env->error, SPW_EMEMORY, "out of memory while decoding JSON");
@@ -78,8 +81,7 @@ int spw_json_check(struct spw_env *env, struct spw_slice line)
 
 	if (rc < 0)
 		return rc;
-	tree = json_loadb(line.data, line.size,
-			  JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &error);
+	tree = json_loadb(line.data, line.size, CHECK_FLAGS, &error);
 	rc = json_is_object(tree) ? SPW_OK : SPW_DONE;
 	if (tree == NULL && json_error_code(&error) == json_error_out_of_memory)
 		rc = out_of_memory(env);
@@ -134,7 +136,6 @@ int spw_json_take_member(struct spw_env *env, struct spw_slice *object, struct s
 	return rc < 0 ? rc : spw_json_unquote(env, &member->name, &room);
 }
 
-/* Of several matches the last counts, as it does for most readers of JSON. */
 static int find_in(struct spw_env *env, struct spw_slice object, struct spw_slice path,
 		   struct spw_buffer *scratch, struct spw_slice *value)
 {
@@ -153,7 +154,7 @@ static int find_in(struct spw_env *env, struct spw_slice object, struct spw_slic
 			rc = find_in(env, member.value,
 				     spw_bytes(wanted + size + 1, path.size - size - 1), scratch,
 				     value);
-		if (rc < 0)
+		if (rc < 0 || value->size > 0)
 			break;
 	}
 	return rc < 0 ? rc : SPW_OK;
