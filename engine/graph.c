@@ -2,6 +2,7 @@
 
 #include "engine/code.h"
 #include "engine/stage.h"
+#include "engine/tables.h"
 
 #include <unistd.h>
 
@@ -268,6 +269,7 @@ void spw_graph_free(spw_job *job)
 
 		job->newest = node->older;
 		spw_stage_free(node);
+		spw_table_free(node->table);
 		spw_input_release(&job->env, &node->files);
 		spw_delete(&job->env, node);
 	}

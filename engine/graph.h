@@ -98,7 +98,8 @@ struct spw_dataset {
 	unsigned holds;
 	uint64_t visit;
 	struct spw_input files;
-	size_t listed; /* how much of `data`, the paths, `files` has */
+	struct spw_table *table; /* if the text is read as one */
+	size_t listed;           /* how much of `data`, the paths, `files` has */
 	struct spw_stage *stage;
 };
 
@@ -156,6 +157,9 @@ static inline struct spw_closure spw_closure_of(const struct spw_closure *closur
 
 /* What the transformations are built from. All pass NULL on. */
 
+/* A source like `model` that reads these paths. */
+spw_dataset *spw_files_source(spw_job *job, spw_dataset *model, const char *const *paths,
+			      size_t count);
 /* An operator with no function of the user's. */
 spw_dataset *spw_builtin(spw_dataset *input, const struct spw_operator *operation, bool keeps_keys);
 /* One that calls `code`. */

@@ -55,6 +55,16 @@ const char *spw_job_error(const spw_job *job)
 	return job->env.error.message;
 }
 
+int spw_job_fail(spw_job *job, int code, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	spw_error_vformat(&job->env.error, code, format, arguments);
+	va_end(arguments);
+	return code;
+}
+
 void spw_job_cancel(spw_job *job)
 {
 	job->env.cancelled = true;

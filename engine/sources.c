@@ -12,8 +12,8 @@ static spw_dataset *new_source(spw_job *job, spw_dataset *model, struct spw_buff
 	return node;
 }
 
-static spw_dataset *read_files(spw_job *job, spw_dataset *model, const char *const *paths,
-			       size_t count)
+spw_dataset *spw_files_source(spw_job *job, spw_dataset *model, const char *const *paths,
+			      size_t count)
 {
 	struct spw_buffer list = { 0 };
 	int rc = SPW_OK;
@@ -38,14 +38,14 @@ spw_dataset *spw_read_text(spw_job *job, const char *const *paths, size_t count,
 	if ((unsigned)options->unit > SPW_FILE_PIECES)
 		return spw_refuse(job, "no such unit of text");
 	model.numbers[0] = options->unit;
-	return read_files(job, &model, paths, count);
+	return spw_files_source(job, &model, paths, count);
 }
 
 spw_dataset *spw_load(spw_job *job, const char *const *paths, size_t count)
 {
 	spw_dataset model = { .kind = SPW_NODE_BINARY };
 
-	return job != NULL ? read_files(job, &model, paths, count) : NULL;
+	return job != NULL ? spw_files_source(job, &model, paths, count) : NULL;
 }
 
 static int pack_record(struct spw_env *env, struct spw_buffer *packed, struct spw_record record)

@@ -8,14 +8,15 @@
 
 #include "engine/call.h"
 #include "engine/driver.h"
+#include "formats/copies.h"
 #include "formats/table/reader.h"
 
 #define CELL_SHOWN 40
 
 struct spw_table {
 	spw_dataset *source;
-	struct spw_request options; /* a request that asks for nothing yet */
-	struct spw_layout layout;   /* of the first file that is not empty */
+	struct spw_table_request options; /* a request that asks for nothing yet */
+	struct spw_layout layout;         /* of the first file that is not empty */
 };
 
 static struct spw_env *env_of(const spw_table *table)
@@ -27,7 +28,7 @@ void spw_table_free(spw_table *table)
 {
 	if (table == NULL)
 		return;
-	spw_request_release(env_of(table), &table->options);
+	spw_table_request_release(env_of(table), &table->options);
 	spw_layout_release(env_of(table), &table->layout);
 	spw_delete(env_of(table), table);
 }
@@ -76,6 +77,20 @@ static int imagine_layout(spw_table *table, const char *file)
 	return rc;
 }
 
+/* An archive's header is read from a copy of its head, which needs the work directory. */
+static int prepare_files(spw_table *table)
+{
+	spw_job *job = table->source->job;
+	const char *output = job->expected_output[0] != '\0' ? job->expected_output : NULL;
+	int rc = spw_prepare(table->source, output, false);
+
+	if (rc < 0 || spw_copies_wanted(&table->source->files) == 0)
+		return rc;
+	rc = spw_prepare(table->source, output, true);
+	table->layout.copy_id = spw_job_fresh_id(job);
+	return rc;
+}
+
 static int read_first_header(spw_table *table)
 {
 	const struct spw_input *input = &table->source->files;
@@ -100,8 +115,8 @@ spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
 			  const struct spw_table_options *options)
 {
 	static const struct spw_table_options defaults;
-	spw_dataset model = { .kind = SPW_NODE_TEXT, .numbers = { SPW_LINES, 1 } };
-	struct spw_request *request;
+	spw_dataset model = { .kind = SPW_NODE_TEXT, .numbers = { SPW_LINES } };
+	struct spw_table_request *request;
 	spw_dataset *source;
 	spw_table *table;
 	int rc;
@@ -127,7 +142,7 @@ spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
 		rc = spw_name_list_add_all(&job->env, &request->lists[SPW_LIST_REQUIRED],
 					   options->required);
 	if (rc == SPW_OK)
-		rc = spw_prepare(source, job->expected_output[0] ? job->expected_output : NULL, false);
+		rc = prepare_files(table);
 	return rc == SPW_OK && read_first_header(table) == SPW_OK ? table : NULL;
 }
 
@@ -162,7 +177,7 @@ struct spw_dialect spw_table_dialect(const spw_table *table, const char *output)
 /* Keeps the first failure, so that its steps need no checks. */
 struct draft {
 	const spw_table *table;
-	struct spw_request request;
+	struct spw_table_request request;
 	int rc;
 };
 
@@ -243,8 +258,8 @@ static int pack_query(const spw_table *table, const struct spw_query *query,
 	if (query->dialect.format != SPW_ANY_FORMAT)
 		draft_text(&draft, query);
 	if (draft.rc == SPW_OK)
-		draft.rc = spw_request_pack(env_of(table), &draft.request, packed);
-	spw_request_release(env_of(table), &draft.request);
+		draft.rc = spw_table_request_pack(env_of(table), &draft.request, packed);
+	spw_table_request_release(env_of(table), &draft.request);
 	return draft.rc;
 }
 

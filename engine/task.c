@@ -5,6 +5,7 @@
 #include "engine/partitioner.h"
 #include "engine/readers.h"
 #include "formats/copies.h"
+#include "formats/table/reader.h"
 #include "spill/sorter.h"
 
 #include <inttypes.h>
@@ -78,6 +79,8 @@ static struct spw_reader *open_reader(struct spw_task *task)
 		return NULL;
 	switch (source->kind) {
 	case SPW_NODE_TEXT:
+		if (source->table != NULL)
+			return spw_table_reader_new(env, &source->files, from, to);
 		return spw_text_reader_new(env, &source->files, source->numbers[0], from, to);
 	case SPW_NODE_BINARY:
 		return spw_binary_reader_new(env, &source->files, from, to);

@@ -33,7 +33,8 @@ SPW_INLINE size_t spw_mask_list(uint16_t *list, size_t base, uint64_t mask)
 	do {
 #pragma GCC unroll 4
 		for (size_t i = 0; i < 4; i++) {
-			*list++ = (uint16_t)(base + (size_t)__builtin_ctzll(mask | UINT64_C(1) << 63));
+			*list++ = (uint16_t)(base +
+					     (size_t)__builtin_ctzll(mask | UINT64_C(1) << 63));
 			mask &= mask - 1;
 		}
 	} while (mask != 0);

@@ -7,55 +7,29 @@
  */
 #include "formats/scan.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "formats/masks.h"
 
-#define BLOCK ((size_t)64)
 #define REACH ((size_t)INT16_MAX) /* of one split, so that offsets suit 16-bit arithmetic */
-#define TOP_BIT (UINT64_C(1) << 63)
-#define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
 
-_Static_assert(BLOCK <= SPW_PADDING, "the last block is loaded whole");
-
-typedef uint64_t byte_mask_fn(const uint8_t *block, uint8_t byte);
 typedef uint64_t space_mask_fn(const uint8_t *block);
 /* Lists `base` plus the index of each set bit. May write a whole block's worth. */
 typedef void list_fn(uint16_t *list, size_t base, uint64_t mask);
 /* Makes the record between two offsets. */
 typedef void word_fn(struct spw_record *record, const uint8_t *text, const uint16_t *edges);
 
-/* Clears the bits of the bytes past the text, of which `left` remain. */
-SPW_INLINE uint64_t clip(uint64_t mask, size_t left)
+SPW_INLINE struct spw_scan split_lines(spw_byte_mask_fn *byte_mask, const uint8_t *text,
+				       size_t size, uint8_t delimiter, bool drop_cr,
+				       struct spw_record *records)
 {
-	return SPW_LIKELY(left >= BLOCK) ? mask : mask & ((UINT64_C(1) << left) - 1);
-}
-
-/* Four at a time, the last of them rubbish, so that most blocks of lines take one round. */
-SPW_INLINE void list_few_bits(uint16_t *list, size_t base, uint64_t mask)
-{
-	do {
-#pragma GCC unroll 4
-		for (size_t i = 0; i < 4; i++) {
-			*list++ = (uint16_t)(base + (size_t)__builtin_ctzll(mask | TOP_BIT));
-			mask &= mask - 1;
-		}
-	} while (mask != 0);
-}
-
-SPW_INLINE struct spw_scan split_lines(byte_mask_fn *byte_mask, const uint8_t *text, size_t size,
-				       uint8_t delimiter, bool drop_cr, struct spw_record *records)
-{
-	uint16_t ends[SPW_BATCH + BLOCK];
+	uint16_t ends[SPW_BATCH + SPW_MASK_BLOCK];
 	size_t count = 0;
 	size_t start = 0;
 
 	size = spw_min(size, REACH);
-	for (size_t at = 0; at < size && count < SPW_BATCH; at += BLOCK) {
-		uint64_t mask = clip(byte_mask(text + at, delimiter), size - at);
+	for (size_t at = 0; at < size && count < SPW_BATCH; at += SPW_MASK_BLOCK) {
+		uint64_t mask = spw_mask_clip(byte_mask(text + at, delimiter), size - at);
 
-		list_few_bits(ends + count, at, mask);
-		count += (size_t)__builtin_popcountll(mask);
+		count += spw_mask_list(ends + count, at, mask);
 	}
 	count = spw_min(count, SPW_BATCH);
 	for (size_t i = 0; i < count; i++) {
@@ -74,16 +48,16 @@ SPW_INLINE struct spw_scan split_words(space_mask_fn *space_mask, list_fn *list_
 				       struct spw_record *records)
 {
 	uint16_t edges[2 * (size_t)SPW_BATCH +
-		       BLOCK]; /* a word's start, its end, the next start... */
+		       SPW_MASK_BLOCK]; /* a word's start, its end, the next start... */
 	uint64_t after_space = 1;
 	size_t found = 0;
 	size_t at = 0;
 	size_t count;
 
 	size = spw_min(size, REACH);
-	for (; at < size && found < 2 * (size_t)SPW_BATCH; at += BLOCK) {
+	for (; at < size && found < 2 * (size_t)SPW_BATCH; at += SPW_MASK_BLOCK) {
 		uint64_t spaces = space_mask(text + at);
-		uint64_t changes = clip(spaces ^ (spaces << 1 | after_space), size - at);
+		uint64_t changes = spw_mask_clip(spaces ^ (spaces << 1 | after_space), size - at);
 
 		after_space = spaces >> 63;
 		list_bits(edges + found, at, changes);
@@ -98,7 +72,7 @@ SPW_INLINE struct spw_scan split_words(space_mask_fn *space_mask, list_fn *list_
 
 SPW_INLINE size_t find_space(space_mask_fn *space_mask, const uint8_t *text, size_t size)
 {
-	for (size_t at = 0; at < size; at += BLOCK) {
+	for (size_t at = 0; at < size; at += SPW_MASK_BLOCK) {
 		uint64_t spaces = space_mask(text + at);
 
 		if (spaces != 0)
@@ -107,51 +81,33 @@ SPW_INLINE size_t find_space(space_mask_fn *space_mask, const uint8_t *text, siz
 	return size;
 }
 
-SPW_INLINE size_t count_byte(byte_mask_fn *byte_mask, const uint8_t *text, size_t size,
+SPW_INLINE size_t count_byte(spw_byte_mask_fn *byte_mask, const uint8_t *text, size_t size,
 			     uint8_t byte)
 {
 	size_t count = 0;
 
-	for (size_t at = 0; at < size; at += BLOCK)
-		count += (size_t)__builtin_popcountll(clip(byte_mask(text + at, byte), size - at));
+	for (size_t at = 0; at < size; at += SPW_MASK_BLOCK)
+		count += (size_t)__builtin_popcountll(
+			spw_mask_clip(byte_mask(text + at, byte), size - at));
 	return count;
 }
 
-/* Portable: eight bytes in a word, with each answer in its byte's top bit */
+/* Portable */
 
-SPW_INLINE uint64_t bytes_below(uint64_t word, uint8_t bound)
+SPW_INLINE void portable_list_bits(uint16_t *list, size_t base, uint64_t mask)
 {
-	return ~(((word & EVERY_BYTE(0x7f)) + EVERY_BYTE(0x80 - bound)) | word);
-}
-
-SPW_INLINE uint64_t bytes_equal(uint64_t word, uint8_t byte)
-{
-	return bytes_below(word ^ EVERY_BYTE(byte), 1);
-}
-
-SPW_INLINE uint64_t gather_top_bits(uint64_t word)
-{
-	return (word & EVERY_BYTE(0x80)) * UINT64_C(0x0002040810204081) >> 56;
-}
-
-SPW_INLINE uint64_t portable_byte_mask(const uint8_t *block, uint8_t byte)
-{
-	uint64_t mask = 0;
-
-	for (size_t at = 0; at < BLOCK; at += 8)
-		mask |= gather_top_bits(bytes_equal(spw_load64(block + at), byte)) << at;
-	return mask;
+	spw_mask_list(list, base, mask);
 }
 
 SPW_INLINE uint64_t portable_space_mask(const uint8_t *block)
 {
 	uint64_t mask = 0;
 
-	for (size_t at = 0; at < BLOCK; at += 8) {
+	for (size_t at = 0; at < SPW_MASK_BLOCK; at += 8) {
 		uint64_t word = spw_load64(block + at);
-		uint64_t controls = bytes_below(word, '\r' + 1) & ~bytes_below(word, '\t');
+		uint64_t controls = spw_bytes_below(word, '\r' + 1) & ~spw_bytes_below(word, '\t');
 
-		mask |= gather_top_bits(controls | bytes_equal(word, ' ')) << at;
+		mask |= spw_gather_top_bits(controls | spw_bytes_equal(word, ' ')) << at;
 	}
 	return mask;
 }
@@ -164,13 +120,14 @@ SPW_INLINE void portable_word(struct spw_record *record, const uint8_t *text, co
 static struct spw_scan portable_split_lines(const uint8_t *text, size_t size, uint8_t delimiter,
 					    bool drop_cr, struct spw_record *records)
 {
-	return split_lines(portable_byte_mask, text, size, delimiter, drop_cr, records);
+	return split_lines(spw_portable_byte_mask, text, size, delimiter, drop_cr, records);
 }
 
 static struct spw_scan portable_split_words(const uint8_t *text, size_t size,
 					    struct spw_record *records)
 {
-	return split_words(portable_space_mask, list_few_bits, portable_word, text, size, records);
+	return split_words(portable_space_mask, portable_list_bits, portable_word, text, size,
+			   records);
 }
 
 static size_t portable_find_space(const uint8_t *text, size_t size)
@@ -180,7 +137,7 @@ static size_t portable_find_space(const uint8_t *text, size_t size)
 
 static size_t portable_count_byte(const uint8_t *text, size_t size, uint8_t byte)
 {
-	return count_byte(portable_byte_mask, text, size, byte);
+	return count_byte(spw_portable_byte_mask, text, size, byte);
 }
 
 const struct spw_scanner *spw_scanner_portable(void)
@@ -193,36 +150,16 @@ const struct spw_scanner *spw_scanner_portable(void)
 
 #ifdef __x86_64__
 
-#define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
-
-AVX2 SPW_INLINE __m256i load_half(const uint8_t *block, size_t half)
-{
-	return _mm256_loadu_si256((const void *)(block + half * BLOCK / 2));
-}
-
-AVX2 SPW_INLINE uint64_t equal_mask(__m256i a, __m256i b)
-{
-	return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b));
-}
-
-AVX2 SPW_INLINE uint64_t avx2_byte_mask(const uint8_t *block, uint8_t byte)
-{
-	__m256i wanted = _mm256_set1_epi8((char)byte);
-
-	return equal_mask(load_half(block, 0), wanted) | equal_mask(load_half(block, 1), wanted)
-								 << 32;
-}
-
 /* The six white spaces differ in their low four bits, so each finds itself in a table. */
-AVX2 SPW_INLINE uint64_t avx2_space_mask(const uint8_t *block)
+SPW_AVX2 SPW_INLINE uint64_t avx2_space_mask(const uint8_t *block)
 {
 	__m256i table = _mm256_broadcastsi128_si256(
 		_mm_setr_epi8(' ', 0, 0, 0, 0, 0, 0, 0, 0, '\t', '\n', '\v', '\f', '\r', 0, 0));
-	__m256i low = load_half(block, 0);
-	__m256i high = load_half(block, 1);
+	__m256i low = spw_load_half(block, 0);
+	__m256i high = spw_load_half(block, 1);
 
-	return equal_mask(low, _mm256_shuffle_epi8(table, low)) |
-	       equal_mask(high, _mm256_shuffle_epi8(table, high)) << 32;
+	return spw_equal_mask(low, _mm256_shuffle_epi8(table, low)) |
+	       spw_equal_mask(high, _mm256_shuffle_epi8(table, high)) << 32;
 }
 
 /* Each level doubles the table: the bytes without its bit, and then those with it. */
@@ -239,12 +176,12 @@ AVX2 SPW_INLINE uint64_t avx2_space_mask(const uint8_t *block)
 static const uint64_t set_bits[256] = { BITS_7(UINT64_C(0)) };
 
 /* A third of the bits are set in prose, so eight look-ups beat a step for each bit. */
-AVX2 SPW_INLINE void avx2_list_bits(uint16_t *list, size_t base, uint64_t mask)
+SPW_AVX2 SPW_INLINE void avx2_list_bits(uint16_t *list, size_t base, uint64_t mask)
 {
 	__m128i bases = _mm_set1_epi16((short)base);
 
 #pragma GCC unroll 8
-	for (size_t at = 0; at < BLOCK; at += 8) {
+	for (size_t at = 0; at < SPW_MASK_BLOCK; at += 8) {
 		unsigned byte = (uint8_t)(mask >> at);
 		__m128i indexes = _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)&set_bits[byte]));
 
@@ -255,8 +192,8 @@ AVX2 SPW_INLINE void avx2_list_bits(uint16_t *list, size_t base, uint64_t mask)
 }
 
 /* A record is four words: one multiplication makes (start, end - start, 0, 0) of its edges. */
-AVX2 SPW_INLINE void avx2_word(struct spw_record *record, const uint8_t *text,
-			       const uint16_t *edges)
+SPW_AVX2 SPW_INLINE void avx2_word(struct spw_record *record, const uint8_t *text,
+				   const uint16_t *edges)
 {
 	__m256i weights = _mm256_setr_epi16(1, 0, 0, 0, -1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
 	__m256i offsets = _mm256_madd_epi16(_mm256_set1_epi32((int)spw_load32(edges)), weights);
@@ -267,26 +204,27 @@ AVX2 SPW_INLINE void avx2_word(struct spw_record *record, const uint8_t *text,
 	_mm256_storeu_si256((void *)record, _mm256_add_epi64(pointers, offsets));
 }
 
-AVX2 static struct spw_scan avx2_split_lines(const uint8_t *text, size_t size, uint8_t delimiter,
-					     bool drop_cr, struct spw_record *records)
+SPW_AVX2 static struct spw_scan avx2_split_lines(const uint8_t *text, size_t size,
+						 uint8_t delimiter, bool drop_cr,
+						 struct spw_record *records)
 {
-	return split_lines(avx2_byte_mask, text, size, delimiter, drop_cr, records);
+	return split_lines(spw_avx2_byte_mask, text, size, delimiter, drop_cr, records);
 }
 
-AVX2 static struct spw_scan avx2_split_words(const uint8_t *text, size_t size,
-					     struct spw_record *records)
+SPW_AVX2 static struct spw_scan avx2_split_words(const uint8_t *text, size_t size,
+						 struct spw_record *records)
 {
 	return split_words(avx2_space_mask, avx2_list_bits, avx2_word, text, size, records);
 }
 
-AVX2 static size_t avx2_find_space(const uint8_t *text, size_t size)
+SPW_AVX2 static size_t avx2_find_space(const uint8_t *text, size_t size)
 {
 	return find_space(avx2_space_mask, text, size);
 }
 
-AVX2 static size_t avx2_count_byte(const uint8_t *text, size_t size, uint8_t byte)
+SPW_AVX2 static size_t avx2_count_byte(const uint8_t *text, size_t size, uint8_t byte)
 {
-	return count_byte(avx2_byte_mask, text, size, byte);
+	return count_byte(spw_avx2_byte_mask, text, size, byte);
 }
 
 #endif
@@ -297,8 +235,7 @@ const struct spw_scanner *spw_scanner_best(void)
 	static const struct spw_scanner avx2 = { avx2_split_lines, avx2_split_words,
 						 avx2_find_space, avx2_count_byte };
 
-	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-	    __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt"))
+	if (spw_has_avx2())
 		return &avx2;
 #endif
 	return spw_scanner_portable();

@@ -5,12 +5,12 @@
  * record may have, so nothing that it finds needs a check. A record that does not
  * end among those bytes is read by itself, with every check.
  */
+#include "formats/locator.h"
 #include "formats/reader.h"
 #include "formats/scan.h"
 #include "formats/window.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #define BOM "\xef\xbb\xbf"
 #define BOM_SIZE (sizeof(BOM) - 1)
@@ -31,8 +31,7 @@ struct text_reader {
 	struct spw_window window;
 	uint64_t limit;         /* records start below this offset */
 	struct spw_buffer head; /* empty until it is asked for */
-	uint64_t counted;       /* the offset last located, */
-	uint64_t lines_before;  /* and the lines that end before it */
+	struct spw_locator locator;
 
 	struct spw_slice lent; /* the bytes of the window that the last batch covers */
 	struct spw_record records[SPW_BATCH];
@@ -336,8 +335,7 @@ static int enter_file(struct text_reader *reader)
 	reader->file = file;
 	reader->limit = spw_min(file->size, reader->end - file->position);
 	reader->head.size = 0;
-	reader->counted = 0;
-	reader->lines_before = 0;
+	reader->locator = (struct spw_locator){ 0 };
 	return yields_files(reader) ? SPW_OK : open_text(reader, reader->position - file->position);
 }
 
@@ -406,12 +404,6 @@ static int text_stop(struct spw_reader *base, uint64_t *position)
 
 /* Where a byte came from */
 
-/* The end counts, as an empty record may lie there. */
-static bool points_into(struct spw_slice bytes, const void *where)
-{
-	return bytes.data != NULL && (uintptr_t)where - (uintptr_t)bytes.data <= bytes.size;
-}
-
 static bool find_offset(const struct text_reader *reader, const void *where, uint64_t *offset)
 {
 	const struct spw_window *window = &reader->window;
@@ -419,8 +411,8 @@ static bool find_offset(const struct text_reader *reader, const void *where, uin
 	*offset = 0;
 	if (reader->file == NULL)
 		return false;
-	if (!points_into(reader->lent, where))
-		return points_into(spw_string(file_name(reader)), where);
+	if (!spw_points_into(reader->lent, where))
+		return spw_points_into(spw_string(file_name(reader)), where);
 	*offset = window->base + (uint64_t)((const uint8_t *)where - window->buffer.data);
 	return true;
 }
@@ -458,42 +450,15 @@ static int text_origin(struct spw_reader *base, const void *where, struct spw_or
 	return SPW_OK;
 }
 
-/* Goes on from the last answer, so that many rejected lines cost one pass over the file. */
-static int count_lines_to(struct text_reader *reader, uint64_t offset)
-{
-	uint8_t text[16 * SPW_KIB + SPW_PADDING] = { 0 }; /* the budget may be what ran out */
-
-	while (reader->counted != offset) {
-		bool forward = reader->counted < offset;
-		uint64_t distance = forward ? offset - reader->counted : reader->counted - offset;
-		size_t size = spw_min(distance, sizeof(text) - SPW_PADDING);
-		uint64_t from = forward ? reader->counted : reader->counted - size;
-		int rc = spw_window_peek(reader->base.env, &reader->window, text, size, from);
-		size_t lines;
-
-		if (rc < 0)
-			return rc;
-		lines = reader->scanner->count_byte(text, size, reader->delimiter);
-		reader->lines_before += forward ? lines : -lines;
-		reader->counted = forward ? from + size : from;
-	}
-	return SPW_OK;
-}
-
 static bool text_locate(struct spw_reader *base, const void *where, char *text, size_t size)
 {
 	struct text_reader *reader = (struct text_reader *)base;
-	struct spw_error reported = base->env->error;
 	uint64_t offset;
 
 	if (!find_offset(reader, where, &offset))
 		return false;
-	if (count_lines_to(reader, offset) == SPW_OK)
-		(void)snprintf(text, size, "%s, line %" PRIu64, file_name(reader),
-			       reader->lines_before + 1);
-	else
-		(void)snprintf(text, size, "%s, offset %" PRIu64, file_name(reader), offset);
-	base->env->error = reported;
+	spw_locate(base->env, &reader->locator, &reader->window, reader->delimiter, offset, text,
+		   size);
 	return true;
 }
 

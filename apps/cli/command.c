@@ -3,6 +3,7 @@
 
 #include "apps/cli/console.h"
 #include "apps/cli/job.h"
+#include "apps/cli/tables.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,10 @@ static void print_help(const struct command *command)
 		printf("\nOptions:\n");
 		options_print(command->options);
 	}
+	if (command->reads_tables) {
+		printf("\nOptions for tables:\n");
+		options_print(table_options);
+	}
 	if (command->plan) {
 		printf("\nOptions of every job:\n");
 		options_print(job_options);
@@ -36,6 +41,7 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 	const struct command *command = invocation->command;
 	const struct command_option *tables[] = {
 		command->options,
+		command->reads_tables ? table_options : NULL,
 		command->plan ? job_options : NULL,
 		help_options,
 	};

@@ -117,7 +117,8 @@ static const char *parse_condition(spw_job *job, void *target, const char *value
 	if (table_settings.condition_count == SPW_MOST_CELLS)
 		return "that is more than 64 conditions";
 	condition = &table_settings.conditions[table_settings.condition_count];
-	for (size_t i = 0; sign && sign > value && i < sizeof(operators) / sizeof(*operators); i++) {
+	for (size_t i = 0; sign && sign > value && i < sizeof(operators) / sizeof(*operators);
+	     i++) {
 		size_t size = strlen(operators[i].text);
 		bool quoted;
 
@@ -149,6 +150,7 @@ const struct command_option table_options[] = {
 	{ "where", 0, "'COL OP VALUE'", "read only such rows; may be repeated", parse_condition,
 	  NULL },
 	{ "select", 0, "COL,...", "keep only these columns", parse_names, &table_settings.select },
+	{ "skip-bad", 0, "N", "pass over N malformed records (0)", parse_setting, "skip-bad" },
 	{ 0 },
 };
 

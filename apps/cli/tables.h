@@ -56,6 +56,9 @@ spw_table *open_operands(const struct invocation *invocation, struct spw_names c
 
 struct spw_dialect output_dialect(const struct invocation *invocation, const spw_table *table);
 
+/* The name as the table writes it. */
+const char *header_name(const spw_table *table, const char *name);
+
 /* Makes these names the output's header. Returns a result of the library. */
 int set_header(struct invocation *invocation, struct spw_dialect dialect, struct spw_names names);
 

@@ -90,7 +90,8 @@ int spw_csv_walk_to(struct spw_env *env, struct spw_window *window, struct spw_c
 	}
 	spw_delete(env, text);
 	*walk = walks.outside.state != SPW_CSV_LOST ? walks.outside : walks.inside;
-	/* Two walks may agree on the state and not on the cell; its row's own reader judges that. */
+	/* Two walks may agree on the state and not on the cell; its row's own reader judges that.
+	 */
 	walk->multiline = false;
 	walk->quoted_size = 0;
 	return rc;

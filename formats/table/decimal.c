@@ -105,9 +105,14 @@ bool spw_decimal_parse(struct spw_slice cell, bool decimal_comma, struct spw_dec
 /* Two bytes for the sign and the exponent, then the digits at full width; inverted if negative. */
 void spw_decimal_key(void *out, const struct spw_decimal *number)
 {
-	enum { ZERO = 0x8000, BIAS = 2 * SPW_DECIMAL_EXPONENT, STRIDE = 8, TEN_TO_STRIDE = 100000000 };
-	__uint128_t digits = number->digits < 0 ? -(__uint128_t)number->digits
-						: (__uint128_t)number->digits;
+	enum {
+		ZERO = 0x8000,
+		BIAS = 2 * SPW_DECIMAL_EXPONENT,
+		STRIDE = 8,
+		TEN_TO_STRIDE = 100000000
+	};
+	__uint128_t digits =
+		number->digits < 0 ? -(__uint128_t)number->digits : (__uint128_t)number->digits;
 	uint64_t inversion = number->digits < 0 ? UINT64_MAX : 0;
 	int scale = digits != 0 ? ZERO + BIAS + number->exponent : ZERO;
 	uint64_t words[2];

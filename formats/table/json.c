@@ -7,7 +7,8 @@
 #define BYTES_PER_VALUE 256
 
 /* As reals, integers may have any length. A repeated name would leave its value in doubt. */
-#define CHECK_FLAGS (JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES)
+#define CHECK_FLAGS                                                                                \
+	(JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES)
 
 static int out_of_memory(struct spw_env *env)
 {

@@ -7,6 +7,8 @@
  */
 #include "formats/table/layout.h"
 
+#include "formats/copies.h"
+#include "formats/decoder.h"
 #include "formats/table/json.h"
 
 #include <stdio.h>
@@ -247,10 +249,12 @@ static int examine_head(struct search *search)
 	enum spw_table_format format =
 		given->format != SPW_ANY_FORMAT ? given->format : spw_format_of_name(search->name);
 
-	if (size >= 2 && (head[0] == 0 || head[1] == 0 || (head[0] >= 0xfe && head[1] >= 0xfe)))
+	if (spw_window_refuse_utf16(search->env, search->name, spw_bytes(head, size)) < 0)
+		return SPW_EDATA;
+	if (size >= 2 && (head[0] == '\0') != (head[1] == '\0'))
 		return spw_error_set(&search->env->error, SPW_EDATA,
-				     "%s looks like UTF-16; read it with --encoding UTF-16",
-				     search->name);
+				     "%s looks like UTF-16; read it with --encoding UTF-16%s",
+				     search->name, head[0] == '\0' ? "BE" : "LE");
 	if (format == SPW_ANY_FORMAT && given->separator == '\0' && text.size > 0 &&
 	    *(const char *)text.data == '{')
 		format = SPW_JSON_LINES;
@@ -284,8 +288,28 @@ static int read_head(struct spw_env *env, struct spw_layout *layout, const struc
 	return rc < 0 ? rc : SPW_OK;
 }
 
+static int decode_head(struct spw_env *env, struct spw_layout *layout,
+		       const struct spw_input *input, const struct spw_input_file *file,
+		       size_t size)
+{
+	struct spw_input_file decoded = *file;
+	struct spw_decoder decoder;
+	int rc = spw_decoder_open(&decoder, env, input, layout->copy_id);
+
+	if (rc == SPW_OK)
+		rc = spw_decoder_begin(&decoder, file);
+	while (rc == SPW_OK && spw_decoder_size(&decoder) <= size)
+		rc = spw_decoder_step(&decoder);
+	spw_decoder_note(&decoder, &decoded, SPW_COPY_MADE);
+	spw_decoder_release(&decoder);
+	if (rc >= 0)
+		rc = read_head(env, layout, input, &decoded, size);
+	spw_copy_drop(env, &decoded);
+	return rc;
+}
+
 int spw_layout_read(struct spw_env *env, struct spw_layout *layout,
-		    const struct spw_request *request, const struct spw_input *input,
+		    const struct spw_table_request *request, const struct spw_input *input,
 		    const struct spw_input_file *file)
 {
 	struct search search = { .env = env,
@@ -298,7 +322,9 @@ int spw_layout_read(struct spw_env *env, struct spw_layout *layout,
 		search.required = spw_request_list(request, SPW_LIST_REQUIRED);
 	for (size_t size = FIRST_HEAD; rc == SPW_DONE; size *= 2) {
 		layout->empty = false;
-		rc = read_head(env, layout, input, file, size);
+		rc = file->copy.state == SPW_COPY_WANTED
+			     ? decode_head(env, layout, input, file, size)
+			     : read_head(env, layout, input, file, size);
 		if (rc == SPW_OK)
 			rc = examine_head(&search);
 	}

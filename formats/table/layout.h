@@ -10,17 +10,18 @@ struct spw_layout {
 	bool empty; /* the file has no rows at all, and the rest means nothing */
 	struct spw_dialect dialect;
 	struct spw_csv_syntax syntax;
-	uint64_t first_row; /* the offset past the header */
+	uint64_t first_row;           /* the offset past the header */
 	struct spw_name_list columns; /* none for JSON Lines */
 	struct spw_slice header;      /* in `head` */
 
 	struct spw_buffer head;
 	bool head_is_all;
+	uint64_t copy_id; /* for the head of a file that has yet to be decoded */
 	struct spw_buffer scratch;
 };
 
 int spw_layout_read(struct spw_env *env, struct spw_layout *layout,
-		    const struct spw_request *request, const struct spw_input *input,
+		    const struct spw_table_request *request, const struct spw_input *input,
 		    const struct spw_input_file *file);
 
 /*

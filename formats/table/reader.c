@@ -138,8 +138,8 @@ static int find_row_end(struct table_reader *reader, struct spw_csv_walk *walk, 
 	while (rc == SPW_OK) {
 		size_t size = spw_window_size(window);
 
-		*end += spw_csv_walk_row(walk, reader->layout.syntax, spw_window_data(window) + *end,
-					 size - *end);
+		*end += spw_csv_walk_row(walk, reader->layout.syntax,
+					 spw_window_data(window) + *end, size - *end);
 		if (*end < size || walk->state == SPW_CSV_LOST)
 			return SPW_OK;
 		if (spw_window_offset(window) + size > hopeless) {
@@ -184,11 +184,13 @@ static int pick_cells(struct table_reader *reader, struct spw_slice row, bool mi
 	int rc = SPW_OK;
 
 	/* The surplus cells all land in one spare place. */
-	while (spw_csv_take_cell(&rest, reader->layout.syntax, &cells[spw_min(width, reader->width)]))
+	while (spw_csv_take_cell(&rest, reader->layout.syntax,
+				 &cells[spw_min(width, reader->width)]))
 		width++;
 	if (misquoted) {
-		rc = complaints->reject(complaints->call, row.data,
-					"text follows a closing quote; write a quote in a cell as two");
+		rc = complaints->reject(
+			complaints->call, row.data,
+			"text follows a closing quote; write a quote in a cell as two");
 	} else if (width != reader->width) {
 		if (!spw_csv_is_blank(row, reader->layout.syntax))
 			rc = complaints->reject(complaints->call, row.data,
@@ -333,7 +335,8 @@ static int table_next(struct spw_reader *base, struct spw_record **records, size
 			rc = read_batch(reader);
 		if (rc < 0)
 			return rc;
-		reached = rc == SPW_OK ? spw_window_offset(&reader->window) : reader->file->size + 1;
+		reached =
+			rc == SPW_OK ? spw_window_offset(&reader->window) : reader->file->size + 1;
 		reader->position = spw_min(reader->file->position + reached, reader->end);
 		if (rc == SPW_OK)
 			return SPW_OK;
@@ -358,7 +361,8 @@ static bool find_offset(const struct table_reader *reader, const void *where, ui
 	if (reader->file == NULL)
 		return false;
 	if (spw_points_into(spw_bytes(shaper->fields, shaper->most_rows * row_size - 1), where))
-		where = shaper->lines[((uintptr_t)where - (uintptr_t)shaper->fields) / row_size].data;
+		where = shaper->lines[((uintptr_t)where - (uintptr_t)shaper->fields) / row_size]
+				.data;
 	*offset = window->base + ((uintptr_t)where - (uintptr_t)window->buffer.data);
 	return spw_points_into(spw_buffer_slice(&window->buffer), where);
 }

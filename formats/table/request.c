@@ -1,8 +1,8 @@
 /* The flags come first. Each list follows as a count, and names that end with NUL. */
 #include "formats/table/request.h"
 
-int spw_request_pack(struct spw_env *env, const struct spw_request *request,
-		     struct spw_buffer *packed)
+int spw_table_request_pack(struct spw_env *env, const struct spw_table_request *request,
+			   struct spw_buffer *packed)
 {
 	int rc = spw_buffer_append(env, packed, &request->flags, sizeof(request->flags));
 
@@ -17,7 +17,8 @@ int spw_request_pack(struct spw_env *env, const struct spw_request *request,
 	return rc;
 }
 
-int spw_request_unpack(struct spw_env *env, struct spw_request *request, const void *packed)
+int spw_table_request_unpack(struct spw_env *env, struct spw_table_request *request,
+			     const void *packed)
 {
 	const char *next = (const char *)packed + sizeof(request->flags);
 	int rc = SPW_OK;
@@ -34,7 +35,7 @@ int spw_request_unpack(struct spw_env *env, struct spw_request *request, const v
 	return rc;
 }
 
-void spw_request_release(struct spw_env *env, struct spw_request *request)
+void spw_table_request_release(struct spw_env *env, struct spw_table_request *request)
 {
 	for (size_t i = 0; i < SPW_LIST_COUNT; i++)
 		spw_name_list_release(env, &request->lists[i]);

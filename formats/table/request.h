@@ -28,20 +28,21 @@ struct spw_request_flags {
 };
 
 /* All zero is empty. */
-struct spw_request {
+struct spw_table_request {
 	struct spw_request_flags flags;
 	struct spw_name_list lists[SPW_LIST_COUNT];
 };
 
-static inline struct spw_names spw_request_list(const struct spw_request *request,
+static inline struct spw_names spw_request_list(const struct spw_table_request *request,
 						enum spw_request_list list)
 {
 	return spw_name_list_view(&request->lists[list]);
 }
 
-int spw_request_pack(struct spw_env *env, const struct spw_request *request,
-		     struct spw_buffer *packed);
-int spw_request_unpack(struct spw_env *env, struct spw_request *request, const void *packed);
-void spw_request_release(struct spw_env *env, struct spw_request *request);
+int spw_table_request_pack(struct spw_env *env, const struct spw_table_request *request,
+			   struct spw_buffer *packed);
+int spw_table_request_unpack(struct spw_env *env, struct spw_table_request *request,
+			     const void *packed);
+void spw_table_request_release(struct spw_env *env, struct spw_table_request *request);
 
 #endif

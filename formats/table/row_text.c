@@ -21,13 +21,14 @@ static const struct spw_slice *written_fields(const struct spw_shaper *shaper,
 size_t spw_row_text_bound(const struct spw_shaper *shaper, struct spw_slice line,
 			  const struct spw_slice *fields)
 {
-	const struct spw_request *request = &shaper->request;
+	const struct spw_table_request *request = &shaper->request;
 	struct spw_dialect output = request->flags.output;
 	size_t count = spw_request_list(request, SPW_LIST_WRITTEN).count;
 	size_t size = sizeof("{}") + count * sizeof("\"\":null,");
 
 	if (shaper->method == SPW_TEXT_MEMBERS)
-		return line.size + spw_cell_bound(output, request->lists[SPW_LIST_NEW_NAMES].text.size);
+		return line.size +
+		       spw_cell_bound(output, request->lists[SPW_LIST_NEW_NAMES].text.size);
 	if (writes_json(shaper))
 		size += spw_cell_bound(output, request->lists[SPW_LIST_LABELS].text.size);
 	fields = written_fields(shaper, fields);

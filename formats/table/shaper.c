@@ -18,7 +18,7 @@ int spw_shaper_init(struct spw_shaper *shaper, struct spw_env *env, const void *
 		    struct spw_complaints complaints)
 {
 	const struct spw_request_flags *flags = &shaper->request.flags;
-	int rc = spw_request_unpack(env, &shaper->request, packed_request);
+	int rc = spw_table_request_unpack(env, &shaper->request, packed_request);
 	struct spw_names values = list(shaper, SPW_LIST_VALUES);
 
 	shaper->env = env;
@@ -38,7 +38,7 @@ int spw_shaper_init(struct spw_shaper *shaper, struct spw_env *env, const void *
 
 void spw_shaper_release(struct spw_shaper *shaper)
 {
-	spw_request_release(shaper->env, &shaper->request);
+	spw_table_request_release(shaper->env, &shaper->request);
 	spw_buffer_release(shaper->env, &shaper->picks);
 	spw_buffer_release(shaper->env, &shaper->field_room);
 	spw_buffer_release(shaper->env, &shaper->arena);
@@ -69,9 +69,10 @@ static int pick(struct spw_shaper *shaper, struct spw_names names, bool may_repe
 	for (size_t i = 0; i < names.count && rc == SPW_OK; i++) {
 		column = may_repeat ? find_next(columns, names.items[i], (size_t)column + 1)
 				    : spw_names_find(columns, names.items[i]);
-		rc = column < 0 ? spw_names_refuse(shaper->env, file, columns, names.items[i])
-				: spw_buffer_append(shaper->env, &shaper->picks,
-						    &(uint32_t){ (uint32_t)column }, sizeof(uint32_t));
+		rc = column < 0
+			     ? spw_names_refuse(shaper->env, file, columns, names.items[i])
+			     : spw_buffer_append(shaper->env, &shaper->picks,
+						 &(uint32_t){ (uint32_t)column }, sizeof(uint32_t));
 	}
 	return rc;
 }
@@ -139,7 +140,8 @@ int spw_shaper_bind(struct spw_shaper *shaper, const struct spw_layout *layout, 
 	shaper->most_rows = spw_clamp(FIELDS_PER_BATCH / shaper->stride, 1, SPW_BATCH);
 	if (rc == SPW_OK)
 		rc = spw_buffer_reserve(shaper->env, &shaper->field_room,
-					shaper->most_rows * shaper->stride * sizeof(struct spw_slice));
+					shaper->most_rows * shaper->stride *
+						sizeof(struct spw_slice));
 	shaper->fields = SPW_ITEMS(shaper->field_room, struct spw_slice);
 	return rc;
 }
@@ -182,7 +184,8 @@ int spw_shaper_pick_json(struct spw_shaper *shaper, size_t index, struct spw_sli
 	}
 	shaper->lines[index] = spw_json_trim(line);
 	for (size_t i = 0; i < shaper->pick_count && rc == SPW_OK; i++) {
-		const char *path = i < cells.count ? cells.items[i] : written.items[i - cells.count];
+		const char *path =
+			i < cells.count ? cells.items[i] : written.items[i - cells.count];
 
 		rc = spw_json_find(shaper->env, line, spw_string(path), &shaper->scratch,
 				   &fields[i]);
@@ -312,7 +315,8 @@ int spw_shaper_run(struct spw_shaper *shaper, size_t count, uint64_t origin, boo
 			const char *start = fields[first_written].data;
 			struct spw_slice last = fields[stride - 1];
 
-			text = spw_bytes(start, (size_t)((const char *)last.data - start) + last.size);
+			text = spw_bytes(start,
+					 (size_t)((const char *)last.data - start) + last.size);
 		} else if (method == SPW_TEXT_NONE) {
 			text.size = 0;
 		}

@@ -30,7 +30,7 @@ enum spw_text_method {
 struct spw_shaper {
 	struct spw_env *env;
 	struct spw_complaints complaints;
-	struct spw_request request;
+	struct spw_table_request request;
 	size_t cell_count, condition_count;
 	struct spw_decimal bounds[SPW_MOST_CELLS]; /* of the conditions that are numeric */
 	bool numeric[SPW_MOST_CELLS];

@@ -39,6 +39,9 @@ SPW_API size_t spw_job_allowance(spw_job *job);
 /* One line about the latest failure, valid until the next call on the job. */
 SPW_API const char *spw_job_error(const spw_job *job);
 
+/* Makes this that line and returns `code`: for a failure of your own, between actions. */
+SPW_API int spw_job_fail(spw_job *job, int code, const char *format, ...) SPW_PRINTF(3, 4);
+
 /* Makes the running action, or else the next, return SPW_ECANCELLED. Safe in a signal handler. */
 SPW_API void spw_job_cancel(spw_job *job);
 

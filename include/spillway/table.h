@@ -37,12 +37,13 @@ struct spw_table_options {
 	struct spw_names nulls;
 	/* A file's header is its first row that holds all of these. */
 	struct spw_names required;
-	/* Where the job will save, or NULL. A pipe is copied to that output's work directory. */
-	const char *output;
 	void *reserved[8];
 };
 
-/* Lists the files, as spw_read_text() does, and reads the first header. NULL on failure. */
+/*
+ * Lists the files, as spw_read_text() does, and reads the first header. NULL on failure.
+ * A pipe or an archive needs the work directory for that, so call spw_expect_output() first.
+ */
 SPW_API spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
 				  const struct spw_table_options *options);
 
