@@ -18,9 +18,9 @@ struct spw_heap {
 	size_t filled; /* of the window, and so charged */
 };
 
-/* In the shape that zstd calls. NULL means that env->error is set. */
-void *spw_heap_allocate(void *heap, size_t size);
-void spw_heap_free(void *heap, void *address);
+/* In the shape that zstd calls, with the heap as `argument`. NULL means that env->error is set. */
+void *spw_heap_allocate(void *argument, size_t size);
+void spw_heap_free(void *argument, void *address);
 
 /* In the shape that zlib calls. */
 void *spw_heap_allocate_items(void *heap, unsigned count, unsigned size);

@@ -83,7 +83,7 @@ class Archives(CommandTest):
 
     def test_one_bad_archive_of_three_is_named(self):
         self.output.write_bytes(OLD_OUTPUT)
-        for extension in TOOLS:
+        for extension, tool in TOOLS.items():
             whole = pack(extension, TEXT)
             middle = len(whole) // 2
             good = self.write("good" + extension, whole)
@@ -101,7 +101,7 @@ class Archives(CommandTest):
                     command = ("sort", good, bad, good, "-o", self.output)
                     outcome = self.spillway(*command, status=None)
                     self.assertNotEqual(outcome.status, 0)
-                    self.assert_error(outcome, bad, TOOLS[extension])
+                    self.assert_error(outcome, bad, tool)
         self.assert_same(self.output, OLD_OUTPUT)
 
     def test_truncation_found_after_tasks_have_committed(self):
@@ -165,6 +165,21 @@ class Archives(CommandTest):
         path = self.write("long.gz", pack(".gz", b"short\n" + b"x" * 5 * MIB))
         outcome = self.spillway("wordcount", path, *TIGHT, status=FAILED)
         self.assert_error(outcome, f"{path}, offset 6")
+        path = self.write("edges.zst", pack(".zst", b"a b\n" * 5 * MIB + b"alone\n"))
+        outcome = self.spillway("reverse-links", path, *TIGHT, status=FAILED)
+        self.assertIn(f"{path}, line {5 * MIB + 1}:", outcome.stderr)
+
+    def test_documents_keep_their_archives_names(self):
+        paths = [self.write("a.gz", pack(".gz", b"x y x")), self.write("b.xz", pack(".xz", b"y"))]
+        first, second = map(os.fsencode, paths)
+        expected = b"x\t%s\t2\ny\t%s\t1\ny\t%s\t1\n" % (first, first, second)
+        self.assert_same(self.spillway("index", *paths).stdout, expected)
+
+    def test_positions_are_those_of_the_plain_text(self):
+        text = random_text(12 * MIB, seed=13)
+        archive = self.write("in.zst", pack(".zst", text))
+        outcome = self.spillway("shuffle", archive, *TIGHT)
+        self.assert_same(outcome.stdout, self.filter(text, "shuffle"))
 
 
 class CompressedOutput(CommandTest):
