@@ -59,6 +59,8 @@ spw_dataset *spw_map_partitions(spw_dataset *input, spw_map_fn *map,
 
 static int batches_push(spw_call *call, struct spw_record *records, size_t count)
 {
+	/* A long line comes alone, and should be named if what is made of it is refused. */
+	call->where = count == 1 ? records->key.data : NULL;
 	return ((spw_batch_fn *)call->node->code)(call, records, count);
 }
 

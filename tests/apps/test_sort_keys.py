@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import subprocess
 
 from support import (
@@ -177,6 +178,15 @@ class LargeInputTest(CommandTest):
         self.interrupt(*arguments)
         self.assert_resumed(self.run_within(32 * MIB, *arguments))
         self.assert_same(self.output, run_tool("sort", *flags, medium_records()))
+
+    def test_line_that_its_key_makes_too_long(self):
+        lines = [b"b 2", b"x " + b"y" * MIB, b"a 1"]
+        path = self.write("input", joined(lines))
+        outcome = self.spillway("sort", "-k2", *TIGHT, path, status=SORT_TROUBLE)
+        self.assert_error(outcome, f"{path}, line 2")
+        memory = re.search(r"--memory (\w+)", outcome.stderr)[1]
+        outcome = self.spillway("sort", "-k2", *TIGHT, "--memory", memory, path)
+        self.assert_same(outcome.stdout, run_tool("sort", "-k2", path))
 
     def test_check_finds_disorder_on_either_side_of_a_partition_boundary(self):
         self.spillway("sort", "-c", *TIGHT, sorted_copy(medium_records()))
