@@ -2,6 +2,7 @@
 #include "apps/cli/command.h"
 #include "apps/cli/console.h"
 #include "apps/sort/check.h"
+#include "apps/sort/columns.h"
 #include "apps/sort/file_list.h"
 
 #include <ctype.h>
@@ -16,6 +17,7 @@ enum {
 
 static struct {
 	struct line_order order;
+	struct column_order columns;
 	uint32_t flags; /* the letters outside any key */
 	struct file_list files;
 	bool check;
@@ -132,6 +134,7 @@ static const struct command_option options[] = {
 	{ "key", 'k', "KEY", "sort by this part of the line; may be repeated", parse_key, NULL },
 	{ "field-separator", 't', "BYTE", "what ends a field (the start of blanks)",
 	  parse_field_separator, NULL },
+	{ "by", 0, "COL[:n][r],...", "sort a table by these columns", parse_columns, &given.columns },
 	{ "ignore-leading-blanks", 'b', NULL, "start each key after its blanks", parse_letter, "b" },
 	{ "dictionary-order", 'd', NULL, "compare only blanks, letters and digits", parse_letter,
 	  "d" },
@@ -170,12 +173,25 @@ static bool only_checks(void)
 	return given.check || given.check_quietly;
 }
 
+static const char *check_table_usage(void)
+{
+	if (given.order.key_count > 0 || given.order.has_separator)
+		return "--by takes the place of -k, and --separator that of -t";
+	if (only_checks() || given.merge || given.nul_terminated || given.order.count)
+		return "-c, -C, -m, -z and --count are for lines, and not for --by";
+	return column_order_settle(&given.columns, given.flags);
+}
+
 static const char *check_usage(const struct invocation *invocation)
 {
 	bool has_operands = invocation->operand_count > 1 || strcmp(*invocation->operands, "-") != 0;
 
 	if (given.files.count > 0 && has_operands)
 		return "--files0-from leaves no room for other inputs";
+	if (given.columns.names.count > 0)
+		return check_table_usage();
+	if (table_options_given())
+		return "the options for tables need --by";
 	if (given.check && given.check_quietly)
 		return "-c and -C are incompatible";
 	if (only_checks() && (invocation->output || given.order.count))
@@ -199,6 +215,14 @@ static int check_lines(struct invocation *invocation, spw_dataset *lines)
 	return SPW_OK;
 }
 
+static int sort_table(struct invocation *invocation)
+{
+	struct spw_shuffle_options shuffle = { .combine = given.order.unique ? spw_keep_first : NULL };
+	spw_dataset *rows = column_order_read(invocation, &given.columns);
+
+	return save_output(invocation, spw_sort_by_key(rows, &shuffle), SPW_VALUE_ONLY);
+}
+
 static int plan_sort(struct invocation *invocation)
 {
 	enum spw_value_format format;
@@ -208,6 +232,8 @@ static int plan_sort(struct invocation *invocation)
 		invocation->operands = (const char *const *)given.files.names;
 		invocation->operand_count = given.files.count;
 	}
+	if (given.columns.names.count > 0)
+		return sort_table(invocation);
 	lines = read_exact_lines(invocation, given.nul_terminated);
 	if (only_checks())
 		return check_lines(invocation, lines);
@@ -223,8 +249,11 @@ const struct command sort_command = {
 		   "second place or else the end of the line. LETTERS, of bdfghiMnrV, replace the\n"
 		   "options of the same names for that key. Lines whose keys all tie are compared\n"
 		   "whole, unless -s or -u is given. The exit status is 1 if a check finds\n"
-		   "disorder, and 2 for any failure.",
+		   "disorder, and 2 for any failure.\n"
+		   "With --by the input is a table, and keeps its header. After a column, :n\n"
+		   "compares numbers, :r descends and :nr does both. Ties keep their input order.",
 	.options = options,
+	.reads_tables = true,
 	.failure_status = EXIT_TROUBLE,
 	.check = check_usage,
 	.plan = plan_sort,
