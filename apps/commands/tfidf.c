@@ -2,6 +2,21 @@
 #include "apps/text/corpus.h"
 #include "apps/text/digits.h"
 
+enum { KEPT_WEIGHTS = 4096 };
+
+struct weight_cell {
+	uint64_t count;
+	uint64_t frequency;
+	uint8_t size;
+	unsigned char text[DIGITS_BOUND];
+};
+
+struct row_writer {
+	struct scratch name;
+	/* Few pairs of count and frequency occur, so most weights have been written before. */
+	struct weight_cell weights[KEPT_WEIGHTS];
+};
+
 /* Nine significant digits, and never an exponent. */
 static unsigned char *put_weight(unsigned char *to, double weight)
 {
@@ -13,29 +28,44 @@ static unsigned char *put_weight(unsigned char *to, double weight)
 	return put_decimal(to, (uint64_t)llrint(weight * scale), decimals);
 }
 
-static int emit_rows(spw_call *call, struct spw_slice name, struct spw_slice bag)
+static const struct weight_cell *weight_cell(spw_call *call, const struct term *term)
 {
 	const uint64_t *documents = spw_config(call);
-	struct scratch *cell = spw_state(call);
+	struct row_writer *writer = spw_state(call);
+	uint64_t count = term->entry.count;
+	struct weight_cell *cell = &writer->weights[(term->frequency + count * 1543) % KEPT_WEIGHTS];
+
+	if (cell->count != count || cell->frequency != term->frequency) {
+		cell->count = count;
+		cell->frequency = term->frequency;
+		cell->size = (uint8_t)(put_weight(cell->text, term_weight(term, *documents)) - cell->text);
+	}
+	return cell;
+}
+
+static int emit_rows(spw_call *call, struct spw_slice name, struct spw_slice bag)
+{
+	struct scratch *first = &((struct row_writer *)spw_state(call))->name;
 	struct term term;
 	int result;
 
-	cell->size = 0;
-	result = append_name_cell(call, cell, &name);
+	first->size = 0;
+	result = append_name_cell(call, first, &name);
 	while (result == SPW_OK && term_take(&bag, &term)) {
 		struct spw_slice text = term.entry.term;
+		const struct weight_cell *weight = weight_cell(call, &term);
 		unsigned char *to;
 		void *row;
 
 		if (text.size == 0)
 			continue;
-		result = spw_emit_reserve(call, cell->size + text.size + 1 + DIGITS_BOUND, &row);
+		result = spw_emit_reserve(call, first->size + text.size + 1 + DIGITS_BOUND, &row);
 		if (result < 0)
 			break;
-		to = mempcpy(mempcpy(row, cell->data, cell->size), text.data, text.size);
+		to = mempcpy(mempcpy(row, first->data, first->size), text.data, text.size);
 		*to++ = '\t';
-		to = put_weight(to, term_weight(&term, *documents));
-		spw_emit_commit(call, (size_t)(to - (unsigned char *)row), 0);
+		memcpy(to, weight->text, sizeof(weight->text));
+		spw_emit_commit(call, (size_t)(to + weight->size - (unsigned char *)row), 0);
 	}
 	return result;
 }
@@ -46,7 +76,7 @@ static int plan_tfidf(struct invocation *invocation)
 	struct spw_closure closure = {
 		.config = &corpus.documents,
 		.config_size = sizeof(corpus.documents),
-		.state_size = sizeof(struct scratch),
+		.state_size = sizeof(struct row_writer),
 	};
 	int result = corpus_read(invocation, &corpus);
 

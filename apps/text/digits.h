@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { DIGITS_BOUND = 48 };
+/* Enough for any number with up to 29 decimals. */
+enum { DIGITS_BOUND = 31 };
 
 /* Writes number / 10^decimals with that many decimals, and returns the end. */
 static inline unsigned char *put_decimal(unsigned char *to, uint64_t number, size_t decimals)
