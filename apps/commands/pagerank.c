@@ -96,9 +96,10 @@ static int plan_pagerank(struct invocation *invocation)
 
 	if (rank.tolerance == 0)
 		rank.tolerance = DEFAULT_TOLERANCE;
-	tiling = tile_graph(invocation->job, &graph);
-	result = compute_ranks(invocation->job, &tiling, &rank, &ranks);
-	if (result < 0)
+	result = tile_graph(invocation->job, &graph, &tiling);
+	if (result == SPW_OK)
+		result = compute_ranks(invocation->job, &tiling, &rank, &ranks);
+	if (result != SPW_OK)
 		return result;
 	return save_output(invocation, graph_label(&graph, ranks), SPW_VALUE_TEXT);
 }

@@ -323,7 +323,7 @@ static int emit_ranks(spw_call *call, const struct spw_record *shares,
 
 /* The plan */
 
-/* Takes over `shares`, which is NULL for the start. */
+/* Takes over `shares`, of which the start has none. */
 static spw_dataset *plan_sweep(const struct tiling *tiling, const struct rules *rules,
 			       spw_dataset *shares, bool starts)
 {

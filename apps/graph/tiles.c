@@ -11,6 +11,7 @@ enum { DEGREES_TAG, TILE_TAG, TILE_KEY_SIZE = 1 + 2 * BLOCK_KEY_SIZE };
 /* A stripe reads every node's value, so one for the sake of more tasks needs this much work. */
 enum { EDGES_PER_NUMBER_AND_STRIPE = 4, LEAST_STRIPES = 2 };
 
+/* Of a target's place, the leading bits by which a tile is ordered. */
 enum { ORDER_BITS = 10 };
 
 struct cutter {
@@ -190,11 +191,16 @@ static int end_degrees(spw_call *call)
 	return fill_degrees_to(call, stripe_end(call, spw_config(call)));
 }
 
-static struct layout choose_layout(spw_job *job, const struct graph *graph)
+static int emit_allowance(spw_call *call, struct spw_slice key, struct spw_slice value)
+{
+	return spw_emit_int(call, key, (int64_t)spw_allowance(call));
+}
+
+static struct layout choose_layout(const struct graph *graph, uint64_t allowance)
 {
 	uint64_t blocks = divide_up(graph->span, BLOCK_NODES);
 	/* The other half is for the blocks that a sweep reads and writes. */
-	uint64_t fitting = spw_job_allowance(job) / 2 / (BLOCK_NODES * sizeof(uint64_t));
+	uint64_t fitting = allowance / 2 / (BLOCK_NODES * sizeof(uint64_t));
 	uint64_t stripes = divide_up(graph->edges, graph->span * EDGES_PER_NUMBER_AND_STRIPE);
 
 	stripes = greatest(greatest(stripes, LEAST_STRIPES), divide_up(blocks, fitting));
@@ -202,9 +208,9 @@ static struct layout choose_layout(spw_job *job, const struct graph *graph)
 				(uint32_t)divide_up(blocks, stripes) };
 }
 
-struct tiling tile_graph(spw_job *job, const struct graph *graph)
+static struct tiling plan_tiles(const struct graph *graph, struct layout layout)
 {
-	struct tiling tiling = { .layout = choose_layout(job, graph) };
+	struct tiling tiling = { .layout = layout };
 	struct spw_closure plain = { .config = &tiling.layout, .config_size = sizeof(struct layout) };
 	struct spw_closure cutting = plain;
 	struct spw_closure taking = plain;
@@ -226,4 +232,22 @@ struct tiling tile_graph(spw_job *job, const struct graph *graph)
 	tiling.degrees =
 		spw_cache(spw_map_partitions(spw_retain(tiling.tiles), take_degrees, &taking));
 	return tiling;
+}
+
+/*
+ * An action's result is recorded, so this one tells what the job's first start could
+ * allow. Staying within that, a start with more memory finds its finished iterations.
+ */
+int tile_graph(spw_job *job, const struct graph *graph, struct tiling *tiling)
+{
+	spw_dataset *probe = spw_flat_map(spw_range(job, 0, 1), emit_allowance, NULL);
+	struct spw_record first;
+	uint64_t allowance;
+	int result = spw_first(probe, &first);
+
+	if (result != SPW_OK)
+		return result;
+	allowance = least((uint64_t)spw_value_int(first.value), spw_job_allowance(job));
+	*tiling = plan_tiles(graph, choose_layout(graph, allowance));
+	return SPW_OK;
 }

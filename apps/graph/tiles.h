@@ -32,7 +32,7 @@ struct tile {
 };
 
 /* For a graph with edges. Takes over its rows; both datasets are cached. */
-struct tiling tile_graph(spw_job *job, const struct graph *graph);
+int tile_graph(spw_job *job, const struct graph *graph, struct tiling *tiling);
 
 /* False for a record that is no tile, and is to be passed over. */
 bool tile_of(struct spw_slice key, struct spw_slice value, struct tile *tile);

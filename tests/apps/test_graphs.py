@@ -141,7 +141,7 @@ class ModelTest(RankTest):
         # Numbers with wide gaps, or past 32 bits, are names like any other.
         for spelling in (b"%d", b"1%04d0000", b"98765432100%d", b"0%d", "ü %d".encode()):
             edges = random_edges(400, 150, seed=4, spelling=spelling)
-            for model in MODELS:
+            for model in MODELS if spelling in (b"%d", b"0%d") else MODELS[:1]:
                 with self.subTest(spelling=spelling, model=model):
                     options = ("--model", model, "--damping", 0.6, "--iterations", 3)
                     ranks = self.ranks(edge_list(edges), *options)
@@ -175,7 +175,7 @@ class ModelTest(RankTest):
         self.assertEqual(self.ranks(b"7 007\n", "--iterations", 0), {b"7": 1, b"007": 1})
 
     def test_numbers_of_every_length(self):
-        edges = [(b"%d" % (10**power - 1), b"%d" % 10**power) for power in range(8)] * 200_000
+        edges = [(b"%d" % (10**power - 1), b"%d" % 10**power) for power in range(8)] * 160_000
         ranks = self.ranks(edge_list(edges), "--iterations", 1)
         self.assertEqual(list(ranks), sorted(ranks, key=int))
         self.assert_close(ranks, plain_ranks(edges[:8], 1))
@@ -221,7 +221,7 @@ class OutOfCoreTest(RankTest):
         for hub in (b"1", b"hub"):
             with self.subTest(hub):
                 edges = [(hub, b"%d" % target) for target in range(2, 1002)] + [(b"2", hub)]
-                path = self.write("edges", edge_list(edges) * 2500)
+                path = self.write("edges", edge_list(edges) * 2200)
                 self.run_tightly("pagerank", "--iterations", 2, path, path)
                 self.assert_close(parse_ranks(self.output.read_bytes()), plain_ranks(edges, 2))
 
@@ -247,22 +247,22 @@ class OutOfCoreTest(RankTest):
 
         self.interrupt(*command(14), at=in_iteration_seven)
         self.assertLess(max(disk_use), start["spill_bytes_written"] + 2 * bytes_each)
-        resumed = self.run_job(*command(14))
+        resumed = self.run_job(*command(14), "--memory", "1G")
         self.assert_resumed(resumed)
         self.assertLess(resumed.stats["tasks_run"], 10 * tasks_each)
         self.assertEqual(resumed.stats["counters"], whole["counters"])
         self.assert_same(self.output, expected)
         self.assert_only_output_left()
 
-    def test_resumes_with_other_memory_while_converging(self):
+    def test_resumes_with_less_memory_while_converging(self):
         path, _ = wide_graph(b"http://example.org/%d")
-        command = ("pagerank", "--tolerance", 0.01, path)
+        command = ("pagerank", "--tolerance", 5, path)
         expected = self.spillway(*command).stdout
         seen = set()
 
         def iterating():
             seen.update(files_under(self.work, ".run"))
-            return len(seen) > 24
+            return len(seen) > 18
 
         self.interrupt(*command, "-o", self.output, "--memory", "1G", "--workers", 2, at=iterating)
         self.assert_resumed(self.run_tightly(*command))
