@@ -16,6 +16,7 @@ extern const struct command shuffle_command;
 extern const struct command similar_command;
 extern const struct command sort_command;
 extern const struct command status_command;
+extern const struct command stream_command;
 extern const struct command tfidf_command;
 extern const struct command wordcount_command;
 
@@ -32,6 +33,7 @@ static const struct command *const commands[] = {
 	&pagerank_command,
 	&reverse_links_command,
 	&logstats_command,
+	&stream_command,
 	&status_command,
 	&clean_command,
 };

@@ -1,6 +1,7 @@
 #include "engine/call.h"
 
 #include "engine/partitioner.h"
+#include "engine/scratch.h"
 
 #define ARENA_SIZE (64 * SPW_KIB)
 
@@ -197,6 +198,10 @@ static void call_release(struct spw_sink *sink)
 
 	if (call->begun && call->node->closure.release != NULL)
 		call->node->closure.release(call);
+	/* What cannot be removed now goes with the work directory. */
+	if (call->scratch != NULL)
+		(void)spw_scratch_remove(sink->env, call->scratch);
+	spw_delete(sink->env, call->scratch);
 	while (call->iterators != NULL)
 		spw_iterator_free(call->iterators);
 	allocations = SPW_ITEMS(call->allocations, struct spw_buffer);

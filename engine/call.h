@@ -27,6 +27,7 @@ struct spw_call {
 	struct spw_buffer allocations; /* of struct spw_buffer */
 	size_t reserved;               /* by spw_reserve() */
 	spw_iterator *iterators;
+	char *scratch; /* its directory, if it has asked for one */
 
 	/* A helper's. */
 	spw_call *older;

@@ -1,4 +1,5 @@
 /* engine/explain.c - a plan as text: a line for each stage, in the order in which they run. */
+#include "engine/file_split.h"
 #include "engine/stage.h"
 
 #include <inttypes.h>
@@ -48,7 +49,10 @@ static void print_step(struct explanation *explanation, const spw_dataset *node)
 {
 	switch (node->kind) {
 	case SPW_NODE_SPLIT:
-		print(explanation, "split(%" PRIu32 ")", node->partitions);
+		if (spw_node_splits_files(node))
+			print(explanation, "split_files");
+		else
+			print(explanation, "split(%" PRIu32 ")", node->partitions);
 		break;
 	case SPW_NODE_UNION:
 		print(explanation, "union");

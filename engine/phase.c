@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-#define ATTEMPTS 4
+#define USUAL_ATTEMPTS 4
 #define REJECTIONS_TOLD 10
 #define SECONDS_PER_REPORT 0.2
 
@@ -217,6 +217,33 @@ static int dispatch(struct phase *phase)
 	return rc;
 }
 
+/* The most that a function of the stage asks for. */
+static size_t attempts(const struct spw_plan *plan)
+{
+	const struct spw_step *steps = SPW_ITEMS(plan->steps, struct spw_step);
+	size_t most = 0;
+
+	for (size_t i = 0; i < SPW_LENGTH(plan->steps, struct spw_step); i++)
+		most = spw_max(most, steps[i].node->closure.attempts);
+	return most > 0 ? most : USUAL_ATTEMPTS;
+}
+
+/* A command that fails may have been unlucky, like a worker that dies. */
+static int retry_command(struct phase *phase, const struct spw_outcome *outcome)
+{
+	struct lane *lane = &phase->lanes[outcome->worker];
+	spw_job *job = phase->job;
+
+	spw_attempt_remove(&job->env, lane->assignment.first_segment);
+	if (++lane->losses >= attempts(phase->plan)) {
+		job->env.error = outcome->report->error;
+		return SPW_ECRASHED;
+	}
+	spw_job_notice(job, "retrying %s", outcome->report->error.message);
+	job->stats[SPW_STAT_TASKS_RETRIED]++;
+	return submit(phase, outcome->worker);
+}
+
 static int retry(struct phase *phase, const struct spw_outcome *outcome)
 {
 	struct lane *lane = &phase->lanes[outcome->worker];
@@ -226,10 +253,10 @@ static int retry(struct phase *phase, const struct spw_outcome *outcome)
 	spw_attempt_remove(&job->env, lane->assignment.first_segment);
 	spw_plan_describe(phase->plan, lane->assignment.start, lane->assignment.end, input,
 			  sizeof(input));
-	if (++lane->losses == ATTEMPTS)
+	if (++lane->losses >= attempts(phase->plan))
 		return spw_error_set(&job->env.error, SPW_ECRASHED,
-				     "%s: the task lost its worker %d times; the last one %s",
-				     input, ATTEMPTS, outcome->loss);
+				     "%s: the task lost its worker %u times; the last one %s",
+				     input, lane->losses, outcome->loss);
 	spw_job_notice(job, "a worker %s; retrying %s", outcome->loss, input);
 	job->stats[SPW_STAT_TASKS_RETRIED]++;
 	return submit(phase, outcome->worker);
@@ -298,6 +325,8 @@ static int handle(struct phase *phase, const struct spw_outcome *outcome)
 {
 	if (outcome->loss != NULL)
 		return retry(phase, outcome);
+	if (outcome->report->error.code == SPW_ECRASHED)
+		return retry_command(phase, outcome);
 	if (outcome->report->error.code < 0) {
 		phase->job->env.error = outcome->report->error;
 		return (int)outcome->report->error.code;

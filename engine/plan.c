@@ -1,6 +1,7 @@
 #include "engine/plan.h"
 
 #include "engine/cutter.h"
+#include "engine/file_split.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -56,6 +57,7 @@ static int add_leg(struct spw_plan *plan, spw_dataset *source, uint32_t first_pa
 
 	if (source->kind == SPW_NODE_SPLIT) {
 		leg.split = source->partitions;
+		leg.file_split = spw_node_splits_files(source) ? source : NULL;
 		leg.source = source->inputs[0];
 	}
 	if (source->kind == SPW_NODE_GROUP)
@@ -132,6 +134,28 @@ static uint64_t source_size(const spw_dataset *source)
 	}
 }
 
+static int lay_out_files(struct spw_plan *plan, uint32_t number)
+{
+	const struct spw_leg *leg = spw_plan_leg(plan, number);
+	const struct spw_input *input = &leg->source->files;
+	uint64_t size = spw_file_split_size(leg->file_split);
+	struct spw_span span = { .leg = number };
+	int rc = SPW_OK;
+
+	for (size_t i = 0; i < spw_input_count(input) && rc == SPW_OK; i++) {
+		const struct spw_input_file *file = &spw_input_files(input)[i];
+		uint64_t count = spw_file_split_count(leg->file_split, i, size);
+
+		for (uint64_t slice = 1; slice <= count && rc == SPW_OK; slice++) {
+			span.from = span.to;
+			span.to = file->position + spw_fraction(file->size + 1, slice, count);
+			rc = add_span(plan, span);
+			span.partition++;
+		}
+	}
+	return rc;
+}
+
 static int lay_out_positions(struct spw_plan *plan, uint32_t number)
 {
 	const struct spw_leg *leg = spw_plan_leg(plan, number);
@@ -143,6 +167,8 @@ static int lay_out_positions(struct spw_plan *plan, uint32_t number)
 
 	if (!leg->by_partition)
 		count = 1;
+	else if (leg->file_split != NULL && source->files.size > 0)
+		return lay_out_files(plan, number);
 	for (; span.partition < count && rc == SPW_OK; span.partition++) {
 		span.from = span.to;
 		span.to = as_stored ? SPW_ITEMS(source->stage->bounds, uint64_t)[span.partition + 1]

@@ -1,6 +1,7 @@
 /* engine/prepare.c - what an action does before and after its stages. */
 #include "engine/counters.h"
 #include "engine/driver.h"
+#include "engine/file_split.h"
 #include "engine/repair.h"
 #include "engine/shares.h"
 #include "engine/tidy.h"
@@ -70,13 +71,15 @@ static int count_partitions(spw_dataset *node)
 			spw_round_up(spw_copies_guess_size(&node->files), BYTES_PER_PARTITION) /
 				BYTES_PER_PARTITION,
 			1, SPW_PARTITION_LIMIT);
+	else if (spw_node_splits_files(node))
+		count = spw_file_split_total(node);
 	else if (node->kind == SPW_NODE_UNION)
 		count = (uint64_t)node->inputs[0]->partitions + node->inputs[1]->partitions;
 	else if (count == 0)
 		count = node->inputs[0]->partitions;
 	if (count > SPW_PARTITION_LIMIT)
 		return spw_error_set(&node->job->env.error, SPW_EINVAL,
-				     "a union has %" PRIu64 " partitions; the limit is %" PRIu32,
+				     "a dataset has %" PRIu64 " partitions; the limit is %" PRIu32,
 				     count, SPW_PARTITION_LIMIT);
 	node->partitions = count;
 	return SPW_OK;

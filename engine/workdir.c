@@ -7,6 +7,7 @@
  */
 #include "engine/workdir.h"
 
+#include "engine/scratch.h"
 #include "engine/store.h"
 #include "formats/destination.h"
 #include "spill/run.h"
@@ -389,7 +390,7 @@ static int sweep_entry(struct spw_env *env, const char *path, const char *name, 
 
 	sweep->saw_foreign |= kind == FOREIGN;
 	if (kind == SCRATCH)
-		return spw_path_remove(env, path);
+		return spw_scratch_remove(env, path);
 	if (kind != RUN && kind != STAGED)
 		return SPW_OK;
 	if (sweep->keep != NULL &&

@@ -72,16 +72,20 @@ size_t spw_copies_wanted(const struct spw_input *input)
 	return count;
 }
 
+uint64_t spw_copies_guess_file_size(const struct spw_input *input, size_t index)
+{
+	const struct spw_input_file *file = &spw_input_files(input)[index];
+	bool expands = file->copy.state != SPW_COPY_NONE && is_archive(input, file);
+
+	return file->stored_size * (expands ? USUAL_EXPANSION : 1);
+}
+
 uint64_t spw_copies_guess_size(const struct spw_input *input)
 {
 	uint64_t size = 0;
 
-	for (size_t i = 0; i < spw_input_count(input); i++) {
-		const struct spw_input_file *file = &spw_input_files(input)[i];
-		bool expands = file->copy.state != SPW_COPY_NONE && is_archive(input, file);
-
-		size += file->stored_size * (expands ? USUAL_EXPANSION : 1) + 1;
-	}
+	for (size_t i = 0; i < spw_input_count(input); i++)
+		size += spw_copies_guess_file_size(input, i) + 1;
 	return size;
 }
 

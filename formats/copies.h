@@ -28,6 +28,7 @@ size_t spw_copies_wanted(const struct spw_input *input);
 
 /* The input's size once it is decoded, from the listing alone. Exact without copies. */
 uint64_t spw_copies_guess_size(const struct spw_input *input);
+uint64_t spw_copies_guess_file_size(const struct spw_input *input, size_t index);
 
 /* Told the share that is done, on the caller's thread. A failure ends the work. */
 typedef int spw_copies_watcher(void *argument, double fraction);

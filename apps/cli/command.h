@@ -33,6 +33,11 @@ struct command {
 	const char *details; /* a paragraph for --help and the man page, in lines of 79 columns */
 	const struct command_option *options; /* ended by one without a name; may be NULL */
 	bool reads_tables;                    /* it also takes the options in tables.h */
+	/*
+	 * Names may have one dash, an option whose value's name ends in "..." takes all the
+	 * words that follow it, and standard input is no default.
+	 */
+	bool hadoop_syntax;
 	int failure_status;                   /* if not 1 */
 
 	/* Optional. Returns what is wrong with the operands or the mix of options, or NULL. */

@@ -52,7 +52,7 @@ const char *job_prepare(struct invocation *invocation)
 		return "--parts may be at most 100000";
 	if (given.parts > 0 && !given.output)
 		return "--parts needs -o DIRECTORY";
-	if (given.suffix && given.parts == 0)
+	if (given.suffix && given.parts == 0 && !invocation->command->hadoop_syntax)
 		return "--suffix needs --parts";
 	if (given.suffix && strchr(given.suffix, '/'))
 		return "--suffix may not hold a slash";
@@ -61,7 +61,7 @@ const char *job_prepare(struct invocation *invocation)
 	invocation->quiet = given.quiet;
 	invocation->parts = (uint32_t)given.parts;
 	invocation->save.suffix = given.suffix;
-	if (invocation->operand_count == 0) {
+	if (invocation->operand_count == 0 && !invocation->command->hadoop_syntax) {
 		invocation->operands = standard_input;
 		invocation->operand_count = 1;
 	}

@@ -106,34 +106,58 @@ static void report_refusal(const struct syntax *syntax, const char *command, con
 			    command);
 }
 
+static int syntax_next(const struct syntax *syntax, bool one_dash, int argc, char **argv)
+{
+	return one_dash ? getopt_long_only(argc, argv, syntax->letters, syntax->names, NULL)
+			: getopt_long(argc, argv, syntax->letters, syntax->names, NULL);
+}
+
+static bool takes_many(const struct command_option *option)
+{
+	return option->value_name && strstr(option->value_name, "...");
+}
+
+static bool apply(struct invocation *invocation, const struct command_option *option,
+		  const char *value)
+{
+	const char *dashes = invocation->command->hadoop_syntax ? "-" : "--";
+	const char *problem = option->parse(invocation->job, option->target, value);
+
+	if (!problem)
+		return true;
+	/* The library's message has the name and the value already. */
+	if (option->parse == parse_setting || !value)
+		console_say("%s", problem);
+	else
+		console_say("%s%s '%s': %s", dashes, option->name, value, problem);
+	return false;
+}
+
 bool options_parse(struct invocation *invocation, const struct command_option *const *tables,
 		   size_t table_count, int argc, char **argv)
 {
 	/* The leading colon keeps getopt_long() from printing. */
 	struct syntax syntax = { .letters = ":" };
+	bool hadoop = invocation->command->hadoop_syntax;
 	int code;
 
 	for (size_t i = 0; i < table_count; i++) {
 		for (size_t row = 0; tables[i] && tables[i][row].name; row++)
 			syntax_add(&syntax, &tables[i][row]);
 	}
-	while ((code = getopt_long(argc, argv, syntax.letters, syntax.names, NULL)) != -1) {
+	while ((code = syntax_next(&syntax, hadoop, argc, argv)) != -1) {
 		const struct command_option *option = syntax_find(&syntax, code);
-		const char *problem;
 
 		if (!option) {
 			report_refusal(&syntax, invocation->command->name, argv[optind - 1]);
 			return false;
 		}
-		problem = option->parse(invocation->job, option->target, optarg);
-		if (!problem)
-			continue;
-		/* The library's message has the name and the value already. */
-		if (option->parse == parse_setting || !optarg)
-			console_say("%s", problem);
-		else
-			console_say("--%s '%s': %s", option->name, optarg, problem);
-		return false;
+		if (!apply(invocation, option, optarg))
+			return false;
+		while (hadoop && takes_many(option) && optind < argc && argv[optind][0] != '-') {
+			if (!apply(invocation, option, argv[optind++]))
+				return false;
+		}
 	}
 	invocation->operands = (const char *const *)argv + optind;
 	invocation->operand_count = (size_t)(argc - optind);

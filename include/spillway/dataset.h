@@ -92,6 +92,18 @@ SPW_API spw_dataset *spw_zip(spw_dataset *left, spw_dataset *right, spw_pair_fn 
 /* The same records in the same order, as `partitions` slices of about equal size. */
 SPW_API spw_dataset *spw_split(spw_dataset *input, uint32_t partitions);
 
+/* A partition aims for a `count`th of all the bytes, but at most `most` and above all `least`. */
+struct spw_file_split {
+	uint64_t count, least, most;
+	void *reserved[4];
+};
+
+/*
+ * Divides what spw_read_text() returned so that no partition spans two files, and even an
+ * empty file has one. An archive's decoded size is guessed. This stores nothing.
+ */
+SPW_API spw_dataset *spw_split_files(spw_dataset *text, const struct spw_file_split *split);
+
 /* Computed once, and kept until spw_release(). A part that is lost is computed again. */
 SPW_API spw_dataset *spw_cache(spw_dataset *input);
 

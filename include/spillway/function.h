@@ -85,7 +85,9 @@ struct spw_closure {
 	 * bytes vary where its meaning does not. Random bytes keep the work from being reused.
 	 */
 	struct spw_slice identity;
-	void *reserved[4];
+	/* How often a task is tried whose worker or command fails. 0 is four times. */
+	size_t attempts;
+	void *reserved[3];
 };
 
 /* Copies a record to the function's output. SPW_DONE says that no more are wanted. */
@@ -126,6 +128,18 @@ SPW_API void *spw_state(const spw_call *call);
 
 /* The number of the partition, in a function that sees whole partitions. */
 SPW_API uint32_t spw_partition(const spw_call *call);
+
+/* A range of bytes in an input file. */
+struct spw_extent {
+	const char *file;
+	uint64_t offset, size;
+};
+
+/* Tells what such a partition is, if it comes straight from spw_split_files(). */
+SPW_API bool spw_partition_extent(const spw_call *call, struct spw_extent *extent);
+
+/* A private directory, by its absolute path. It is removed with its contents when the task ends. */
+SPW_API int spw_scratch_directory(spw_call *call, const char **path);
 
 /* Zeroed memory from the budget, freed when the task ends. */
 SPW_API int spw_allocate(spw_call *call, size_t size, void **memory);

@@ -3,8 +3,8 @@
  *
  * A command is fed and drained at once, so it may read and write in any order. It and
  * all that it starts are killed when its task ends, or its worker or the job dies. Their
- * memory is outside the budget. A command that fails gives SPW_ECRASHED, with its exit
- * status and the last that it wrote to standard error.
+ * memory is outside the budget. If a command fails, its task is tried again. The last
+ * attempt gives SPW_ECRASHED, with the exit status and the end of standard error.
  */
 #ifndef SPILLWAY_PIPE_H
 #define SPILLWAY_PIPE_H

@@ -1,0 +1,123 @@
+#include "apps/stream/combiner.h"
+
+#include <endian.h>
+#include <stdlib.h>
+
+enum { LEAST_CAPACITY = 64 << 10, MOST_HELD = 64 << 20 };
+
+struct entry {
+	uint64_t prefix; /* of the sort key, as a number */
+	uint32_t offset; /* of the sort key, which the pair follows */
+	uint32_t sort_size, key_size, value_size;
+};
+
+static int make_room(spw_call *call, struct growing_array *array, size_t extra)
+{
+	size_t wanted = array->size + extra;
+	int result;
+
+	if (wanted <= array->capacity && array->data)
+		return SPW_OK;
+	wanted += wanted / 2 + LEAST_CAPACITY;
+	result = spw_reallocate(call, wanted, &array->data);
+	if (result == SPW_OK)
+		array->capacity = wanted;
+	return result;
+}
+
+static int compare_entries(const void *left, const void *right, void *bytes)
+{
+	const struct entry *a = left;
+	const struct entry *b = right;
+	uint32_t shorter = a->sort_size < b->sort_size ? a->sort_size : b->sort_size;
+	int order = 0;
+
+	if (a->prefix != b->prefix)
+		return a->prefix < b->prefix ? -1 : 1;
+	if (shorter > sizeof(a->prefix))
+		order = memcmp((char *)bytes + a->offset, (char *)bytes + b->offset, shorter);
+	if (order != 0)
+		return order;
+	if (a->sort_size != b->sort_size)
+		return a->sort_size < b->sort_size ? -1 : 1;
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static int emit_combined(spw_call *call, struct spw_slice text)
+{
+	struct lines lines = lines_of(text);
+	struct spw_slice line;
+	int result = SPW_OK;
+
+	while (result == SPW_OK && lines_next(&lines, &line))
+		result = order_emit(call, &streaming.order,
+				    line_divide(&streaming.reduce.printed, line));
+	return result;
+}
+
+int combiner_flush(spw_call *call, struct combiner *combiner)
+{
+	struct entry *entries = combiner->entries.data;
+	size_t count = combiner->entries.size / sizeof(*entries);
+	int result;
+
+	if (count == 0)
+		return SPW_OK;
+	result = process_start(call, &combiner->process, &streaming.combiner, &streaming.reduce,
+			       emit_combined);
+	qsort_r(entries, count, sizeof(*entries), compare_entries, combiner->bytes.data);
+	for (const struct entry *entry = entries; entry < entries + count && result == SPW_OK;
+	     entry++) {
+		const char *key = (char *)combiner->bytes.data + entry->offset + entry->sort_size;
+		struct spw_record pair = { { key, entry->key_size },
+					   { key + entry->key_size, entry->value_size } };
+
+		result = process_send(&combiner->process, pair);
+	}
+	combiner->entries.size = 0;
+	combiner->bytes.size = 0;
+	return result < 0 ? result : process_finish(&combiner->process);
+}
+
+/* The arrays have room to spare, and sorting may copy the entries. */
+static size_t holding_limit(const spw_call *call)
+{
+	size_t limit = spw_allowance(call) / 3;
+
+	return limit < MOST_HELD ? limit : MOST_HELD;
+}
+
+static void hold(struct combiner *combiner, struct spw_record pair)
+{
+	char *start = (char *)combiner->bytes.data + combiner->bytes.size;
+	char *key = order_encode(&streaming.order, start, pair.key);
+	char *end = put_bytes(put_bytes(key, pair.key), pair.value);
+	struct entry entry = { .offset = (uint32_t)combiner->bytes.size,
+			       .sort_size = (uint32_t)(key - start),
+			       .key_size = (uint32_t)pair.key.size,
+			       .value_size = (uint32_t)pair.value.size };
+
+	memcpy(&entry.prefix, start,
+	       entry.sort_size < sizeof(entry.prefix) ? entry.sort_size : sizeof(entry.prefix));
+	entry.prefix = be64toh(entry.prefix);
+	memcpy((char *)combiner->entries.data + combiner->entries.size, &entry, sizeof(entry));
+	combiner->entries.size += sizeof(entry);
+	combiner->bytes.size += (size_t)(end - start);
+}
+
+int combiner_add(spw_call *call, struct combiner *combiner, struct spw_record pair)
+{
+	size_t bound = order_bound(&streaming.order, pair.key) + pair.key.size + pair.value.size;
+	size_t limit = holding_limit(call);
+	int result = SPW_OK;
+
+	if (combiner->bytes.size + combiner->entries.size + bound > limit)
+		result = combiner_flush(call, combiner);
+	if (result == SPW_OK)
+		result = make_room(call, &combiner->bytes, bound);
+	if (result == SPW_OK)
+		result = make_room(call, &combiner->entries, sizeof(struct entry));
+	if (result == SPW_OK)
+		hold(combiner, pair);
+	return result;
+}

@@ -1,0 +1,27 @@
+/*
+ * apps/stream/combiner.h - a map task's pairs through the combining program.
+ *
+ * Pairs gather in the function's allowance. Whenever that is full, and at the end, they
+ * are sorted and fed to a new process, and what it prints goes on to the shuffle.
+ */
+#ifndef SPILLWAY_STREAM_COMBINER_H
+#define SPILLWAY_STREAM_COMBINER_H
+
+#include "apps/stream/task.h"
+
+struct growing_array {
+	void *data;
+	size_t size, capacity;
+};
+
+/* All zero is empty. Only its process needs releasing. */
+struct combiner {
+	struct process process;
+	struct growing_array bytes;
+	struct growing_array entries;
+};
+
+int combiner_add(spw_call *call, struct combiner *combiner, struct spw_record pair);
+int combiner_flush(spw_call *call, struct combiner *combiner);
+
+#endif
