@@ -31,7 +31,7 @@ static void unload_broadcasts(spw_job *job)
 	}
 }
 
-static int make_plan(struct spw_plan *plan, spw_dataset *node)
+static int make_plan(struct spw_plan *plan, spw_dataset *node, unsigned most_workers)
 {
 	int rc = spw_plan_trace(plan, node);
 
@@ -39,34 +39,47 @@ static int make_plan(struct spw_plan *plan, spw_dataset *node)
 		rc = load_broadcasts(plan);
 	if (rc == SPW_OK)
 		rc = spw_feed_open(plan);
-	return rc < 0 ? rc : spw_shares_divide(node->job, &plan->shares);
+	return rc < 0 ? rc : spw_shares_divide(node->job, most_workers, &plan->shares);
 }
 
-static int run_stage(spw_dataset *node)
+/* Records near the limit can outgrow a share, when many operators each hold one. */
+static bool needs_larger_shares(const struct spw_plan *plan, int rc)
+{
+	return rc == SPW_EMEMORY && plan->node->job->env.error.record_size == 0 &&
+	       plan->shares.workers > 1;
+}
+
+static int run_stage(spw_dataset *node, unsigned most_workers)
 {
 	spw_job *job = node->job;
 	struct spw_plan plan;
-	bool starved;
+	bool again;
 	int rc;
 
 	if (node->stage->stale && !spw_stage_outdated(node))
 		spw_tell_of_change(job, node->streamed);
 	job->progress.stage++;
-	rc = make_plan(&plan, node);
+	rc = make_plan(&plan, node, most_workers);
 	while (rc == SPW_OK && (rc = spw_compact(&plan)) == SPW_OK) {
 		spw_plan_release(&plan);
-		rc = make_plan(&plan, node);
+		rc = make_plan(&plan, node, most_workers);
 	}
 	if (rc == SPW_DONE) {
 		job->progress.activity = spw_plan_leg(&plan, 0)->input_count > 0 ? "reduce" : "map";
 		job->progress.seconds = 0;
 		rc = spw_phase_run(&plan, 0, 1);
 	}
-	starved = spw_feed_close(&plan);
+	again = spw_feed_close(&plan);
+	if (needs_larger_shares(&plan, rc)) {
+		most_workers = plan.shares.workers / 2;
+		spw_job_notice(job, "a task needs more memory; going on with %u of %u workers",
+			       most_workers, plan.shares.workers);
+		again = true;
+	}
 	spw_plan_release(&plan);
 	unload_broadcasts(job);
-	job->progress.stage -= starved;
-	return starved ? run_stage(node) : rc;
+	job->progress.stage -= again;
+	return again ? run_stage(node, most_workers) : rc;
 }
 
 /*
@@ -89,7 +102,7 @@ static int complete(spw_dataset *node, spw_dataset *target)
 		return rc;
 	rc = spw_tidy_orphans(node->job);
 	if (rc == SPW_OK)
-		rc = run_stage(node);
+		rc = run_stage(node, UINT_MAX);
 	/* A save is complete only when it is published. */
 	if (rc < 0 || node->kind == SPW_NODE_SAVE)
 		return rc;

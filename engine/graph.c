@@ -6,6 +6,9 @@
 
 #include <unistd.h>
 
+/* Each operator of a pass has its own batch in memory. */
+#define MOST_FUSED 32
+
 spw_dataset *spw_node_parent(const spw_dataset *node, size_t index)
 {
 	size_t inputs = (size_t)(node->inputs[0] != NULL) + (node->inputs[1] != NULL);
@@ -198,6 +201,21 @@ static bool store_sides(spw_dataset *node)
 	return true;
 }
 
+/* A longer chain of operators is divided by a stage. */
+static bool limit_fusion(spw_dataset *node)
+{
+	for (size_t i = 0; i < SPW_COUNT(node->inputs) && node->inputs[i] != NULL; i++) {
+		if (spw_node_is_operator(node) && node->inputs[i]->fused >= MOST_FUSED)
+			node->inputs[i] = spw_as_stage(node->inputs[i]);
+		if (node->inputs[i] == NULL)
+			return false;
+		if (!spw_node_is_stage(node))
+			node->fused = spw_max(node->fused, node->inputs[i]->fused);
+	}
+	node->fused += spw_node_is_operator(node);
+	return true;
+}
+
 spw_dataset *spw_node_new(spw_job *job, const spw_dataset *model, const struct spw_closure *closure)
 {
 	static const struct spw_closure none;
@@ -216,7 +234,8 @@ spw_dataset *spw_node_new(spw_job *job, const spw_dataset *model, const struct s
 	/* A partition function that came with an input's order brings its state along. */
 	if (spw_node_is_sorted_stage(node))
 		node->closure.state_size = spw_max(closure->state_size, node->order.state_size);
-	if (!store_sides(node) || (spw_node_is_stage(node) && spw_stage_new(node) < 0)) {
+	if (!limit_fusion(node) || !store_sides(node) ||
+	    (spw_node_is_stage(node) && spw_stage_new(node) < 0)) {
 		spw_delete(&job->env, node);
 		return NULL;
 	}

@@ -94,6 +94,7 @@ struct spw_dataset {
 	struct spw_digest ancestry; /* see engine/repair.h */
 	bool streamed;              /* depends on a pipe */
 	bool too_lenient;           /* was made by skipping more bad records than are now allowed */
+	unsigned fused;             /* the most operators that a record has passed since a stage */
 	unsigned passes;
 	unsigned holds;
 	uint64_t visit;
@@ -106,6 +107,11 @@ struct spw_dataset {
 static inline bool spw_node_is_source(const spw_dataset *node)
 {
 	return node->kind <= SPW_NODE_RANGE;
+}
+
+static inline bool spw_node_is_operator(const spw_dataset *node)
+{
+	return node->kind >= SPW_NODE_APPLY && node->kind <= SPW_NODE_GROUP;
 }
 
 static inline bool spw_node_is_stage(const spw_dataset *node)
@@ -171,6 +177,8 @@ spw_dataset *spw_as_store(spw_dataset *input);
 spw_dataset *spw_flat_store(spw_dataset *input);
 /* A stage with the sorted input's order: the input itself, if it is one. */
 spw_dataset *spw_as_sorted_stage(spw_dataset *input);
+/* A stage with the input's partitions, and its order if it has one. */
+spw_dataset *spw_as_stage(spw_dataset *input);
 spw_dataset *spw_fold_neighbours(spw_dataset *input, spw_combine_fn *combine,
 				 const struct spw_closure *closure, enum spw_slicing slicing);
 

@@ -36,7 +36,7 @@ static struct spw_shares usual_shares(const spw_job *job)
 				    spw_min(each / RECORDS_PER_SHARE, LARGEST_RECORD_EVER) };
 }
 
-int spw_shares_divide(spw_job *job, struct spw_shares *shares)
+int spw_shares_divide(spw_job *job, unsigned most_workers, struct spw_shares *shares)
 {
 	size_t available = spw_budget_available(&job->env);
 	size_t pool = available - spw_min(available, COORDINATOR_MARGIN);
@@ -44,6 +44,10 @@ int spw_shares_divide(spw_job *job, struct spw_shares *shares)
 
 	*shares = usual_shares(job);
 	least = spw_max(shares->each / 2, LEAST_SHARE * 3 / 4) + WORKER_OVERHEAD;
+	if (most_workers < shares->workers) {
+		shares->each = shares->each * shares->workers / most_workers;
+		shares->workers = most_workers;
+	}
 	shares->workers = spw_min(shares->workers, pool / least);
 	if (shares->workers == 0)
 		return spw_error_set(

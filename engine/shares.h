@@ -15,7 +15,8 @@ struct spw_shares {
 	size_t largest_record; /* fixed by the settings alone, so that all stages agree */
 };
 
-int spw_shares_divide(spw_job *job, struct spw_shares *shares);
+/* Fewer workers than usual, if `most_workers` asks for that, get larger shares. */
+int spw_shares_divide(spw_job *job, unsigned most_workers, struct spw_shares *shares);
 
 /* Lower and restore the coordinator's own limit. */
 void spw_shares_lend(spw_job *job, const struct spw_shares *shares);

@@ -32,6 +32,13 @@ spw_dataset *spw_as_sorted_stage(spw_dataset *input)
 	return spw_node_new(input->job, &model, NULL);
 }
 
+spw_dataset *spw_as_stage(spw_dataset *input)
+{
+	if (input != NULL && input->order.count > 0)
+		return spw_as_sorted_stage(input);
+	return spw_as_store(input);
+}
+
 spw_dataset *spw_split(spw_dataset *input, uint32_t partitions)
 {
 	spw_dataset model = { .kind = SPW_NODE_SPLIT, .partitions = partitions };
@@ -50,11 +57,8 @@ spw_dataset *spw_split(spw_dataset *input, uint32_t partitions)
 
 spw_dataset *spw_cache(spw_dataset *input)
 {
-	spw_dataset *stage;
+	spw_dataset *stage = spw_as_stage(input);
 
-	if (input == NULL)
-		return NULL;
-	stage = input->order.count > 0 ? spw_as_sorted_stage(input) : spw_as_store(input);
 	if (stage != NULL)
 		stage->stage->cached = true;
 	return stage;
