@@ -134,7 +134,8 @@ static int key_rows_by_place(spw_call *call, const struct spw_record *records, s
 		struct spw_slice text = value;
 
 		if (spw_key_skip(&text))
-			result = spw_emit(call, spw_bytes(value.data, value.size - text.size), text);
+			result =
+				spw_emit(call, spw_bytes(value.data, value.size - text.size), text);
 	}
 	return result;
 }
@@ -175,7 +176,8 @@ static int plan_dedup(struct invocation *invocation)
 		spw_dataset *unwanted =
 			rows ? read_unwanted_rows(invocation) : read_unwanted_lines(*invocation);
 
-		records = given.keep_last ? spw_union(records, unwanted) : spw_union(unwanted, records);
+		records = given.keep_last ? spw_union(records, unwanted)
+					  : spw_union(unwanted, records);
 	}
 	records = spw_reduce_by_key(records, given.keep_last ? keep_last : spw_keep_first, NULL);
 	records = spw_map_batches(records, rows ? key_rows_by_place : key_lines_by_place, NULL);

@@ -19,7 +19,8 @@ static struct {
 static const struct command_option options[] = {
 	{ "seed", 0, "S", "the number that fixes the order (0)", parse_count, &given.seed },
 	{ "head", 'n', "N", "only the first N records: a random sample", parse_count, &given.head },
-	{ "header", 0, NULL, "the input is a table: keep its header on top", parse_switch, &given.header },
+	{ "header", 0, NULL, "the input is a table: keep its header on top", parse_switch,
+	  &given.header },
 	{ "zero-terminated", 'z', NULL, "lines end with NUL", parse_switch, &given.nul_terminated },
 	{ 0 },
 };
@@ -93,7 +94,8 @@ static const char *check_usage(const struct invocation *invocation)
 {
 	if (given.header && table_settings.no_header)
 		return "--header and --no-header are incompatible";
-	return shuffles_table() && given.nul_terminated ? "-z is for lines, and not for tables" : NULL;
+	return shuffles_table() && given.nul_terminated ? "-z is for lines, and not for tables"
+							: NULL;
 }
 
 static int emit_rows(spw_call *call, const struct spw_row *rows, size_t count)
@@ -128,8 +130,9 @@ const struct command shuffle_command = {
 	.name = "shuffle",
 	.operands = "[INPUT...]",
 	.summary = "Put lines, or a table's rows, in random order",
-	.details = "Every order is equally likely. The seed and the number of records alone decide\n"
-		   "which is chosen, so files whose lines correspond stay in step.",
+	.details =
+		"Every order is equally likely. The seed and the number of records alone decide\n"
+		"which is chosen, so files whose lines correspond stay in step.",
 	.options = options,
 	.reads_tables = true,
 	.check = check_usage,

@@ -29,7 +29,8 @@ static struct {
 /* The target is the option's letter, as a string. */
 static const char *parse_letter(spw_job *job, void *target, const char *value)
 {
-	given.flags |= key_flag_of(*(const char *)target, KEY_SKIP_START_BLANKS | KEY_SKIP_END_BLANKS);
+	given.flags |=
+		key_flag_of(*(const char *)target, KEY_SKIP_START_BLANKS | KEY_SKIP_END_BLANKS);
 	return NULL;
 }
 
@@ -134,8 +135,10 @@ static const struct command_option options[] = {
 	{ "key", 'k', "KEY", "sort by this part of the line; may be repeated", parse_key, NULL },
 	{ "field-separator", 't', "BYTE", "what ends a field (the start of blanks)",
 	  parse_field_separator, NULL },
-	{ "by", 0, "COL[:n][r],...", "sort a table by these columns", parse_columns, &given.columns },
-	{ "ignore-leading-blanks", 'b', NULL, "start each key after its blanks", parse_letter, "b" },
+	{ "by", 0, "COL[:n][r],...", "sort a table by these columns", parse_columns,
+	  &given.columns },
+	{ "ignore-leading-blanks", 'b', NULL, "start each key after its blanks", parse_letter,
+	  "b" },
 	{ "dictionary-order", 'd', NULL, "compare only blanks, letters and digits", parse_letter,
 	  "d" },
 	{ "ignore-case", 'f', NULL, "compare a-z as A-Z", parse_letter, "f" },
@@ -184,7 +187,8 @@ static const char *check_table_usage(void)
 
 static const char *check_usage(const struct invocation *invocation)
 {
-	bool has_operands = invocation->operand_count > 1 || strcmp(*invocation->operands, "-") != 0;
+	bool has_operands =
+		invocation->operand_count > 1 || strcmp(*invocation->operands, "-") != 0;
 
 	if (given.files.count > 0 && has_operands)
 		return "--files0-from leaves no room for other inputs";
@@ -210,14 +214,16 @@ static int check_lines(struct invocation *invocation, spw_dataset *lines)
 		return result;
 	invocation->exit_status = EXIT_DISORDER;
 	if (given.check)
-		console_say("%s:%" PRIu64 ": disorder: %.*s", *invocation->operands, disorder.number,
-			    (int)disorder.line.size, (const char *)disorder.line.data);
+		console_say("%s:%" PRIu64 ": disorder: %.*s", *invocation->operands,
+			    disorder.number, (int)disorder.line.size,
+			    (const char *)disorder.line.data);
 	return SPW_OK;
 }
 
 static int sort_table(struct invocation *invocation)
 {
-	struct spw_shuffle_options shuffle = { .combine = given.order.unique ? spw_keep_first : NULL };
+	struct spw_shuffle_options shuffle = { .combine =
+						       given.order.unique ? spw_keep_first : NULL };
 	spw_dataset *rows = column_order_read(invocation, &given.columns);
 
 	return save_output(invocation, spw_sort_by_key(rows, &shuffle), SPW_VALUE_ONLY);

@@ -85,7 +85,8 @@ static int check_summary(spw_call *call, struct spw_slice key, struct spw_slice 
 
 	memcpy(&summary, value.data, sizeof(summary));
 	progress->lines += summary.lines;
-	if (!summary.misplaced && (first || may_follow(order, kept_bytes_slice(&progress->last), key)))
+	if (!summary.misplaced &&
+	    (first || may_follow(order, kept_bytes_slice(&progress->last), key)))
 		return kept_bytes_set(call, &progress->last, key);
 	result = line_order_emit(call, order, spw_bytes(&progress->lines, sizeof(progress->lines)),
 				 record);

@@ -164,7 +164,8 @@ static int decode_counted(spw_call *call, const struct spw_record *records, size
 	for (size_t i = 0; i < count && result == SPW_OK; i++) {
 		int64_t copies = order->unique ? 1 : spw_value_int(records[i].value);
 
-		result = emit_counted(call, order, (uint64_t)copies, stored_line(order, records[i]));
+		result =
+			emit_counted(call, order, (uint64_t)copies, stored_line(order, records[i]));
 	}
 	return result;
 }

@@ -22,10 +22,14 @@ DISORDER = 1
 # Releases of GNU sort differ on NaNs that tie, and on versions that start with a dot.
 NUMBERS = b"0 -0 00 0.0 -.0 . - -. 1 +1 01 1. 1.0 1.5 1.50 1.05 .5 -.5 -1 -1.5 -1.55 --1 1,000 2 10"
 LARGE = b"50 51 100 101 -4 -5 127 128 -128 -129 32768 999999999999999999 1000000000000000000"
-GENERAL = b"1e3 1E3 1e-3 -1e3 1e 0x10 0x1p4 inf -inf Infinity 1e5000 1e-4940 1e400 0.1 0.10000000001"
+GENERAL = (
+    b"1e3 1E3 1e-3 -1e3 1e 0x10 0x1p4 inf -inf Infinity 1e5000 1e-4940 1e400 0.1 0.10000000001"
+)
 SIZES = b"1K 1k 2M 1m 1024K 0K -1K -2G 1.5G 1.G 1T 3P 1E 1Z 1Y 1Ki 0.0M"
 MONTHS = b"jan JAN January Feb mar Dec DECEMBER ma may"
-VERSIONS = b"1.9 1.10 1.010 a1 a01 a~ a~1 a a0 a.b a.tar.gz a-1.2.tar.gz a-1.10.tar a1.b2 v2_b ~ a.1"
+VERSIONS = (
+    b"1.9 1.10 1.010 a1 a01 a~ a~1 a a0 a.b a.tar.gz a-1.2.tar.gz a-1.10.tar a1.b2 v2_b ~ a.1"
+)
 TEXT = b"A a B b Z _ ab aB a-b a\x01b \x01 \x00 \x7f \xff \xc3\xa9 a\r"
 WORDS = b" ".join([NUMBERS, LARGE, GENERAL, SIZES, MONTHS, VERSIONS, TEXT]).split(b" ")
 GAPS = [b" ", b" ", b"  ", b"\t", b",", b",", b", ", b",,", b":"]
@@ -193,6 +197,8 @@ class LargeInputTest(CommandTest):
         lines = [b"%0999d" % number for number in range(40_000)]
         for number in (19_999, 20_000, 20_001, 20_002, 20_003, 40_000):
             with self.subTest(number):
-                path = self.write("input", joined([*lines[: number - 1], b"0" * 999, *lines[number:]]))
+                path = self.write(
+                    "input", joined([*lines[: number - 1], b"0" * 999, *lines[number:]])
+                )
                 outcome = self.spillway("sort", "-c", *TIGHT, path, status=DISORDER)
                 self.assert_error(outcome, f":{number}: disorder")

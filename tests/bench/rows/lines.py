@@ -34,7 +34,9 @@ AWK = Peer("mawk, unlimited", "mawk", awk_command, ("-W", "version"), version_ma
 SHUF = Peer("shuf, unlimited", "shuf", shuf_command, version_marker="GNU coreutils")
 
 ROWS = (
-    Row("sort-key", (Input("payments"),), job("sort", *BY_AMOUNT), (gnu_sort(*BY_AMOUNT),), target=3),
+    Row(
+        "sort-key", (Input("payments"),), job("sort", *BY_AMOUNT), (gnu_sort(*BY_AMOUNT),), target=3
+    ),
     Row("dedup", (Input("sentences"),), job("dedup"), (AWK,), target=1),
     Row("shuffle", (Input("sentences"),), job("shuffle"), (SHUF,), target=1, compare=same_lines),
 )
