@@ -41,5 +41,7 @@ const struct command index_command = {
 	.details = "Writes 'term document count' for each term of each document, in the order of\n"
 		   "terms and then of documents. By default a document is a file.",
 	.options = options,
+	.reads_tables = true,
+	.check = check_documents,
 	.plan = plan_index,
 };

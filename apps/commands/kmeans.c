@@ -27,7 +27,8 @@ static int emit_hash(spw_call *call, struct spw_slice cluster, struct spw_slice 
 static int fingerprint(spw_dataset *centroids, int64_t *hash)
 {
 	struct spw_slice total = { 0 };
-	int result = spw_reduce(spw_flat_map(centroids, emit_hash, NULL), spw_sum_int, NULL, &total);
+	int result =
+		spw_reduce(spw_flat_map(centroids, emit_hash, NULL), spw_sum_int, NULL, &total);
 
 	*hash = spw_value_int(total);
 	return result;
@@ -58,8 +59,8 @@ static int plan_kmeans(struct invocation *invocation)
 
 	if (result < 0)
 		return result;
-	vectors = spw_cache(document_vectors(&corpus, whole));
-	centroids = first_centroids(spw_retain(vectors), corpus.documents, (uint64_t)given.clusters,
+	vectors = divide_vectors(document_vectors(&corpus, whole), corpus.postings);
+	centroids = first_centroids(spw_retain(vectors), &corpus, (uint64_t)given.clusters,
 				    (uint64_t)given.seed);
 	for (int64_t iteration = 0; iteration < given.iterations; iteration++) {
 		spw_dataset *sums = cluster_sums(spw_retain(vectors), centroids);
@@ -80,17 +81,19 @@ static int plan_kmeans(struct invocation *invocation)
 
 static const char *check_kmeans(const struct invocation *invocation)
 {
-	return given.clusters == 0 ? "-k N is required" : NULL;
+	return given.clusters == 0 ? "-k N is required" : check_documents(invocation);
 }
 
 const struct command kmeans_command = {
 	.name = "kmeans",
 	.operands = "-k N [INPUT...]",
 	.summary = "Cluster documents by the cosine of their TF-IDF vectors",
-	.details = "Writes 'document cluster', with clusters numbered from 0. It iterates until no\n"
-		   "document moves. The input and the seed alone decide the result. By default a\n"
-		   "document is a file.",
+	.details =
+		"Writes 'document cluster', with clusters numbered from 0. It iterates until no\n"
+		"document moves. The input and the seed alone decide the result. By default a\n"
+		"document is a file.",
 	.options = options,
+	.reads_tables = true,
 	.check = check_kmeans,
 	.plan = plan_kmeans,
 };

@@ -142,10 +142,13 @@ const struct command similar_command = {
 	.name = "similar",
 	.operands = "[INPUT...]",
 	.summary = "Find each document's nearest neighbours",
-	.details = "Writes 'document other cosine' for the TF-IDF vectors nearest to each\n"
-		   "document's, nearest first. A term costs the square of the number of documents\n"
-		   "that have it, so give --max-df for a large collection. By default a document is\n"
-		   "a file.",
+	.details =
+		"Writes 'document other cosine' for the TF-IDF vectors nearest to each\n"
+		"document's, nearest first. A term costs the square of the number of documents\n"
+		"that have it, so give --max-df for a large collection. By default a document is\n"
+		"a file.",
 	.options = options,
+	.reads_tables = true,
+	.check = check_documents,
 	.plan = plan_similar,
 };

@@ -33,12 +33,14 @@ static const struct weight_cell *weight_cell(spw_call *call, const struct term *
 	const uint64_t *documents = spw_config(call);
 	struct row_writer *writer = spw_state(call);
 	uint64_t count = term->entry.count;
-	struct weight_cell *cell = &writer->weights[(term->frequency + count * 1543) % KEPT_WEIGHTS];
+	struct weight_cell *cell =
+		&writer->weights[(term->frequency + count * 1543) % KEPT_WEIGHTS];
 
 	if (cell->count != count || cell->frequency != term->frequency) {
 		cell->count = count;
 		cell->frequency = term->frequency;
-		cell->size = (uint8_t)(put_weight(cell->text, term_weight(term, *documents)) - cell->text);
+		cell->size = (uint8_t)(put_weight(cell->text, term_weight(term, *documents)) -
+				       cell->text);
 	}
 	return cell;
 }
@@ -96,5 +98,7 @@ const struct command tfidf_command = {
 		   "document times ln(documents / documents with the term). By default a document\n"
 		   "is a file.",
 	.options = options,
+	.reads_tables = true,
+	.check = check_documents,
 	.plan = plan_tfidf,
 };

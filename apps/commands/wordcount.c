@@ -1,5 +1,6 @@
 /* apps/commands/wordcount.c - how often each word occurs. */
-#include "apps/cli/command.h"
+#include "apps/cli/tables.h"
+#include "apps/text/documents.h"
 #include "apps/text/ngrams.h"
 
 enum { ALL_WORDS = -1 };
@@ -26,6 +27,8 @@ static const struct command_option options[] = {
 	  &unit.tokens },
 	{ "ngram", 0, "N", "count runs of N words within a line (1)", parse_positive,
 	  &unit.length },
+	{ "text", 0, "COL", "read a table, and count the words of this column", parse_text,
+	  &given_documents.text_column },
 	{ 0 },
 };
 
@@ -48,6 +51,15 @@ static int split_lines(spw_call *call, struct spw_slice lines, struct spw_slice 
 	return split_piece(call, none, lines);
 }
 
+static int split_cells(spw_call *call, const struct spw_row *rows, size_t count)
+{
+	int result = SPW_OK;
+
+	for (size_t i = 0; i < count && result == SPW_OK; i++)
+		result = split_text(call, rows[i].cells[0]);
+	return result;
+}
+
 static spw_dataset *read_units(struct invocation *invocation)
 {
 	struct spw_closure closure = {
@@ -55,11 +67,16 @@ static spw_dataset *read_units(struct invocation *invocation)
 		.config_size = sizeof(unit),
 		.state_size = sizeof(struct words),
 	};
+	struct spw_names column = { &given_documents.text_column, 1 };
 
+	if (given_documents.text_column)
+		return read_table(invocation, column, false, split_cells, &closure);
 	if (unit.length > 1)
-		return spw_flat_map(read_inputs(invocation, SPW_LINE_BLOCKS), split_lines, &closure);
+		return spw_flat_map(read_inputs(invocation, SPW_LINE_BLOCKS), split_lines,
+				    &closure);
 	if (unit.tokens == TOKENS_WORDS)
-		return spw_flat_map(read_inputs(invocation, SPW_FILE_PIECES), split_piece, &closure);
+		return spw_flat_map(read_inputs(invocation, SPW_FILE_PIECES), split_piece,
+				    &closure);
 	return read_inputs(invocation, SPW_WORDS);
 }
 
@@ -135,5 +152,7 @@ const struct command wordcount_command = {
 	.operands = "[INPUT...]",
 	.summary = "Count how often each word occurs",
 	.options = options,
+	.reads_tables = true,
+	.check = check_documents,
 	.plan = plan_wordcount,
 };

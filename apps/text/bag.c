@@ -135,7 +135,8 @@ int emit_bags(spw_call *call, struct bag_maker *maker, enum tokens tokens, struc
 	int result = scratch_reset(call, &maker->key, SPW_KEY_STRING_BOUND(name.size));
 
 	if (result == SPW_OK)
-		result = scratch_reset(call, &maker->tokens, sizeof(struct token) * 2 * MOST_TOKENS);
+		result =
+			scratch_reset(call, &maker->tokens, sizeof(struct token) * 2 * MOST_TOKENS);
 	if (result == SPW_OK)
 		result = words_start(call, &maker->words, tokens, text);
 	if (result < 0)

@@ -93,7 +93,8 @@ static int index_members(spw_call *call, struct block *block)
 	int result = scratch_zero(call, &block->scores, block->count * sizeof(uint64_t));
 
 	if (result == SPW_OK)
-		result = scratch_reset(call, &block->matched, (block->count + 1) * sizeof(uint32_t));
+		result =
+			scratch_reset(call, &block->matched, (block->count + 1) * sizeof(uint32_t));
 	if (result == SPW_OK)
 		result = scratch_zero(call, &block->bucket_ends,
 				      (block->components + 2) * sizeof(uint32_t));

@@ -1,5 +1,8 @@
 #include "apps/text/centroids.h"
 
+enum { USUAL_TASKS = 16, MOST_TASKS = 1 << 20 };
+enum { LEAST_POSTINGS_PER_TASK = 1 << 18, MOST_POSTINGS_PER_TASK = 1 << 22 };
+
 struct choice {
 	uint64_t score; /* 0 while no centroid shares a term */
 	int64_t cluster;
@@ -55,8 +58,8 @@ static int emit_components(spw_call *call, int64_t cluster, struct spw_slice val
 	int result = SPW_OK;
 
 	for (size_t i = 0; i < component_count(value) && result == SPW_OK; i++)
-		result = sum_emit(call,
-				  (struct sum){ cluster, components[i].term, components[i].weight });
+		result = sum_emit(
+			call, (struct sum){ cluster, components[i].term, components[i].weight });
 	return result;
 }
 
@@ -103,7 +106,15 @@ static spw_dataset *assign(spw_dataset *vectors, spw_dataset *centroids, enum ou
 		.side_count = 1,
 	};
 
-	return spw_flat_map(vectors, add_document, &closure);
+	return spw_map_partitions(vectors, add_document, &closure);
+}
+
+spw_dataset *divide_vectors(spw_dataset *vectors, uint64_t postings)
+{
+	uint64_t tasks = postings / LEAST_POSTINGS_PER_TASK + 1;
+
+	tasks = (tasks < USUAL_TASKS ? tasks : USUAL_TASKS) + postings / MOST_POSTINGS_PER_TASK;
+	return spw_split(vectors, tasks < MOST_TASKS ? (uint32_t)tasks : MOST_TASKS);
 }
 
 spw_dataset *cluster_sums(spw_dataset *vectors, spw_dataset *centroids)

@@ -4,12 +4,15 @@
  * A centroid is a vector whose key is its cluster's number, as an integer field. Before
  * it is scaled to length one it is sums: for each term a record whose key is that field
  * and the term's eight bytes, and whose integer value is the weight. Documents' vectors
- * must be shortened ones.
+ * must be shortened ones, from divide_vectors().
  */
 #ifndef SPILLWAY_TEXT_CENTROIDS_H
 #define SPILLWAY_TEXT_CENTROIDS_H
 
 #include "apps/text/block.h"
+
+/* Partitions that are worth a pass over the centroids each, for about that many postings. */
+spw_dataset *divide_vectors(spw_dataset *vectors, uint64_t postings);
 
 /* Adds up the vectors nearest to each centroid. One that is near to none is left out. */
 spw_dataset *cluster_sums(spw_dataset *vectors, spw_dataset *centroids);

@@ -43,7 +43,8 @@ static int tally_terms(spw_call *call, const struct spw_record *records, size_t 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t frequency = (uint64_t)spw_value_int(records[i].value);
 		unsigned char numbers[ENTRY_OVERHEAD];
-		unsigned char *end = put_varint(put_varint(numbers, records[i].key.size), frequency);
+		unsigned char *end =
+			put_varint(put_varint(numbers, records[i].key.size), frequency);
 
 		if (records[i].key.size == 0)
 			census.documents = frequency;
@@ -73,8 +74,8 @@ static int add_tallies(spw_call *call, struct spw_slice key, struct spw_accumula
 static int take_census(spw_dataset *vocabulary, struct census *census)
 {
 	struct spw_slice total;
-	int result =
-		spw_reduce(spw_map_batches(vocabulary, tally_terms, NULL), add_tallies, NULL, &total);
+	int result = spw_reduce(spw_map_batches(vocabulary, tally_terms, NULL), add_tallies, NULL,
+				&total);
 
 	*census = (struct census){ 0 };
 	if (result == SPW_OK)
@@ -271,7 +272,7 @@ static spw_dataset *join_on_disk(spw_dataset *bags, spw_dataset *vocabulary)
 	return spw_sort_by_key(postings, NULL);
 }
 
-int corpus_read(const struct invocation *invocation, struct corpus *corpus)
+int corpus_read(struct invocation *invocation, struct corpus *corpus)
 {
 	spw_dataset *bags = read_documents(invocation);
 	spw_dataset *terms = spw_flat_map(spw_retain(bags), emit_terms, NULL);

@@ -14,7 +14,7 @@ struct corpus {
 };
 
 /* Reads the input and counts its vocabulary, which takes an action. */
-int corpus_read(const struct invocation *invocation, struct corpus *corpus);
+int corpus_read(struct invocation *invocation, struct corpus *corpus);
 
 struct term {
 	struct bag_entry entry;

@@ -6,9 +6,24 @@
  */
 #include "apps/text/documents.h"
 
+#include "apps/cli/tables.h"
+#include "apps/text/digits.h"
+
 enum { MERGED_BAG_SIZE = 32 * 1024 };
 
 struct document_options given_documents;
+
+const char *check_documents(const struct invocation *invocation)
+{
+	if (given_documents.text_column && given_documents.lines)
+		return "--text and --lines exclude each other";
+	if (!given_documents.text_column && given_documents.id_column)
+		return "--id needs --text COL";
+	if (!given_documents.text_column && table_options_given())
+		return "the options for tables need --text COL";
+	return table_settings.select.count > 0 ? "--select has no use here; --text names the column"
+					       : NULL;
+}
 
 static int bag_piece(spw_call *call, struct spw_slice path, struct spw_slice text)
 {
@@ -36,7 +51,69 @@ static int bag_line(spw_call *call, struct spw_slice line, struct spw_slice none
 	return emit_bags(call, spw_state(call), *tokens, name, line);
 }
 
-static spw_dataset *read_pieces(const struct invocation *invocation)
+static int bag_named_rows(spw_call *call, const struct spw_row *rows, size_t count)
+{
+	const enum tokens *tokens = spw_config(call);
+	int result = SPW_OK;
+
+	for (size_t i = 0; i < count && result == SPW_OK; i++) {
+		const struct spw_slice *cells = rows[i].cells;
+
+		if (cells[1].size == 0)
+			result = spw_reject(call, cells, "the cell that --id names is empty");
+		else
+			result = emit_bags(call, spw_state(call), *tokens, cells[1], cells[0]);
+	}
+	return result;
+}
+
+/* A task cannot know a row's number, so its position stands in for that. */
+static int bag_unnamed_rows(spw_call *call, const struct spw_row *rows, size_t count)
+{
+	const enum tokens *tokens = spw_config(call);
+	int result = SPW_OK;
+
+	for (size_t i = 0; i < count && result == SPW_OK; i++) {
+		struct spw_slice name = spw_bytes(&rows[i].position, sizeof(rows[i].position));
+
+		result = emit_bags(call, spw_state(call), *tokens, name, rows[i].cells[0]);
+	}
+	return result;
+}
+
+struct numbering {
+	uint64_t rows;
+	unsigned char last_key[SPW_KEY_STRING_BOUND(sizeof(uint64_t))];
+};
+
+static int name_by_number(spw_call *call, struct spw_slice position, struct spw_slice bag)
+{
+	struct numbering *numbering = spw_state(call);
+	unsigned char digits[DIGITS_BOUND];
+	unsigned char key[SPW_KEY_STRING_BOUND(DIGITS_BOUND)];
+	struct spw_slice name = { digits, 0 };
+
+	numbering->rows += memcmp(numbering->last_key, position.data, position.size) != 0;
+	memcpy(numbering->last_key, position.data, position.size);
+	name.size = (size_t)(put_decimal(digits, numbering->rows, 0) - digits);
+	return spw_emit(call, spw_bytes(key, spw_key_put_string(key, name, SPW_ASCENDING)), bag);
+}
+
+static spw_dataset *read_rows(struct invocation *invocation, const struct spw_closure *closure)
+{
+	const char *columns[] = { given_documents.text_column, given_documents.id_column };
+	struct spw_closure numbering = { .state_size = sizeof(struct numbering) };
+	spw_dataset *bags;
+
+	if (given_documents.id_column)
+		return read_table(invocation, (struct spw_names){ columns, 2 }, false,
+				  bag_named_rows, closure);
+	bags = read_table(invocation, (struct spw_names){ columns, 1 }, false, bag_unnamed_rows,
+			  closure);
+	return spw_map_partitions(spw_split(bags, 1), name_by_number, &numbering);
+}
+
+static spw_dataset *read_pieces(struct invocation *invocation)
 {
 	struct spw_closure closure = {
 		.config = &given_documents.tokens,
@@ -44,6 +121,8 @@ static spw_dataset *read_pieces(const struct invocation *invocation)
 		.state_size = sizeof(struct bag_maker),
 	};
 
+	if (given_documents.text_column)
+		return read_rows(invocation, &closure);
 	if (given_documents.lines)
 		return spw_flat_map(read_inputs(invocation, SPW_LINES), bag_line, &closure);
 	return spw_flat_map(read_inputs(invocation, SPW_FILE_PIECES), bag_piece, &closure);
@@ -115,7 +194,7 @@ static int gather_document(spw_call *call, struct spw_slice name, spw_values *pi
 	return spw_values_next(pieces, &value) ? spw_emit(call, name, value) : SPW_OK;
 }
 
-spw_dataset *read_documents(const struct invocation *invocation)
+spw_dataset *read_documents(struct invocation *invocation)
 {
 	struct spw_shuffle_options by_name = { .group_fields = 1 };
 	struct spw_closure gathering = { .state_size = sizeof(struct scratch), .keeps_keys = true };
@@ -129,29 +208,20 @@ spw_dataset *read_documents(const struct invocation *invocation)
 
 int append_name_cell(spw_call *call, struct scratch *row, struct spw_slice *key)
 {
-	/* The name is decoded into the upper half of the room, and escaped from there. */
-	size_t half = key->size;
-	int result = scratch_reserve(call, row, 2 * half);
-	unsigned char *name;
-	unsigned char *to;
+	static const struct spw_dialect tsv = { .format = SPW_TSV, .separator = '\t' };
+	/* The name is decoded behind the room for its cell. */
+	size_t bound = spw_cell_bound(tsv, key->size);
+	int result = scratch_reserve(call, row, bound + key->size);
+	char *to;
 	size_t size;
 
 	if (result < 0)
 		return result;
-	to = scratch_end(row);
-	name = to + half;
-	if (!spw_key_get_string(key, name, &size))
+	to = (char *)scratch_end(row);
+	if (!spw_key_get_string(key, to + bound, &size))
 		return spw_fail(call, "a document has lost its name");
-	for (size_t i = 0; i < size; i++) {
-		unsigned char byte = name[i];
-
-		if (byte == '\t' || byte == '\n' || byte == '\r') {
-			*to++ = '\\';
-			byte = (unsigned char)"tn..r"[byte - '\t'];
-		}
-		*to++ = byte;
-	}
+	spw_cell_put(&to, tsv, spw_bytes(to + bound, size));
 	*to++ = '\t';
-	scratch_end_at(row, to);
+	scratch_end_at(row, (unsigned char *)to);
 	return SPW_OK;
 }

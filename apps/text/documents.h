@@ -8,23 +8,36 @@
 struct document_options {
 	enum tokens tokens;
 	bool lines;
+	const char *text_column;
+	const char *id_column;
 };
 
 extern struct document_options given_documents;
 
 /* Rows for a command's table of options. */
 #define DOCUMENT_OPTIONS                                                                           \
-	{ "lines", 0, NULL, "a document is a line: ID, a tab, and text",                           \
+	{ "lines",      0,                                                                         \
+	  NULL,         "a document is a line: ID, a tab, and text",                               \
 	  parse_switch, &given_documents.lines },                                                  \
-	{ "tokens", 0, "KIND", "what a term is: words or whitespace (words)",                      \
-	  parse_tokens, &given_documents.tokens }, \
-	{ "skip-bad", 0, "N", "pass over N malformed documents (0)", parse_setting, "skip-bad" }
+		{ "text",     0,                                                                   \
+		  "COL",      "a document is this cell of a table's row",                          \
+		  parse_text, &given_documents.text_column },                                      \
+		{ "id",       0,                                                                   \
+		  "COL",      "the cell that names it (the row's number)",                         \
+		  parse_text, &given_documents.id_column },                                        \
+	{                                                                                          \
+		"tokens", 0, "KIND", "what a term is: words or whitespace (words)", parse_tokens,  \
+			&given_documents.tokens                                                    \
+	}
+
+/* A command's `check` for those options and the ones for tables. */
+const char *check_documents(const struct invocation *invocation);
 
 /*
  * A record for each document, sorted: its name as a key field, and its bag. A large
  * bag is divided between consecutive records. Texts with the same name are one document.
  */
-spw_dataset *read_documents(const struct invocation *invocation);
+spw_dataset *read_documents(struct invocation *invocation);
 
 /* Appends the name that is the first field of `key`, and a tab, and takes the field off. */
 int append_name_cell(spw_call *call, struct scratch *row, struct spw_slice *key);

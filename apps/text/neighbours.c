@@ -81,7 +81,8 @@ static int empty_heaps(spw_call *call, struct search *search)
 
 static void admit(struct search *search, uint32_t member, struct neighbour neighbour)
 {
-	struct neighbour *heap = (struct neighbour *)search->heaps.data + member * search->heap_size;
+	struct neighbour *heap =
+		(struct neighbour *)search->heaps.data + member * search->heap_size;
 	uint64_t *floor = (uint64_t *)search->floors.data + member;
 	uint64_t needed;
 
@@ -119,7 +120,8 @@ static int consider(spw_call *call, const struct matches *matches)
 			continue;
 		}
 		admit(search, member,
-		      (struct neighbour){ score, (uint32_t)search->names.size, (uint32_t)other.size });
+		      (struct neighbour){ score, (uint32_t)search->names.size,
+					  (uint32_t)other.size });
 		admitted = true;
 	}
 	return result == SPW_OK && admitted ? scratch_append(call, &search->names, other) : result;

@@ -24,7 +24,8 @@ static int emit_runs(spw_call *call, struct words *words, size_t length)
 		end += word.size + 1;
 		if (seen < length)
 			continue;
-		result = spw_emit(call, spw_bytes(start, (size_t)(end - 1 - start)), spw_string(""));
+		result =
+			spw_emit(call, spw_bytes(start, (size_t)(end - 1 - start)), spw_string(""));
 		start = (char *)memchr(start, ' ', (size_t)(end - start)) + 1;
 	}
 	return result;

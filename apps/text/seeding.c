@@ -112,7 +112,7 @@ static void merge_cheapest_pair(struct merger *merger, size_t starts)
 	size_t gone = 0;
 
 	for (size_t a = 0; a < starts; a++) {
-		for (size_t b = 0; b < a && *product(merger, a, a) > 0; b++) {
+		for (size_t b = 0; b<a && * product(merger, a, a)> 0; b++) {
 			if (*product(merger, b, b) > 0 && merging_loss(merger, a, b) < least) {
 				least = merging_loss(merger, a, b);
 				gone = a;
@@ -120,7 +120,8 @@ static void merge_cheapest_pair(struct merger *merger, size_t starts)
 			}
 		}
 	}
-	*product(merger, kept, kept) += *product(merger, gone, gone) + 2 * *product(merger, kept, gone);
+	*product(merger, kept, kept) +=
+		*product(merger, gone, gone) + 2 * *product(merger, kept, gone);
 	*product(merger, gone, gone) = 0;
 	for (size_t other = 0; other < starts; other++) {
 		if (other != kept && other != gone)
@@ -173,7 +174,7 @@ static spw_dataset *merge_sums(spw_dataset *sums, struct spw_closure merging)
 	return spw_reduce_by_key(spw_flat_map(sums, renumber, &renumbering), spw_sum_int, NULL);
 }
 
-spw_dataset *first_centroids(spw_dataset *vectors, uint64_t documents, uint64_t clusters,
+spw_dataset *first_centroids(spw_dataset *vectors, const struct corpus *corpus, uint64_t clusters,
 			     uint64_t seed)
 {
 	struct seeding seeding = { .seed = seed, .clusters = clusters, .starts = clusters };
@@ -185,8 +186,9 @@ spw_dataset *first_centroids(spw_dataset *vectors, uint64_t documents, uint64_t 
 		seeding.starts = (clusters + 1) * STARTS_PER_CLUSTER;
 	else if (clusters < MOST_MERGED)
 		seeding.starts = MOST_MERGED;
-	seeding.sample_stride = documents / DOCUMENTS_PER_START / seeding.starts + 1;
-	sample = spw_split(spw_filter(vectors, is_sampled, &closure), 1);
+	seeding.sample_stride = corpus->documents / DOCUMENTS_PER_START / seeding.starts + 1;
+	sample = spw_filter(vectors, is_sampled, &closure);
+	sample = divide_vectors(sample, corpus->postings / seeding.sample_stride);
 	centroids = draw_starts(spw_retain(sample), &closure);
 	for (int round = 1; round <= SAMPLE_ROUNDS && seeding.starts > clusters; round++) {
 		spw_dataset *sums = cluster_sums(spw_retain(sample), centroids);

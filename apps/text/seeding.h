@@ -4,8 +4,8 @@
 
 #include "apps/text/centroids.h"
 
-/* At most `clusters` centroids for the vectors of that many documents. */
-spw_dataset *first_centroids(spw_dataset *vectors, uint64_t documents, uint64_t clusters,
+/* At most `clusters` centroids for the vectors of the corpus. */
+spw_dataset *first_centroids(spw_dataset *vectors, const struct corpus *corpus, uint64_t clusters,
 			     uint64_t seed);
 
 #endif

@@ -38,7 +38,8 @@ int vector_begin(spw_call *call, struct vector_writer *writer)
 
 int vector_add(spw_call *call, struct vector_writer *writer, uint64_t term, double weight)
 {
-	struct component component = { term, (uint32_t)(weight / writer->length * UNIT_WEIGHT + 0.5) };
+	struct component component = { term,
+				       (uint32_t)(weight / writer->length * UNIT_WEIGHT + 0.5) };
 	size_t count = component_count(scratch_bytes(&writer->vector));
 
 	if (component.weight == 0)

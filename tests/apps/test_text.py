@@ -1,10 +1,13 @@
 """Words, documents and the commands on them agree with plain Python."""
 
 import collections
+import csv
 import functools
 import gzip
 import heapq
+import io
 import itertools
+import json
 import math
 import random
 import re
@@ -257,6 +260,10 @@ class DocumentsTest(TextTest):
             ["index", "--tokens", "letters"],
             ["wordcount", "--ngram", 0],
             ["kmeans"],
+            ["index", "--id", "name"],
+            ["index", "--lines", "--text", "body"],
+            ["tfidf", "--text", "body", "--select", "name"],
+            ["wordcount", "--format", "csv"],
             ["kmeans", "-k", 0],
             ["similar", "--top", 0],
             *(["similar", "--max-df", limit] for limit in ("0", "1.5", "-.1", "200%", "%", "x")),
@@ -264,6 +271,48 @@ class DocumentsTest(TextTest):
         for arguments in cases:
             with self.subTest(arguments):
                 self.assert_error(self.spillway(*arguments, status=WRONG_USAGE))
+
+
+class TableTest(TextTest):
+    def setUp(self):
+        super().setUp()
+        self.documents = planted_topics(3, 1500, seed=6)
+        self.documents[b"tab\t"] = 'Two "lines",\nof caf\u00e9 text'.encode()
+        self.documents[b"long"] = b"more than one bag " * 10_000
+        self.documents[b"none"] = b""
+        rows = [(name.decode(), text.decode()) for name, text in self.documents.items()]
+        table = io.StringIO()
+        csv.writer(table).writerows([("name", "body"), *rows])
+        objects = (json.dumps({"body": text, "name": name}).encode() for name, text in rows)
+        self.paths = [
+            self.write("rows.csv", table.getvalue().encode()),
+            self.write("rows.jsonl", joined(objects)),
+        ]
+
+    def test_rows_named_by_a_column(self):
+        bags = {name.replace(b"\t", b"\\t"): bag for name, bag in bags_of(self.documents).items()}
+        for path in self.paths:
+            output = self.spillway("tfidf", path, "--text", "body", "--id", "name").stdout
+            self.assert_weights(output, bags)
+
+    def test_rows_named_by_their_numbers(self):
+        numbered = {b"%d" % row: text for row, text in enumerate(self.documents.values(), 1)}
+        for path in self.paths:
+            output, _, _ = self.same_in_any_budget("index", path, "--text", "body")
+            self.assert_same(output, index_table(bags_of(numbered)))
+
+    def test_ngrams_stay_within_a_line_of_a_cell(self):
+        expected = ngram_table(joined(self.documents.values()), bytes.split, 2)
+        for path in self.paths:
+            output = self.spillway("wordcount", path, "--text", "body", "--ngram", 2).stdout
+            self.assert_same(output, expected)
+
+    def test_conditions_and_bad_rows(self):
+        path = self.write("small.csv", b"name,body,year\na,x,1\nb,y,2\n,z,3\n")
+        command = ("index", path, "--text", "body", "--id", "name", "--where", "year > 1")
+        self.assert_error(self.spillway(*command, status=FAILED), path, "line 4", "--id")
+        self.assertEqual(self.spillway(*command, "--skip-bad", 1).stdout, b"y\tb\t1\n")
+        self.assert_error(self.spillway("tfidf", path, "--text", "absent", status=FAILED), "absent")
 
 
 @unittest.skipUnless(DICTIONARY.exists(), "needs the dict-gcide package")
@@ -339,7 +388,7 @@ class WideTest(TextTest):
 
 class KmeansTest(TextTest):
     def test_recovers_planted_topics(self):
-        for topics, documents, seed in ((2, 20, 0), (5, 200, 1), (12, 2000, 2), (12, 2000, 3)):
+        for topics, documents, seed in ((2, 80, 0), (5, 200, 1), (12, 2000, 2), (12, 2000, 3)):
             with self.subTest(topics=topics, seed=seed):
                 lines = as_lines(planted_topics(topics, documents, seed))
                 output = self.filter(lines, "kmeans", "--lines", "-k", topics, "--seed", seed)
