@@ -1,7 +1,6 @@
 #include "apps/stream/combiner.h"
 
 #include <endian.h>
-#include <stdlib.h>
 
 enum { LEAST_CAPACITY = 64 << 10, MOST_HELD = 64 << 20 };
 
@@ -25,22 +24,37 @@ static int make_room(spw_call *call, struct growing_array *array, size_t extra)
 	return result;
 }
 
-static int compare_entries(const void *left, const void *right, void *bytes)
+static inline bool precedes(const struct entry *a, const struct entry *b, const char *bytes)
 {
-	const struct entry *a = left;
-	const struct entry *b = right;
 	uint32_t shorter = a->sort_size < b->sort_size ? a->sort_size : b->sort_size;
 	int order = 0;
 
 	if (a->prefix != b->prefix)
-		return a->prefix < b->prefix ? -1 : 1;
+		return a->prefix < b->prefix;
 	if (shorter > sizeof(a->prefix))
-		order = memcmp((char *)bytes + a->offset, (char *)bytes + b->offset, shorter);
-	if (order != 0)
-		return order;
-	if (a->sort_size != b->sort_size)
-		return a->sort_size < b->sort_size ? -1 : 1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
+		order = memcmp(bytes + a->offset, bytes + b->offset, shorter);
+	return order != 0 ? order < 0 : a->sort_size < b->sort_size;
+}
+
+/* A merge sort, as qsort() is not stable and takes memory outside the budget. */
+static void sort_entries(struct entry *entries, size_t count, struct entry *spare, const char *bytes)
+{
+	size_t half = count / 2;
+	const struct entry *left = spare;
+	const struct entry *right = entries + half;
+
+	if (count < 2)
+		return;
+	sort_entries(entries, half, spare, bytes);
+	sort_entries(entries + half, count - half, spare, bytes);
+	memcpy(spare, entries, half * sizeof(*entries));
+	for (struct entry *out = entries; left < spare + half; out++) {
+		bool takes_right = right < entries + count && precedes(right, left, bytes);
+
+		*out = *(takes_right ? right : left);
+		right += takes_right;
+		left += !takes_right;
+	}
 }
 
 static int emit_combined(spw_call *call, struct spw_slice text)
@@ -63,9 +77,12 @@ int combiner_flush(spw_call *call, struct combiner *combiner)
 
 	if (count == 0)
 		return SPW_OK;
+	result = make_room(call, &combiner->spare, combiner->entries.size / 2);
+	if (result < 0)
+		return result;
 	result = process_start(call, &combiner->process, &streaming.combiner, &streaming.reduce,
 			       emit_combined);
-	qsort_r(entries, count, sizeof(*entries), compare_entries, combiner->bytes.data);
+	sort_entries(entries, count, combiner->spare.data, combiner->bytes.data);
 	for (const struct entry *entry = entries; entry < entries + count && result == SPW_OK;
 	     entry++) {
 		const char *key = (char *)combiner->bytes.data + entry->offset + entry->sort_size;
@@ -79,7 +96,7 @@ int combiner_flush(spw_call *call, struct combiner *combiner)
 	return result < 0 ? result : process_finish(&combiner->process);
 }
 
-/* The arrays have room to spare, and sorting may copy the entries. */
+/* The arrays have room to spare, and sorting copies half of the entries. */
 static size_t holding_limit(const spw_call *call)
 {
 	size_t limit = spw_allowance(call) / 3;

@@ -19,6 +19,7 @@ struct combiner {
 	struct process process;
 	struct growing_array bytes;
 	struct growing_array entries;
+	struct growing_array spare; /* for sorting them */
 };
 
 int combiner_add(spw_call *call, struct combiner *combiner, struct spw_record pair);

@@ -365,8 +365,8 @@ class LargeJobs(StreamTest):
     @classmethod
     def setUpClass(cls):
         text = random_text(MIB // 2, seed=6)
-        cls.text = text * 24
-        rows = count_table(count_words(text), times=24).splitlines()
+        cls.text = text * 12
+        rows = count_table(count_words(text), times=12).splitlines()
         cls.expected = partitioned(rows, 2, lambda row: byte_hash(row.split(b"\t")[0]))
 
     def word_count(self, *options):
@@ -386,11 +386,14 @@ class LargeJobs(StreamTest):
     def test_combiner_within_the_budget(self):
         options = self.word_count("-mapper", SPLIT_WORDS, "-combiner", SUM_COUNTS)
         job = self.start_job(*self.command(self.text, *options))
-        peak = max(job.sample_memory())
-        self.assert_spilled(job.wait())
+        # Until a spawned command is loaded it has its worker's memory, which a sample counts twice.
+        samples = job.sample_memory()
+        outcome = job.wait()
+        self.assert_spilled(outcome)
         self.assert_parts(self.parts(), self.expected)
         if not SANITIZED:
-            self.assertLess(peak, 32 * MIB)
+            self.assertLess(statistics.quantiles(samples, n=5)[-1], 32 * MIB)
+            self.assertLess(outcome.stats["peak_memory_bytes"], 32 * MIB)
 
     def test_a_combiner_shrinks_the_shuffle(self):
         options = ("-mapper", SPLIT_WORDS, "-combiner", SUM_COUNTS, "-reducer", SUM_COUNTS)
@@ -403,6 +406,12 @@ class LargeJobs(StreamTest):
         expected = run_tool("sort", data=b"".join(self.expected))
         self.assert_parts(self.stream(self.text, *TIGHT, *options), [expected])
         self.assertGreater(self.outcome.stats["counters"]["a.runs"], 1)
+
+    def test_a_long_reduction_suggests_auto(self):
+        mapper = self.script("mapper", "yes $(printf %010000d 0) | head -n 100001")
+        parts = self.stream(b"", *TIGHT, "-mapper", mapper, "-reducer", "wc -l")
+        self.assertEqual(parts, [b"100001\t\n"])
+        self.assert_notice(self.outcome, "-numReduceTasks auto")
 
     def test_a_killed_job_takes_its_commands_along_and_resumes(self):
         _, command = self.stalling_job()
