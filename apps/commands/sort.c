@@ -4,6 +4,7 @@
 #include "apps/sort/check.h"
 #include "apps/sort/columns.h"
 #include "apps/sort/file_list.h"
+#include "apps/sort/merge.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -243,6 +244,8 @@ static int plan_sort(struct invocation *invocation)
 	lines = read_exact_lines(invocation, given.nul_terminated);
 	if (only_checks())
 		return check_lines(invocation, lines);
+	if (given.merge)
+		return save_output(invocation, merge_files(lines, &given.order), SPW_VALUE_OMITTED);
 	lines = line_order_sort(lines, &given.order, &format);
 	return save_output(invocation, lines, format);
 }

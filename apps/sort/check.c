@@ -5,8 +5,6 @@
  */
 #include "apps/sort/check.h"
 
-#include "apps/sort/kept.h"
-
 struct progress {
 	struct kept_bytes last; /* key */
 	uint64_t lines;

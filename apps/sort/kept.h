@@ -11,16 +11,25 @@ struct kept_bytes {
 	size_t capacity;
 };
 
+static inline int kept_bytes_reserve(spw_call *call, struct kept_bytes *kept, size_t size)
+{
+	size_t capacity = size + size / 8 + 1;
+	int result;
+
+	if (size < kept->capacity)
+		return SPW_OK;
+	result = spw_reallocate(call, capacity, &kept->data);
+	if (result == SPW_OK)
+		kept->capacity = capacity;
+	return result;
+}
+
 static inline int kept_bytes_set(spw_call *call, struct kept_bytes *kept, struct spw_slice bytes)
 {
-	if (bytes.size >= kept->capacity) {
-		size_t capacity = bytes.size + bytes.size / 8 + 1;
-		int result = spw_reallocate(call, capacity, &kept->data);
+	int result = kept_bytes_reserve(call, kept, bytes.size);
 
-		if (result < 0)
-			return result;
-		kept->capacity = capacity;
-	}
+	if (result < 0)
+		return result;
 	memcpy(kept->data, bytes.data, bytes.size);
 	kept->size = bytes.size;
 	return SPW_OK;

@@ -1,7 +1,6 @@
 #include "apps/sort/order.h"
 
 #include "apps/keys/encode.h"
-#include "apps/sort/kept.h"
 
 enum {
 	COUNT_WIDTH = 7,  /* as in `uniq -c` */
@@ -28,33 +27,32 @@ const char *line_order_settle(struct line_order *order, uint32_t flags)
 
 /* From lines to records */
 
-static int encode_line(spw_call *call, const struct line_order *order, struct spw_slice line)
+/* Finds the text of each key, and returns the room that encode_line() needs. */
+static inline size_t locate_keys(const struct line_order *order, struct spw_slice line,
+				 struct spw_slice *texts)
 {
 	struct spw_slice separator = spw_bytes(&order->separator, order->has_separator);
-	struct spw_slice texts[MOST_SORT_KEYS];
-	size_t bound = SPW_KEY_NUMBER_BOUND;
-	int64_t line_start;
-	size_t size = 0;
-	uint8_t *out;
-	void *room;
-	int result;
+	size_t bound = order->reverse ? SPW_KEY_STRING_BOUND(line.size) : line.size;
 
-	bound += order->reverse ? SPW_KEY_STRING_BOUND(line.size) : line.size;
 	for (size_t i = 0; i < order->key_count; i++) {
 		texts[i] = key_locate(&order->keys[i], separator, line);
 		bound += key_bound(order->keys[i].flags, texts[i].size);
 	}
-	result = spw_emit_reserve(call, bound, &room);
-	if (result < 0)
-		return result;
+	return bound + sizeof(int64_t);
+}
 
-	out = room;
+/* The value follows the key. */
+static inline struct spw_record encode_line(uint8_t *out, const struct line_order *order,
+					    struct spw_slice line, const struct spw_slice *texts)
+{
+	int64_t line_start;
+	size_t size = 0;
+
 	for (size_t i = 0; i < order->key_count; i++)
 		size += key_encode(out + size, order->keys[i].flags, texts[i]);
 	if (order->stable) {
 		memcpy(out + size, line.data, line.size);
-		spw_emit_commit(call, size, line.size);
-		return SPW_OK;
+		return (struct spw_record){ { out, size }, { out + size, line.size } };
 	}
 	line_start = (int64_t)size;
 	if (order->reverse) {
@@ -64,18 +62,28 @@ static int encode_line(spw_call *call, const struct line_order *order, struct sp
 		size += line.size;
 	}
 	memcpy(out + size, &line_start, sizeof(line_start));
-	spw_emit_commit(call, size, line_start > 0 ? spw_int_value(&line_start).size : 0);
-	return SPW_OK;
+	return (struct spw_record){
+		{ out, size },
+		{ out + size, line_start > 0 ? spw_int_value(&line_start).size : 0 },
+	};
 }
 
-static int encode_lines(spw_call *call, const struct spw_record *records, size_t count)
+static int encode_lines(spw_call *call, const struct spw_record *lines, size_t count)
 {
 	const struct line_order *order = spw_config(call);
-	int result = SPW_OK;
+	struct spw_slice texts[MOST_SORT_KEYS];
 
-	for (size_t i = 0; i < count && result == SPW_OK; i++)
-		result = encode_line(call, order, records[i].key);
-	return result;
+	for (size_t i = 0; i < count; i++) {
+		struct spw_record record;
+		void *room;
+		int result = spw_emit_reserve(call, locate_keys(order, lines[i].key, texts), &room);
+
+		if (result < 0)
+			return result;
+		record = encode_line(room, order, lines[i].key, texts);
+		spw_emit_commit(call, record.key.size, record.value.size);
+	}
+	return SPW_OK;
 }
 
 static bool is_byte_order(const struct line_order *order)
@@ -88,6 +96,21 @@ spw_dataset *line_order_encode(spw_dataset *lines, const struct line_order *orde
 	struct spw_closure closure = line_order_closure(order);
 
 	return is_byte_order(order) ? lines : spw_map_batches(lines, encode_lines, &closure);
+}
+
+int line_order_record(spw_call *call, const struct line_order *order, struct spw_slice line,
+		      struct kept_bytes *scratch, struct spw_record *record)
+{
+	struct spw_slice texts[MOST_SORT_KEYS];
+	int result;
+
+	*record = (struct spw_record){ line, spw_string("") };
+	if (is_byte_order(order))
+		return SPW_OK;
+	result = kept_bytes_reserve(call, scratch, locate_keys(order, line, texts));
+	if (result == SPW_OK)
+		*record = encode_line(scratch->data, order, line, texts);
+	return result;
 }
 
 /* From records to lines */
@@ -170,16 +193,30 @@ static int decode_counted(spw_call *call, const struct spw_record *records, size
 	return result;
 }
 
+/* Lines with equal keys */
+
+static bool next_record(struct spw_slice key, spw_values *values, record_restorer *restore,
+			struct spw_record *record)
+{
+	record->key = key;
+	if (!spw_values_next(values, &record->value))
+		return false;
+	if (restore)
+		restore(record);
+	return true;
+}
+
 /* Equal lines have equal keys, but in a stable order other lines may come between them. */
-static int count_neighbours(spw_call *call, struct spw_slice key, spw_values *values)
+static int count_neighbours(spw_call *call, struct spw_slice key, spw_values *values,
+			    record_restorer *restore)
 {
 	const struct line_order *order = spw_config(call);
 	struct kept_bytes *kept = spw_state(call);
-	struct spw_record record = { .key = key };
+	struct spw_record record;
 	uint64_t copies = 0;
 	int result = SPW_OK;
 
-	while (result == SPW_OK && spw_values_next(values, &record.value)) {
+	while (result == SPW_OK && next_record(key, values, restore, &record)) {
 		struct spw_slice line = stored_line(order, record);
 
 		if (copies > 0 && compare_bytes(kept_bytes_slice(kept), line) != 0) {
@@ -194,6 +231,35 @@ static int count_neighbours(spw_call *call, struct spw_slice key, spw_values *va
 	return emit_counted(call, order, copies, kept_bytes_slice(kept));
 }
 
+int line_order_write_group(spw_call *call, struct spw_slice key, spw_values *values,
+			   record_restorer *restore)
+{
+	const struct line_order *order = spw_config(call);
+	struct kept_bytes *last_key = spw_state(call);
+	struct spw_record record;
+	int result = SPW_OK;
+
+	if (order->count && !order->unique)
+		return count_neighbours(call, key, values, restore);
+	for (size_t i = 0; result == SPW_OK && next_record(key, values, restore, &record); i++) {
+		if (order->unique && i > 0 &&
+		    compare_bytes(kept_bytes_slice(last_key), record.key) == 0)
+			continue;
+		if (order->count)
+			result = emit_counted(call, order, 1, stored_line(order, record));
+		else
+			result = line_order_emit(call, order, spw_string(""), record);
+		if (order->unique && result == SPW_OK)
+			result = kept_bytes_set(call, last_key, record.key);
+	}
+	return result;
+}
+
+static int write_group(spw_call *call, struct spw_slice key, spw_values *values)
+{
+	return line_order_write_group(call, key, values, NULL);
+}
+
 spw_dataset *line_order_sort(spw_dataset *lines, const struct line_order *order,
 			     enum spw_value_format *format)
 {
@@ -206,7 +272,7 @@ spw_dataset *line_order_sort(spw_dataset *lines, const struct line_order *order,
 		return spw_map_batches(spw_count_by_key(records, NULL), decode_counted, &closure);
 	if (order->count && !order->unique) {
 		closure.state_size = sizeof(struct kept_bytes);
-		return spw_group_by_key(records, count_neighbours, &closure, NULL);
+		return spw_group_by_key(records, write_group, &closure, NULL);
 	}
 	records = spw_sort_by_key(records, &shuffle);
 	if (order->count)

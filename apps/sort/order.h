@@ -11,6 +11,7 @@
 #define SPILLWAY_SORT_ORDER_H
 
 #include "apps/keys/spec.h"
+#include "apps/sort/kept.h"
 
 enum { MOST_SORT_KEYS = 64 };
 
@@ -37,9 +38,23 @@ static inline struct spw_closure line_order_closure(const struct line_order *ord
 /* Makes each line a record whose key compares as the line should. */
 spw_dataset *line_order_encode(spw_dataset *lines, const struct line_order *order);
 
+/* The same for one line. The record lies in `scratch` or in the line. */
+int line_order_record(spw_call *call, const struct line_order *order, struct spw_slice line,
+		      struct kept_bytes *scratch, struct spw_record *record);
+
 /* Emits `prefix` and the line of such a record, as a key. */
 int line_order_emit(spw_call *call, const struct line_order *order, struct spw_slice prefix,
 		    struct spw_record record);
+
+/* Gives back such a record, from one that was made of it. */
+typedef void record_restorer(struct spw_record *record);
+
+/*
+ * Emits a group's lines, with neighbours dropped or counted as the order asks. The call's
+ * configuration is the order, and its state a kept_bytes. `restore` may be NULL.
+ */
+int line_order_write_group(spw_call *call, struct spw_slice key, spw_values *values,
+			   record_restorer *restore);
 
 /* The sorted lines, and in `format` which part of each record to write. */
 spw_dataset *line_order_sort(spw_dataset *lines, const struct line_order *order,

@@ -1,5 +1,6 @@
 """`sort` with keys and orders, against GNU sort on seeded random flags and awkward lines."""
 
+import gzip
 import os
 import random
 import re
@@ -110,15 +111,19 @@ class RandomFlagsTest(CommandTest):
                 expected = run_tool("uniq", "-cz" if "-z" in flags else "-c", data=ordered)
                 self.assert_same(self.filter(data, "sort", "--count", *flags), expected)
 
-    def test_merging(self):
-        for seed, flags, lines, end in self.cases(ROUNDS // 8):
+    def test_merging_sorted_and_unsorted_files(self):
+        for seed, flags, lines, end in self.cases(ROUNDS // 4):
             with self.subTest(seed=seed, flags=flags):
-                paths = [
-                    self.write(name, run_tool("sort", *flags, data=joined(lines[start::3], end)))
-                    for start, name in enumerate("cab")
-                ]
-                actual = self.spillway("sort", "-m", *flags, *paths).stdout
-                self.assert_same(actual, run_tool("sort", "-m", *flags, *paths))
+                texts = [joined(lines[start::3], end) for start in range(3)]
+                for index in range(seed % 4):
+                    texts[index] = run_tool("sort", *flags, data=texts[index])
+                paths = [*map(self.write, "cabd", [*texts, b""])]
+                paths.append(paths[0])
+                expected = run_tool("sort", "-m", *flags, *paths)
+                if seed % 5 == 0:
+                    expected = run_tool("uniq", "-cz" if "-z" in flags else "-c", data=expected)
+                    flags.append("--count")
+                self.assert_same(self.spillway("sort", "-m", *flags, *paths).stdout, expected)
 
     def test_checking(self):
         for seed, flags, lines, end in self.cases(ROUNDS // 4):
@@ -182,6 +187,15 @@ class LargeInputTest(CommandTest):
         self.interrupt(*arguments)
         self.assert_resumed(self.run_within(32 * MIB, *arguments))
         self.assert_same(self.output, run_tool("sort", *flags, medium_records()))
+
+    def test_merging_files_that_span_partitions(self):
+        generator = random.Random(1)
+        drifting = (b"%08d%990d" % (at + generator.randrange(9000), 0) for at in range(35_000))
+        plain = self.write("input", joined(drifting))
+        packed = self.write("input.gz", gzip.compress(plain.read_bytes(), 1))
+        arguments = ("sort", "-mu", *TIGHT, plain, packed, "-o", self.output)
+        self.assert_spilled(self.run_within(32 * MIB, *arguments))
+        self.assert_same(self.output, run_tool("sort", "-mu", plain, plain))
 
     def test_line_that_its_key_makes_too_long(self):
         lines = [b"b 2", b"x " + b"y" * MIB, b"a 1"]

@@ -1,0 +1,176 @@
+/*
+ * A merge of sorted files is their stable sort. If a file is not sorted after all, a line
+ * that is out of place comes straight after the line before it, which was greater and
+ * was taken. So any merge is a stable sort by each line's peak: the greatest key so far
+ * in its file.
+ *
+ * A first pass finds the peak that each partition inherits. In the second, a line's key
+ * becomes its peak, and its value is:
+ *
+ *   an integer field   the size of its own key, or AT_PEAK if that is the peak
+ *   its own key        unless it is the peak
+ *   its own value
+ */
+#include "apps/sort/merge.h"
+
+enum { AT_PEAK = -1 };
+
+struct climb {
+	struct kept_bytes peak;
+	struct kept_bytes scratch;
+	bool entered_file;
+};
+
+/* A batch never spans two files. */
+static int begin_batch(spw_call *call, struct climb *climb, struct spw_slice first_line)
+{
+	struct spw_origin origin;
+	int result = spw_origin(call, first_line.data, &origin);
+
+	if (result == SPW_OK && origin.offset == 0) {
+		climb->peak.size = 0;
+		climb->entered_file = true;
+	}
+	return result;
+}
+
+/* Encodes a line, and raises the peak to its key. Returns 1 if the peak is higher. */
+static int climb_line(spw_call *call, struct climb *climb, struct spw_slice line,
+		      struct spw_record *record)
+{
+	int result = line_order_record(call, spw_config(call), line, &climb->scratch, record);
+
+	if (result < 0)
+		return result;
+	if (compare_bytes(record->key, kept_bytes_slice(&climb->peak)) < 0)
+		return 1;
+	return kept_bytes_set(call, &climb->peak, record->key);
+}
+
+static int start_low(spw_call *call)
+{
+	struct climb *climb = spw_state(call);
+
+	return kept_bytes_set(call, &climb->peak, spw_string(""));
+}
+
+/* The first pass */
+
+static int survey_lines(spw_call *call, const struct spw_record *lines, size_t count)
+{
+	struct climb *climb = spw_state(call);
+	int result = begin_batch(call, climb, lines->key);
+	struct spw_record record;
+
+	for (size_t i = 0; i < count && result >= 0; i++)
+		result = climb_line(call, climb, lines[i].key, &record);
+	return result < 0 ? result : SPW_OK;
+}
+
+static int emit_peak(spw_call *call)
+{
+	const struct climb *climb = spw_state(call);
+
+	return spw_emit_int(call, kept_bytes_slice(&climb->peak), climb->entered_file);
+}
+
+/* From the peak of each partition by itself to the one that it inherits. */
+static int hand_peak_down(spw_call *call, struct spw_slice own, struct spw_slice entered_file)
+{
+	struct climb *climb = spw_state(call);
+	struct spw_slice inherited = kept_bytes_slice(&climb->peak);
+	int result = spw_emit(call, inherited, spw_string(""));
+
+	if (result == SPW_OK && (spw_value_int(entered_file) || compare_bytes(own, inherited) > 0))
+		return kept_bytes_set(call, &climb->peak, own);
+	return result;
+}
+
+/* The second */
+
+static int inherit_peak(spw_call *call)
+{
+	struct climb *climb = spw_state(call);
+	struct spw_record peak = { spw_string(""), spw_string("") };
+	spw_iterator *peaks;
+	int result = spw_side_open(call, 0, SPW_ALL_PARTITIONS, &peaks);
+
+	for (uint32_t i = 0; i <= spw_partition(call) && result == SPW_OK; i++)
+		result = spw_iterator_next(peaks, &peak);
+	if (result == SPW_OK)
+		result = kept_bytes_set(call, &climb->peak, peak.key);
+	spw_iterator_free(peaks);
+	return result == SPW_DONE ? spw_fail(call, "a partition has lost its peak") : result;
+}
+
+static int emit_by_peak(spw_call *call, struct spw_slice peak, struct spw_record own, bool below)
+{
+	size_t key_size = below ? own.key.size : 0;
+	char *value;
+	char *end;
+	void *room;
+	int result = spw_emit_reserve(
+		call, peak.size + SPW_KEY_NUMBER_BOUND + key_size + own.value.size, &room);
+
+	if (result < 0)
+		return result;
+	value = mempcpy(room, peak.data, peak.size);
+	end = value + spw_key_put_int(value, below ? (int64_t)key_size : AT_PEAK, SPW_ASCENDING);
+	end = mempcpy(end, own.key.data, key_size);
+	end = mempcpy(end, own.value.data, own.value.size);
+	spw_emit_commit(call, peak.size, (size_t)(end - value));
+	return SPW_OK;
+}
+
+static int key_by_peak(spw_call *call, const struct spw_record *lines, size_t count)
+{
+	struct climb *climb = spw_state(call);
+	int result = begin_batch(call, climb, lines->key);
+	struct spw_record record;
+
+	for (size_t i = 0; i < count && result == SPW_OK; i++) {
+		result = climb_line(call, climb, lines[i].key, &record);
+		if (result >= 0)
+			result = emit_by_peak(call, kept_bytes_slice(&climb->peak), record, result);
+	}
+	return result;
+}
+
+static void restore_key(struct spw_record *record)
+{
+	struct spw_slice *value = &record->value;
+	int64_t size;
+
+	if (!spw_key_get_int(value, &size) || size == AT_PEAK)
+		return;
+	record->key = spw_bytes(value->data, (size_t)size);
+	*value = spw_bytes((const char *)value->data + size, value->size - (size_t)size);
+}
+
+/* A group starts with a line at its peak, which equals no line before it. */
+static int write_group(spw_call *call, struct spw_slice peak, spw_values *values)
+{
+	return line_order_write_group(call, peak, values, restore_key);
+}
+
+spw_dataset *merge_files(spw_dataset *lines, const struct line_order *order)
+{
+	struct spw_closure writing = line_order_closure(order);
+	struct spw_closure climbing = line_order_closure(order);
+	spw_dataset *peaks;
+
+	climbing.state_size = sizeof(struct climb);
+	climbing.whole_partitions = true;
+	climbing.begin = start_low;
+	climbing.end = emit_peak;
+	peaks = spw_map_batches(spw_retain(lines), survey_lines, &climbing);
+	climbing.end = NULL;
+	peaks = spw_flat_map(spw_split(peaks, 1), hand_peak_down, &climbing);
+
+	climbing.begin = inherit_peak;
+	climbing.sides = &peaks;
+	climbing.side_count = 1;
+	writing.state_size = sizeof(struct kept_bytes);
+	return spw_group_by_key(spw_map_batches(lines, key_by_peak, &climbing), write_group,
+				&writing, NULL);
+}

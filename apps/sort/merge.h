@@ -1,0 +1,10 @@
+/* apps/sort/merge.h - what taking the least of the files' next lines, again and again, gives. */
+#ifndef SPILLWAY_SORT_MERGE_H
+#define SPILLWAY_SORT_MERGE_H
+
+#include "apps/sort/order.h"
+
+/* `lines` come straight from text. The result's keys are the lines to write. */
+spw_dataset *merge_files(spw_dataset *lines, const struct line_order *order);
+
+#endif
