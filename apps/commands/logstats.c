@@ -52,7 +52,7 @@ static struct spw_slice field_of(const struct log_entry *entry, enum field field
 	}
 }
 
-/* Writes a tab or a carriage return as servers do, so that it cannot break a row. */
+/* Writes a tab as servers do, so that it cannot break a row. */
 static size_t put_escaped(char *out, struct spw_slice text)
 {
 	const char *bytes = text.data;
@@ -61,9 +61,9 @@ static size_t put_escaped(char *out, struct spw_slice text)
 	for (size_t i = 0; i < text.size; i++) {
 		char byte = bytes[i];
 
-		if (byte == '\t' || byte == '\r') {
+		if (byte == '\t') {
 			out[size++] = '\\';
-			byte = byte == '\t' ? 't' : 'r';
+			byte = 't';
 		}
 		out[size++] = byte;
 	}
@@ -85,6 +85,15 @@ static int emit_traffic(spw_call *call, struct spw_slice value, int64_t bytes)
 	return SPW_OK;
 }
 
+static bool is_blank(struct spw_slice line)
+{
+	const char *bytes = line.data;
+
+	while (line.size > 0 && (bytes[line.size - 1] == ' ' || bytes[line.size - 1] == '\t'))
+		line.size--;
+	return line.size == 0;
+}
+
 static int read_requests(spw_call *call, const struct spw_record *lines, size_t count)
 {
 	const enum field *field = spw_config(call);
@@ -94,7 +103,7 @@ static int read_requests(spw_call *call, const struct spw_record *lines, size_t 
 		struct log_entry entry;
 		const char *problem;
 
-		if (lines[i].key.size == 0)
+		if (is_blank(lines[i].key))
 			continue;
 		problem = log_entry_parse(lines[i].key, &entry);
 		result = problem ? spw_reject(call, lines[i].key.data, "%s", problem)
@@ -157,8 +166,9 @@ const struct command logstats_command = {
 	.name = "logstats",
 	.operands = "[INPUT...]",
 	.summary = "Sum the requests and bytes in a web server's logs",
-	.details = "Reads Common or Combined Log Format, as Apache and nginx write it. Writes each\n"
-		   "value of the field with its requests and bytes, the most requested first.",
+	.details =
+		"Reads Common or Combined Log Format, as Apache and nginx write it. Writes each\n"
+		"value of the field with its requests and bytes, the most requested first.",
 	.options = options,
 	.plan = plan_logstats,
 };

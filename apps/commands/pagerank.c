@@ -41,16 +41,18 @@ static const char *parse_damping(spw_job *job, void *target, const char *value)
 {
 	double *damping = target;
 
-	return parse_unsigned_real(value, damping) && *damping <= 1 ? NULL
-								    : "expected a number from 0 to 1";
+	return parse_unsigned_real(value, damping) && *damping <= 1
+		       ? NULL
+		       : "expected a number from 0 to 1";
 }
 
 static const char *parse_tolerance(spw_job *job, void *target, const char *value)
 {
 	double *tolerance = target;
 
-	return parse_unsigned_real(value, tolerance) && *tolerance > 0 ? NULL
-								       : "expected a number above 0";
+	return parse_unsigned_real(value, tolerance) && *tolerance > 0
+		       ? NULL
+		       : "expected a number above 0";
 }
 
 static const struct command_option options[] = {
@@ -89,7 +91,7 @@ static int plan_pagerank(struct invocation *invocation)
 
 	if (result == SPW_OK)
 		result = graph_read(invocation, given.format, &graph);
-	if (result < 0)
+	if (result != SPW_OK)
 		return result;
 	if (graph.edges == 0)
 		return save_output(invocation, spw_range(invocation->job, 0, 0), SPW_VALUE_TEXT);
@@ -108,12 +110,12 @@ const struct command pagerank_command = {
 	.name = "pagerank",
 	.operands = "[INPUT...]",
 	.summary = "Rank the nodes of a graph by the links that lead to them",
-	.details =
-		EDGE_DETAILS "\n"
-			     "Writes each node and its rank. Under the classic model, a rank is 1 - D plus D\n"
-			     "times what links bring, and nodes without links send nothing. A surfer keeps\n"
-			     "0.05 of a rank, and nodes without links share theirs among all others.\n"
-			     "Normalized ranks sum to 1, as in networkx.",
+	.details = EDGE_DETAILS
+	"\n"
+	"Writes each node and its rank. Under the classic model, a rank is 1 - D plus D\n"
+	"times what links bring, and nodes without links send nothing. A surfer keeps\n"
+	"0.05 of a rank, and nodes without links share theirs among all others.\n"
+	"Normalized ranks sum to 1, as in networkx.",
 	.options = options,
 	.check = check_pagerank,
 	.plan = plan_pagerank,

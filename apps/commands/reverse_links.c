@@ -59,7 +59,7 @@ static int plan_reverse_links(struct invocation *invocation)
 	links = spw_reduce_by_key(links, spw_keep_first, NULL);
 	result = save_output(invocation, spw_map_batches(links, split_links, NULL), SPW_VALUE_TEXT);
 	if (result == SPW_OK)
-		tell_of_wide_lines(invocation);
+		tell_of_odd_lines(invocation);
 	return result;
 }
 
@@ -67,8 +67,9 @@ const struct command reverse_links_command = {
 	.name = "reverse-links",
 	.operands = "[INPUT...]",
 	.summary = "List the nodes that link to each node",
-	.details = EDGE_DETAILS "\n"
-				"Writes a target and a source for each distinct link, in byte order.",
+	.details =
+		EDGE_DETAILS "\n"
+			     "Writes a target and a source for each distinct link, in byte order.",
 	.options = options,
 	.plan = plan_reverse_links,
 };

@@ -34,7 +34,8 @@ static int parse_link(spw_call *call, struct spw_slice line, struct spw_slice un
 		size++;
 	if (size == 0 || size + 1 >= line.size)
 		return spw_reject(call, text, "expected a source, a blank and a target");
-	return spw_emit(call, spw_bytes(text, size), spw_bytes(text + size + 1, line.size - size - 1));
+	return spw_emit(call, spw_bytes(text, size),
+			spw_bytes(text + size + 1, line.size - size - 1));
 }
 
 /* Gives every page a share of nothing, so that it stays even if no link leads to it. */
@@ -136,7 +137,8 @@ static spw_dataset *plan_ranks(spw_dataset *lines)
 		spw_dataset *joined =
 			spw_join(spw_retain(links), ranks, SPW_INNER_JOIN, with_rank, NULL, NULL);
 		spw_dataset *shares = spw_flat_map(joined, send_share, NULL);
-		spw_dataset *sums = spw_reduce_by_key(spw_union(spw_retain(pages), shares), add, NULL);
+		spw_dataset *sums =
+			spw_reduce_by_key(spw_union(spw_retain(pages), shares), add, NULL);
 
 		ranks = spw_map_values(sums, damp, &with_room);
 	}

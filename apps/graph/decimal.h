@@ -1,4 +1,5 @@
-/* apps/graph/decimal.h - writing numbers by the million, where printf() would take most of the time. */
+/* apps/graph/decimal.h - writing numbers by the million, where printf() would take most of the
+ * time. */
 #ifndef SPILLWAY_GRAPH_DECIMAL_H
 #define SPILLWAY_GRAPH_DECIMAL_H
 

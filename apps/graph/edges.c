@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #define WIDE_LINES "lines_with_further_columns"
+#define COMMA_LINES "sources_ending_in_a_comma"
 #define EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
 enum {
@@ -61,6 +62,8 @@ static char separator_of(struct text row)
 {
 	if (holds(row, '\t'))
 		return '\t';
+	if (*row.start == '"' && memmem(row.start, size_of(row), "\",", 2))
+		return ',';
 	row.start = skip_blanks(row.start, row.end);
 	while (is_blank(row.end[-1]))
 		row.end--;
@@ -111,10 +114,24 @@ int edge_reader_open(struct edge_reader *reader, spw_call *call, struct edge_for
 	return SPW_OK;
 }
 
+/* As spreadsheets write it. A quote that is unbalanced or doubled yields an empty field. */
+static struct text take_quoted_field(struct text *rest)
+{
+	struct text field = { rest->start + 1, rest->end };
+	const char *quote = memchr(field.start, '"', size_of(field));
+	bool ends_field = quote && (quote + 1 == rest->end || quote[1] == ',');
+
+	field.end = ends_field ? quote : field.start;
+	rest->start = ends_field && quote + 1 < rest->end ? quote + 2 : rest->end;
+	return field;
+}
+
 static struct text take_field(struct text *rest, char separator)
 {
 	struct text field = *rest;
 
+	if (separator == ',' && rest->start < rest->end && *rest->start == '"')
+		return take_quoted_field(rest);
 	if (separator == ' ') {
 		field.start = skip_blanks(rest->start, rest->end);
 		field.end = field.start;
@@ -142,12 +159,15 @@ static const char *split_row(struct edge_reader *reader, struct text row, struct
 	if (size_of(source) == 0 || size_of(target) == 0) {
 		if (separator == '\t')
 			return "expected a source, a tab and a target";
-		return separator == ',' ? "expected a source, a comma and a target"
-					: "expected a source, a blank and a target";
+		if (separator == ' ')
+			return "expected a source, a blank and a target";
+		return holds(row, '"') ? "a quoted name is empty or holds a quote or a line break"
+				       : "expected a source, a comma and a target";
 	}
 	if (separator == ',' && holds((struct text){ source.start, target.end }, '\t'))
 		return "a name holds a tab, which would break its row of the output";
 	reader->wide_lines += skip_blanks(rest.start, rest.end) < rest.end;
+	reader->comma_lines += separator == ' ' && source.end[-1] == ',';
 	edge->source = spw_bytes(source.start, size_of(source));
 	edge->target = spw_bytes(target.start, size_of(target));
 	return NULL;
@@ -173,6 +193,8 @@ int edge_reader_next(struct edge_reader *reader, struct edge *edge)
 	}
 	if (result == SPW_OK && reader->wide_lines > 0 && !reader->format.reread)
 		result = spw_counter_add(reader->call, WIDE_LINES, reader->wide_lines);
+	if (result == SPW_OK && reader->comma_lines > 0 && !reader->format.reread)
+		result = spw_counter_add(reader->call, COMMA_LINES, reader->comma_lines);
 	return result < 0 ? result : SPW_DONE;
 }
 
@@ -244,11 +266,17 @@ bool name_as_number(struct spw_slice name, uint32_t *number)
 	return value <= UINT32_MAX;
 }
 
-void tell_of_wide_lines(const struct invocation *invocation)
+static void tell_of(const struct invocation *invocation, const char *counter, const char *message)
 {
-	int64_t count = spw_job_counter(invocation->job, WIDE_LINES);
+	int64_t count = spw_job_counter(invocation->job, counter);
 
 	if (count > 0 && !invocation->quiet)
-		console_say("ignored the columns after the second, on %" PRId64 " %s", count,
-			    count == 1 ? "line" : "lines");
+		console_say("on %" PRId64 " %s, %s", count, count == 1 ? "line" : "lines", message);
+}
+
+void tell_of_odd_lines(const struct invocation *invocation)
+{
+	tell_of(invocation, WIDE_LINES, "the columns after the second were ignored");
+	tell_of(invocation, COMMA_LINES,
+		"a comma was taken as the end of the source's name, since blanks separate the names");
 }

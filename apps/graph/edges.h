@@ -6,7 +6,7 @@
 
 struct edge_format {
 	bool header; /* each file's first row names the columns */
-	bool reread; /* an earlier pass has counted the bad lines and the wide ones */
+	bool reread; /* an earlier pass has counted the bad lines and the odd ones */
 };
 
 /* The rows of a command's option table. */
@@ -33,9 +33,10 @@ struct edge_reader {
 	spw_call *call;
 	struct edge_format format;
 	const char *at, *end;
-	const char *header; /* the line to skip, if the block has it */
-	char separator;     /* a space for any blanks; 0 if each line must tell */
-	int64_t wide_lines;
+	const char *header;  /* the line to skip, if the block has it */
+	char separator;      /* a space for any blanks; 0 if each line must tell */
+	int64_t wide_lines;  /* with further columns */
+	int64_t comma_lines; /* like "a, b" */
 };
 
 /* Starts on a record of SPW_LINE_BLOCKS. */
@@ -55,7 +56,8 @@ size_t edge_reader_take_numbers(struct edge_reader *reader, struct numbered_edge
 /* Whether the name is the one way to write a 32-bit number: "7", but not "007". */
 bool name_as_number(struct spw_slice name, uint32_t *number);
 
-/* Once the edges have been read, tells the user if columns were ignored. */
-void tell_of_wide_lines(const struct invocation *invocation);
+/* Once the edges have been read, tells the user of lines that may not have been meant as they were
+ * read. */
+void tell_of_odd_lines(const struct invocation *invocation);
 
 #endif

@@ -89,7 +89,7 @@ int graph_read(const struct invocation *invocation, struct edge_format format, s
 	graph->edges = (uint64_t)spw_job_counter(invocation->job, EDGES);
 	if (result < 0)
 		return result;
-	tell_of_wide_lines(invocation);
+	tell_of_odd_lines(invocation);
 	if (spw_job_counter(invocation->job, NAMED_EDGES) == 0 &&
 	    graph->span <= graph->edges * MOST_NUMBERS_PER_EDGE + BLOCK_NODES)
 		return SPW_OK;

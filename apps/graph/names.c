@@ -5,8 +5,6 @@
  *     Within its chunk a name has an alias, so an edge becomes two aliases.
  *  2. The names are shuffled, once for each chunk and not for each edge, and numbered.
  *  3. Each chunk gets the numbers of its aliases, and translates its edges.
- *
- * More memory makes for longer chunks and fewer names to shuffle, with no cliff between.
  */
 #include "apps/graph/names.h"
 
@@ -19,6 +17,9 @@ enum {
 	MOST_PARTITIONS = 4096,
 	EDGES_PER_RECORD = 16 * BUCKETS_BATCH,
 	LOOKAHEAD = 16,
+	FIRST_SPELLINGS_SIZE = 4096,
+	PARCELS = 2048,
+	TRANSLATIONS_PER_PARCEL = 62,
 };
 
 /* Steps 1 and 2 each emit two kinds of record, which the first byte of the key tells apart. */
@@ -104,11 +105,17 @@ static int begin_chunks(spw_call *call)
 {
 	const struct numbering *numbering = spw_config(call);
 	struct chunk *chunk = spw_state(call);
-	size_t most = least(spw_allowance(call) / 2 / sizeof(struct slot), 2 * (size_t)MOST_ALIASES);
+	size_t most =
+		least(spw_allowance(call) / 2 / sizeof(struct slot), 2 * (size_t)MOST_ALIASES);
+	int result;
 
 	chunk->slot_count = 8 * (size_t)LOOKAHEAD;
 	while (chunk->slot_count < 4 * numbering->edges && 2 * chunk->slot_count <= most)
 		chunk->slot_count *= 2;
+	chunk->capacity = FIRST_SPELLINGS_SIZE;
+	result = spw_allocate(call, chunk->capacity, (void **)&chunk->spellings);
+	if (result < 0)
+		return result;
 	return spw_allocate(call, chunk->slot_count * sizeof(struct slot), (void **)&chunk->slots);
 }
 
@@ -207,7 +214,7 @@ static int add_edges(spw_call *call, struct chunk *chunk, const struct edge *edg
 		hashes[i] = spw_hash(name.data, name.size, 0);
 		__builtin_prefetch(&chunk->slots[hashes[i] & mask]);
 	}
-	for (size_t i = 0; i < 2 * count && chunk->spellings; i++)
+	for (size_t i = 0; i < 2 * count; i++)
 		__builtin_prefetch(chunk->spellings + chunk->slots[hashes[i] & mask].end);
 	for (size_t i = 0; i < count && result == SPW_OK; i++) {
 		struct numbered_edge aliases = { 0 };
@@ -249,6 +256,39 @@ static int alias_block(spw_call *call, struct spw_slice block, struct spw_slice 
 
 /* Step 2 */
 
+/* Translations on their way to one chunk, which the shuffle moves as one record. */
+struct parcel {
+	uint64_t chunk;
+	size_t count;
+	struct translation translations[TRANSLATIONS_PER_PARCEL];
+};
+
+struct registry {
+	uint64_t names; /* of this partition, so far */
+	struct parcel parcels[PARCELS];
+};
+
+static int send_parcel(spw_call *call, struct parcel *parcel)
+{
+	size_t size = parcel->count * sizeof(*parcel->translations);
+
+	parcel->count = 0;
+	if (size == 0)
+		return SPW_OK;
+	return emit_tagged(call, BY_CHUNK, spw_bytes(&parcel->chunk, sizeof(parcel->chunk)),
+			   spw_bytes(parcel->translations, size));
+}
+
+static int send_parcels(spw_call *call)
+{
+	struct registry *registry = spw_state(call);
+	int result = SPW_OK;
+
+	for (size_t i = 0; i < PARCELS && result == SPW_OK; i++)
+		result = send_parcel(call, &registry->parcels[i]);
+	return result;
+}
+
 static int emit_name(spw_call *call, struct spw_slice name, uint32_t number)
 {
 	uint16_t place = (uint16_t)number;
@@ -270,8 +310,8 @@ static int emit_name(spw_call *call, struct spw_slice name, uint32_t number)
 static int number_name(spw_call *call, struct spw_slice name, spw_values *mentions)
 {
 	const struct numbering *numbering = spw_config(call);
-	uint64_t *earlier = spw_state(call);
-	uint64_t number = (*earlier)++ * numbering->partitions + spw_partition(call);
+	struct registry *registry = spw_state(call);
+	uint64_t number = registry->names++ * numbering->partitions + spw_partition(call);
 	struct spw_slice value;
 	int result;
 
@@ -280,11 +320,13 @@ static int number_name(spw_call *call, struct spw_slice name, spw_values *mentio
 	result = emit_name(call, name, (uint32_t)number);
 	while (result == SPW_OK && spw_values_next(mentions, &value)) {
 		const struct mention *mention = value.data;
-		struct translation translation = { mention->alias, (uint32_t)number };
-		uint64_t chunk = mention->chunk;
+		struct parcel *parcel = &registry->parcels[mention->chunk % PARCELS];
 
-		result = emit_tagged(call, BY_CHUNK, spw_bytes(&chunk, sizeof(chunk)),
-				     spw_bytes(&translation, sizeof(translation)));
+		if (parcel->chunk != mention->chunk || parcel->count == TRANSLATIONS_PER_PARCEL)
+			result = send_parcel(call, parcel);
+		parcel->chunk = mention->chunk;
+		parcel->translations[parcel->count++] =
+			(struct translation){ mention->alias, (uint32_t)number };
 	}
 	return result;
 }
@@ -333,10 +375,12 @@ static int translate_chunk(spw_call *call, struct spw_slice chunk, spw_values *t
 	int result = SPW_OK;
 
 	while (spw_values_next(translations, &value)) {
-		struct translation translation;
+		for (size_t at = 0; at < value.size; at += sizeof(struct translation)) {
+			struct translation translation;
 
-		memcpy(&translation, value.data, sizeof(translation));
-		translator->numbers[translation.alias] = translation.number;
+			memcpy(&translation, (const char *)value.data + at, sizeof(translation));
+			translator->numbers[translation.alias] = translation.number;
+		}
 	}
 	while (result == SPW_OK && spw_values_next(edges, &value))
 		result = translate_edges(call, translator, value);
@@ -352,7 +396,7 @@ static int end_translating(spw_call *call)
 
 /* The plan */
 
-static spw_dataset *store(spw_dataset *dataset)
+static spw_dataset *store_for_two(spw_dataset *dataset)
 {
 	spw_dataset *stored = spw_cache(dataset);
 
@@ -376,7 +420,8 @@ spw_dataset *number_names(spw_dataset *text, struct edge_format format, uint64_t
 					.end = emit_edges };
 	struct spw_closure counting = { .config = &numbering,
 					.config_size = sizeof(numbering),
-					.state_size = sizeof(uint64_t),
+					.state_size = sizeof(struct registry),
+					.end = send_parcels,
 					.whole_partitions = true };
 	struct spw_closure translating = { .config = &numbering,
 					   .config_size = sizeof(numbering),
@@ -384,9 +429,9 @@ spw_dataset *number_names(spw_dataset *text, struct edge_format format, uint64_t
 					   .begin = begin_translating,
 					   .end = end_translating };
 	struct spw_shuffle_options by_hash = { .partitions = numbering.partitions };
-	spw_dataset *aliased = store(spw_flat_map(text, alias_block, &aliasing));
-	spw_dataset *numbered = store(spw_group_by_key(select_tagged(aliased, BY_NAME), number_name,
-						       &counting, &by_hash));
+	spw_dataset *aliased = store_for_two(spw_flat_map(text, alias_block, &aliasing));
+	spw_dataset *numbered = store_for_two(spw_group_by_key(select_tagged(aliased, BY_NAME),
+							       number_name, &counting, &by_hash));
 	spw_dataset *translations = select_tagged(numbered, BY_CHUNK);
 
 	*names = select_tagged(numbered, BY_BLOCK);

@@ -70,9 +70,11 @@ static int begin_stripe(spw_call *call)
 {
 	const struct rules *rules = spw_config(call);
 	struct sweep *sweep = spw_state(call);
-	uint64_t size = least((uint64_t)rules->layout.stripe_blocks * BLOCK_NODES, rules->layout.span);
+	uint64_t size =
+		least((uint64_t)rules->layout.stripe_blocks * BLOCK_NODES, rules->layout.span);
 
-	return spw_allocate(call, (size + PREFETCH_DISTANCE) * sizeof(*sweep->sums), (void **)&sweep->sums);
+	return spw_allocate(call, (size + PREFETCH_DISTANCE) * sizeof(*sweep->sums),
+			    (void **)&sweep->sums);
 }
 
 static uint64_t *sums_of(spw_call *call, uint32_t block)
@@ -159,8 +161,9 @@ static int begin_iteration(spw_call *call)
 	int result = begin_stripe(call);
 
 	if (result == SPW_OK)
-		result = spw_allocate(call, block_size(rules->layout.span, 0) * sizeof(*sweep->sent),
-				      (void **)&sweep->sent);
+		result =
+			spw_allocate(call, block_size(rules->layout.span, 0) * sizeof(*sweep->sent),
+				     (void **)&sweep->sent);
 	return result < 0 ? result
 			  : spw_side_open(call, SHARES_SIDE, SPW_ALL_PARTITIONS, &sweep->shares);
 }

@@ -84,7 +84,8 @@ static int cut_edges(spw_call *call, struct cutter *cutter, const uint8_t *edge,
 
 		memcpy(&place, edge + sizeof(target), sizeof(place));
 		if (++degrees[place] == 0)
-			return spw_fail(call, "a node has over four billion links, which is the limit");
+			return spw_fail(call,
+					"a node has over four billion links, which is the limit");
 		entries[i] = bucket_entry(target >> BLOCK_BITS, target << BLOCK_BITS | place);
 	}
 	cutter->buckets.count += count;
@@ -200,7 +201,7 @@ static struct layout choose_layout(const struct graph *graph, uint64_t allowance
 {
 	uint64_t blocks = divide_up(graph->span, BLOCK_NODES);
 	/* The other half is for the blocks that a sweep reads and writes. */
-	uint64_t fitting = allowance / 2 / (BLOCK_NODES * sizeof(uint64_t));
+	uint64_t fitting = greatest(allowance / 2 / (BLOCK_NODES * sizeof(uint64_t)), 1);
 	uint64_t stripes = divide_up(graph->edges, graph->span * EDGES_PER_NUMBER_AND_STRIPE);
 
 	stripes = greatest(greatest(stripes, LEAST_STRIPES), divide_up(blocks, fitting));
@@ -211,11 +212,13 @@ static struct layout choose_layout(const struct graph *graph, uint64_t allowance
 static struct tiling plan_tiles(const struct graph *graph, struct layout layout)
 {
 	struct tiling tiling = { .layout = layout };
-	struct spw_closure plain = { .config = &tiling.layout, .config_size = sizeof(struct layout) };
+	struct spw_closure plain = { .config = &tiling.layout,
+				     .config_size = sizeof(struct layout) };
 	struct spw_closure cutting = plain;
 	struct spw_closure taking = plain;
 	struct spw_shuffle_options by_stripe = {
-		.partitions = (uint32_t)divide_up(tiling.layout.blocks, tiling.layout.stripe_blocks),
+		.partitions =
+			(uint32_t)divide_up(tiling.layout.blocks, tiling.layout.stripe_blocks),
 		.partition = stripe_of,
 		.closure = &plain,
 	};

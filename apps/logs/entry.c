@@ -109,6 +109,8 @@ const char *log_entry_parse(struct spw_slice line, struct log_entry *entry)
 	const char *at = find(start, end, ' ');
 	const char *request;
 
+	if (find(start, end, '\r') < end)
+		return "a carriage return lies inside the line; end lines with LF or CRLF";
 	entry->host = between(start, at);
 	/* A user's name may hold spaces and brackets. */
 	at = find(at, end, '[');
@@ -118,7 +120,8 @@ const char *log_entry_parse(struct spw_slice line, struct log_entry *entry)
 		return "expected Common Log Format: host - - [10/Oct/2000:13:55:36 -0700] "
 		       "\"request\" status bytes";
 
-	/* Some servers leave quotes in a request unescaped, so the one that ends it has a status. */
+	/* Some servers leave quotes in a request unescaped, so the one that ends it has a status.
+	 */
 	request = at + TIME_SIZE;
 	at = find(request, end, '"');
 	while (at < end && (is_escaped(request, at) || !parse_response(at + 1, end, entry)))

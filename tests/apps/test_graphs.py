@@ -270,7 +270,7 @@ class OutOfCoreTest(RankTest):
 
     def test_reverse_links(self):
         path, edges = wide_graph(b"http://example.org/%d")
-        self.run_tightly("reverse-links", path, path, path)
+        self.run_tightly("reverse-links", path, path)
         self.assert_same(self.output, edge_list(sorted({edge[::-1] for edge in edges})))
 
 
@@ -289,6 +289,7 @@ class EdgeListTest(RankTest):
             "spaces": (plain.replace(b"\t", b" "),),
             "columns": (b" " + plain.replace(b"\t", b"   ").replace(b"\n", b" \n "),),
             "commas": (plain.replace(b"\t", b","),),
+            "quotes": (joined(b'"%s","%s"' % edge for edge in edges),),
             "windows": (BOM + plain.replace(b"\n", b"\r\n"),),
             "no last newline": (plain[:-1],),
             "comments": (b"# a, b\n\n% c\n" + plain.replace(b"\n", b"\n#\n\n", 9),),
@@ -318,8 +319,14 @@ class EdgeListTest(RankTest):
         path = self.write("weighted", b"a b 0.5\nb a 2\n")
         for command in ("pagerank", "reverse-links"):
             with self.subTest(command):
-                self.assert_notice(self.spillway(command, path), "columns.* 2 lines")
+                self.assert_notice(self.spillway(command, path), "2 lines.*columns")
                 self.assertEqual(self.spillway(command, path, "--quiet").stderr, "")
+
+    def test_commas_in_names(self):
+        self.assertEqual(self.links(b'"Paris, TX",b\n'), b"b\tParis, TX\n")
+        outcome = self.spillway("reverse-links", self.write("edges", b"a, b\n"))
+        self.assertEqual(outcome.stdout, b"b\ta,\n")
+        self.assert_notice(outcome, "comma")
 
     def test_bad_lines(self):
         for good, bad in (
@@ -327,6 +334,7 @@ class EdgeListTest(RankTest):
             (b"a\tb\n", b"c d\n"),
             (b"a,b\n", b",d\n"),
             (b"a,b\n", b"c\td,e\n"),
+            (b"a,b\n", b'"c""d",e\n'),
             (b"a b\n", b"c d\re f\n"),
         ):
             path = self.write("edges", good * 9 + bad + good * 9 + bad)

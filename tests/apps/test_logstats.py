@@ -79,7 +79,7 @@ class LogstatsTest(CommandTest):
 
     def test_forms_of_a_file(self):
         odd_user = LINE.replace(b"- -", b"- Ann [admin]")
-        data = BOM + LINE.replace(b"\n", b"\r\n") + b"\n" + odd_user + LINE[:-1]
+        data = BOM + LINE.replace(b"\n", b"\r\n") + b"\n \t\n" + odd_user + LINE[:-1]
         self.assertEqual(self.filter(data, "logstats", "--by", "host"), b"h\t3\t15\n")
         self.assertEqual(self.filter(b"", "logstats"), b"")
 
@@ -87,6 +87,7 @@ class LogstatsTest(CommandTest):
         cut_short = [LINE[:size] + b"\n" for size in range(1, len(LINE) - 1)]
         changes = ((b"Oct", b"Okt"), (b"200 ", b"OK "), (b" 5", b" 5k"), (b" 5", b" " + b"9" * 19))
         bad = cut_short + [LINE.replace(*change) for change in changes]
+        bad.append(LINE.replace(b"\n", b' "-" "-"\r') + LINE)
         path = self.write("log", LINE + b"".join(bad) + LINE)
         outcome = self.spillway("logstats", path, status=FAILED)
         self.assert_error(outcome, f"{path}, line 2", "--skip-bad")
