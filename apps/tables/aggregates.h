@@ -1,0 +1,81 @@
+/*
+ * apps/tables/aggregates.h - what each aggregate keeps of the cells that it has seen.
+ *
+ * A state is bytes: the number of cells that were not empty and then, unless that is 0,
+ * what the kind needs. Merging is exactly associative, so results do not depend on where
+ * the engine combines. The median and the distinct count need the cells themselves;
+ * their states only count them.
+ */
+#ifndef SPILLWAY_TABLES_AGGREGATES_H
+#define SPILLWAY_TABLES_AGGREGATES_H
+
+#include "apps/tables/total.h"
+
+enum aggregate {
+	/* Of numbers */
+	AGGREGATE_SUM,
+	AGGREGATE_MEAN,
+	AGGREGATE_STDEV,
+	AGGREGATE_MIN,
+	AGGREGATE_MAX,
+	AGGREGATE_MEDIAN,
+	/* Of any text */
+	AGGREGATE_DISTINCT,
+	AGGREGATE_COUNT,
+	AGGREGATE_FIRST,
+	AGGREGATE_LAST,
+	/* Of no column, and with no state */
+	AGGREGATE_ROWS,
+};
+
+static inline bool takes_numbers(enum aggregate kind)
+{
+	return kind <= AGGREGATE_MEDIAN;
+}
+
+static inline bool needs_cells(enum aggregate kind)
+{
+	return kind == AGGREGATE_MEDIAN || kind == AGGREGATE_DISTINCT;
+}
+
+static inline bool keeps_text(enum aggregate kind)
+{
+	return kind == AGGREGATE_FIRST || kind == AGGREGATE_LAST;
+}
+
+enum { VARINT_BOUND = 10 };
+
+/* The most that a state takes, besides the text of a cell. */
+static inline size_t state_bound(enum aggregate kind)
+{
+	return VARINT_BOUND + (kind <= AGGREGATE_STDEV ? 2 * PACKED_TOTAL_BOUND : PACKED_DECIMAL_BOUND);
+}
+
+struct cell_value {
+	struct spw_slice text;
+	struct spw_decimal number; /* for the kinds that take numbers */
+	bool literal;              /* as in spw_row */
+};
+
+/* Both return the end of the state that they write. */
+unsigned char *state_of_cell(unsigned char *out, enum aggregate kind, const struct cell_value *cell);
+/* Takes a state off each. */
+unsigned char *state_merge(unsigned char *out, enum aggregate kind, struct spw_slice *earlier,
+			   struct spw_slice *later);
+
+/* An aggregate's result. A number is written to `room`, with a point. */
+struct answer {
+	uint64_t cells; /* that were not empty */
+	struct spw_slice text;
+	bool is_number;
+	bool literal;
+	char room[TOTAL_TEXT_BOUND + 1];
+};
+
+/* Takes a state off `states`. The kinds that need cells get only the count, and no text. */
+void state_finish(struct answer *answer, enum aggregate kind, struct spw_slice *states);
+
+void answer_count(struct answer *answer, uint64_t count);
+void answer_midpoint(struct answer *answer, struct spw_decimal low, struct spw_decimal high);
+
+#endif

@@ -1,0 +1,47 @@
+#include "apps/tables/cells.h"
+
+#include <stdio.h>
+
+int name_pool_add(spw_job *job, struct name_pool *pool, const char *prefix, const char *name)
+{
+	size_t size = strlen(prefix) + strlen(name) + 1;
+
+	if (pool->count == sizeof(pool->starts) / sizeof(*pool->starts) ||
+	    size > sizeof(pool->text) - pool->used)
+		return spw_job_fail(job, SPW_EINVAL, "the columns' names are too many or too long");
+	snprintf(pool->text + pool->used, size, "%s%s", prefix, name);
+	pool->starts[pool->count++] = pool->used;
+	pool->used += (uint16_t)size;
+	return SPW_OK;
+}
+
+void get_key(struct spw_slice key, struct key_shape shape, char *room, struct spw_slice *cells)
+{
+	cells[0] = key;
+	for (size_t i = 0; i < shape.count && shape.is_tuple; i++) {
+		cells[i] = spw_bytes(room, 0);
+		spw_key_get_string(&key, room, &cells[i].size);
+		room += cells[i].size;
+	}
+}
+
+void write_cell(struct row_writer *row, const char *label, struct spw_slice cell, bool literal)
+{
+	if (row->begun)
+		*row->end++ = row->dialect.separator;
+	row->begun = true;
+	if (is_json(row->dialect)) {
+		row->failed |= !spw_cell_put(&row->end, row->dialect, spw_string(label));
+		*row->end++ = ':';
+	}
+	if (is_json(row->dialect) && literal)
+		row->end = copy_cell(row->end, cell.size > 0 ? cell : spw_string("null"));
+	else
+		row->failed |= !spw_cell_put(&row->end, row->dialect, cell);
+}
+
+int check_row(spw_call *call, const struct row_writer *row)
+{
+	return row->failed ? spw_fail(call, "JSON can hold only UTF-8; name the input's --encoding")
+			   : SPW_OK;
+}

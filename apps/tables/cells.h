@@ -1,0 +1,94 @@
+/* apps/tables/cells.h - cells on their way into a key, and out of it into a row. */
+#ifndef SPILLWAY_TABLES_CELLS_H
+#define SPILLWAY_TABLES_CELLS_H
+
+#include <spillway.h>
+
+/* Names for a function's configuration, which may hold no pointers. */
+struct name_pool {
+	uint16_t starts[2 * SPW_MOST_CELLS];
+	uint16_t count, used;
+	char text[16 * 1024];
+};
+
+/* Adds the two strings as one name, or fails the job. */
+int name_pool_add(spw_job *job, struct name_pool *pool, const char *prefix, const char *name);
+
+static inline const char *name_pool_get(const struct name_pool *pool, size_t index)
+{
+	return pool->text + pool->starts[index];
+}
+
+/* How cells make a key. One cell is its own key, unless something else must follow it. */
+struct key_shape {
+	uint8_t count;
+	bool is_tuple;
+};
+
+/* Short cells move as two words that may overlap, since a call would cost more than they do. */
+static inline char *copy_cell(char *out, struct spw_slice cell)
+{
+	const char *text = cell.data;
+
+	if (cell.size >= 8 && cell.size <= 16) {
+		memcpy(out, text, 8);
+		memcpy(out + cell.size - 8, text + cell.size - 8, 8);
+	} else if (cell.size >= 4 && cell.size < 8) {
+		memcpy(out, text, 4);
+		memcpy(out + cell.size - 4, text + cell.size - 4, 4);
+	} else if (cell.size > 0) {
+		memcpy(out, text, cell.size);
+	}
+	return out + cell.size;
+}
+
+static inline size_t key_bound(struct key_shape shape, const struct spw_slice *cells)
+{
+	size_t size = 1;
+
+	for (size_t i = 0; i < shape.count; i++)
+		size += shape.is_tuple ? SPW_KEY_STRING_BOUND(cells[i].size) : cells[i].size;
+	return size;
+}
+
+/* A tuple has at least one field. Returns the end. */
+static inline char *put_key(char *out, struct key_shape shape, const struct spw_slice *cells)
+{
+	if (!shape.is_tuple)
+		return copy_cell(out, cells[0]);
+	if (shape.count == 0)
+		return out + spw_key_put_null(out, SPW_ASCENDING);
+	for (size_t i = 0; i < shape.count; i++)
+		out += spw_key_put_string(out, cells[i], SPW_ASCENDING);
+	return out;
+}
+
+/* The cells may be written to `room`, which needs the key's size. */
+void get_key(struct spw_slice key, struct key_shape shape, char *room, struct spw_slice *cells);
+
+/* Writes the cells of one row, or of a part of one, into room that is known to suffice. */
+struct row_writer {
+	struct spw_dialect dialect;
+	char *end;
+	bool begun;
+	bool failed; /* JSON was given text that is no UTF-8 */
+};
+
+static inline bool is_json(struct spw_dialect dialect)
+{
+	return dialect.format == SPW_JSON_LINES;
+}
+
+/* The most that a cell takes, with what precedes it. */
+static inline size_t cell_bound(struct spw_dialect dialect, size_t label_size, size_t size)
+{
+	return spw_cell_bound(dialect, size + label_size) + sizeof(",\"\":null");
+}
+
+/* Only JSON has the label, and writes a literal without quotes: as null, if it is empty. */
+void write_cell(struct row_writer *row, const char *label, struct spw_slice cell, bool literal);
+
+/* Returns a failure if the row has failed. */
+int check_row(spw_call *call, const struct row_writer *row);
+
+#endif

@@ -1,0 +1,24 @@
+/* apps/tables/grouping.h - the plan of groupby: from rows to a row for each key. */
+#ifndef SPILLWAY_TABLES_GROUPING_H
+#define SPILLWAY_TABLES_GROUPING_H
+
+#include "apps/tables/cells.h"
+
+/* Plain bytes, to be zeroed before they are filled. */
+struct grouping {
+	struct key_shape key;
+	uint8_t aggregate_count;
+	uint8_t kinds[SPW_MOST_CELLS]; /* of enum aggregate */
+	bool reads_decimal_comma, writes_decimal_comma;
+	struct spw_dialect dialect;
+	struct name_pool labels;  /* the output's columns */
+	struct name_pool columns; /* those that the aggregates read */
+};
+
+/*
+ * The query's cells are the keys, and then one for each aggregate that has a column.
+ * The keys of the result are the rows to write.
+ */
+spw_dataset *group_rows(spw_table *table, const struct spw_query *query, struct grouping *grouping);
+
+#endif

@@ -1,0 +1,273 @@
+/*
+ * Each row is written as its part of the output before the shuffle, so pairing two rows is
+ * putting them side by side. The right rows of a key are read again for each left row;
+ * they are a stream, so a key may have more of them than memory holds.
+ *
+ * A value is a byte, the text, and for a right row in JSON its key's literals. If the byte is
+ * not 0, the key was cut out of the text at one less than that offset, to be shuffled once.
+ */
+#include "apps/tables/pairing.h"
+
+#include "apps/text/scratch.h"
+
+#define FURTHEST_CUT 254
+
+struct mapping {
+	struct key_shape key;
+	uint8_t side;
+	bool keeps_lone_rows;
+	bool is_json;
+};
+
+static bool has_empty_cell(const struct spw_slice *cells, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (cells[i].size == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Without an object's braces, so that two can be joined by a comma. */
+static struct spw_slice members_of(struct spw_slice object)
+{
+	const char *text = object.data;
+
+	if (object.size == 0 || !memchr(text, '"', object.size))
+		return spw_bytes(text, 0);
+	return spw_bytes(text + 1, object.size - 2);
+}
+
+static char *put_value(char *out, const struct mapping *mapping, const struct spw_row *row)
+{
+	struct spw_slice text = mapping->is_json ? members_of(row->text) : row->text;
+	struct spw_slice key = row->cells[0];
+	size_t offset = (uintptr_t)key.data - (uintptr_t)text.data;
+	bool cuts = !mapping->key.is_tuple && offset <= FURTHEST_CUT && offset + key.size <= text.size;
+
+	*out++ = (char)(cuts ? offset + 1 : 0);
+	if (cuts) {
+		out = copy_cell(out, spw_bytes(text.data, offset));
+		text = spw_bytes((const char *)key.data + key.size, text.size - offset - key.size);
+	}
+	out = copy_cell(out, text);
+	if (mapping->is_json && mapping->side == RIGHT)
+		out = mempcpy(out, &row->literals, sizeof(row->literals));
+	return out;
+}
+
+static int key_rows(spw_call *call, const struct spw_row *rows, size_t count)
+{
+	const struct mapping *mapping = spw_config(call);
+
+	for (const struct spw_row *row = rows; row < rows + count; row++) {
+		bool never_joins = has_empty_cell(row->cells, mapping->key.count);
+		size_t bound = key_bound(mapping->key, row->cells) + row->text.size + 2 +
+			       sizeof(row->literals);
+		char *value;
+		void *room;
+		int result;
+
+		if (never_joins && !mapping->keeps_lone_rows)
+			continue;
+		result = spw_emit_reserve(call, bound, &room);
+		if (result < 0)
+			return result;
+		value = put_key(room, mapping->key, row->cells);
+		/* A tuple with an empty cell is kept from meeting the other side's. */
+		if (never_joins && mapping->key.is_tuple)
+			*value++ = (char)mapping->side;
+		spw_emit_commit(call, (size_t)(value - (char *)room),
+				(size_t)(put_value(value, mapping, row) - value));
+	}
+	return SPW_OK;
+}
+
+/* One key's rows on their way out. */
+struct meeting {
+	spw_call *call;
+	const struct pairing *pairing;
+	struct spw_slice key;
+};
+
+static inline char *put_text(char *out, struct spw_slice key, struct spw_slice value)
+{
+	const char *bytes = value.data;
+	size_t cut = (unsigned char)bytes[0];
+
+	if (cut == 0)
+		return copy_cell(out, spw_bytes(bytes + 1, value.size - 1));
+	out = copy_cell(copy_cell(out, spw_bytes(bytes + 1, cut - 1)), key);
+	return copy_cell(out, spw_bytes(bytes + cut, value.size - cut));
+}
+
+/* The left side of a row that has only a right one: the key, and other cells empty. */
+static int put_key_alone(const struct meeting *meeting, uint64_t literals, char **out)
+{
+	const struct pairing *pairing = meeting->pairing;
+	struct row_writer row = { .dialect = pairing->dialect, .end = *out };
+	struct scratch *room = spw_state(meeting->call);
+	struct spw_slice cells[SPW_MOST_CELLS];
+	int result = scratch_reset(meeting->call, room, meeting->key.size);
+
+	if (result < 0)
+		return result;
+	get_key(meeting->key, pairing->key, room->data, cells);
+	for (uint32_t column = 0; column < pairing->widths[LEFT]; column++) {
+		size_t i = 0;
+
+		while (i < pairing->key.count && pairing->key_places[i] != (int32_t)column)
+			i++;
+		if (i < pairing->key.count)
+			write_cell(&row, name_pool_get(&pairing->key_labels, i), cells[i],
+				   (literals >> i & 1) || cells[i].size == 0);
+		else if (!is_json(row.dialect))
+			write_cell(&row, "", spw_string(""), false);
+	}
+	*out = row.end;
+	return check_row(meeting->call, &row);
+}
+
+static size_t row_bound(const struct meeting *meeting, const struct spw_slice *left,
+			const struct spw_slice *right)
+{
+	const struct pairing *pairing = meeting->pairing;
+	size_t size = 2 * meeting->key.size + pairing->widths[LEFT] + pairing->widths[RIGHT] +
+		      (right ? right->size : 0) + sizeof("{,}");
+
+	if (left)
+		return size + left->size;
+	return size + cell_bound(pairing->dialect, pairing->key_labels.used, meeting->key.size) +
+	       pairing->key.count * cell_bound(pairing->dialect, 0, 0);
+}
+
+/* Either value may be NULL. */
+static int write_object(const struct meeting *meeting, const struct spw_slice *left,
+			const struct spw_slice *right, char **out)
+{
+	struct spw_slice members = right ? *right : spw_bytes(NULL, 0);
+	uint64_t literals = 0;
+	char *start = *out + 1;
+	char *end = start;
+	int result = SPW_OK;
+
+	**out = '{';
+	if (right) {
+		members.size -= sizeof(literals);
+		memcpy(&literals, (const char *)members.data + members.size, sizeof(literals));
+	}
+	if (left)
+		end = put_text(end, meeting->key, *left);
+	else
+		result = put_key_alone(meeting, literals, &end);
+	if (members.size > 1) {
+		*end = ',';
+		end = put_text(end + (end > start), meeting->key, members);
+	}
+	*end = '}';
+	*out = end + 1;
+	return result;
+}
+
+static inline int write_separated(const struct meeting *meeting, const struct spw_slice *left,
+				  const struct spw_slice *right, char **out)
+{
+	const struct pairing *pairing = meeting->pairing;
+	int result = SPW_OK;
+
+	if (left)
+		*out = put_text(*out, meeting->key, *left);
+	else
+		result = put_key_alone(meeting, 0, out);
+	if (pairing->widths[RIGHT] == 0)
+		return result;
+	if (pairing->widths[LEFT] > 0)
+		*(*out)++ = pairing->dialect.separator;
+	if (right) {
+		*out = put_text(*out, meeting->key, *right);
+	} else {
+		memset(*out, pairing->dialect.separator, pairing->widths[RIGHT] - 1);
+		*out += pairing->widths[RIGHT] - 1;
+	}
+	return result;
+}
+
+static inline int write_row(const struct meeting *meeting, const struct spw_slice *left,
+			    const struct spw_slice *right)
+{
+	void *room;
+	int result = spw_emit_reserve(meeting->call, row_bound(meeting, left, right), &room);
+	char *end = room;
+
+	if (result < 0)
+		return result;
+	result = is_json(meeting->pairing->dialect) ? write_object(meeting, left, right, &end)
+						    : write_separated(meeting, left, right, &end);
+	spw_emit_commit(meeting->call, (size_t)(end - (char *)room), 0);
+	return result;
+}
+
+/* Writes each of a side's rows by itself. */
+static int write_alone(const struct meeting *meeting, enum side side, spw_values *values)
+{
+	struct spw_slice value;
+	int result = spw_values_rewind(values);
+
+	while (result == SPW_OK && spw_values_next(values, &value))
+		result = write_row(meeting, side == LEFT ? &value : NULL,
+				   side == RIGHT ? &value : NULL);
+	return result;
+}
+
+static int write_pairs(const struct meeting *meeting, struct spw_slice left, spw_values *lefts,
+		       spw_values *rights)
+{
+	int result;
+
+	do {
+		struct spw_slice right;
+
+		result = spw_values_rewind(rights);
+		while (result == SPW_OK && spw_values_next(rights, &right))
+			result = write_row(meeting, &left, &right);
+	} while (result == SPW_OK && spw_values_next(lefts, &left));
+	return result;
+}
+
+static int meet(spw_call *call, struct spw_slice key, spw_values *lefts, spw_values *rights)
+{
+	struct meeting meeting = { call, spw_config(call), key };
+	unsigned keeps = meeting.pairing->keeps;
+	struct spw_slice left;
+	struct spw_slice right;
+	int result = SPW_OK;
+
+	if (key.size > 0 && spw_values_next(lefts, &left) && spw_values_next(rights, &right)) {
+		if (keeps & KEEPS_PAIRS)
+			return write_pairs(&meeting, left, lefts, rights);
+		return keeps & KEEPS_MATCHED_LEFT ? write_alone(&meeting, LEFT, lefts) : SPW_OK;
+	}
+	if (keeps & KEEPS_LONE_LEFT)
+		result = write_alone(&meeting, LEFT, lefts);
+	if (result == SPW_OK && (keeps & KEEPS_LONE_RIGHT))
+		result = write_alone(&meeting, RIGHT, rights);
+	return result;
+}
+
+spw_dataset *pair_rows(spw_table *const tables[2], const struct spw_query queries[2],
+		       const struct pairing *pairing)
+{
+	struct spw_closure closure = { .config = pairing,
+				       .config_size = sizeof(*pairing),
+				       .state_size = sizeof(struct scratch) };
+	spw_dataset *sides[2];
+
+	for (int side = LEFT; side <= RIGHT; side++) {
+		struct mapping mapping = { pairing->key, (uint8_t)side,
+					   (pairing->keeps >> side & 1) != 0, is_json(pairing->dialect) };
+		struct spw_closure keying = { .config = &mapping, .config_size = sizeof(mapping) };
+
+		sides[side] = spw_table_map(tables[side], &queries[side], key_rows, &keying);
+	}
+	return spw_cogroup(sides[LEFT], sides[RIGHT], meet, &closure, NULL);
+}

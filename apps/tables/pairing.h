@@ -1,0 +1,33 @@
+/* apps/tables/pairing.h - the plan of join: from the rows of two tables to rows of both. */
+#ifndef SPILLWAY_TABLES_PAIRING_H
+#define SPILLWAY_TABLES_PAIRING_H
+
+#include "apps/tables/cells.h"
+
+enum side { LEFT, RIGHT };
+
+/* What a join writes. */
+enum {
+	KEEPS_LONE_LEFT = 1 << LEFT,
+	KEEPS_LONE_RIGHT = 1 << RIGHT,
+	KEEPS_PAIRS = 4,
+	KEEPS_MATCHED_LEFT = 8, /* once each, and alone */
+};
+
+enum { NOT_WRITTEN = -1 };
+
+/* Plain bytes, to be zeroed before they are filled. */
+struct pairing {
+	struct key_shape key;
+	uint8_t keeps;
+	struct spw_dialect dialect;
+	uint32_t widths[2];                 /* the columns that each side gives the output */
+	int32_t key_places[SPW_MOST_CELLS]; /* among the left's, or NOT_WRITTEN */
+	struct name_pool key_labels;
+};
+
+/* The cells of each query are its side's key. The keys of the result are the rows to write. */
+spw_dataset *pair_rows(spw_table *const tables[2], const struct spw_query queries[2],
+		       const struct pairing *pairing);
+
+#endif
