@@ -7,7 +7,9 @@
 
 extern const struct command clean_command;
 extern const struct command dedup_command;
+extern const struct command groupby_command;
 extern const struct command index_command;
+extern const struct command join_command;
 extern const struct command kmeans_command;
 extern const struct command logstats_command;
 extern const struct command pagerank_command;
@@ -26,6 +28,8 @@ static const struct command *const commands[] = {
 	&sort_command,
 	&dedup_command,
 	&shuffle_command,
+	&groupby_command,
+	&join_command,
 	&index_command,
 	&tfidf_command,
 	&similar_command,

@@ -41,8 +41,9 @@ static const char *parse_aggregates(spw_job *job, void *target, const char *valu
 		const char *column;
 
 		if (!split_aggregate(given.aggregates.items[i], &kind, &column))
-			problem = "expected count, or one of sum min max mean stdev median distinct "
-				  "first last count followed by :COL";
+			problem =
+				"expected count, or one of sum min max mean stdev median distinct "
+				"first last count followed by :COL";
 	}
 	return problem;
 }
@@ -92,8 +93,8 @@ static void list_columns(struct grouping *grouping, struct name_list *columns)
 	}
 }
 
-static int name_output(struct invocation *invocation,
-		       const struct name_list *columns, struct grouping *grouping)
+static int name_output(struct invocation *invocation, const struct name_list *columns,
+		       struct grouping *grouping)
 {
 	const char *const *next = columns->items;
 	const char *labels[SPW_MOST_CELLS];
@@ -150,9 +151,10 @@ const struct command groupby_command = {
 	.name = "groupby",
 	.operands = "[INPUT...]",
 	.summary = "Aggregate a table's rows by key",
-	.details = "Reads CSV, TSV or JSON Lines, and writes a table with a row for each key, in key\n"
-		   "order. AGG is count, or one of sum, min, max, mean, stdev, median, distinct,\n"
-		   "first, last and count followed by :COL. Sums are exact. Empty cells are skipped.",
+	.details =
+		"Reads CSV, TSV or JSON Lines, and writes a table with a row for each key, in key\n"
+		"order. AGG is count, or one of sum, min, max, mean, stdev, median, distinct,\n"
+		"first, last and count followed by :COL. Sums are exact. Empty cells are skipped.",
 	.options = options,
 	.reads_tables = true,
 	.check = check_groupby,

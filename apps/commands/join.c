@@ -174,7 +174,8 @@ static int resolve(const struct join *join, const char **name)
 			return RIGHT;
 		}
 	}
-	return spw_job_fail(join->job, SPW_EINVAL, "neither table has exactly one column '%s'", *name);
+	return spw_job_fail(join->job, SPW_EINVAL, "neither table has exactly one column '%s'",
+			    *name);
 }
 
 static void add_condition(struct join *join, enum side side, struct spw_condition condition)
@@ -210,9 +211,9 @@ static int assign_selection(struct join *join, const char *name)
 	if (side < 0)
 		return side;
 	if (side == RIGHT && !(given.keeps & KEEPS_PAIRS))
-		return spw_job_fail(join->job, SPW_EINVAL,
-				    "--select '%s': a semi or anti join has only the left's columns",
-				    name);
+		return spw_job_fail(
+			join->job, SPW_EINVAL,
+			"--select '%s': a semi or anti join has only the left's columns", name);
 	join->selections[side].items[join->selections[side].count++] =
 		header_name(join->tables[side], name);
 	return SPW_OK;
@@ -261,7 +262,8 @@ static int lay_out(struct invocation *invocation, struct join *join)
 	}
 	join->pairing.widths[LEFT] = (uint32_t)left.count;
 	join->pairing.widths[RIGHT] = (uint32_t)(width - left.count);
-	return set_header(invocation, join->pairing.dialect, (struct spw_names){ join->header, width });
+	return set_header(invocation, join->pairing.dialect,
+			  (struct spw_names){ join->header, width });
 }
 
 static int prepare(struct invocation *invocation, struct join *join)
@@ -276,7 +278,8 @@ static int prepare(struct invocation *invocation, struct join *join)
 		if (!join->tables[side])
 			return SPW_EINVAL;
 	}
-	pairing->key = (struct key_shape){ (uint8_t)given.on[LEFT].count, given.on[LEFT].count > 1 };
+	pairing->key =
+		(struct key_shape){ (uint8_t)given.on[LEFT].count, given.on[LEFT].count > 1 };
 	pairing->keeps = given.keeps;
 	pairing->dialect = output_dialect(invocation, join->tables[LEFT]);
 	result = list_renames(join);
@@ -325,9 +328,10 @@ const struct command join_command = {
 	.name = "join",
 	.operands = "LEFT RIGHT",
 	.summary = "Pair the rows of two tables that have the same key",
-	.details = "Reads CSV, TSV or JSON Lines, and writes the left columns and then the right ones\n"
-		   "less the key, in key order. A right column whose name is taken gains _right.\n"
-		   "Keys compare as text, and an empty one matches nothing.",
+	.details =
+		"Reads CSV, TSV or JSON Lines, and writes the left columns and then the right ones\n"
+		"less the key, in key order. A right column whose name is taken gains _right.\n"
+		"Keys compare as text, and an empty one matches nothing.",
 	.options = options,
 	.reads_tables = true,
 	.check = check_join,

@@ -139,7 +139,8 @@ static void answer_approximately(struct answer *answer, long double number)
 	int size = 0;
 
 	if (number != 0 && !isnormal(nearest))
-		size = snprintf(answer->room, sizeof(answer->room), "%.*Lg", DBL_DECIMAL_DIG, number);
+		size = snprintf(answer->room, sizeof(answer->room), "%.*Lg", DBL_DECIMAL_DIG,
+				number);
 	for (int digits = DBL_DIG; size == 0; digits++) {
 		size = snprintf(answer->room, sizeof(answer->room), "%.*g", digits, nearest);
 		if (digits < DBL_DECIMAL_DIG && strtod(answer->room, NULL) != nearest)
@@ -183,7 +184,8 @@ void state_finish(struct answer *answer, enum aggregate kind, struct spw_slice *
 	}
 	total_take(&total, states, true);
 	if (kind == AGGREGATE_MEAN)
-		answer_approximately(answer, total_approximate(&total) / (long double)answer->cells);
+		answer_approximately(answer,
+				     total_approximate(&total) / (long double)answer->cells);
 	else if (kind == AGGREGATE_STDEV)
 		answer_deviation(answer, &total, states);
 	else

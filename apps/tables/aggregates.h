@@ -48,7 +48,8 @@ enum { VARINT_BOUND = 10 };
 /* The most that a state takes, besides the text of a cell. */
 static inline size_t state_bound(enum aggregate kind)
 {
-	return VARINT_BOUND + (kind <= AGGREGATE_STDEV ? 2 * PACKED_TOTAL_BOUND : PACKED_DECIMAL_BOUND);
+	return VARINT_BOUND +
+	       (kind <= AGGREGATE_STDEV ? 2 * PACKED_TOTAL_BOUND : PACKED_DECIMAL_BOUND);
 }
 
 struct cell_value {
@@ -58,7 +59,8 @@ struct cell_value {
 };
 
 /* Both return the end of the state that they write. */
-unsigned char *state_of_cell(unsigned char *out, enum aggregate kind, const struct cell_value *cell);
+unsigned char *state_of_cell(unsigned char *out, enum aggregate kind,
+			     const struct cell_value *cell);
 /* Takes a state off each. */
 unsigned char *state_merge(unsigned char *out, enum aggregate kind, struct spw_slice *earlier,
 			   struct spw_slice *later);

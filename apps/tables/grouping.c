@@ -62,10 +62,12 @@ static int read_cells(spw_call *call, const struct grouping *grouping, const str
 		value->text = row->cells[place++];
 		*size += keeps_text(kind) ? value->text.size : 0;
 		if (takes_numbers(kind) && value->text.size > 0 &&
-		    !spw_decimal_parse(value->text, grouping->reads_decimal_comma && !value->literal,
+		    !spw_decimal_parse(value->text,
+				       grouping->reads_decimal_comma && !value->literal,
 				       &value->number)) {
 			int result = spw_reject_number(call, row->cells,
-						       name_pool_get(&grouping->columns, i), value->text);
+						       name_pool_get(&grouping->columns, i),
+						       value->text);
 
 			return result < 0 ? result : SPW_DONE;
 		}
@@ -91,7 +93,8 @@ static int emit_tally(spw_call *call, const struct grouping *grouping, const str
 		end = copy_cell(end, value->text);
 	} else {
 		spw_decimal_key(end, &value->number);
-		end = (char *)pack_decimal((unsigned char *)end + SPW_DECIMAL_KEY_SIZE, value->number);
+		end = (char *)pack_decimal((unsigned char *)end + SPW_DECIMAL_KEY_SIZE,
+					   value->number);
 	}
 	*end = 1;
 	spw_emit_commit(call, (size_t)(end - (char *)room), 1);
@@ -109,7 +112,8 @@ static int summarize_row(spw_call *call, const struct grouping *grouping, size_t
 	int result = read_cells(call, grouping, row, values, &bound);
 
 	if (result == SPW_OK)
-		result = spw_emit_reserve(call, bound + key_bound(grouping->key, row->cells), &room);
+		result =
+			spw_emit_reserve(call, bound + key_bound(grouping->key, row->cells), &room);
 	if (result != SPW_OK)
 		return result;
 	summary = (unsigned char *)put_key(room, grouping->key, row->cells);
@@ -212,12 +216,14 @@ static int merge_summaries(spw_call *call, struct workspace *workspace, struct g
 	if (result < 0)
 		return result;
 	scratch_end_at(merged, (unsigned char *)copy_cell(merged->data, group->value));
-	for (advance(grouping, group); group->has_value && group->tally.size == 0 && result == SPW_OK;
+	for (advance(grouping, group);
+	     group->has_value && group->tally.size == 0 && result == SPW_OK;
 	     advance(grouping, group)) {
 		struct spw_slice earlier = scratch_bytes(merged);
 
 		merged = &workspace->summaries[merged == workspace->summaries];
-		result = merge(call, grouping, workspace->summary_bound, earlier, group->value, merged);
+		result = merge(call, grouping, workspace->summary_bound, earlier, group->value,
+			       merged);
 	}
 	*summary = scratch_bytes(merged);
 	return result;
@@ -322,7 +328,8 @@ static int write_group(spw_call *call, struct spw_slice key, uint64_t literals, 
 	if (is_json(row.dialect))
 		*row.end++ = '{';
 	for (; column < grouping->key.count; column++)
-		write_cell(&row, name_pool_get(labels, column), cells[column], literals >> column & 1);
+		write_cell(&row, name_pool_get(labels, column), cells[column],
+			   literals >> column & 1);
 	for (const struct answer *answer = workspace->answers; column < labels->count; answer++)
 		write_cell(&row, name_pool_get(labels, column++), answer->text, answer->literal);
 	if (is_json(row.dialect))
@@ -356,7 +363,8 @@ static int begin_reducing(spw_call *call)
 {
 	const struct grouping *grouping = spw_config(call);
 	void *answers;
-	int result = spw_allocate(call, grouping->aggregate_count * sizeof(struct answer), &answers);
+	int result =
+		spw_allocate(call, grouping->aggregate_count * sizeof(struct answer), &answers);
 
 	workspace_of(call)->answers = answers;
 	return result;

@@ -43,7 +43,8 @@ static char *put_value(char *out, const struct mapping *mapping, const struct sp
 	struct spw_slice text = mapping->is_json ? members_of(row->text) : row->text;
 	struct spw_slice key = row->cells[0];
 	size_t offset = (uintptr_t)key.data - (uintptr_t)text.data;
-	bool cuts = !mapping->key.is_tuple && offset <= FURTHEST_CUT && offset + key.size <= text.size;
+	bool cuts =
+		!mapping->key.is_tuple && offset <= FURTHEST_CUT && offset + key.size <= text.size;
 
 	*out++ = (char)(cuts ? offset + 1 : 0);
 	if (cuts) {
@@ -264,7 +265,8 @@ spw_dataset *pair_rows(spw_table *const tables[2], const struct spw_query querie
 
 	for (int side = LEFT; side <= RIGHT; side++) {
 		struct mapping mapping = { pairing->key, (uint8_t)side,
-					   (pairing->keeps >> side & 1) != 0, is_json(pairing->dialect) };
+					   (pairing->keeps >> side & 1) != 0,
+					   is_json(pairing->dialect) };
 		struct spw_closure keying = { .config = &mapping, .config_size = sizeof(mapping) };
 
 		sides[side] = spw_table_map(tables[side], &queries[side], key_rows, &keying);

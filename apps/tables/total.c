@@ -91,8 +91,8 @@ static bool lower_exponent(struct spw_decimal *number, int exponent)
 	__int128_t digits = number->digits;
 
 	for (int left = number->exponent - exponent; left > 0; left -= WORD_DIGITS) {
-		if (__builtin_mul_overflow(digits, power_of_ten(left < WORD_DIGITS ? left : WORD_DIGITS),
-					   &digits))
+		if (__builtin_mul_overflow(
+			    digits, power_of_ten(left < WORD_DIGITS ? left : WORD_DIGITS), &digits))
 			return false;
 	}
 	*number = (struct spw_decimal){ digits, exponent };
@@ -181,7 +181,8 @@ char *total_print(char *out, struct total *total)
 		return print_limbs(out, total);
 	*out = '-';
 	return (char *)put_decimal((unsigned char *)out + (digits < 0),
-				   (uint64_t)llabs((int64_t)digits), (size_t)-total->small.exponent);
+				   (uint64_t)llabs((int64_t)digits),
+				   (size_t)-total->small.exponent);
 }
 
 /* By way of the text, which is the same however the total is arranged. */
