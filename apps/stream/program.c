@@ -146,23 +146,36 @@ static bool add_interpreter(struct list *arguments, const char *head)
 	return size == 0 || list_add(arguments, "%.*s", size, at);
 }
 
-/* An interpreter's script is taken to be the first of its arguments that names a file. */
-static const char *adopt_script(struct program *program, const struct list *words,
-				struct list *shipped)
+static const char *replace_word(char **word, const char *replacement)
+{
+	char *copy = strdup(replacement);
+
+	if (!copy)
+		return OUT_OF_MEMORY;
+	free(*word);
+	*word = copy;
+	return NULL;
+}
+
+/*
+ * An interpreter's script is taken to be the first of its arguments that names a file. It
+ * counts in the identity, and must be found from the task's directory too.
+ */
+static const char *adopt_script(struct program *program, char **words, struct list *shipped)
 {
 	struct executable script;
 
-	for (size_t i = 1; i < words->count; i++) {
-		const char *word = words->items[i];
-		const char *name = strncmp(word, "./", 2) == 0 ? word + 2 : word;
+	for (char **word = words; *word; word++) {
+		const char *wrong;
 
-		if (find_shipped(&script, word, shipped))
-			return NULL;
-		if (!is_file(word))
+		if (find_shipped(&script, *word, shipped))
+			return strchr(*word, '/') ? replace_word(word, script.name) : NULL;
+		if (!find_here(&script, *word))
 			continue;
-		if (shipped->count > 0 && !strpbrk(name, "/="))
-			return shipping_add(shipped, word);
-		return hash_contents(word, &program->identity);
+		if (shipped->count > 0 && !strpbrk(*word, "/="))
+			return shipping_add(shipped, *word);
+		wrong = hash_contents(*word, &program->identity);
+		return wrong || shipped->count == 0 ? wrong : replace_word(word, script.path);
 	}
 	return NULL;
 }
@@ -172,6 +185,7 @@ static const char *resolve(struct program *program, const struct list *words, st
 	const char *word = words->items[0];
 	struct executable found;
 	const char *wrong;
+	size_t first_word;
 	bool added;
 
 	if (!find_shipped(&found, word, shipped) && !find_on_path(&found, word) &&
@@ -185,11 +199,12 @@ static const char *resolve(struct program *program, const struct list *words, st
 		added = list_add(&program->arguments, "%s", words->items[i]);
 	if (!added)
 		return OUT_OF_MEMORY;
+	first_word = program->arguments.count - words->count;
 	program->identity = list_hash(&program->arguments, 0);
 	wrong = access(found.path, R_OK) == 0 ? hash_contents(found.path, &program->identity) : NULL;
 	/* An interpreter may itself be a script on PATH, which picks a version. */
 	if (!wrong && (is_binary(&found) || !strchr(found.name, '/')))
-		wrong = adopt_script(program, words, shipped);
+		wrong = adopt_script(program, program->arguments.items + first_word + 1, shipped);
 	return wrong;
 }
 

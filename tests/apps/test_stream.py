@@ -111,6 +111,22 @@ class Protocol(StreamTest):
         self.assert_only_output_left()
         self.assertFalse(os.access(mapper, os.X_OK))
 
+    def test_scripts_are_found_from_the_task_directory(self):
+        (self.folder / "code").mkdir()
+        for name, letters in (("code/map.sh", "a b"), ("combine.sh", "b c"), ("code/sum.sh", "c d")):
+            (self.folder / name).write_text(f"tr {letters}")
+        parts = self.stream(
+            b"a\n",
+            *("-file", "code/map.sh", "-mapper", "sh code/map.sh"),
+            *("-combiner", "sh combine.sh", "-reducer", "sh code/sum.sh"),
+        )
+        self.assertEqual(parts, [b"d\t\n"])
+
+    def test_long_lines(self):
+        rows = [b"%d\t" % number + b"x" * size for number, size in enumerate((5, MIB, 20000, 0))]
+        programs = ("-mapper", "cat", "-combiner", "cat", "-reducer", "cat")
+        self.assert_parts(self.stream(joined(rows[::-1]), *TIGHT, *programs), [joined(rows)])
+
     def test_line_ends_and_the_trailing_tab(self):
         parts = self.stream(BOM + b"b\r\na\t\r\nc\tx\ty\r\xff\0", "-mapper", "cat")
         self.assertEqual(parts, [b"a\t\nb\t\nc\tx\ty\n\xff\0\t\n"])
