@@ -140,8 +140,9 @@ static const char *check_stream(const struct invocation *invocation)
 	const char *wrong;
 
 	if (invocation->operand_count > 0)
-		return problem("'%s' belongs to no option; put a command with its arguments in quotes",
-			       invocation->operands[0]);
+		return problem(
+			"'%s' belongs to no option; put a command with its arguments in quotes",
+			invocation->operands[0]);
 	if (given.inputs.count == 0 || !invocation->output)
 		return "stream needs -input PATH and -output DIRECTORY";
 	if (invocation->parts > 0)
@@ -232,9 +233,10 @@ const struct command stream_command = {
 	.name = "stream",
 	.operands = "-input PATH -output DIRECTORY",
 	.summary = "Run a Hadoop Streaming job",
-	.details = "Put 'spillway stream' in place of 'mapred streaming' or 'hadoop jar JAR'. Every\n"
-		   "option may have one dash or two. No shell runs a COMMAND: it is split at\n"
-		   "spaces, and quotes group words. The output is a directory of part files.",
+	.details =
+		"Put 'spillway stream' in place of 'mapred streaming' or 'hadoop jar JAR'. Every\n"
+		"option may have one dash or two. No shell runs a COMMAND: it is split at\n"
+		"spaces, and quotes group words. The output is a directory of part files.",
 	.options = options,
 	.hadoop_syntax = true,
 	.check = check_stream,

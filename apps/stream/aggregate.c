@@ -126,7 +126,8 @@ static bool next_item(struct items *items)
 	if (!spw_values_next(items->values, &value))
 		return false;
 	key = spw_values_key(items->values);
-	items->item = spw_bytes((const char *)key.data + items->key_size, key.size - items->key_size);
+	items->item =
+		spw_bytes((const char *)key.data + items->key_size, key.size - items->key_size);
 	items->count = spw_value_int(value);
 	return true;
 }

@@ -37,7 +37,8 @@ static inline bool precedes(const struct entry *a, const struct entry *b, const 
 }
 
 /* A merge sort, as qsort() is not stable and takes memory outside the budget. */
-static void sort_entries(struct entry *entries, size_t count, struct entry *spare, const char *bytes)
+static void sort_entries(struct entry *entries, size_t count, struct entry *spare,
+			 const char *bytes)
 {
 	size_t half = count / 2;
 	const struct entry *left = spare;

@@ -172,7 +172,8 @@ static const char *read_properties(void)
 		property_text(&reader, "stream.stderr.reporter.prefix", "reporter:");
 	streaming.timeout =
 		(double)property_number(&reader, TASK_TIMEOUT, USUAL_TIMEOUT_MILLISECONDS, 0) / 1e3;
-	streaming.ignores_status = !property_switch(&reader, "stream.non.zero.exit.is.failure", true);
+	streaming.ignores_status =
+		!property_switch(&reader, "stream.non.zero.exit.is.failure", true);
 	return reader.problem;
 }
 
@@ -225,7 +226,8 @@ static bool export_properties(struct list *environment, int longest)
 
 static const char *build_environment(void)
 {
-	const char *limit = list_lookup(&streaming.flags.properties, "stream.jobconf.truncate.limit");
+	const char *limit =
+		list_lookup(&streaming.flags.properties, "stream.jobconf.truncate.limit");
 	long longest = limit ? strtol(limit, NULL, 10) : -1;
 	bool built = true;
 

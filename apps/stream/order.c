@@ -111,7 +111,8 @@ static uint32_t hash_key(const struct order *order, struct spw_slice key)
 		return hash_java_string(key);
 	case BY_KEY_FIELDS:
 		for (size_t i = 0; i < specs->count; i++)
-			hash = hash_bytes(hash, key_locate(&specs->items[i], order->separator, key));
+			hash = hash_bytes(hash,
+					  key_locate(&specs->items[i], order->separator, key));
 		break;
 	case BY_NUMBER:
 		for (size_t i = 0; i < key.size; i++)

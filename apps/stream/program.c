@@ -104,7 +104,8 @@ static const char *refuse_missing(const char *word)
 	const char *last_dot = strrchr(word, '.');
 
 	if (last_dot && isupper((unsigned char)last_dot[1]) && last_dot[2] && !strchr(word, '/'))
-		return problem("spillway cannot run the Java class %s; give a command instead", word);
+		return problem("spillway cannot run the Java class %s; give a command instead",
+			       word);
 	return problem("the program %s is not shipped, on PATH or in the current directory", word);
 }
 
@@ -114,7 +115,7 @@ static void read_head(struct executable *executable)
 	FILE *file = fopen(executable->path, "re");
 
 	if (!file || !fgets(executable->head, sizeof(executable->head), file))
-		strcpy(executable->head, file ? "" : ELFMAG);
+		snprintf(executable->head, sizeof(executable->head), "%s", file ? "" : ELFMAG);
 	if (file)
 		fclose(file);
 }
@@ -201,7 +202,8 @@ static const char *resolve(struct program *program, const struct list *words, st
 		return OUT_OF_MEMORY;
 	first_word = program->arguments.count - words->count;
 	program->identity = list_hash(&program->arguments, 0);
-	wrong = access(found.path, R_OK) == 0 ? hash_contents(found.path, &program->identity) : NULL;
+	wrong = access(found.path, R_OK) == 0 ? hash_contents(found.path, &program->identity)
+					      : NULL;
 	/* An interpreter may itself be a script on PATH, which picks a version. */
 	if (!wrong && (is_binary(&found) || !strchr(found.name, '/')))
 		wrong = adopt_script(program, program->arguments.items + first_word + 1, shipped);

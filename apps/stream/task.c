@@ -36,7 +36,8 @@ static bool export_task(struct list *environment, bool maps, uint32_t number)
 			       number) &&
 	       property_export(environment, "mapreduce.task.attempt.id",
 			       "attempt_%s_%c_%06" PRIu32 "_0", job, kind, number) &&
-	       property_export(environment, "mapreduce.task.ismap", "%s", maps ? "true" : "false") &&
+	       property_export(environment, "mapreduce.task.ismap", "%s",
+			       maps ? "true" : "false") &&
 	       property_export(environment, "mapreduce.task.partition", "%" PRIu32, number);
 }
 

@@ -113,7 +113,11 @@ class Protocol(StreamTest):
 
     def test_scripts_are_found_from_the_task_directory(self):
         (self.folder / "code").mkdir()
-        for name, letters in (("code/map.sh", "a b"), ("combine.sh", "b c"), ("code/sum.sh", "c d")):
+        for name, letters in (
+            ("code/map.sh", "a b"),
+            ("combine.sh", "b c"),
+            ("code/sum.sh", "c d"),
+        ):
             (self.folder / name).write_text(f"tr {letters}")
         parts = self.stream(
             b"a\n",
@@ -211,7 +215,9 @@ class Protocol(StreamTest):
 
     def test_compressed_parts(self):
         self.stream(b"b\na\n", *define(mapred_output_compress="true"), "-mapper", "cat")
-        self.assertEqual(gzip.decompress((self.output / "part-00000.gz").read_bytes()), b"a\t\nb\t\n")
+        self.assertEqual(
+            gzip.decompress((self.output / "part-00000.gz").read_bytes()), b"a\t\nb\t\n"
+        )
 
     def test_tasks_have_directories_of_their_own(self):
         mapper = self.script("mapper", "mkdir -p made/deep; touch made/deep/file; ls data/")
@@ -303,7 +309,9 @@ class Aggregate(StreamTest):
 
     def test_histogram(self):
         chance = random.Random(4)
-        items = [(chance.randrange(900), chance.choice((1, chance.randrange(10**7)))) for _ in "x" * 3000]
+        items = [
+            (chance.randrange(900), chance.choice((1, chance.randrange(10**7)))) for _ in "x" * 3000
+        ]
         totals = collections.Counter()
         for item, count in items:
             totals[item] += count
@@ -323,7 +331,11 @@ class Aggregate(StreamTest):
         self.assertEqual(self.stream(joined(words), *options, "-numReduceTasks", 4), expected)
 
     def test_bad_rows(self):
-        for row, named in ((b"Sum:a\t1", "Sum:a"), (b"plain", "plain"), (b"LongValueSum:a\t1.5", "1.5")):
+        for row, named in (
+            (b"Sum:a\t1", "Sum:a"),
+            (b"plain", "plain"),
+            (b"LongValueSum:a\t1.5", "1.5"),
+        ):
             outcome = self.refusal(row, "-mapper", "cat", "-reducer", "aggregate")
             self.assert_error(outcome, named, "input")
 
