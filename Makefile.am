@@ -23,9 +23,12 @@ include_HEADERS = include/spillway.h
 pkginclude_HEADERS = \
 	include/spillway/dataset.h \
 	include/spillway/function.h \
+	include/spillway/host.h \
 	include/spillway/job.h \
 	include/spillway/key.h \
-	include/spillway/record.h
+	include/spillway/pipe.h \
+	include/spillway/record.h \
+	include/spillway/table.h
 
 spill_sources = \
 	spill/budget.c \
@@ -66,21 +69,33 @@ spill_sources = \
 	spill/table.c
 
 formats_sources = \
+	formats/archive.c \
+	formats/archive.h \
 	formats/binary.c \
 	formats/binary.h \
 	formats/binary_encoder.c \
 	formats/binary_reader.c \
+	formats/copies.c \
+	formats/copies.h \
+	formats/decoder.c \
+	formats/decoder.h \
 	formats/destination.c \
 	formats/destination.h \
 	formats/encoder.c \
 	formats/encoder.h \
+	formats/heap.c \
+	formats/heap.h \
 	formats/input.c \
 	formats/input.h \
 	formats/key.c \
 	formats/listing.c \
+	formats/locator.c \
+	formats/locator.h \
+	formats/masks.h \
 	formats/output.c \
 	formats/output.h \
 	formats/output_kind.h \
+	formats/output_packed.c \
 	formats/output_staged.c \
 	formats/output_stream.c \
 	formats/reader.h \
@@ -89,7 +104,28 @@ formats_sources = \
 	formats/spool.c \
 	formats/staging.c \
 	formats/staging.h \
+	formats/table/cell.c \
+	formats/table/csv.c \
+	formats/table/csv.h \
+	formats/table/csv_scan.c \
+	formats/table/csv_seek.c \
+	formats/table/decimal.c \
+	formats/table/json.c \
+	formats/table/json.h \
+	formats/table/layout.c \
+	formats/table/layout.h \
+	formats/table/names.c \
+	formats/table/names.h \
+	formats/table/reader.c \
+	formats/table/reader.h \
+	formats/table/request.c \
+	formats/table/request.h \
+	formats/table/row_text.c \
+	formats/table/shaper.c \
+	formats/table/shaper.h \
 	formats/text_reader.c \
+	formats/unpacker.c \
+	formats/unpacker.h \
 	formats/window.c \
 	formats/window.h
 
@@ -102,6 +138,18 @@ engine_sources = \
 	engine/call.c \
 	engine/call.h \
 	engine/chain.c \
+	engine/child.c \
+	engine/cluster/cluster.c \
+	engine/cluster/cluster.h \
+	engine/cluster/frame.c \
+	engine/cluster/frame.h \
+	engine/cluster/launch.c \
+	engine/cluster/launch.h \
+	engine/cluster/node.c \
+	engine/cluster/parcel.c \
+	engine/cluster/parcel.h \
+	engine/cluster/remote.c \
+	engine/cluster/remote.h \
 	engine/code.c \
 	engine/code.h \
 	engine/compact.c \
@@ -112,11 +160,19 @@ engine_sources = \
 	engine/cutter.h \
 	engine/driver.c \
 	engine/driver.h \
+	engine/executor.h \
 	engine/explain.c \
+	engine/feed.c \
+	engine/feed.h \
+	engine/file_split.c \
+	engine/file_split.h \
+	engine/fingerprint.c \
+	engine/fingerprint.h \
 	engine/graph.c \
 	engine/graph.h \
 	engine/groups.c \
 	engine/groups.h \
+	engine/host.c \
 	engine/isolate.c \
 	engine/isolate.h \
 	engine/iterator.c \
@@ -131,6 +187,7 @@ engine_sources = \
 	engine/partitioner.h \
 	engine/phase.c \
 	engine/phase.h \
+	engine/pipe.c \
 	engine/plan.c \
 	engine/plan.h \
 	engine/pool.c \
@@ -140,14 +197,22 @@ engine_sources = \
 	engine/readers.h \
 	engine/rekey.c \
 	engine/rekey.h \
+	engine/repair.c \
+	engine/repair.h \
 	engine/save.c \
+	engine/scratch.c \
+	engine/scratch.h \
 	engine/services.c \
 	engine/settings.c \
 	engine/settings.h \
 	engine/shares.c \
 	engine/shares.h \
 	engine/shuffles.c \
+	engine/snapshot.c \
+	engine/snapshot.h \
 	engine/sources.c \
+	engine/spawn.c \
+	engine/spawn.h \
 	engine/stage.c \
 	engine/stage.h \
 	engine/status.c \
@@ -156,6 +221,8 @@ engine_sources = \
 	engine/store_txn.c \
 	engine/store_txn.h \
 	engine/stores.c \
+	engine/tables.c \
+	engine/tables.h \
 	engine/task.c \
 	engine/task.h \
 	engine/tidy.c \
@@ -173,6 +240,8 @@ library_dependencies = $(ZSTD_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) $(LMDB_LIBS) $(JAN
 noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES = $(spill_sources) $(formats_sources) $(engine_sources)
 libinternal_la_LIBADD = $(library_dependencies)
+# The assembler includes it, unseen by dependency tracking.
+engine/cluster/launch.lo: engine/cluster/spark_bridge.py
 
 lib_LTLIBRARIES = libspillway.la
 libspillway_la_SOURCES =
@@ -212,6 +281,26 @@ app_sources = \
 	apps/cli/signals.h \
 	apps/cli/stats.c \
 	apps/cli/stats.h \
+	apps/cli/table_options.c \
+	apps/cli/tables.c \
+	apps/cli/tables.h \
+	apps/graph/blocks.h \
+	apps/graph/buckets.c \
+	apps/graph/buckets.h \
+	apps/graph/decimal.c \
+	apps/graph/decimal.h \
+	apps/graph/edges.c \
+	apps/graph/edges.h \
+	apps/graph/graph.c \
+	apps/graph/graph.h \
+	apps/graph/names.c \
+	apps/graph/names.h \
+	apps/graph/ranks.c \
+	apps/graph/ranks.h \
+	apps/graph/rows.c \
+	apps/graph/rows.h \
+	apps/graph/tiles.c \
+	apps/graph/tiles.h \
 	apps/keys/encode.c \
 	apps/keys/encode.h \
 	apps/keys/number.c \
@@ -219,12 +308,80 @@ app_sources = \
 	apps/keys/spec.c \
 	apps/keys/spec.h \
 	apps/keys/version.c \
-	apps/keys/version.h
+	apps/keys/version.h \
+	apps/logs/entry.c \
+	apps/logs/entry.h \
+	apps/sort/check.c \
+	apps/sort/check.h \
+	apps/sort/columns.c \
+	apps/sort/columns.h \
+	apps/sort/file_list.c \
+	apps/sort/file_list.h \
+	apps/sort/kept.h \
+	apps/sort/order.c \
+	apps/sort/order.h \
+	apps/stream/aggregate.c \
+	apps/stream/aggregate.h \
+	apps/stream/combiner.c \
+	apps/stream/combiner.h \
+	apps/stream/configure.c \
+	apps/stream/java.c \
+	apps/stream/java.h \
+	apps/stream/lines.h \
+	apps/stream/list.c \
+	apps/stream/list.h \
+	apps/stream/map.c \
+	apps/stream/order.c \
+	apps/stream/order.h \
+	apps/stream/paths.c \
+	apps/stream/paths.h \
+	apps/stream/program.c \
+	apps/stream/program.h \
+	apps/stream/properties.c \
+	apps/stream/properties.h \
+	apps/stream/reduce.c \
+	apps/stream/shipping.c \
+	apps/stream/shipping.h \
+	apps/stream/streaming.h \
+	apps/stream/task.c \
+	apps/stream/task.h \
+	apps/text/bag.c \
+	apps/text/bag.h \
+	apps/text/block.c \
+	apps/text/block.h \
+	apps/text/centroids.c \
+	apps/text/centroids.h \
+	apps/text/corpus.c \
+	apps/text/corpus.h \
+	apps/text/digits.h \
+	apps/text/documents.c \
+	apps/text/documents.h \
+	apps/text/neighbours.c \
+	apps/text/neighbours.h \
+	apps/text/ngrams.c \
+	apps/text/ngrams.h \
+	apps/text/scratch.h \
+	apps/text/seeding.c \
+	apps/text/seeding.h \
+	apps/text/vectors.c \
+	apps/text/vectors.h \
+	apps/text/words.c \
+	apps/text/words.h
 
 command_sources = \
 	apps/commands/clean.c \
+	apps/commands/dedup.c \
+	apps/commands/index.c \
+	apps/commands/kmeans.c \
+	apps/commands/logstats.c \
+	apps/commands/pagerank.c \
+	apps/commands/reverse_links.c \
+	apps/commands/shuffle.c \
+	apps/commands/similar.c \
 	apps/commands/sort.c \
 	apps/commands/status.c \
+	apps/commands/stream.c \
+	apps/commands/tfidf.c \
 	apps/commands/wordcount.c
 
 bin_PROGRAMS = spillway
@@ -253,11 +410,19 @@ apps_examples_wordcount_LDFLAGS = $(AM_LDFLAGS) -no-install
 # Tests. A unit test NAME is built from NAME.c and the support library.
 
 unit_tests = \
+	tests/engine/dataset_test \
 	tests/engine/failure_test \
+	tests/engine/function_test \
+	tests/engine/hot_key_test \
+	tests/engine/lineage_test \
 	tests/engine/mapreduce_test \
+	tests/engine/pipe_test \
+	tests/engine/random_plan_test \
 	tests/engine/resume_test \
 	tests/engine/settings_test \
+	tests/engine/shape_test \
 	tests/engine/store_test \
+	tests/engine/text_test \
 	tests/engine/workdir_test \
 	tests/formats/binary_test \
 	tests/formats/encoder_test \
@@ -277,6 +442,13 @@ unit_tests = \
 	tests/spill/sorter_test
 
 test_support_sources = \
+	tests/engine/jobs.c \
+	tests/engine/jobs.h \
+	tests/engine/model.c \
+	tests/engine/model.h \
+	tests/engine/step_models.c \
+	tests/engine/steps.c \
+	tests/engine/steps.h \
 	tests/engine/support.c \
 	tests/engine/support.h \
 	tests/formats/files.h \
@@ -285,16 +457,25 @@ test_support_sources = \
 	tests/spill/support.h
 
 command_tests = \
+	tests/apps/test_dedup.py \
 	tests/apps/test_examples.py \
 	tests/apps/test_faults.py \
+	tests/apps/test_files.py \
+	tests/apps/test_graphs.py \
 	tests/apps/test_input.py \
+	tests/apps/test_logstats.py \
 	tests/apps/test_manual.py \
 	tests/apps/test_memory.py \
 	tests/apps/test_options.py \
 	tests/apps/test_output.py \
 	tests/apps/test_resume.py \
+	tests/apps/test_shuffle.py \
 	tests/apps/test_sort.py \
+	tests/apps/test_sort_keys.py \
+	tests/apps/test_sort_tables.py \
 	tests/apps/test_status.py \
+	tests/apps/test_stream.py \
+	tests/apps/test_text.py \
 	tests/apps/test_wordcount.py
 
 command_test_support = \
@@ -326,7 +507,10 @@ installcheck-local:
 tests_bench_generator_SOURCES = \
 	tests/bench/generate/basic.c \
 	tests/bench/generate/generate.h \
-	tests/bench/generate/main.c
+	tests/bench/generate/graph.c \
+	tests/bench/generate/lines.c \
+	tests/bench/generate/main.c \
+	tests/bench/generate/text.c
 
 EXTRA_PROGRAMS = tests/bench/generator
 tests_bench_generator_LDADD = -lm
@@ -346,10 +530,14 @@ bench_scripts = \
 	tests/bench/bench.py \
 	tests/bench/measure.py \
 	tests/bench/model.py \
+	tests/bench/pagerank_loop.c \
 	tests/bench/peers.py \
 	tests/bench/report.py \
 	tests/bench/rows/__init__.py \
-	tests/bench/rows/basic.py
+	tests/bench/rows/basic.py \
+	tests/bench/rows/graph.py \
+	tests/bench/rows/lines.py \
+	tests/bench/rows/text.py
 
 EXTRA_DIST = \
 	$(bench_scripts) \
@@ -359,6 +547,7 @@ EXTRA_DIST = \
 	.clang-tidy \
 	README.md \
 	docs \
+	engine/cluster/spark_bridge.py \
 	libspillway.sym \
 	mypy.ini \
 	ruff.toml \

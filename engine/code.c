@@ -3,7 +3,7 @@
 #include <link.h>
 
 struct search {
-	struct spw_digest *digest;
+	struct spw_code_place place;
 	uintptr_t address;
 };
 
@@ -75,24 +75,59 @@ static void add_instructions(struct spw_digest *digest, const struct dl_phdr_inf
 	}
 }
 
-static int add_if_holder(struct dl_phdr_info *object, size_t size, void *argument)
+static struct spw_digest identify(const struct dl_phdr_info *object)
+{
+	struct spw_digest digest = { 0 };
+
+	if (!add_build_id(&digest, object))
+		add_instructions(&digest, object);
+	return digest;
+}
+
+static int match_address(struct dl_phdr_info *object, size_t size, void *argument)
 {
 	struct search *search = argument;
 
-	(void)size;
 	if (!holds(object, search->address))
 		return 0;
-	if (!add_build_id(search->digest, object))
-		add_instructions(search->digest, object);
-	spw_digest_add_number(search->digest, search->address - object->dlpi_addr);
+	search->place =
+		(struct spw_code_place){ identify(object), search->address - object->dlpi_addr };
 	return 1;
+}
+
+static int match_place(struct dl_phdr_info *object, size_t size, void *argument)
+{
+	struct search *search = argument;
+
+	search->address = object->dlpi_addr + search->place.offset;
+	return holds(object, search->address) &&
+	       spw_digest_equal(identify(object), search->place.object);
+}
+
+bool spw_code_locate(uintptr_t address, struct spw_code_place *place)
+{
+	struct search search = { .place.offset = address, .address = address };
+	bool found = dl_iterate_phdr(match_address, &search) != 0;
+
+	*place = search.place;
+	return found;
+}
+
+bool spw_code_find(struct spw_code_place place, uintptr_t *address)
+{
+	struct search search = { .place = place };
+	bool found = dl_iterate_phdr(match_place, &search) != 0;
+
+	*address = search.address;
+	return found;
 }
 
 void spw_digest_add_code(struct spw_digest *digest, void (*function)(void))
 {
-	struct search search = { digest, (uintptr_t)function };
+	struct spw_code_place place = { .offset = 0 };
 
 	/* Code made at run time has only its address to go by. */
-	if (function == NULL || dl_iterate_phdr(add_if_holder, &search) == 0)
-		spw_digest_add_number(digest, search.address);
+	if (function != NULL)
+		(void)spw_code_locate((uintptr_t)function, &place);
+	spw_digest_add(digest, &place, sizeof(place));
 }

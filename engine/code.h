@@ -10,4 +10,14 @@
  */
 void spw_digest_add_code(struct spw_digest *digest, void (*function)(void));
 
+/* An address in a program or library, as any process that has loaded the same build knows it. */
+struct spw_code_place {
+	struct spw_digest object;
+	uint64_t offset;
+};
+
+/* Each is false if no loaded object has it. */
+bool spw_code_locate(uintptr_t address, struct spw_code_place *place);
+bool spw_code_find(struct spw_code_place place, uintptr_t *address);
+
 #endif

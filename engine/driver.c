@@ -46,7 +46,7 @@ static int make_plan(struct spw_plan *plan, spw_dataset *node, unsigned most_wor
 static bool needs_larger_shares(const struct spw_plan *plan, int rc)
 {
 	return rc == SPW_EMEMORY && plan->node->job->env.error.record_size == 0 &&
-	       plan->shares.workers > 1;
+	       plan->shares.local > 1;
 }
 
 static int run_stage(spw_dataset *node, unsigned most_workers)
@@ -71,9 +71,9 @@ static int run_stage(spw_dataset *node, unsigned most_workers)
 	}
 	again = spw_feed_close(&plan);
 	if (needs_larger_shares(&plan, rc)) {
-		most_workers = plan.shares.workers / 2;
+		most_workers = plan.shares.local / 2;
 		spw_job_notice(job, "a task needs more memory; going on with %u of %u workers",
-			       most_workers, plan.shares.workers);
+			       most_workers, plan.shares.local);
 		again = true;
 	}
 	spw_plan_release(&plan);

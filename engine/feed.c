@@ -57,6 +57,9 @@ static bool can_start_early(const struct spw_plan *plan)
 	const spw_dataset *source = leg->source;
 	const struct spw_input *input = &source->files;
 
+	/* Other hosts cannot be trusted to see a file grow. */
+	if (spw_settings_use_cluster(&plan->node->job->settings))
+		return false;
 	if (plan->node->job->settings.workers == 0 || spw_plan_leg_count(plan) > 1 ||
 	    leg->by_partition || leg->slicing != SPW_SLICE_ANYWHERE)
 		return false;

@@ -69,6 +69,7 @@ enum spw_pass {
 	SPW_PASS_OUTDATED = 16, /* once for each repair */
 };
 
+/* A new pointer here, or in what it holds, needs a line in engine/cluster/parcel.c. */
 struct spw_dataset {
 	/* What it does: set by whoever makes it. */
 	enum spw_node_kind kind;

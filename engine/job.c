@@ -1,5 +1,6 @@
 #include "engine/job.h"
 
+#include "engine/cluster/cluster.h"
 #include "engine/counters.h"
 #include "engine/graph.h"
 #include "engine/shares.h"
@@ -19,6 +20,7 @@ static const char *const stat_names[SPW_STAT_COUNT] = {
 	[SPW_STAT_SPILL_BYTES_WRITTEN] = "spill_bytes_written",
 	[SPW_STAT_PEAK_MEMORY] = "peak_memory_bytes",
 	[SPW_STAT_WORKERS] = "workers",
+	[SPW_STAT_BACKUP_ATTEMPTS] = "backup_attempts",
 };
 
 const char *spw_version(void)
@@ -81,6 +83,7 @@ static void close_store(spw_job *job)
 {
 	while (job->iterators != NULL)
 		spw_iterator_free(job->iterators);
+	spw_cluster_close(job);
 	spw_store_close(job->store);
 	job->store = NULL;
 	/* Whatever is slow comes first: once the store is gone, a rerun starts over. */

@@ -20,6 +20,7 @@ enum spw_stat {
 	SPW_STAT_SPILL_BYTES_WRITTEN,
 	SPW_STAT_PEAK_MEMORY,
 	SPW_STAT_WORKERS,
+	SPW_STAT_BACKUP_ATTEMPTS,
 	SPW_STAT_COUNT,
 };
 
@@ -28,6 +29,7 @@ struct spw_job {
 	struct spw_settings settings;
 	struct spw_workdir workdir;
 	struct spw_store *store;
+	struct spw_cluster *cluster;    /* NULL until a phase needs one */
 	char expected_output[PATH_MAX]; /* empty: none */
 
 	spw_dataset *newest;     /* heads the list of all datasets */

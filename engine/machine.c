@@ -159,3 +159,34 @@ struct spw_machine spw_machine_measure(const char *root)
 	apply_cgroups(&machine, root);
 	return machine;
 }
+
+/* Of a list such as "72(x2),36"; 0 for none. */
+static uint64_t fewest_processors(const char *list)
+{
+	uint64_t fewest = 0;
+
+	for (const char *item = list; item != NULL; item = strchr(item, ',')) {
+		uint64_t count;
+
+		item += *item == ',';
+		count = spw_min(strtoull(item, NULL, 10), MOST_PROCESSORS);
+		fewest = fewest == 0 ? count : spw_min(fewest, count);
+	}
+	return fewest;
+}
+
+struct spw_machine spw_machine_of_allocation(void)
+{
+	struct spw_machine machine = spw_machine_measure("");
+	uint64_t processors = fewest_processors(getenv("SLURM_JOB_CPUS_PER_NODE"));
+	uint64_t per_node = slurm_limit("SLURM_MEM_PER_NODE", INT_MAX);
+	uint64_t per_processor = slurm_limit("SLURM_MEM_PER_CPU", INT_MAX);
+
+	if (processors > 0)
+		machine.processors = processors;
+	if (per_node > 0)
+		machine.memory = per_node * SPW_MIB;
+	else if (per_processor > 0)
+		machine.memory = per_processor * SPW_MIB * machine.processors;
+	return machine;
+}

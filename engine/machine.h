@@ -15,4 +15,7 @@ struct spw_machine {
  */
 struct spw_machine spw_machine_measure(const char *root);
 
+/* The least that a node of the Slurm allocation has; this machine, where Slurm does not say. */
+struct spw_machine spw_machine_of_allocation(void);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "engine/appender.h"
 #include "engine/backlog.h"
+#include "engine/cluster/remote.h"
 #include "engine/counters.h"
 #include "engine/cutter.h"
 #include "engine/feed.h"
@@ -27,7 +28,7 @@ struct phase {
 	spw_job *job;
 	struct spw_backlog backlog;
 	struct spw_appender *appender;
-	struct spw_pool *pool;
+	struct spw_executor *executor;
 	struct lane *lanes;
 	unsigned running;
 
@@ -179,7 +180,7 @@ static int submit(struct phase *phase, unsigned worker)
 	assignment->first_segment = spw_job_fresh_id(phase->job);
 	assignment->bad_allowed = bad_allowed(phase);
 	assignment->fingerprints = phase->node->stage->header.fingerprinted;
-	return spw_pool_submit(phase->pool, worker, assignment);
+	return spw_executor_submit(phase->executor, worker, assignment);
 }
 
 /* A store that needs only its first records starts with one task, and widens from there. */
@@ -359,7 +360,8 @@ static int turn(struct phase *phase)
 		return rc < 0 ? rc : appended;
 	if (phase->running == 0)
 		return decoded == SPW_OK && !spw_backlog_empty(&phase->backlog) ? SPW_OK : appended;
-	rc = spw_pool_next(phase->pool, appended == SPW_DONE && decoded == SPW_DONE, &outcome);
+	rc = spw_executor_next(phase->executor, appended == SPW_DONE && decoded == SPW_DONE,
+			       &outcome);
 	if (rc == SPW_OK) {
 		/* A signal to the whole group ends the workers too, which is no cause to retry. */
 		rc = outcome.loss != NULL ? spw_job_check_cancel(phase->job, &phase->job->env)
@@ -371,16 +373,19 @@ static int turn(struct phase *phase)
 
 static int run_loop(struct phase *phase)
 {
-	int rc = spw_pool_new(&phase->pool, phase->plan);
+	int rc = phase->job->cluster != NULL ? spw_remote_new(&phase->executor, phase->plan)
+					     : spw_pool_new(&phase->executor, phase->plan, -1);
 
 	spw_shares_lend(phase->job, &phase->plan->shares);
 	report_progress(phase);
 	while (rc == SPW_OK) {
 		rc = turn(phase);
+		if (rc == SPW_OK)
+			rc = spw_store_tend(phase->job->store);
 		if (rc == SPW_OK && spw_now() - phase->reported >= SECONDS_PER_REPORT)
 			report_progress(phase);
 	}
-	spw_pool_free(phase->pool);
+	spw_executor_free(phase->executor);
 	spw_shares_take_back(phase->job);
 	for (unsigned i = 0; i < phase->plan->shares.workers; i++) {
 		if (phase->lanes[i].busy)

@@ -24,6 +24,7 @@ struct worker {
 };
 
 struct spw_pool {
+	struct spw_executor executor;
 	const struct spw_plan *plan;
 	spw_job *job;
 	unsigned count;
@@ -37,31 +38,6 @@ struct spw_pool {
 static bool forks(const struct spw_pool *pool)
 {
 	return pool->job->settings.workers > 0;
-}
-
-int spw_pool_new(struct spw_pool **result, const struct spw_plan *plan)
-{
-	struct spw_env *env = &plan->node->job->env;
-	unsigned count = plan->shares.workers;
-	struct spw_pool *pool = spw_new(env, sizeof(*pool) + count * sizeof(*pool->workers));
-	void *beats;
-
-	*result = pool;
-	if (pool == NULL)
-		return SPW_EMEMORY;
-	pool->plan = plan;
-	pool->job = plan->node->job;
-	pool->count = count;
-	spw_worker_env_init(&pool->own_env, plan);
-	pool->polls = spw_new(env, count * sizeof(*pool->polls));
-	if (pool->polls == NULL)
-		return SPW_EMEMORY;
-	beats = mmap(NULL, count * sizeof(*pool->beats), PROT_READ | PROT_WRITE,
-		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (beats == MAP_FAILED)
-		return spw_error_system(&env->error, errno, "sharing memory with the workers");
-	pool->beats = beats;
-	return SPW_OK;
 }
 
 static void tell_host(const spw_job *job, enum spw_fork_moment moment)
@@ -134,8 +110,10 @@ static int run_here(struct spw_pool *pool, const struct spw_assignment *assignme
 	return rc;
 }
 
-int spw_pool_submit(struct spw_pool *pool, unsigned number, const struct spw_assignment *assignment)
+static int pool_submit(struct spw_executor *executor, unsigned number,
+		       const struct spw_assignment *assignment)
 {
+	struct spw_pool *pool = (struct spw_pool *)executor;
 	struct worker *worker = &pool->workers[number];
 	int rc = SPW_OK;
 
@@ -159,24 +137,14 @@ static size_t missing_bytes(const struct worker *worker)
 	size_t size = sizeof(*report);
 
 	if (worker->message.size >= size)
-		size += report->segments_size + report->counters_size + report->notes_size;
+		size = spw_report_size(report);
 	return size - worker->message.size;
 }
 
 static int deliver(struct spw_pool *pool, unsigned number, struct spw_outcome *outcome)
 {
-	struct worker *worker = &pool->workers[number];
-	const struct spw_report *report = SPW_ITEMS(worker->message, struct spw_report);
-	const uint8_t *counters = worker->message.data + sizeof(*report) + report->segments_size;
-
-	worker->busy = false;
-	*outcome = (struct spw_outcome){
-		.worker = number,
-		.report = report,
-		.segments = { report + 1, report->segments_size },
-		.counters = { counters, report->counters_size },
-		.notes = { counters + report->counters_size, report->notes_size },
-	};
+	pool->workers[number].busy = false;
+	*outcome = spw_outcome_of(number, &pool->workers[number].message);
 	return SPW_OK;
 }
 
@@ -240,8 +208,9 @@ static int check_hearts(struct spw_pool *pool, struct spw_outcome *outcome)
 	return SPW_DONE;
 }
 
-int spw_pool_next(struct spw_pool *pool, bool wait, struct spw_outcome *outcome)
+static int pool_next(struct spw_executor *executor, bool wait, struct spw_outcome *outcome)
 {
+	struct spw_pool *pool = (struct spw_pool *)executor;
 	int rc = SPW_DONE;
 
 	if (!forks(pool))
@@ -250,7 +219,7 @@ int spw_pool_next(struct spw_pool *pool, bool wait, struct spw_outcome *outcome)
 		pool->polls[i] =
 			(struct pollfd){ .fd = pool->workers[i].busy ? pool->workers[i].socket : -1,
 					 .events = POLLIN };
-	if (poll(pool->polls, pool->count, wait ? SPW_BEAT_MILLISECONDS : 0) < 0)
+	if (poll(pool->polls, pool->count + 1, wait ? SPW_BEAT_MILLISECONDS : 0) < 0)
 		return errno == EINTR ? SPW_DONE
 				      : spw_error_system(&pool->job->env.error, errno,
 							 "waiting for the workers");
@@ -261,13 +230,11 @@ int spw_pool_next(struct spw_pool *pool, bool wait, struct spw_outcome *outcome)
 	return rc == SPW_DONE ? check_hearts(pool, outcome) : rc;
 }
 
-void spw_pool_free(struct spw_pool *pool)
+static void pool_free(struct spw_executor *executor)
 {
-	struct spw_env *env;
+	struct spw_pool *pool = (struct spw_pool *)executor;
+	struct spw_env *env = &pool->job->env;
 
-	if (pool == NULL)
-		return;
-	env = &pool->job->env;
 	/* An idle worker holds nothing of value. All are told first, to die side by side. */
 	for (unsigned i = 0; i < pool->count; i++) {
 		if (pool->workers[i].process > 0)
@@ -283,4 +250,41 @@ void spw_pool_free(struct spw_pool *pool)
 	spw_env_release(&pool->own_env);
 	spw_delete(env, pool->polls);
 	spw_delete(env, pool);
+}
+
+void spw_pool_cancel(struct spw_executor *executor, unsigned number)
+{
+	struct worker *worker = &((struct spw_pool *)executor)->workers[number];
+
+	if (worker->process > 0)
+		reap(worker);
+	worker->busy = false;
+}
+
+int spw_pool_new(struct spw_executor **result, const struct spw_plan *plan, int wake)
+{
+	static const struct spw_executor_ops ops = { pool_submit, pool_next, pool_free };
+	struct spw_env *env = &plan->node->job->env;
+	unsigned count = plan->shares.local;
+	struct spw_pool *pool = spw_new(env, sizeof(*pool) + count * sizeof(*pool->workers));
+	void *beats;
+
+	*result = (struct spw_executor *)pool;
+	if (pool == NULL)
+		return SPW_EMEMORY;
+	pool->executor.ops = &ops;
+	pool->plan = plan;
+	pool->job = plan->node->job;
+	pool->count = count;
+	spw_worker_env_init(&pool->own_env, plan);
+	pool->polls = spw_new(env, (count + 1) * sizeof(*pool->polls));
+	if (pool->polls == NULL)
+		return SPW_EMEMORY;
+	pool->polls[count] = (struct pollfd){ .fd = wake, .events = POLLIN };
+	beats = mmap(NULL, count * sizeof(*pool->beats), PROT_READ | PROT_WRITE,
+		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (beats == MAP_FAILED)
+		return spw_error_system(&env->error, errno, "sharing memory with the workers");
+	pool->beats = beats;
+	return SPW_OK;
 }

@@ -1,5 +1,5 @@
 /*
- * engine/pool.h - the workers of one phase.
+ * engine/pool.h - the executor whose workers are this host's processes.
  *
  * A worker is forked when it gets its first task, so it has the plan and the
  * broadcasts without being sent them. With the workers setting at 0, the one
@@ -8,28 +8,12 @@
 #ifndef SPW_ENGINE_POOL_H
 #define SPW_ENGINE_POOL_H
 
-#include "engine/task.h"
+#include "engine/executor.h"
 
-struct spw_pool;
+/* It has plan->shares.local workers. Its waits end early once `wake` is readable, unless -1. */
+int spw_pool_new(struct spw_executor **pool, const struct spw_plan *plan, int wake);
 
-/* Valid until the worker's next task. */
-struct spw_outcome {
-	unsigned worker;
-	const char *loss; /* what became of the worker, if it gave no report */
-	const struct spw_report *report;
-	struct spw_slice segments, counters, notes;
-};
-
-int spw_pool_new(struct spw_pool **pool, const struct spw_plan *plan);
-
-/* The worker, a number below plan->shares.workers, must be idle. */
-int spw_pool_submit(struct spw_pool *pool, unsigned worker,
-		    const struct spw_assignment *assignment);
-
-/* Returns SPW_DONE if no task has ended, after a tenth of a second at most if it may `wait`. */
-int spw_pool_next(struct spw_pool *pool, bool wait, struct spw_outcome *outcome);
-
-/* Kills the workers and waits for them. Accepts NULL. */
-void spw_pool_free(struct spw_pool *pool);
+/* Kills a busy worker. Its task has no outcome. */
+void spw_pool_cancel(struct spw_executor *pool, unsigned worker);
 
 #endif

@@ -4,6 +4,7 @@
 #include "engine/file_split.h"
 #include "engine/repair.h"
 #include "engine/shares.h"
+#include "engine/snapshot.h"
 #include "engine/tidy.h"
 #include "formats/copies.h"
 
@@ -34,6 +35,7 @@ static int list_files(spw_dataset *node)
 		node->streamed |= parent->streamed;
 	if (!reads_files(node))
 		return SPW_OK;
+	node->files.read_elsewhere = spw_settings_use_cluster(&node->job->settings);
 	/* After a failure it goes on from there, since listing uses up standard input. */
 	while (node->listed < node->data.size) {
 		const char *path = (const char *)node->data.data + node->listed;
@@ -104,6 +106,14 @@ static int stamp(spw_dataset *node)
 	return count_partitions(node);
 }
 
+static unsigned store_flags(const spw_job *job)
+{
+	bool shared = spw_settings_use_cluster(&job->settings) ||
+		      spw_on_network_file_system(job->workdir.path);
+
+	return (job->settings.restart ? SPW_STORE_FRESH : 0) | (shared ? SPW_STORE_SHARED : 0);
+}
+
 static int open_directory(spw_job *job, const char *output, uint64_t name)
 {
 	struct spw_env *env = &job->env;
@@ -117,7 +127,7 @@ static int open_directory(spw_job *job, const char *output, uint64_t name)
 		rc = spw_workdir_open(&job->workdir, env, spw_job_parent_directory(job), output,
 				      name);
 	if (rc == SPW_OK)
-		rc = spw_store_open(&job->store, env, job->settings.restart, &start);
+		rc = spw_store_open(&job->store, env, store_flags(job), &start);
 	if (rc < 0)
 		return rc;
 	job->has_work = start == SPW_STORE_RESUMED;
@@ -132,6 +142,7 @@ int spw_prepare(spw_dataset *node, const char *output, bool needs_directory)
 	spw_job *job = node->job;
 	int rc;
 
+	spw_job_serve(job);
 	if (job->finished)
 		return spw_error_set(&job->env.error, SPW_EINVAL, "the job is finished");
 	rc = spw_graph_pass(node, SPW_PASS_LISTED, list_files);

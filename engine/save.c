@@ -52,7 +52,7 @@ static int publish(spw_dataset *node)
 		stage->header.state = SPW_STAGE_COMPLETE;
 		stage->header.other_inputs = other_inputs(node);
 		spw_stage_put_header(node);
-		rc = spw_store_commit(node->job->store);
+		rc = spw_store_commit_and_settle(node->job->store);
 	}
 	return rc < 0 ? rc : spw_output_publish(stage->output);
 }

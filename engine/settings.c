@@ -78,6 +78,7 @@ static bool set_memory(struct spw_settings *settings, const char *value)
 	if (size < (double)SPW_LEAST_MEMORY || size > MOST_MEMORY)
 		return false;
 	settings->memory = (size_t)size;
+	settings->memory_given = true;
 	return true;
 }
 
@@ -88,27 +89,57 @@ static bool set_workers(struct spw_settings *settings, const char *value)
 	if (!parse_count(value, MOST_WORKERS, &count))
 		return false;
 	settings->workers = (unsigned)count;
+	settings->workers_given = true;
+	return true;
+}
+
+static bool keep_text(char *to, size_t capacity, const char *value)
+{
+	size_t size = strlen(value);
+
+	if (size == 0 || size >= capacity)
+		return false;
+	memmove(to, value, size + 1);
 	return true;
 }
 
 static bool set_work_dir(struct spw_settings *settings, const char *value)
 {
-	size_t size = strlen(value);
-
-	if (size == 0 || size >= sizeof(settings->work_dir))
-		return false;
-	memmove(settings->work_dir, value, size + 1);
-	return true;
+	return keep_text(settings->work_dir, sizeof(settings->work_dir), value);
 }
 
 static bool set_encoding(struct spw_settings *settings, const char *value)
 {
-	size_t size = strlen(value);
+	return spw_encoding_is_known(value) &&
+	       keep_text(settings->encoding, sizeof(settings->encoding), value);
+}
 
-	if (size == 0 || size >= sizeof(settings->encoding) || !spw_encoding_is_known(value))
+static void set_defaults(struct spw_settings *settings, struct spw_machine machine)
+{
+	if (!settings->memory_given)
+		settings->memory = spw_max(machine.memory / 4, SPW_LEAST_MEMORY);
+	if (!settings->workers_given)
+		settings->workers = (unsigned)machine.processors;
+}
+
+static bool set_cluster(struct spw_settings *settings, const char *value)
+{
+	static const char *const starts[] = { "slurm",    "yarn",   "local",
+					      "spark://", "k8s://", "mesos://" };
+	bool plausible = false;
+
+	for (size_t i = 0; i < SPW_COUNT(starts); i++)
+		plausible |= strncmp(value, starts[i], strlen(starts[i])) == 0;
+	if (!plausible || !keep_text(settings->cluster, sizeof(settings->cluster), value))
 		return false;
-	memmove(settings->encoding, value, size + 1);
+	if (spw_settings_use_slurm(settings))
+		set_defaults(settings, spw_machine_of_allocation());
 	return true;
+}
+
+static bool set_node_command(struct spw_settings *settings, const char *value)
+{
+	return keep_text(settings->node_command, sizeof(settings->node_command), value);
 }
 
 static bool set_level(struct spw_settings *settings, const char *value)
@@ -192,19 +223,18 @@ static const struct setting {
 	{ "overwrite", set_overwrite, "yes or no" },
 	{ "skip-bad", set_skip_bad, "a whole number of records" },
 	{ "heartbeat", set_heartbeat, "a number of seconds above 0, up to a day" },
+	{ "cluster", set_cluster, "slurm, or a Spark master such as spark://HOST:PORT or yarn" },
+	{ "node-command", set_node_command, "a shell command" },
 };
 
 void spw_settings_init(struct spw_settings *settings)
 {
-	struct spw_machine machine = spw_machine_measure("");
-
 	*settings = (struct spw_settings){
-		.memory = spw_max(machine.memory / 4, SPW_LEAST_MEMORY),
-		.workers = (unsigned)machine.processors,
 		.compress = SPW_COMPRESS_AUTO,
 		.overwrite = true,
 		.heartbeat = DEFAULT_HEARTBEAT,
 	};
+	set_defaults(settings, spw_machine_measure(""));
 }
 
 int spw_settings_set(struct spw_settings *settings, const char *name, const char *value,

@@ -19,7 +19,20 @@ struct spw_settings {
 	bool overwrite;
 	double heartbeat;
 	uint64_t skip_bad;
+	char cluster[1024];          /* empty: none */
+	char node_command[PATH_MAX]; /* empty: this process's own */
+	bool memory_given, workers_given;
 };
+
+static inline bool spw_settings_use_cluster(const struct spw_settings *settings)
+{
+	return settings->cluster[0] != '\0';
+}
+
+static inline bool spw_settings_use_slurm(const struct spw_settings *settings)
+{
+	return strcmp(settings->cluster, "slurm") == 0;
+}
 
 /* The defaults, for the share of the machine that this process is allowed. */
 void spw_settings_init(struct spw_settings *settings);

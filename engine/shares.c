@@ -1,5 +1,7 @@
 #include "engine/shares.h"
 
+#include "engine/cluster/cluster.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -32,8 +34,17 @@ static struct spw_shares usual_shares(const spw_job *job)
 		spw_clamp(pool / (LEAST_SHARE + WORKER_OVERHEAD), 1, wanted_workers(job));
 	size_t each = pool / workers - WORKER_OVERHEAD;
 
-	return (struct spw_shares){ workers, each,
+	return (struct spw_shares){ workers, workers, each,
 				    spw_min(each / RECORDS_PER_SHARE, LARGEST_RECORD_EVER) };
+}
+
+static int spread(spw_job *job, struct spw_shares *shares)
+{
+	int rc = spw_cluster_open(job);
+
+	if (rc == SPW_OK)
+		shares->workers = spw_max(spw_cluster_seats(job->cluster, shares->local), 1);
+	return rc;
 }
 
 int spw_shares_divide(spw_job *job, unsigned most_workers, struct spw_shares *shares)
@@ -56,13 +67,14 @@ int spw_shares_divide(spw_job *job, unsigned most_workers, struct spw_shares *sh
 			"which leaves too little for a worker; raise --memory",
 			job->env.budget.used);
 	shares->each = spw_min(shares->each, pool / shares->workers - WORKER_OVERHEAD);
-	return SPW_OK;
+	shares->local = shares->workers;
+	return spw_settings_use_cluster(&job->settings) ? spread(job, shares) : SPW_OK;
 }
 
 void spw_shares_lend(spw_job *job, const struct spw_shares *shares)
 {
 	spw_budget_trim(&job->env);
-	job->env.budget.limit -= shares->workers * (shares->each + WORKER_OVERHEAD);
+	job->env.budget.limit -= shares->local * (shares->each + WORKER_OVERHEAD);
 }
 
 void spw_shares_take_back(spw_job *job)

@@ -11,11 +11,15 @@
 
 struct spw_shares {
 	unsigned workers; /* at least one, even if tasks run in the caller's process */
+	unsigned local;   /* of them, on each node of a cluster; all, if there is none */
 	size_t each;
 	size_t largest_record; /* fixed by the settings alone, so that all stages agree */
 };
 
-/* Fewer workers than usual, if `most_workers` asks for that, get larger shares. */
+/*
+ * Fewer workers than usual on a node, if `most_workers` asks for that, get larger shares.
+ * Starts the job's cluster, if it is to have one, to count its nodes.
+ */
 int spw_shares_divide(spw_job *job, unsigned most_workers, struct spw_shares *shares);
 
 /* Lower and restore the coordinator's own limit. */

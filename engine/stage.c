@@ -322,7 +322,7 @@ int spw_stage_list_ids(spw_job *job, const struct spw_digest *shape, struct spw_
 int spw_commit_and_delete(spw_job *job, struct spw_buffer *ids, int rc)
 {
 	if (rc >= 0)
-		rc = spw_store_commit(job->store);
+		rc = spw_store_commit_and_settle(job->store);
 	for (size_t i = 0; i < SPW_LENGTH(*ids, uint64_t) && rc >= 0; i++)
 		rc = spw_path_remove(
 			&job->env, spw_segment_path(&job->env, SPW_ITEMS(*ids, uint64_t)[i]).text);

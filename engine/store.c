@@ -10,6 +10,7 @@
 #include "engine/store.h"
 
 #include "engine/isolate.h"
+#include "engine/snapshot.h"
 #include "engine/store_txn.h"
 
 #include <errno.h>
@@ -21,6 +22,7 @@
 
 #define SMALLEST_MAP (256 * SPW_KIB)
 #define COPY_BATCH (512 * SPW_KIB)
+#define SECONDS_PER_SNAPSHOT 2.0
 
 /*
  * Where one of its two header pages is damaged, LMDB may quietly go back a commit. So the
@@ -38,14 +40,23 @@ struct spw_store {
 	struct spw_env *env;
 	char path[PATH_MAX];
 	char scratch_path[PATH_MAX];
-	bool published; /* the file is at `path` */
+	bool published; /* the file is at `path`, or is the live one, and has a root */
 	MDB_env *lmdb;  /* opened on demand, and closed after a failure */
 	int fd;
 	size_t map_size;
 	unsigned scans;
 	struct spw_buffer changes;
 	struct spw_error failure; /* to note a change */
+
+	struct spw_file live; /* open if the store is shared */
+	bool unsettled;
+	double settled_at;
 };
+
+static bool is_shared(const struct spw_store *store)
+{
+	return store->live.path != NULL;
+}
 
 /* Down to failure(), functions return LMDB's codes. */
 
@@ -86,7 +97,9 @@ static int attach(struct spw_store *store)
 
 	if (store->lmdb != NULL)
 		return 0;
-	if (store->published)
+	if (is_shared(store))
+		code = open_lmdb(&store->lmdb, store->live.path, store->map_size, MDB_NOSYNC);
+	else if (store->published)
 		code = open_lmdb(&store->lmdb, store->path, store->map_size, 0);
 	else if (unlink(store->scratch_path) == 0 || errno == ENOENT)
 		code = open_lmdb(&store->lmdb, store->scratch_path, store->map_size, MDB_NOSYNC);
@@ -269,12 +282,40 @@ int spw_store_commit(struct spw_store *store)
 		store->failure.code = SPW_OK;
 	} else if (store->changes.size > 0) {
 		rc = write_changes(store);
-		if (rc == SPW_OK && !store->published)
+		if (rc == SPW_OK && is_shared(store))
+			store->published = store->unsettled = true;
+		else if (rc == SPW_OK && !store->published)
 			rc = publish(store);
 		drop_pages(store, rc < 0);
 	}
 	spw_buffer_release(store->env, &store->changes);
 	return rc;
+}
+
+static int settle(struct spw_store *store)
+{
+	int rc;
+
+	if (!store->unsettled)
+		return SPW_OK;
+	rc = spw_snapshot_take(store->env, &store->live, store->scratch_path, store->path);
+	if (rc == SPW_OK)
+		rc = sync_names(store->env);
+	store->unsettled = rc < 0;
+	store->settled_at = spw_now();
+	return rc;
+}
+
+int spw_store_commit_and_settle(struct spw_store *store)
+{
+	int rc = spw_store_commit(store);
+
+	return rc < 0 ? rc : settle(store);
+}
+
+int spw_store_tend(struct spw_store *store)
+{
+	return spw_now() - store->settled_at < SECONDS_PER_SNAPSHOT ? SPW_OK : settle(store);
 }
 
 int spw_store_scan(struct spw_store *store, struct spw_slice prefix, spw_store_visitor *visit,
@@ -352,7 +393,7 @@ static int copy_entries(struct spw_store *copy, struct spw_txn *old)
 	if (code != MDB_NOTFOUND || missing != 0)
 		return failure(copy, MDB_CORRUPTED, "reading");
 	rc = write_changes(copy);
-	return rc < 0 ? rc : publish(copy);
+	return rc < 0 || is_shared(copy) ? rc : publish(copy);
 }
 
 /* Replaces the file by a copy of its entries. Runs isolated, and leaves cleaning up to exit. */
@@ -408,11 +449,13 @@ static int recover(struct spw_store *store, bool fresh, enum spw_store_start *st
 	}
 	*start = fresh ? SPW_STORE_NEW : SPW_STORE_DAMAGED;
 	store->map_size = SMALLEST_MAP;
-	rc = spw_path_remove(env, store->path);
+	rc = is_shared(store) ? spw_file_truncate(env, &store->live, 0) : SPW_OK;
+	if (rc == SPW_OK)
+		rc = spw_path_remove(env, store->path);
 	return rc < 0 ? rc : spw_directory_sync(env, env->directory);
 }
 
-int spw_store_open(struct spw_store **store, struct spw_env *env, bool fresh,
+int spw_store_open(struct spw_store **store, struct spw_env *env, unsigned flags,
 		   enum spw_store_start *start)
 {
 	struct spw_store *opened = spw_new(env, sizeof(*opened));
@@ -427,7 +470,9 @@ int spw_store_open(struct spw_store **store, struct spw_env *env, bool fresh,
 	(void)snprintf(opened->path, PATH_MAX, "%s/" SPW_STORE_NAME, env->directory);
 	(void)snprintf(opened->scratch_path, PATH_MAX, "%s/checkpoint" SPW_SCRATCH_SUFFIX,
 		       env->directory);
-	rc = recover(opened, fresh, start);
+	rc = flags & SPW_STORE_SHARED ? spw_snapshot_open_live(env, &opened->live) : SPW_OK;
+	if (rc == SPW_OK)
+		rc = recover(opened, flags & SPW_STORE_FRESH, start);
 	if (rc < 0)
 		spw_store_close(opened);
 	else
@@ -437,9 +482,16 @@ int spw_store_open(struct spw_store **store, struct spw_env *env, bool fresh,
 
 void spw_store_close(struct spw_store *store)
 {
+	struct spw_error error;
+
 	if (store == NULL)
 		return;
 	detach(store);
+	/* A failure costs seconds of work, and must not hide why the job ended. */
+	error = store->env->error;
+	(void)settle(store);
+	store->env->error = error;
+	spw_file_release(store->env, &store->live);
 	spw_buffer_release(store->env, &store->changes);
 	spw_delete(store->env, store);
 }

@@ -21,11 +21,13 @@ enum spw_store_start {
 	SPW_STORE_DAMAGED, /* and so replaced by an empty one */
 };
 
-/*
- * Opens the store in env->directory, or with `fresh` replaces it. Refuses a later version.
- * A new store has no file until its first commit.
- */
-int spw_store_open(struct spw_store **store, struct spw_env *env, bool fresh,
+enum spw_store_flag {
+	SPW_STORE_FRESH = 1,  /* replaces any that is there */
+	SPW_STORE_SHARED = 2, /* as in snapshot.h: a commit lasts only once it is settled */
+};
+
+/* Opens it in env->directory. Refuses a later version. A new one has no file until a commit. */
+int spw_store_open(struct spw_store **store, struct spw_env *env, unsigned flags,
 		   enum spw_store_start *start);
 /* Accepts NULL. */
 void spw_store_close(struct spw_store *store);
@@ -37,6 +39,12 @@ void spw_store_remove_prefix(struct spw_store *store, struct spw_slice prefix);
 
 /* Makes the noted changes, in order, all or none, and durably. Forgets them either way. */
 int spw_store_commit(struct spw_store *store);
+
+/* The same for a commit that must last before the next step: a deletion, or a rename. */
+int spw_store_commit_and_settle(struct spw_store *store);
+
+/* Settles a shared store's commits every few seconds, if it is called that often. */
+int spw_store_tend(struct spw_store *store);
 
 /* The slices are unaligned and valid until it returns. It may note changes, but not commit. */
 typedef int spw_store_visitor(void *argument, struct spw_slice key, struct spw_slice value);

@@ -43,6 +43,7 @@ struct spw_input {
 	uint64_t size;        /* the position past the last file */
 	const char *encoding; /* NULL takes bytes as they are */
 	bool decode_first;    /* no copy is to be read while it grows */
+	bool read_elsewhere;  /* by other hosts, which cannot open standard input */
 };
 
 static inline bool spw_input_file_has_copy(const struct spw_input_file *file)

@@ -88,7 +88,8 @@ static int add_standard_input(struct spw_env *env, struct spw_input *input)
 		return unreadable(env, errno, "standard input");
 	/* By this process's id, so that it holds whatever a worker does with its descriptors. */
 	(void)snprintf(path, sizeof(path), "/proc/%d/fd/0", (int)getpid());
-	file.unspooled = !has_known_size(path, &status) || !workers_can_open(path, &status);
+	file.unspooled = input->read_elsewhere || !has_known_size(path, &status) ||
+			 !workers_can_open(path, &status);
 	if (!file.unspooled) {
 		off_t offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
 

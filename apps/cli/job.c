@@ -37,6 +37,8 @@ const struct command_option job_options[] = {
 	  "compress" },
 	{ "restart", 0, NULL, "discard the checkpoints of an earlier start", parse_setting,
 	  "restart" },
+	{ "cluster", 0, "WHERE", "run the tasks on slurm or spark://HOST:PORT", parse_setting,
+	  "cluster" },
 	{ "stats", 0, "FILE", "write the job's figures as JSON", parse_text, &given.stats },
 	{ "quiet", 0, NULL, "show no progress and no notices", parse_switch, &given.quiet },
 	{ "progress", 0, NULL, "show progress even without a terminal", parse_switch,
@@ -111,6 +113,7 @@ int job_run(struct invocation *invocation)
 	int stopped_by;
 	int result;
 
+	spw_job_serve(job);
 	if (!given.quiet)
 		spw_job_on_notice(job, print_notice, NULL);
 	if (given.progress || !(given.quiet || prints_to_terminal))

@@ -30,8 +30,19 @@ SPW_API spw_job *spw_job_new(void);
  *   skip-bad   how many records spw_reject() may skip in one pass over the
  *              input (0). The counter "bad_records" has their number.
  *   heartbeat  seconds of silence after which a worker counts as lost (5).
+ *   cluster    "slurm", or a Spark master: runs the tasks there, with `memory` and
+ *              `workers` for each node. See spw_job_serve().
+ *   node-command  a shell command that starts a program on a node. By default it is
+ *              this process's own executable and arguments.
  */
 SPW_API int spw_job_set(spw_job *job, const char *name, const char *value);
+
+/*
+ * A cluster's nodes run the program too, up to its first action. There, this call does
+ * the coordinator's tasks and ends the process; elsewhere it does nothing. Every action
+ * begins with it. Call it sooner to spare the nodes what their functions do not need.
+ */
+SPW_API void spw_job_serve(spw_job *job);
 
 /* What spw_allowance() will be, unless broadcasts and open iterators take much of the budget. */
 SPW_API size_t spw_job_allowance(spw_job *job);

@@ -43,7 +43,7 @@ static int tear_down(void **state)
 static int try_open(enum spw_store_start *start)
 {
 	close_store();
-	return spw_store_open(&store, &env, false, start);
+	return spw_store_open(&store, &env, 0, start);
 }
 
 static enum spw_store_start reopen(void)
@@ -171,7 +171,7 @@ static void is_new_until_committed_and_when_asked(void **state)
 	assert_int_equal(count_entries("."), 0);
 	fill(1, 10);
 	close_store();
-	assert_int_equal(spw_store_open(&store, &env, true, &start), SPW_OK);
+	assert_int_equal(spw_store_open(&store, &env, SPW_STORE_FRESH, &start), SPW_OK);
 	assert_int_equal(start, SPW_STORE_NEW);
 	assert_int_equal(reopen(), SPW_STORE_NEW);
 }

@@ -1,0 +1,233 @@
+"""Runs spillway's tasks as Spark tasks. The library holds this text and starts it.
+
+Arguments: the master, the heartbeat in milliseconds, a file in the work directory, and the
+command that starts a node. Standard input and output carry the frames of frame.h.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import glob
+import itertools
+import os
+import select
+import socket
+import struct
+import subprocess
+import sys
+import threading
+import time
+import zlib
+from typing import Any, BinaryIO, NamedTuple, NoReturn
+
+HEADER = struct.Struct("=IIQ")
+TASK, CANCEL, HELLO, BEAT, REPORT, LOSS = range(1, 7)
+# Exit statuses, as in launch.c.
+NODE_LACKS = (91, 92, 93)
+NO_PYSPARK = 95
+
+SECONDS_PER_BEAT = 0.25
+SECONDS_PER_CENSUS = 2
+SECONDS_TO_START = 60
+# The rest of the driver's environment, with its secrets, stays out of Spark's hands.
+PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHASHSEED", "LANG", "LC_ALL", "TZ")
+
+
+class Frame(NamedTuple):
+    kind: int
+    attempt: int = 0
+    content: bytes = b""
+
+    def pack(self) -> bytes:
+        return HEADER.pack(self.kind, len(self.content), self.attempt) + self.content
+
+
+class Launch(NamedTuple):
+    command: list[str]
+    environment: dict[str, str]
+    token: str
+    heartbeat: float
+
+
+def read_exactly(fd: int, size: int, patience: float | None) -> bytes:
+    data = b""
+    while len(data) < size:
+        if not select.select([fd], [], [], patience)[0]:
+            raise TimeoutError
+        piece = os.read(fd, size - len(data))
+        if not piece:
+            raise EOFError
+        data += piece
+    return data
+
+
+def read_frame(fd: int, patience: float | None = None) -> Frame:
+    kind, size, attempt = HEADER.unpack(read_exactly(fd, HEADER.size, patience))
+    return Frame(kind, attempt, read_exactly(fd, size, patience))
+
+
+# On an executor
+
+
+def take_seat(token: BinaryIO, workers: int) -> None:
+    """Spark may put any number of tasks on a host; locks keep them to --workers."""
+    first = zlib.crc32(socket.gethostname().encode()) << 16
+    for seat in itertools.cycle(range(workers)):
+        with contextlib.suppress(BlockingIOError, PermissionError):
+            fcntl.lockf(token, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, first + seat)
+            return
+        time.sleep(0.02 / workers)
+
+
+def converse(node: subprocess.Popen[bytes], task: Frame | None, heartbeat: float) -> Frame:
+    assert node.stdin and node.stdout
+    frame = read_frame(node.stdout.fileno(), SECONDS_TO_START)
+    if task:
+        node.stdin.write(task.pack())
+        while frame.kind not in (REPORT, LOSS):
+            frame = read_frame(node.stdout.fileno(), max(heartbeat, 1))
+    return frame
+
+
+def run_node(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
+    """Returns the node's answer, and its exit status if it gave none. No task only tries it."""
+    attempt = task.attempt if task else 0
+    with contextlib.ExitStack() as stack:
+        # The node says so if the token is not there.
+        if task and os.path.exists(launch.token):
+            workers = struct.unpack_from("=Q", task.content)[0]
+            take_seat(stack.enter_context(open(launch.token, "r+b")), workers)
+        node = subprocess.Popen(
+            launch.command,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **launch.environment},
+        )
+        stack.enter_context(node)
+        stack.callback(node.kill)
+        try:
+            return converse(node, task, launch.heartbeat), 0
+        except TimeoutError:
+            return Frame(LOSS, attempt, b"was on a node that fell silent"), 0
+        except (EOFError, BrokenPipeError):
+            status = node.wait()
+            cause = f"was on a node that ended with status {status}"
+            return Frame(LOSS, attempt, cause.encode()), status
+
+
+# On the driver
+
+
+def describe(error: Exception) -> bytes:
+    """Java's errors have their gist in the second line."""
+    lines = str(error).splitlines()[:2] or [repr(error)]
+    return f"was failed by Spark: {lines[-1].strip(': ')[:300]}".encode()
+
+
+class Bridge:
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        # The JVM inherits the standard streams, and must not get at the frames.
+        self.input = os.dup(0)
+        self.output = os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self.speaking = threading.Lock()
+        self.context: Any = None
+        self.running: set[int] = set()
+
+    def say(self, frame: Frame) -> None:
+        with self.speaking:
+            self.output.write(frame.pack())
+            self.output.flush()
+
+    def end(self, status: int) -> NoReturn:
+        """The JVM follows, and gives back the executors."""
+        os._exit(status)
+
+    def run_job(self, task: Frame | None, copies: int) -> list[Frame]:
+        launch = self.launch
+        places = self.context.parallelize(range(copies), copies)
+        answers = places.map(lambda _: run_node(launch, task)).collect()
+        for _, status in answers:
+            if status in NODE_LACKS:
+                self.end(status)
+        return [frame for frame, _ in answers]
+
+    def run_task(self, task: Frame) -> None:
+        try:
+            self.context.setJobGroup(str(task.attempt), "spillway task", interruptOnCancel=True)
+            answer = self.run_job(task, 1)[0]
+        except Exception as error:  # noqa: BLE001 (the coordinator decides on retries)
+            answer = Frame(LOSS, task.attempt, describe(error))
+        self.running.discard(task.attempt)
+        self.say(answer)
+
+    def connect(self, master: str) -> None:
+        if home := os.environ.get("SPARK_HOME"):
+            sys.path += [f"{home}/python", *glob.glob(f"{home}/python/lib/py4j-*.zip")]
+        try:
+            from pyspark import SparkConf, SparkContext
+        except ImportError:
+            self.end(NO_PYSPARK)
+        settings = {
+            # Its retries would multiply spillway's.
+            "spark.task.maxFailures": "1",
+            "spark.speculation": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.log.level": "ERROR",
+        }
+        self.context = SparkContext(master, "spillway", conf=SparkConf().setAll(settings.items()))
+        for answer in self.run_job(None, self.context.defaultParallelism):
+            if answer.kind == LOSS:
+                self.say(answer)
+                self.end(1)
+
+    def take_census(self, master: str) -> None:
+        """Executors come and go, so the coordinator is told again and again."""
+        try:
+            self.connect(master)
+            while True:
+                # The driver is one of them.
+                executors = len(self.context._jsc.sc().statusTracker().getExecutorInfos()) - 1
+                seats = struct.pack("=II", max(executors, 1), self.context.defaultParallelism)
+                self.say(Frame(HELLO, 0, seats))
+                time.sleep(SECONDS_PER_CENSUS)
+        except Exception as error:  # noqa: BLE001 (whatever it is, the user is to see it)
+            self.say(Frame(LOSS, 0, describe(error)))
+            self.end(1)
+
+    def beat(self) -> None:
+        while True:
+            self.say(Frame(BEAT))
+            time.sleep(SECONDS_PER_BEAT)
+
+    def serve(self, master: str) -> NoReturn:
+        threading.Thread(target=self.beat).start()
+        threading.Thread(target=self.obey).start()
+        # PySpark sets a signal handler, which only the main thread may do.
+        self.take_census(master)
+        self.end(1)
+
+    def obey(self) -> None:
+        try:
+            while True:
+                frame = read_frame(self.input)
+                if frame.kind == TASK:
+                    self.running.add(frame.attempt)
+                    threading.Thread(target=self.run_task, args=[frame]).start()
+                elif frame.attempt in self.running:
+                    self.context.cancelJobGroup(str(frame.attempt))
+        finally:
+            self.end(0)
+
+
+def main(master: str, heartbeat: str, token: str, *command: str) -> None:
+    environment = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
+    Bridge(Launch(list(command), environment, token, int(heartbeat) / 1000)).serve(master)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

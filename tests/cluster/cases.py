@@ -1,0 +1,100 @@
+"""What must hold on every kind of cluster."""
+
+import contextlib
+import os
+import shutil
+import signal
+from pathlib import Path
+
+from support import (
+    SORT_TROUBLE,
+    SPILLWAY,
+    CommandTest,
+    has_runs,
+    has_staged,
+    large_records,
+    send,
+)
+
+
+def node_processes(work):
+    """Maps each node, and each of its workers, of the job in `work` to its parent."""
+    mark = f"SPILLWAY_NODE={work}/".encode()
+    parents = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            if mark in Path("/proc", name, "environ").read_bytes():
+                fields = Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()
+                parents[int(name)] = int(fields[1])
+    return parents
+
+
+class ClusterTest(CommandTest):
+    system = None
+
+    def on_cluster(self, *arguments):
+        return (*arguments, "--cluster", self.system.name)
+
+    def cluster_sort(self):
+        return self.on_cluster(*self.large_sort("--memory", "32M", "--workers", "2"))
+
+    def freeze_a_worker(self, job):
+        """Stops a worker that is in the middle of the job. Returns it and its node."""
+        found = []
+
+        def caught():
+            processes = node_processes(self.work)
+            found.extend(pair for pair in processes.items() if pair[1] in processes)
+            return found
+
+        job.reach(caught)
+        send(found[0][:1], signal.SIGSTOP)
+        return found[0]
+
+    def assert_same_as_local(self, *arguments, **options):
+        expected = self.spillway(*arguments, **options).stdout
+        outcome = self.run_job(*self.on_cluster(*arguments), "--memory", "32M", **options)
+        self.assertGreater(outcome.stats["tasks_run"], 0)
+        self.assertTrue(expected)
+        self.assert_same(outcome.stdout, expected)
+        self.assert_nothing_left()
+        return outcome
+
+
+class CommonCases:
+    def test_kills_and_moves_between_host_and_cluster(self):
+        self.interrupt(*self.large_sort())
+
+        job = self.start(*self.cluster_sort())
+        worker, _ = self.freeze_a_worker(job)
+        send([worker], signal.SIGKILL)
+        job.reach(lambda: "retrying" in job.stderr())
+        outcome = job.kill_at(has_staged(self.work, large_records().stat().st_size // 4))
+        self.assert_notice(outcome, "resuming")
+        self.assert_notice(outcome, "signal 9")
+
+        outcome = self.run_job(*self.large_sort())
+        self.assert_resumed(outcome)
+        self.assertEqual(outcome.stats["runs_written"], 0)
+        self.assert_large_sort_done()
+
+    def test_node_thought_dead_goes_on_writing(self):
+        job = self.start_job(*self.cluster_sort()).reach(has_runs(self.work))
+        worker, node = self.freeze_a_worker(job)
+        send([node], signal.SIGSTOP)
+        job.reach(has_staged(self.work))
+        send([worker, node], signal.SIGCONT)
+        stats = job.wait().stats
+        self.assertGreater(stats["tasks_retried"] + stats["backup_attempts"], 0)
+        self.assert_large_sort_done()
+
+    def test_unseen_work_directory(self):
+        arguments = self.on_cluster("sort", self.write("input", b"a\n"))
+        outcome = self.spillway(*arguments, "--work-dir", self.system.hidden, status=SORT_TROUBLE)
+        self.assert_notice(outcome, f"cannot see the work directory {self.system.hidden}")
+
+    def check_unseen_executable(self):
+        program = shutil.copy(SPILLWAY, self.system.hidden)
+        arguments = self.on_cluster("sort", self.write("input", b"a\n"))
+        outcome = self.spillway(*arguments, program=program, status=SORT_TROUBLE)
+        self.assert_notice(outcome, "cannot see this executable")

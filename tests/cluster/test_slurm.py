@@ -1,0 +1,82 @@
+"""Jobs on Slurm."""
+
+import gzip
+import os
+import random
+import subprocess
+import unittest
+from unittest import mock
+
+from cases import ClusterTest, CommonCases
+from support import FAILED, random_text
+from systems import Slurm
+
+slurm = Slurm()
+
+
+def setUpModule():
+    unittest.addModuleCleanup(slurm.stop)
+    slurm.start()
+
+
+class AllocationTest(CommonCases, ClusterTest):
+    system = slurm
+
+    @classmethod
+    def setUpClass(cls):
+        job, variables = slurm.allocate()
+        cls.addClassCleanup(subprocess.run, ["scancel", job], check=True)
+        patch = mock.patch.dict(os.environ, variables)
+        patch.start()
+        cls.addClassCleanup(patch.stop)
+
+    def test_unseen_executable(self):
+        self.check_unseen_executable()
+
+    def test_workers_follow_the_allocation(self):
+        outcome = self.assert_same_as_local("wordcount", self.write("input", b"a b a\n"))
+        self.assertEqual(outcome.stats["workers"], 2)
+
+    def test_standard_input(self):
+        with self.write("input", b"b\na\n").open("rb") as file:
+            self.assertEqual(self.spillway(*self.on_cluster("sort"), stdin=file).stdout, b"a\nb\n")
+
+    def test_every_command(self):
+        generator = random.Random(1)
+        pairs = [(generator.randrange(500), generator.randrange(500)) for _ in range(20000)]
+        edges = self.write("edges.csv", b"".join(b"%d,%d\n" % pair for pair in pairs))
+        table = self.write("table.csv", b"a,b\n" + edges.read_bytes())
+        text = random_text(200000, seed=1)
+        archive = self.write("text.gz", gzip.compress(text))
+        numbered = (b"%d\t%s\n" % row for row in enumerate(text.splitlines()[:500]))
+        documents = ("--lines", self.write("documents", b"".join(numbered)))
+        log = b'h - - [10/Oct/2000:13:55:36 -0700] "GET /a HTTP/1.0" 200 23\n'
+        for command in (
+            ("wordcount", "--top", "50", "--ngram", "2", archive),
+            ("sort", "-t,", "-k2,2n", edges),
+            ("dedup", edges),
+            ("shuffle", edges),
+            ("groupby", "--by", "a", "--agg", "count,median:b", table),
+            ("join", table, table, "--on", "a=b"),
+            ("index", *documents),
+            ("tfidf", *documents),
+            ("similar", *documents),
+            ("kmeans", "-k", "3", *documents),
+            ("pagerank", "--iterations", "3", edges),
+            ("reverse-links", edges),
+            ("logstats", self.write("log", log * 3)),
+        ):
+            with self.subTest(command[0]):
+                self.assert_same_as_local(*command)
+
+    def test_bad_input_names_its_line(self):
+        arguments = self.on_cluster("pagerank", self.write("edges", b"a b\nc\n"))
+        self.assert_error(self.spillway(*arguments, status=FAILED), "edges", "2")
+
+
+class OutsideTest(ClusterTest):
+    system = slurm
+
+    def test_no_allocation(self):
+        arguments = self.on_cluster("wordcount", self.write("input", b"a\n"))
+        self.assert_error(self.spillway(*arguments, status=FAILED), "sbatch")

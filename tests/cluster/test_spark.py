@@ -1,0 +1,17 @@
+"""Jobs on Spark. Each start of a job costs three JVMs, so there are few."""
+
+import unittest
+
+from cases import ClusterTest, CommonCases
+from systems import Spark
+
+spark = Spark()
+
+
+def setUpModule():
+    unittest.addModuleCleanup(spark.stop)
+    spark.start()
+
+
+class SparkTest(CommonCases, ClusterTest):
+    system = spark
