@@ -49,17 +49,27 @@ static bool read_keys_only(struct property_reader *reader, const char *name)
 	return property_choice(reader, name, formats) == 1;
 }
 
-#define PROTOCOL_NAMES(side, attempts)                                                             \
-	{                                                                                          \
-		"stream." side ".input", "stream." side ".input.field.separator",                  \
-			"stream." side ".output", "stream." side ".output.field.separator",        \
-			"stream.num." side ".output.key.fields", attempts                          \
-	}
-
-static const struct protocol_names {
+struct protocol_names {
 	const char *input, *input_separator, *output, *output_separator, *key_fields, *attempts;
-} map_names = PROTOCOL_NAMES("map", MAP_ATTEMPTS),
-  reduce_names = PROTOCOL_NAMES("reduce", REDUCE_ATTEMPTS);
+};
+
+static const struct protocol_names map_names = {
+	"stream.map.input",
+	"stream.map.input.field.separator",
+	"stream.map.output",
+	"stream.map.output.field.separator",
+	"stream.num.map.output.key.fields",
+	MAP_ATTEMPTS,
+};
+
+static const struct protocol_names reduce_names = {
+	"stream.reduce.input",
+	"stream.reduce.input.field.separator",
+	"stream.reduce.output",
+	"stream.reduce.output.field.separator",
+	"stream.num.reduce.output.key.fields",
+	REDUCE_ATTEMPTS,
+};
 
 static struct protocol read_protocol(struct property_reader *reader,
 				     const struct protocol_names *names)
