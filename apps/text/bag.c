@@ -29,31 +29,36 @@ static struct token token_of(const struct words *words, struct spw_slice word)
 	return token;
 }
 
+/* Compilers make a branch of the conditional operator. `condition` is 0 or 1. */
+static inline size_t choose(size_t condition, size_t if_so, size_t if_not)
+{
+	return if_not ^ ((if_so ^ if_not) & -condition);
+}
+
 /*
  * Merges the halves of `from`, which differ in length by one at most, from both ends at once.
  * Neither end can then run out, so the loop has no branch to mispredict.
  */
 static inline void merge_halves(struct token *to, const struct token *from, size_t count)
 {
-	const struct token *left = from;
-	const struct token *right = from + count / 2;
-	const struct token *left_end = right;
-	const struct token *right_end = from + count;
-	struct token *to_end = to + count;
+	size_t left = 0;
+	size_t right = count / 2;
+	size_t left_last = right - 1;
+	size_t right_last = count - 1;
 
 	for (size_t i = 0; i < count / 2; i++) {
-		bool right_is_least = right->prefix < left->prefix;
-		bool left_is_greatest = right_end[-1].prefix < left_end[-1].prefix;
+		size_t right_is_least = from[right].prefix < from[left].prefix;
+		size_t left_is_greatest = from[right_last].prefix < from[left_last].prefix;
 
-		*to++ = *(right_is_least ? right : left);
+		to[i] = from[choose(right_is_least, right, left)];
 		right += right_is_least;
-		left += !right_is_least;
-		*--to_end = (left_is_greatest ? left_end : right_end)[-1];
-		left_end -= left_is_greatest;
-		right_end -= !left_is_greatest;
+		left += 1 - right_is_least;
+		to[count - 1 - i] = from[choose(left_is_greatest, left_last, right_last)];
+		left_last -= left_is_greatest;
+		right_last -= 1 - left_is_greatest;
 	}
 	if (count % 2 != 0)
-		*to = *(left < left_end ? left : right);
+		to[count / 2] = from[choose(left == left_last, left, right)];
 }
 
 /* `spare` must start as a copy of `tokens`. */

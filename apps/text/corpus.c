@@ -71,13 +71,13 @@ static int add_tallies(spw_call *call, struct spw_slice key, struct spw_accumula
 	return SPW_OK;
 }
 
+/* `census` starts zeroed. */
 static int take_census(spw_dataset *vocabulary, struct census *census)
 {
 	struct spw_slice total;
 	int result = spw_reduce(spw_map_batches(vocabulary, tally_terms, NULL), add_tallies, NULL,
 				&total);
 
-	*census = (struct census){ 0 };
 	if (result == SPW_OK)
 		memcpy(census, total.data, sizeof(*census));
 	/* Even a table without terms needs an empty slot, to end a search. */
@@ -277,7 +277,7 @@ int corpus_read(struct invocation *invocation, struct corpus *corpus)
 	spw_dataset *bags = read_documents(invocation);
 	spw_dataset *terms = spw_flat_map(spw_retain(bags), emit_terms, NULL);
 	spw_dataset *vocabulary = spw_reduce_by_key(terms, spw_sum_int, NULL);
-	struct census census;
+	struct census census = { 0 };
 	int result = bags ? expect_output(invocation) : SPW_EINVAL;
 
 	if (result == SPW_OK)

@@ -33,6 +33,32 @@ static int bag_piece(spw_call *call, struct spw_slice path, struct spw_slice tex
 	return result < 0 ? result : emit_bags(call, spw_state(call), *tokens, path, text);
 }
 
+static bool is_blank(struct spw_slice line)
+{
+	const char *bytes = line.data;
+	size_t blanks = 0;
+
+	while (blanks < line.size && (bytes[blanks] == ' ' || bytes[blanks] == '\t'))
+		blanks++;
+	return blanks == line.size;
+}
+
+/* A file whose lines end with CR alone would pass for one document. */
+static int refuse_bare_returns(spw_call *call, struct spw_slice line)
+{
+	const char *end = (const char *)line.data + line.size;
+	const char *found = memchr(line.data, '\r', line.size);
+	struct spw_origin origin;
+	int result;
+
+	if (!found || !memchr(found, '\t', (size_t)(end - found)))
+		return SPW_OK;
+	result = spw_origin(call, line.data, &origin);
+	if (result < 0 || memchr(origin.head.data, '\n', origin.head.size))
+		return result;
+	return spw_fail(call, "the lines end with CR alone; convert them with tr '\\r' '\\n'");
+}
+
 static int bag_line(spw_call *call, struct spw_slice line, struct spw_slice none)
 {
 	const enum tokens *tokens = spw_config(call);
@@ -40,7 +66,9 @@ static int bag_line(spw_call *call, struct spw_slice line, struct spw_slice none
 	struct spw_slice name = line;
 	int result = refuse_utf16(call, line);
 
-	if (result < 0 || line.size == 0)
+	if (result == SPW_OK)
+		result = refuse_bare_returns(call, line);
+	if (result < 0 || is_blank(line))
 		return result;
 	if (!tab)
 		return spw_reject(call, line.data, "expected an ID, a tab and the text");

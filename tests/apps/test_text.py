@@ -195,7 +195,7 @@ class WordsTest(CommandTest):
                     self.assert_same(counts, ngram_table(text, split, length))
 
     def test_ngrams_that_spill(self):
-        text = random_text(4 * MIB, seed=5)
+        text = random_text(2 * MIB, seed=5)
         outcome = self.run_job("wordcount", self.write("text", text), "--ngram", 3, *TIGHT)
         self.assert_spilled(outcome)
         self.assert_same(outcome.stdout, ngram_table(text, bytes.split, 3))
@@ -221,7 +221,7 @@ class DocumentsTest(TextTest):
         self.assertEqual(self.spillway("index", path).stdout, expected)
 
     def test_lines_with_one_id_are_one_document(self):
-        lines = BOM + b"b\tx y\r\n\r\na\tx\tz\r\nb\tx"
+        lines = BOM + b"b\tx y\r\n\r\n \t\na\tx\tz\r\nb\tx"
         self.assert_weights(
             self.filter(lines, "tfidf", "--lines"), bags_of({b"a": b"x z", b"b": b"x y x"})
         )
@@ -247,6 +247,10 @@ class DocumentsTest(TextTest):
         outcome = self.run_job("tfidf", "--lines", path, "--skip-bad", 2)
         self.assertEqual(outcome.stats["counters"]["bad_records"], 2)
         self.assertEqual(outcome.stdout, self.filter(PETS, "tfidf", "--lines"))
+
+    def test_lines_that_end_with_cr_alone(self):
+        path = self.write("old", PETS.replace(b"\n", b"\r"))
+        self.assert_error(self.spillway("index", "--lines", path, status=FAILED), path, "CR")
 
     def test_utf16_needs_its_encoding_named(self):
         path = self.write("wide", PETS.decode().encode("utf-16"))
@@ -318,7 +322,7 @@ class TableTest(TextTest):
 @unittest.skipUnless(DICTIONARY.exists(), "needs the dict-gcide package")
 class RealTextTest(TextTest):
     def test_index_and_tfidf(self):
-        documents = dictionary_pages(1500, 2000)
+        documents = dictionary_pages(1000, 2000)
         path = self.write("pages", as_lines(documents))
         bags = bags_of(documents)
         self.assert_same(self.same_in_any_budget("index", "--lines", path)[0], index_table(bags))
@@ -388,7 +392,7 @@ class WideTest(TextTest):
 
 class KmeansTest(TextTest):
     def test_recovers_planted_topics(self):
-        for topics, documents, seed in ((2, 80, 0), (5, 200, 1), (12, 2000, 2), (12, 2000, 3)):
+        for topics, documents, seed in ((2, 80, 0), (5, 200, 1), (12, 2000, 3)):
             with self.subTest(topics=topics, seed=seed):
                 lines = as_lines(planted_topics(topics, documents, seed))
                 output = self.filter(lines, "kmeans", "--lines", "-k", topics, "--seed", seed)

@@ -44,7 +44,8 @@ ROWS = (
         "tfidf",
         (Input("documents"),),
         job("tfidf", "--lines"),
-        (duckdb(tfidf_sql),),
+        # Within spillway's budget DuckDB runs out of memory here.
+        (duckdb(tfidf_sql, limit_memory=False),),
         target=2,
         compare=same_weights,
     ),
