@@ -175,6 +175,13 @@ class Archives(CommandTest):
         expected = b"x\t%s\t2\ny\t%s\t1\ny\t%s\t1\n" % (first, first, second)
         self.assert_same(self.spillway("index", *paths).stdout, expected)
 
+    def test_table_with_line_breaks_in_quotes(self):
+        rows = [b'%d,"top\n2,fake\nend"' % (number % 1000 + 3) for number in range(700_000)]
+        path = self.write("in.csv.gz", pack(".gz", joined([b"id,text", *rows])))
+        outcome = self.spillway("groupby", "--by", "id", "--agg", "count", path, *TIGHT)
+        counts = sorted(b"%d,700" % key for key in range(3, 1003))
+        self.assert_same(outcome.stdout, joined([b"id,count", *counts]))
+
     def test_positions_are_those_of_the_plain_text(self):
         text = random_text(12 * MIB, seed=13)
         archive = self.write("in.zst", pack(".zst", text))
