@@ -140,6 +140,42 @@ static void visits_and_page_names(void **state)
 	finish_job(job);
 }
 
+/* Makes the line "name digit" a tuple, with the digit as its value too. */
+static int key_by_name_and_digit(spw_call *call, struct spw_slice name, struct spw_slice digit)
+{
+	uint8_t key[32];
+	size_t size = spw_key_put_string(key, name, SPW_ASCENDING);
+
+	size += spw_key_put_int(key + size, (int64_t)parse_number(digit), SPW_DESCENDING);
+	return spw_emit(call, spw_bytes(key, size), digit);
+}
+
+static int print_values(spw_call *call, const struct spw_record *left,
+			const struct spw_record *right)
+{
+	struct spw_slice first = left ? left->value : spw_string("-");
+	struct spw_slice second = right ? right->value : spw_string("-");
+
+	return emit_line(call, "%.*s%.*s", SLICE_ARGUMENTS(first), SLICE_ARGUMENTS(second));
+}
+
+static void a_join_can_order_the_values_of_each_key(void **state)
+{
+	static const struct spw_record records[] = { { LITERAL("b"), LITERAL("5") },
+						     { LITERAL("c"), LITERAL("7") },
+						     { LITERAL("b"), LITERAL("6") } };
+	const struct spw_shuffle_options by_name = { .group_fields = 1 };
+	spw_job *job = new_job("32M", "2");
+	spw_dataset *left = read_pairs(job, "b 1\na 3\nb 2\n");
+	spw_dataset *right = spw_from_records(job, records, COUNT_OF(records));
+
+	(void)state;
+	left = spw_flat_map(left, key_by_name_and_digit, NULL);
+	right = spw_flat_map(right, key_by_name_and_digit, NULL);
+	finish_with_text(job, spw_join(left, right, SPW_FULL_JOIN, print_values, NULL, &by_name),
+			 "3-\n26\n25\n16\n15\n-7\n");
+}
+
 /* Shuffles that are spared */
 
 enum { NUMBERS = 1000 };
@@ -372,6 +408,7 @@ int main(void)
 		FOLDER_TEST(one_two_three),
 		FOLDER_TEST(cats_and_dogs),
 		FOLDER_TEST(visits_and_page_names),
+		FOLDER_TEST(a_join_can_order_the_values_of_each_key),
 		FOLDER_TEST(datasets_partitioned_alike_are_not_shuffled_again),
 		FOLDER_TEST(only_the_side_that_is_partitioned_otherwise_is_shuffled),
 		FOLDER_TEST(nothing_runs_before_an_action),

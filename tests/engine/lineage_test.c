@@ -1,6 +1,7 @@
 /* tests/engine/lineage_test.c - lost work is rebuilt, and loops resume and stay small on disk. */
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -297,6 +298,38 @@ static void disk_use_does_not_grow_with_the_iterations(void **state)
 	finish_job(job);
 }
 
+/* Leftovers of a save */
+
+static void note_staged_path(void *path, const struct spw_progress *progress)
+{
+	glob_t found;
+
+	(void)progress;
+	if (glob("work/*/*.staged", 0, NULL, &found) != 0)
+		return;
+	(void)snprintf(path, PATH_MAX, "%s", found.gl_pathv[0]);
+	globfree(&found);
+}
+
+/* As if a start had died between publishing its parts and removing the older ones. */
+static void a_published_output_leaves_nothing_staged(void **state)
+{
+	char staged[PATH_MAX] = "";
+	spw_job *job = job_in_work("2");
+
+	(void)state;
+	spw_job_on_progress(job, note_staged_path, staged);
+	assert_ok(job, spw_save_text(spw_range(job, 0, 9), OUTPUT, &as_parts));
+	spw_job_free(job);
+	assert_return_code(mkdir(staged, 0700), errno);
+
+	job = job_in_work("2");
+	assert_ok(job, spw_save_text(spw_range(job, 0, 9), OUTPUT, &as_parts));
+	assert_int_equal(spw_job_stat(job, "tasks_run"), 0);
+	assert_false(file_exists(staged));
+	finish_job(job);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -307,6 +340,7 @@ int main(void)
 		FOLDER_TEST(a_lazy_loop_resumes_in_its_iteration),
 		FOLDER_TEST(a_loop_of_actions_resumes_in_its_iteration),
 		FOLDER_TEST(disk_use_does_not_grow_with_the_iterations),
+		FOLDER_TEST(a_published_output_leaves_nothing_staged),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

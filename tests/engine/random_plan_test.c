@@ -42,7 +42,7 @@ static struct campaign {
 	const char *name;
 	uint64_t first_seed, plans;
 	uint64_t records, value_size; /* the most in a source, and on average */
-	bool kills;                   /* and deletes some runs before the second start */
+	bool kills;                   /* and may damage runs before the second start */
 	int64_t least_spilled;        /* by all its plans */
 } campaigns[] = {
 	{ "small plans", 1000, 40, 1500, 12, false, 1 },
@@ -294,15 +294,30 @@ static int run_plan_and_die(spw_job *job, const void *argument)
 	return result;
 }
 
-static void lose_some_runs(uint64_t *random)
+static void flip_a_bit(const char *path, uint64_t *random)
+{
+	size_t size;
+	char *bytes = read_file(path, &size);
+
+	if (size > 0)
+		bytes[below(random, size)] ^= 1;
+	write_bytes(path, spw_bytes(bytes, size));
+	free(bytes);
+}
+
+static void damage_some_runs(uint64_t *random)
 {
 	glob_t runs;
 
 	if (glob("work/*/*.run", 0, NULL, &runs) != 0)
 		return;
 	for (size_t i = 0; i < runs.gl_pathc; i++) {
-		if (below(random, 3) == 0)
+		uint64_t fate = below(random, 5);
+
+		if (fate == 0)
 			assert_return_code(unlink(runs.gl_pathv[i]), errno);
+		else if (fate == 1)
+			flip_a_bit(runs.gl_pathv[i], random);
 	}
 	globfree(&runs);
 }
@@ -325,7 +340,7 @@ static int64_t try_plan(const struct campaign *campaign, uint64_t seed)
 		child.workers = workers[below(&random, COUNT_OF(workers))];
 		run_until_killed(&child, "record", plan.fatal_digest);
 		if (seed % 3 > 0)
-			lose_some_runs(&random);
+			damage_some_runs(&random);
 	}
 	job = new_job("32M", workers[below(&random, COUNT_OF(workers))]);
 	if (run_plan(job, &plan) != SPW_OK)

@@ -290,6 +290,19 @@ static void status_shows_what_was_published(void **state)
 	assert_int_equal(status_of("out").progress.fraction * 100, 0);
 }
 
+static void staged_parts_count_as_disk_use(void **state)
+{
+	uint64_t before;
+
+	(void)state;
+	leave_job(NULL, "out");
+	assert_int_equal(mkdir(WORK "/1.staged", 0700), 0);
+	assert_int_equal(mkdir(WORK "/1.staged/parts", 0700), 0);
+	before = status_of("out").disk_bytes;
+	write_numbers(WORK "/1.staged/parts/part-00000", 10000);
+	assert_in_range(status_of("out").disk_bytes, before + 1, UINT64_MAX);
+}
+
 static void jobs_are_found_once_wherever_they_are(void **state)
 {
 	(void)state;
@@ -322,6 +335,7 @@ int main(void)
 		WORKDIR_TEST(starting_jobs_race_with_finishing_ones),
 		WORKDIR_TEST(only_our_files_are_removed),
 		WORKDIR_TEST(status_shows_what_was_published),
+		WORKDIR_TEST(staged_parts_count_as_disk_use),
 		WORKDIR_TEST(jobs_are_found_once_wherever_they_are),
 	};
 
