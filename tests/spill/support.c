@@ -4,7 +4,7 @@
 #include "spill/merge.h"
 #include "spill/run_writer.h"
 
-#include <dirent.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,17 +33,14 @@ int env_set_up(void **state)
 	return 0;
 }
 
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	return remove(path);
+}
+
 static void remove_directory(const char *path)
 {
-	DIR *directory = opendir(path);
-
-	assert_non_null(directory);
-	for (struct dirent *entry; (entry = readdir(directory)) != NULL;) {
-		if (entry->d_name[0] != '.')
-			assert_ok(unlinkat(dirfd(directory), entry->d_name, 0));
-	}
-	assert_ok(closedir(directory));
-	assert_ok(rmdir(path));
+	assert_ok(nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS));
 }
 
 int env_tear_down(void **state)
