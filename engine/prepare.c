@@ -117,7 +117,7 @@ static unsigned store_flags(const spw_job *job)
 static int open_directory(spw_job *job, const char *output, uint64_t name)
 {
 	struct spw_env *env = &job->env;
-	enum spw_store_start start;
+	enum spw_store_start start = SPW_STORE_NEW;
 	int rc = SPW_OK;
 
 	if (getrandom(&job->first_segment, sizeof(job->first_segment), 0) < 0)

@@ -55,7 +55,7 @@ static struct campaign {
 
 static uint64_t below(uint64_t *random, uint64_t bound)
 {
-	return random_next(random) % bound;
+	return bound > 0 ? random_next(random) % bound : 0;
 }
 
 static struct step random_step(const struct campaign *campaign, uint64_t *random, bool source)
@@ -299,8 +299,7 @@ static void flip_a_bit(const char *path, uint64_t *random)
 	size_t size;
 	char *bytes = read_file(path, &size);
 
-	if (size > 0)
-		bytes[below(random, size)] ^= 1;
+	bytes[below(random, size)] ^= 1;
 	write_bytes(path, spw_bytes(bytes, size));
 	free(bytes);
 }
