@@ -1,0 +1,270 @@
+/*
+ * Actions run without the interpreter's lock, so that a notebook's threads go on. The
+ * package sees to it that only one thread at a time uses a job.
+ */
+#include "apps/python/native/job.h"
+
+int job_check_open(const struct job *job)
+{
+	if (job->handle != NULL)
+		return 0;
+	PyErr_SetString(PyExc_RuntimeError, "the SparkContext has been stopped");
+	return -1;
+}
+
+static void raise_instance(PyObject *exception)
+{
+	if (exception != NULL)
+		PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+	Py_XDECREF(exception);
+}
+
+int job_settle(struct job *job, int rc)
+{
+	PyObject *interruption = job->interruption;
+	uint64_t nothing;
+
+	if (interruption != NULL) {
+		job->interruption = NULL;
+		/* A cancellation that came too late for its action would stop the next one. */
+		if (rc != SPW_ECANCELLED)
+			(void)spw_count(spw_range(job->handle, 0, 0), &nothing);
+		raise_instance(interruption);
+		return -1;
+	}
+	if (rc >= 0)
+		return 0;
+	raise_instance(
+		PyObject_CallMethod(job->listener, "failure", "y", spw_job_error(job->handle)));
+	return -1;
+}
+
+/* Keeps the exception in flight, if there is one, for the end of the action. */
+static void interrupt_if_raised(struct job *job)
+{
+	PyObject *type;
+	PyObject *exception;
+	PyObject *traceback;
+
+	if (!PyErr_Occurred())
+		return;
+	PyErr_Fetch(&type, &exception, &traceback);
+	PyErr_NormalizeException(&type, &exception, &traceback);
+	Py_XSETREF(job->interruption, exception);
+	Py_XDECREF(type);
+	Py_XDECREF(traceback);
+	spw_job_cancel(job->handle);
+}
+
+/* This is also when Ctrl-C is noticed. */
+static void on_progress(void *argument, const struct spw_progress *progress)
+{
+	struct job *job = argument;
+	PyGILState_STATE lock = PyGILState_Ensure();
+
+	if (PyErr_CheckSignals() == 0)
+		discard(PyObject_CallMethod(job->listener, "progress", "sIIdd", progress->activity,
+					    progress->stage, progress->stages, progress->fraction,
+					    progress->seconds_left));
+	interrupt_if_raised(job);
+	PyGILState_Release(lock);
+}
+
+static void tell(struct job *job, const char *method, const char *text)
+{
+	PyGILState_STATE lock = PyGILState_Ensure();
+
+	discard(PyObject_CallMethod(job->listener, method, "y", text));
+	interrupt_if_raised(job);
+	PyGILState_Release(lock);
+}
+
+static void on_notice(void *job, const char *text)
+{
+	tell(job, "notice", text);
+}
+
+static void on_message(void *job, const char *text)
+{
+	tell(job, "message", text);
+}
+
+/* A worker keeps the lock, so its functions take it at no cost. */
+static void on_fork(void *argument, enum spw_fork_moment moment)
+{
+	struct job *job = argument;
+
+	if (moment == SPW_BEFORE_FORK) {
+		job->fork_lock = PyGILState_Ensure();
+		discard(PyObject_CallMethod(job->listener, "before_fork", NULL));
+		interrupt_if_raised(job);
+		PyOS_BeforeFork();
+	} else if (moment == SPW_AFTER_FORK) {
+		PyOS_AfterFork_Parent();
+		PyGILState_Release(job->fork_lock);
+	} else {
+		PyOS_AfterFork_Child();
+		if (discard(PyObject_CallMethod(job->listener, "in_worker", NULL)) < 0)
+			PyErr_WriteUnraisable(job->listener);
+	}
+}
+
+static PyObject *job_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
+{
+	PyObject *listener;
+	struct job *job;
+
+	if (!PyArg_ParseTuple(arguments, "O", &listener))
+		return NULL;
+	job = (struct job *)PyType_GenericAlloc(type, 0);
+	if (job == NULL)
+		return NULL;
+	job->listener = Py_NewRef(listener);
+	job->handle = spw_job_new();
+	if (job->handle == NULL) {
+		Py_DECREF(job);
+		return PyErr_NoMemory();
+	}
+	spw_job_on_progress(job->handle, on_progress, job);
+	spw_job_on_notice(job->handle, on_notice, job);
+	spw_job_on_message(job->handle, on_message, job);
+	spw_job_on_fork(job->handle, on_fork, job);
+	return (PyObject *)job;
+}
+
+static void job_dealloc(struct job *job)
+{
+	spw_job_free(job->handle);
+	Py_XDECREF(job->listener);
+	Py_XDECREF(job->interruption);
+	Py_TYPE(job)->tp_free(job);
+}
+
+static PyObject *job_set(PyObject *self, PyObject *arguments)
+{
+	struct job *job = (struct job *)self;
+	const char *name;
+	const char *value;
+
+	if (job_check_open(job) < 0 || !PyArg_ParseTuple(arguments, "yy", &name, &value) ||
+	    job_settle(job, spw_job_set(job->handle, name, value)) < 0)
+		return NULL;
+	Py_RETURN_NONE;
+}
+
+static PyObject *job_open(PyObject *self, PyObject *arguments)
+{
+	struct job *job = (struct job *)self;
+	const char *name;
+	const char *directory;
+
+	if (job_check_open(job) < 0 || !PyArg_ParseTuple(arguments, "y", &name) ||
+	    job_settle(job, spw_job_open(job->handle, name, &directory)) < 0)
+		return NULL;
+	return PyUnicode_DecodeFSDefault(directory);
+}
+
+/* Takes a list of bytes, and a unit of text or -1 for what Dataset.save() wrote. */
+static PyObject *job_read(PyObject *self, PyObject *arguments)
+{
+	struct job *job = (struct job *)self;
+	spw_dataset *dataset = NULL;
+	const char **paths;
+	PyObject *list;
+	size_t count;
+	int unit;
+
+	if (job_check_open(job) < 0 ||
+	    !PyArg_ParseTuple(arguments, "O!i", &PyList_Type, &list, &unit))
+		return NULL;
+	count = (size_t)PyList_GET_SIZE(list);
+	paths = PyMem_Calloc(count + 1, sizeof(*paths));
+	if (paths == NULL)
+		return PyErr_NoMemory();
+	for (size_t i = 0; i < count && !PyErr_Occurred(); i++)
+		PyArg_Parse(PyList_GET_ITEM(list, i), "y", &paths[i]);
+	if (!PyErr_Occurred())
+		dataset = unit < 0 ? spw_load(job->handle, paths, count)
+				   : spw_read_text(job->handle, paths, count,
+						   &(struct spw_text_options){ .unit = unit });
+	PyMem_Free((void *)paths);
+	return PyErr_Occurred() ? NULL : dataset_new(job, dataset);
+}
+
+static PyObject *job_range(PyObject *self, PyObject *arguments)
+{
+	struct job *job = (struct job *)self;
+	long long start;
+	long long end;
+
+	if (job_check_open(job) < 0 || !PyArg_ParseTuple(arguments, "LL", &start, &end))
+		return NULL;
+	return dataset_new(job, spw_range(job->handle, start, end));
+}
+
+typedef int figure_source(const spw_job *job, size_t index, struct spw_figure *figure);
+
+static PyObject *list_figures(const struct job *job, figure_source *figure_at)
+{
+	PyObject *figures = job_check_open(job) == 0 ? PyList_New(0) : NULL;
+	struct spw_figure figure;
+
+	for (size_t i = 0; figures != NULL && figure_at(job->handle, i, &figure) == SPW_OK; i++) {
+		if (list_add(figures, Py_BuildValue("sL", figure.name, (long long)figure.value)) <
+		    0)
+			Py_CLEAR(figures);
+	}
+	return figures;
+}
+
+static PyObject *job_stats(PyObject *self, PyObject *unused)
+{
+	return list_figures((struct job *)self, spw_job_stat_at);
+}
+
+static PyObject *job_counters(PyObject *self, PyObject *unused)
+{
+	return list_figures((struct job *)self, spw_job_counter_at);
+}
+
+static PyObject *job_checkpoint(PyObject *self, PyObject *unused)
+{
+	struct job *job = (struct job *)self;
+	const char *path = job->handle != NULL ? spw_job_checkpoint(job->handle) : NULL;
+
+	return path != NULL ? PyUnicode_DecodeFSDefault(path) : Py_NewRef(Py_None);
+}
+
+static PyObject *job_close(PyObject *self, PyObject *succeeded)
+{
+	struct job *job = (struct job *)self;
+	int rc = 0;
+
+	if (job->handle != NULL && succeeded == Py_True)
+		rc = job_settle(job, spw_job_finish(job->handle));
+	spw_job_free(job->handle);
+	job->handle = NULL;
+	return rc < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyMethodDef job_methods[] = {
+	{ "set", job_set, METH_VARARGS },
+	{ "open", job_open, METH_VARARGS },
+	{ "read", job_read, METH_VARARGS },
+	{ "range", job_range, METH_VARARGS },
+	{ "stats", job_stats, METH_NOARGS },
+	{ "counters", job_counters, METH_NOARGS },
+	{ "checkpoint", job_checkpoint, METH_NOARGS },
+	{ "close", job_close, METH_O },
+	{ NULL },
+};
+
+PyTypeObject job_type = {
+	.ob_base = { PyObject_HEAD_INIT(NULL) 0 },
+	.tp_name = "spillway._native.Job",
+	.tp_basicsize = sizeof(struct job),
+	.tp_new = job_new,
+	.tp_dealloc = (destructor)job_dealloc,
+	.tp_flags = Py_TPFLAGS_DEFAULT,
+	.tp_methods = job_methods,
+};

@@ -1,0 +1,27 @@
+/* apps/python/native/job.h - the Job and Dataset types: the engine's handles as objects. */
+#ifndef SPILLWAY_PYTHON_JOB_H
+#define SPILLWAY_PYTHON_JOB_H
+
+#include "apps/python/native/native.h"
+
+struct job {
+	PyObject ob_base;
+	spw_job *handle; /* NULL once closed, and then so are its datasets and iterators */
+	PyObject *listener;
+	PyObject *interruption; /* what a listener or a signal handler raised in an action */
+	PyGILState_STATE fork_lock;
+};
+
+extern PyTypeObject job_type;
+extern PyTypeObject dataset_type;
+extern PyTypeObject results_type;
+
+int job_check_open(const struct job *job);
+
+/* Takes a result of the engine, and raises the interruption or the failure, if any. */
+int job_settle(struct job *job, int rc);
+
+/* Takes over the caller's hold on `handle`, which may be NULL after the job's failure. */
+PyObject *dataset_new(struct job *job, spw_dataset *handle);
+
+#endif

@@ -1,0 +1,103 @@
+/*
+ * apps/python/native/native.h - what the parts of the extension share.
+ *
+ * The extension moves objects in and out of the engine's records, and the package does the
+ * rest. Unless it says otherwise, a function here fails as Python's do: with -1 or NULL,
+ * and an exception set.
+ */
+#ifndef SPILLWAY_PYTHON_NATIVE_H
+#define SPILLWAY_PYTHON_NATIVE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <spillway.h>
+
+/* From spillway._objects: all that the encodings leave to Python. */
+struct helpers {
+	PyObject *dumps;
+	PyObject *loads;
+	PyObject *stand_in;
+	PyObject *size_of;
+	PyObject *group_type;
+};
+
+extern struct helpers helpers;
+
+/* Growable bytes; all zero is empty. */
+struct bytes {
+	uint8_t *data;
+	size_t size;
+	size_t capacity;
+};
+
+int bytes_grow(struct bytes *bytes, size_t extra);
+
+/* Where `extra` more bytes can be written. The caller adds to the size. */
+static inline uint8_t *bytes_room(struct bytes *bytes, size_t extra)
+{
+	if (bytes->capacity - bytes->size <= extra && bytes_grow(bytes, extra) < 0)
+		return NULL;
+	return bytes->data + bytes->size;
+}
+
+static inline int bytes_add(struct bytes *bytes, const void *data, size_t size)
+{
+	uint8_t *room = bytes_room(bytes, size);
+
+	if (room == NULL)
+		return -1;
+	memcpy(room, data, size);
+	bytes->size += size;
+	return 0;
+}
+
+static inline int bytes_add_one(struct bytes *bytes, uint8_t byte)
+{
+	return bytes_add(bytes, &byte, 1);
+}
+
+/* Takes `size` bytes off the front of `input`. */
+static inline const uint8_t *slice_take(struct spw_slice *input, size_t size)
+{
+	const uint8_t *taken = input->data;
+
+	if (size > input->size) {
+		PyErr_SetString(PyExc_ValueError, "a record does not hold a Python object");
+		return NULL;
+	}
+	*input = spw_bytes(taken + size, input->size - size);
+	return taken;
+}
+
+/* Takes over both references, of which either may be NULL after a failure. */
+static inline PyObject *pair_of(PyObject *first, PyObject *second)
+{
+	PyObject *pair = first != NULL && second != NULL ? PyTuple_New(2) : NULL;
+
+	if (pair == NULL) {
+		Py_XDECREF(first);
+		Py_XDECREF(second);
+		return NULL;
+	}
+	PyTuple_SET_ITEM(pair, 0, first);
+	PyTuple_SET_ITEM(pair, 1, second);
+	return pair;
+}
+
+/* Takes over the reference to `item`, which may be NULL after a failure. */
+static inline int list_add(PyObject *list, PyObject *item)
+{
+	int rc = item != NULL ? PyList_Append(list, item) : -1;
+
+	Py_XDECREF(item);
+	return rc;
+}
+
+/* For a call whose result only tells whether it failed. */
+static inline int discard(PyObject *result)
+{
+	Py_XDECREF(result);
+	return result != NULL ? 0 : -1;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* apps/python/native/output.h - the Output type: a task's way to emit objects as records. */
+#ifndef SPILLWAY_PYTHON_OUTPUT_H
+#define SPILLWAY_PYTHON_OUTPUT_H
+
+#include "apps/python/native/table.h"
+
+struct output {
+	PyObject ob_base;
+	spw_call *call; /* NULL once the task has ended */
+	int failure;    /* the engine's, which the exception in flight only stands for */
+	bool satisfied; /* no more records are wanted */
+	bool unstable;  /* has written a key of that fidelity */
+	struct bytes record;
+
+	PyObject *place; /* from a key to its partition, or None */
+	bool descending;
+	PyObject *create; /* a total from a value, or None if the value is one */
+	PyObject *merge;
+	struct table table;
+};
+
+extern PyTypeObject output_type;
+
+struct output *output_new(spw_call *call);
+
+#endif

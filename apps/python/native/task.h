@@ -1,0 +1,68 @@
+/*
+ * apps/python/native/task.h - the engine's functions, which feed a spillway._task.Task.
+ *
+ * Each decodes its records as its reading says and gathers the objects in a list. The
+ * Task takes one list at a time, runs the user's functions, and writes to an Output.
+ */
+#ifndef SPILLWAY_PYTHON_TASK_H
+#define SPILLWAY_PYTHON_TASK_H
+
+#include "apps/python/native/output.h"
+
+/* As spillway._plan.Reading. */
+enum reading {
+	/* For read_records() */
+	READ_VALUES,
+	READ_PAIRS,
+	READ_NUMBERS,
+	READ_LINES,
+	READ_FILES,
+	/* For read_paired() */
+	READ_ZIPPED,
+	READ_CROSSED,
+	/* For read_group() */
+	READ_COMBINED,
+	READ_GROUPS,
+	/* For read_groups() */
+	READ_COGROUPS,
+	READ_INNER_JOIN,
+	READ_LEFT_JOIN,
+	READ_RIGHT_JOIN,
+	READ_FULL_JOIN,
+	READ_UNMATCHED,
+};
+
+struct task_config {
+	uint32_t reading;
+	uint32_t whole_partitions;
+	uint64_t size;
+	char program[]; /* for the Task */
+};
+
+/* The state of each function. */
+struct task {
+	spw_call *call;
+	const struct task_config *config;
+	PyObject *runner; /* the Task */
+	PyObject *merge;  /* its function for READ_COMBINED */
+	struct output *output;
+	PyObject *batch;
+	size_t batch_bytes; /* as they were stored */
+	bool done;          /* the Task wants no more */
+};
+
+/* Has the hooks and the size of the state. */
+extern const struct spw_closure task_closure;
+
+spw_batch_fn read_records;
+spw_pair_fn read_paired;
+spw_reduce_fn read_group;
+spw_cogroup_fn read_groups;
+
+/* Adds an object that was made from `size` bytes, and takes over the reference, or NULL. */
+int task_add(struct task *task, PyObject *object, size_t size);
+
+/* Makes the engine's result from 0 or -1, and lets go of the interpreter. */
+int task_leave(struct task *task, int rc, PyGILState_STATE lock);
+
+#endif

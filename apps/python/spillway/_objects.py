@@ -1,0 +1,118 @@
+"""What the extension's encodings leave to Python: uncommon values and uncommon keys."""
+
+import dataclasses
+import datetime
+import enum
+import numbers
+import pickle
+from pickle import loads
+from sys import getsizeof
+from typing import Any
+
+import cloudpickle
+
+from .resultiterable import ResultIterable
+
+__all__ = ["ResultIterable", "dumps", "getsizeof", "loads", "stand_in"]
+
+# As `enum fidelity` in the extension.
+EQUAL, SHARED, UNSTABLE, RATIO = 1, 2, 3, 4
+
+StandIn = tuple[int, Any]
+
+# Each gives the plain copy of an instance of a subclass.
+_PLAIN_COPIES: dict[type, Any] = {
+    tuple: lambda key: tuple.__getitem__(key, slice(None)),
+    str: str.__str__,
+    bytes: lambda key: bytes(memoryview(key)),
+    int: int.__index__,
+    float: float.__float__,
+}
+
+
+def dumps(value: object) -> bytes:
+    """Name classes where possible: cloudpickle would copy a script's into every record."""
+    try:
+        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    except (pickle.PicklingError, AttributeError):
+        return bytes(cloudpickle.dumps(value))
+
+
+def _number(key: Any) -> StandIn:
+    if key.imag != 0:
+        return SHARED, (float(key.real), float(key.imag))
+    key = key.real
+    try:
+        numerator, denominator = key.as_integer_ratio()
+    except (OverflowError, ValueError):
+        return EQUAL, float(key)
+    if denominator == 1:
+        return EQUAL, numerator
+    nearest = numerator / denominator
+    near_numerator, near_denominator = nearest.as_integer_ratio()
+    rest = numerator * near_denominator - near_numerator * denominator
+    if rest == 0:
+        return EQUAL, nearest
+    return RATIO, (numerator // denominator, nearest, rest / (denominator * near_denominator))
+
+
+def _moment(key: datetime.date | datetime.timedelta) -> StandIn:
+    if isinstance(key, datetime.datetime):
+        aware = key.utcoffset() is not None
+        key = key - datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc if aware else None)
+    if isinstance(key, datetime.timedelta):
+        return SHARED, (key.days, key.seconds, key.microseconds)
+    return SHARED, key.toordinal()
+
+
+def _is_generated(key: object, method: str) -> bool:
+    """Whether the dataclass decorator wrote this method, so that it compares the fields."""
+    code = getattr(getattr(type(key), method), "__code__", None)
+    return dataclasses.is_dataclass(key) and code is not None and code.co_filename == "<string>"
+
+
+def _fields(key: Any) -> tuple[Any, ...]:
+    return tuple(getattr(key, field.name) for field in dataclasses.fields(key) if field.compare)
+
+
+def _is_numpy_scalar(key: object) -> bool:
+    return any(f"{base.__module__}.{base.__name__}" == "numpy.generic" for base in type(key).mro())
+
+
+def _by_hash(key: Any) -> StandIn:
+    number = hash(key)
+    if isinstance(key, frozenset):
+        from ._native import partition_of
+
+        # Its own hash varies between starts. This sum is as blind to order.
+        return SHARED, sum(partition_of(item, 2**32 - 1) for item in key)
+    if type(key).__eq__ is object.__eq__:
+        return SHARED, key.name if isinstance(key, enum.Enum) else dumps(key)
+    return UNSTABLE, number
+
+
+def stand_in(key: Any, ordering: bool) -> StandIn:
+    """Return a simpler key that equal keys share, and how much it says about this one."""
+    kind = type(key)
+    comparison = "__lt__" if ordering else "__eq__"
+    for base, plain_copy in _PLAIN_COPIES.items():
+        if isinstance(key, base) and getattr(kind, comparison) is getattr(base, comparison):
+            return EQUAL, plain_copy(key)
+    if isinstance(key, numbers.Number) and hasattr(key.real, "as_integer_ratio"):  # type: ignore
+        return _number(key)
+    if isinstance(key, (datetime.date, datetime.timedelta)):
+        return _moment(key)
+    if _is_numpy_scalar(key) and type(key.item()) is not kind:
+        return EQUAL, key.item()
+    if ordering and isinstance(key, list):
+        return EQUAL, tuple(key)
+    if _is_generated(key, comparison) and (ordering or _is_generated(key, "__hash__")):
+        return SHARED, _fields(key)
+    if not ordering:
+        return _by_hash(key)
+    if isinstance(key, datetime.time) and key.utcoffset() is None:
+        return SHARED, (key.hour, key.minute, key.second, key.microsecond)
+    raise TypeError(
+        f"cannot sort by an object of type {kind.__name__}; give a key function that returns "
+        "numbers, strings, bytes, dates, or tuples or lists of these"
+    )

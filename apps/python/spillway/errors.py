@@ -1,0 +1,31 @@
+"""What a job raises."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+
+class JobError(RuntimeError):
+    """The engine could not do the job: a missing file, a full disk, too little memory."""
+
+
+class PythonException(JobError):
+    """A function of the user's raised an exception, whose traceback is in the message.
+
+    `original` is a copy of that exception, if it could be pickled.
+    """
+
+    original: BaseException | None = None
+
+
+class UnsupportedError(NotImplementedError):
+    """This part of PySpark needs a JVM."""
+
+
+def needs_jvm(name: str) -> Callable[..., NoReturn]:
+    """Return a method that refuses, under this name."""
+
+    def refuse(*arguments: object, **options: object) -> NoReturn:
+        raise UnsupportedError(f"{name} needs Spark's JVM, and spillway runs RDD programs only")
+
+    refuse.__doc__ = "Not supported: it needs a JVM."
+    return refuse

@@ -1,0 +1,64 @@
+"""Runs the examples in the docstrings of PySpark's RDD class, if PySpark is installed.
+
+They are read from its source, which PYSPARK_RDD_SOURCE may name. No JVM is started.
+"""
+
+import ast
+import doctest
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from python_support import ContextTest
+
+from spillway import RDD
+from spillway.__main__ import stand_in_for_pyspark
+
+LEAST_SHARE_PASSED = 0.95
+LOCATE = "import importlib.util as u; print(u.find_spec('pyspark').submodule_search_locations[0])"
+
+
+def find_source():
+    if named := os.environ.get("PYSPARK_RDD_SOURCE"):
+        return Path(named)
+    pythons = [sys.executable] if importlib.util.find_spec("pyspark") else []
+    if launcher := shutil.which("spark-submit"):
+        pythons.append(Path(launcher).with_name("python3"))
+    for python in filter(os.path.exists, pythons):
+        found = subprocess.run([python, "-c", LOCATE], capture_output=True, text=True, check=False)
+        if (source := Path(found.stdout.strip(), "core", "rdd.py")).is_file():
+            return source
+    return None
+
+
+def applicable_docstrings(source):
+    classes = ast.parse(source.read_text()).body
+    (rdd,) = (node for node in classes if isinstance(node, ast.ClassDef) and node.name == "RDD")
+    for method in rdd.body:
+        if isinstance(method, ast.FunctionDef) and (docstring := ast.get_docstring(method)):
+            ours = getattr(RDD, method.name, None)
+            if "needs a JVM" not in (ours.__doc__ or ""):
+                yield method.name, docstring
+
+
+class Docstrings(ContextTest):
+    master = "local[4]"
+
+    def test_nearly_all_examples_pass(self):
+        source = find_source()
+        if source is None:
+            raise unittest.SkipTest("PySpark is not installed")
+        stand_in_for_pyspark()
+        self.sc.setCheckpointDir(self.folder)
+        runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+        for name, docstring in applicable_docstrings(source):
+            names = {"sc": self.sc, "__name__": "__main__"}
+            runner.run(doctest.DocTestParser().get_doctest(docstring, names, name, None, None))
+        failed, attempted = runner.summarize(verbose=False)
+        print(f"{attempted - failed} of {attempted} examples pass")
+        self.assertGreater(attempted, 250)
+        self.assertGreaterEqual(1 - failed / attempted, LEAST_SHARE_PASSED)
