@@ -208,7 +208,8 @@ int spw_stage_open(spw_dataset *node)
 	rc = spw_buffer_reserve(&node->job->env, &stage->bounds, count * sizeof(*bounds));
 	if (rc < 0)
 		return rc;
-	bounds = memset(stage->bounds.data, 0, count * sizeof(*bounds));
+	stage->bounds.size = count * sizeof(*bounds);
+	bounds = memset(stage->bounds.data, 0, stage->bounds.size);
 	stage->segments.size = 0;
 	rc = spw_pieces_scan(node->job, &node->shape, gather_piece, node);
 	for (size_t i = 1; i < count; i++)

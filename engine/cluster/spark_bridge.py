@@ -21,7 +21,7 @@ import time
 import zlib
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
-HEADER = struct.Struct("=IIQ")
+HEADER = "=IIQ"
 TASK, CANCEL, HELLO, BEAT, REPORT, LOSS = range(1, 7)
 # Exit statuses, as in launch.c.
 NODE_LACKS = (91, 92, 93)
@@ -40,7 +40,7 @@ class Frame(NamedTuple):
     content: bytes = b""
 
     def pack(self) -> bytes:
-        return HEADER.pack(self.kind, len(self.content), self.attempt) + self.content
+        return struct.pack(HEADER, self.kind, len(self.content), self.attempt) + self.content
 
 
 class Launch(NamedTuple):
@@ -63,7 +63,8 @@ def read_exactly(fd: int, size: int, patience: float | None) -> bytes:
 
 
 def read_frame(fd: int, patience: float | None = None) -> Frame:
-    kind, size, attempt = HEADER.unpack(read_exactly(fd, HEADER.size, patience))
+    header = read_exactly(fd, struct.calcsize(HEADER), patience)
+    kind, size, attempt = struct.unpack(HEADER, header)
     return Frame(kind, attempt, read_exactly(fd, size, patience))
 
 
