@@ -2,7 +2,7 @@
 
 import random
 
-from support import BOM, MIB, TIGHT, CommandTest, has_runs, joined, medium_records
+from support import BOM, MIB, TIGHT, CommandTest, has_staged, joined, medium_records
 
 AWKWARD = [b"b", b"", BOM + b"b", b"b\r", b"a\tb", b"b", b"\xff", b"", b"b ", b"a\tb", b"\1"]
 
@@ -48,7 +48,7 @@ class LinesTest(CommandTest):
         more = random.Random(1).choices(lines, k=len(lines))
         inputs = [medium_records(), self.write("more", joined(more))]
         arguments = ("dedup", *TIGHT, *inputs, "-o", self.output)
-        self.interrupt(*arguments, at=has_runs(self.work, 20))
+        self.interrupt(*arguments, at=has_staged(self.folder))
         self.assert_resumed(self.run_within(32 * MIB, *arguments))
         self.assert_same(self.output, joined(distinct(lines)))
 
