@@ -23,17 +23,17 @@ static void print_help(const struct command *command)
 		printf("\n%s\n", command->details);
 	if (command->options) {
 		printf("\nOptions:\n");
-		options_print(command->options);
+		options_print(command->options, command->hadoop_syntax ? "-" : "--");
 	}
 	if (command->reads_tables) {
 		printf("\nOptions for tables:\n");
-		options_print(table_options);
+		options_print(table_options, "--");
 	}
 	if (command->plan) {
 		printf("\nOptions of every job:\n");
-		options_print(job_options);
+		options_print(job_options, "--");
 	}
-	options_print(help_options);
+	options_print(help_options, "--");
 }
 
 static int parse_and_run(struct invocation *invocation, int argc, char **argv)

@@ -164,12 +164,12 @@ bool options_parse(struct invocation *invocation, const struct command_option *c
 	return true;
 }
 
-void options_print(const struct command_option *table)
+void options_print(const struct command_option *table, const char *dashes)
 {
 	for (const struct command_option *option = table; option->name; option++) {
 		int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
 
-		width += printf("--%s", option->name);
+		width += printf("%s%s", dashes, option->name);
 		if (argument_kind(option) == optional_argument)
 			width += printf("[=%s", option->value_name + 1);
 		else if (option->value_name)

@@ -29,6 +29,6 @@ option_parser parse_setting;  /* a name for spw_job_set(); a switch sets it to "
 bool options_parse(struct invocation *invocation, const struct command_option *const *tables,
 		   size_t table_count, int argc, char **argv);
 
-void options_print(const struct command_option *table);
+void options_print(const struct command_option *table, const char *dashes);
 
 #endif
