@@ -318,6 +318,8 @@ app_sources = \
 	apps/sort/file_list.c \
 	apps/sort/file_list.h \
 	apps/sort/kept.h \
+	apps/sort/merge.c \
+	apps/sort/merge.h \
 	apps/sort/order.c \
 	apps/sort/order.h \
 	apps/stream/aggregate.c \
@@ -345,6 +347,16 @@ app_sources = \
 	apps/stream/streaming.h \
 	apps/stream/task.c \
 	apps/stream/task.h \
+	apps/tables/aggregates.c \
+	apps/tables/aggregates.h \
+	apps/tables/cells.c \
+	apps/tables/cells.h \
+	apps/tables/grouping.c \
+	apps/tables/grouping.h \
+	apps/tables/pairing.c \
+	apps/tables/pairing.h \
+	apps/tables/total.c \
+	apps/tables/total.h \
 	apps/text/bag.c \
 	apps/text/bag.h \
 	apps/text/block.c \
@@ -371,7 +383,9 @@ app_sources = \
 command_sources = \
 	apps/commands/clean.c \
 	apps/commands/dedup.c \
+	apps/commands/groupby.c \
 	apps/commands/index.c \
+	apps/commands/join.c \
 	apps/commands/kmeans.c \
 	apps/commands/logstats.c \
 	apps/commands/pagerank.c \
@@ -398,12 +412,17 @@ spillway.1: spillway docs/spillway.1.in scripts/man-page.sh
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = apps/completion/spillway
 
+dist_doc_DATA = apps/examples/requeue.sbatch
+
 noinst_PROGRAMS = \
 	apps/examples/factors \
+	apps/examples/pagerank \
 	apps/examples/wordcount
 
 apps_examples_factors_LDADD = libspillway.la
 apps_examples_factors_LDFLAGS = $(AM_LDFLAGS) -no-install
+apps_examples_pagerank_LDADD = libspillway.la -lm
+apps_examples_pagerank_LDFLAGS = $(AM_LDFLAGS) -no-install
 apps_examples_wordcount_LDADD = libspillway.la
 apps_examples_wordcount_LDFLAGS = $(AM_LDFLAGS) -no-install
 
@@ -414,6 +433,7 @@ unit_tests = \
 	tests/engine/failure_test \
 	tests/engine/function_test \
 	tests/engine/hot_key_test \
+	tests/engine/large_record_test \
 	tests/engine/lineage_test \
 	tests/engine/mapreduce_test \
 	tests/engine/pipe_test \
@@ -499,6 +519,10 @@ PY_LOG_COMPILER = $(PYTHON) -B $(srcdir)/tests/apps/run.py
 AM_TESTS_ENVIRONMENT = export SPILLWAY=$(abs_builddir)/spillway \
 	SPILLWAY_EXAMPLES=$(abs_builddir)/apps/examples SPILLWAY_SANITIZED=$(sanitized);
 
+check-cluster: all tests/cluster/squares
+	$(AM_TESTS_ENVIRONMENT) SPILLWAY_SQUARES=$(abs_builddir)/tests/cluster/squares \
+		PYTHON='$(PYTHON)' $(srcdir)/scripts/check-cluster.sh $(CLUSTER_TESTS)
+
 installcheck-local:
 	CC='$(CC)' $(srcdir)/scripts/check-install.sh '$(bindir)' '$(libdir)' '$(pkgconfigdir)'
 
@@ -510,9 +534,12 @@ tests_bench_generator_SOURCES = \
 	tests/bench/generate/graph.c \
 	tests/bench/generate/lines.c \
 	tests/bench/generate/main.c \
+	tests/bench/generate/tables.c \
 	tests/bench/generate/text.c
 
-EXTRA_PROGRAMS = tests/bench/generator
+EXTRA_PROGRAMS = tests/bench/generator tests/cluster/squares
+tests_cluster_squares_LDADD = libspillway.la
+tests_cluster_squares_LDFLAGS = $(AM_LDFLAGS) -no-install
 tests_bench_generator_LDADD = -lm
 CLEANFILES += $(EXTRA_PROGRAMS)
 
@@ -524,7 +551,7 @@ bench: spillway tests/bench/generator
 lint:
 	$(AM_V_at)$(srcdir)/scripts/lint.sh -std=c11 $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNINGS)
 
-.PHONY: bench lint
+.PHONY: bench check-cluster lint
 
 bench_scripts = \
 	tests/bench/bench.py \
@@ -537,6 +564,8 @@ bench_scripts = \
 	tests/bench/rows/basic.py \
 	tests/bench/rows/graph.py \
 	tests/bench/rows/lines.py \
+	tests/bench/rows/stream.py \
+	tests/bench/rows/tables.py \
 	tests/bench/rows/text.py
 
 EXTRA_DIST = \
@@ -551,4 +580,5 @@ EXTRA_DIST = \
 	libspillway.sym \
 	mypy.ini \
 	ruff.toml \
-	scripts
+	scripts \
+	tests/cluster

@@ -18,7 +18,7 @@ ruff check --no-cache . || failed+=("ruff check")
 ruff format --no-cache --check . || failed+=("ruff format")
 mypy || failed+=(mypy)
 shopt -s nullglob
-shellcheck -x scripts/*.sh .ci/* apps/completion/* || failed+=(shellcheck)
+shellcheck -x scripts/*.sh .ci/* apps/completion/* apps/examples/*.sbatch || failed+=(shellcheck)
 
 if ((${#failed[@]} > 0)); then
 	printf 'lint: %s failed\n' "${failed[@]}" >&2

@@ -1,15 +1,19 @@
 """Jobs on Slurm."""
 
+import collections
 import gzip
 import os
 import random
 import subprocess
 import unittest
+from pathlib import Path
 from unittest import mock
 
 from cases import ClusterTest, CommonCases
-from support import FAILED, random_text
-from systems import Slurm
+from support import FAILED, SPILLWAY, count_table, has_runs, random_text, wait_for
+from systems import Slurm, output_of
+
+BATCH_SCRIPT = Path(__file__).resolve().parents[2] / "apps/examples/requeue.sbatch"
 
 slurm = Slurm()
 
@@ -69,6 +73,27 @@ class AllocationTest(CommonCases, ClusterTest):
             with self.subTest(command[0]):
                 self.assert_same_as_local(*command)
 
+    def test_c_program(self):
+        self.spillway("slurm", self.output, program=os.environ["SPILLWAY_SQUARES"])
+        sums = collections.Counter()
+        for number in range(1000):
+            sums[b"%d" % (number**2 % 10)] += number**2
+        self.assert_same(self.output, count_table(sorted(sums.items())))
+
+    def test_straggler_of_a_streaming_job_gets_a_backup(self):
+        for name in "abc":
+            self.write(f"input/{name}", name.encode() + b"\n")
+        mark = self.scratch / "straggled"
+        mapper = self.write("map", f"#!/bin/sh\nmkdir {mark} && sleep 600\nexec cat\n".encode())
+        mapper.chmod(0o755)
+        arguments = ("-input", self.scratch / "input", "-output", self.output, "-reducer", "cat")
+        outcome = self.run_job(
+            *self.on_cluster("stream", *arguments, "-mapper", "map", "-file", mapper)
+        )
+        self.assertGreater(outcome.stats["backup_attempts"], 0)
+        self.assertEqual(outcome.stats["tasks_retried"], 0)
+        self.assert_same(self.output / "part-00000", b"a\t\nb\t\nc\t\n")
+
     def test_bad_input_names_its_line(self):
         arguments = self.on_cluster("pagerank", self.write("edges", b"a b\nc\n"))
         self.assert_error(self.spillway(*arguments, status=FAILED), "edges", "2")
@@ -80,3 +105,19 @@ class OutsideTest(ClusterTest):
     def test_no_allocation(self):
         arguments = self.on_cluster("wordcount", self.write("input", b"a\n"))
         self.assert_error(self.spillway(*arguments, status=FAILED), "sbatch")
+
+    def test_batch_script_requeues_at_the_time_limit(self):
+        log = self.scratch / "log"
+        options = ("--parsable", "--nodes=2", f"--chdir={self.folder}", f"--output={log}")
+        with mock.patch.dict(os.environ, PATH=f"{SPILLWAY.parent}:{os.environ['PATH']}"):
+            job = output_of("sbatch", *options, BATCH_SCRIPT, *self.large_sort()).strip()
+
+        def is_in(state):
+            return output_of("squeue", "-h", "--states=all", "-j", job, "-o", "%t").strip() == state
+
+        wait_for(has_runs(self.work), "the job to spill")
+        subprocess.run(["scancel", "--batch", "--signal=USR1", job], check=True)
+        wait_for(lambda: is_in("PD"), "the job to be requeued", pause=0.1)
+        wait_for(lambda: is_in("CD"), "the job to be completed", pause=0.5)
+        self.assertRegex(log.read_text(), r"(?s)stopped;.*resuming")
+        self.assert_large_sort_done()
