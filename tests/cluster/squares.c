@@ -1,5 +1,5 @@
 /*
- * A user's program on a cluster: squares CLUSTER OUTPUT sums the squares below a million
+ * A user's program on a cluster: squares CLUSTER OUTPUT sums the first 1000 squares
  * by their last digit. It never calls spw_job_serve(), so its first action must.
  */
 #include <spillway.h>
@@ -7,7 +7,7 @@
 
 static int emit_square(spw_call *call, struct spw_slice key, struct spw_slice value)
 {
-	int64_t number = spw_to_int(value);
+	int64_t number = spw_value_int(value);
 	char digit = (char)('0' + number * number % 10);
 
 	return spw_emit_int(call, spw_bytes(&digit, 1), number * number);
