@@ -46,6 +46,15 @@ static struct workspace *workspace_of(spw_call *call)
 
 /* Mapping */
 
+static bool is_blank(struct spw_slice cell)
+{
+	const char *text = cell.data;
+
+	while (cell.size > 0 && text[cell.size - 1] == ' ')
+		cell.size--;
+	return cell.size == 0;
+}
+
 /* Adds the size of the text that is kept to `*size`. SPW_DONE if the row is skipped. */
 static int read_cells(spw_call *call, const struct grouping *grouping, const struct spw_row *row,
 		      struct cell_value *values, size_t *size)
@@ -65,9 +74,15 @@ static int read_cells(spw_call *call, const struct grouping *grouping, const str
 		    !spw_decimal_parse(value->text,
 				       grouping->reads_decimal_comma && !value->literal,
 				       &value->number)) {
-			int result = spw_reject_number(call, row->cells,
-						       name_pool_get(&grouping->columns, i),
-						       value->text);
+			int result;
+
+			if (is_blank(value->text)) {
+				value->text.size = 0;
+				continue;
+			}
+			result = spw_reject_number(call, row->cells,
+						   name_pool_get(&grouping->columns, i),
+						   value->text);
 
 			return result < 0 ? result : SPW_DONE;
 		}

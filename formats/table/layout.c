@@ -25,6 +25,7 @@ struct search {
 	const struct spw_request_flags *flags;
 	struct spw_names required; /* of a header */
 	const char *name;
+	enum spw_table_format format; /* as given, or by the name */
 	struct spw_dialect dialects[MOST_DIALECTS];
 	size_t dialect_count;
 	size_t best_score; /* of the rows that failed, the likeliest has its fault in env->error */
@@ -76,6 +77,7 @@ static void list_dialects(struct search *search, enum spw_table_format format)
 	const struct spw_dialect *given = &search->flags->input;
 	const char *others = search->flags->decimal_comma ? ";|," : ",;|";
 
+	search->format = format;
 	search->dialect_count = 0;
 	if (given->separator != '\0') {
 		add_dialect(search, format, given->separator);
@@ -164,7 +166,7 @@ static int try_row(struct search *search, size_t start, struct spw_dialect diale
 	return spw_name_list_view(&layout->columns).count > 1 ? HEADER : ONE_COLUMN;
 }
 
-/* A row is taken for one column only if no separator divides it. */
+/* A row is taken for one column only if no separator divides it, and then for CSV if in doubt. */
 static int try_line(struct search *search, size_t start)
 {
 	const struct spw_dialect *single = NULL;
@@ -172,7 +174,8 @@ static int try_line(struct search *search, size_t start)
 	for (size_t i = 0; i < search->dialect_count; i++) {
 		int verdict = try_row(search, start, search->dialects[i]);
 
-		if (verdict == ONE_COLUMN && single == NULL)
+		if (verdict == ONE_COLUMN &&
+		    (single == NULL || (single->format == SPW_TSV && search->format != SPW_TSV)))
 			single = &search->dialects[i];
 		else if (verdict != ONE_COLUMN && verdict != NOT_HEADER)
 			return verdict;
