@@ -451,6 +451,7 @@ unit_tests = \
 	tests/formats/output_stream_test \
 	tests/formats/output_test \
 	tests/formats/scan_test \
+	tests/formats/table_reader_test \
 	tests/formats/text_reader_test \
 	tests/spill/budget_test \
 	tests/spill/codec_test \
@@ -482,7 +483,9 @@ command_tests = \
 	tests/apps/test_faults.py \
 	tests/apps/test_files.py \
 	tests/apps/test_graphs.py \
+	tests/apps/test_groupby.py \
 	tests/apps/test_input.py \
+	tests/apps/test_join.py \
 	tests/apps/test_logstats.py \
 	tests/apps/test_manual.py \
 	tests/apps/test_memory.py \
@@ -495,12 +498,14 @@ command_tests = \
 	tests/apps/test_sort_tables.py \
 	tests/apps/test_status.py \
 	tests/apps/test_stream.py \
+	tests/apps/test_tables.py \
 	tests/apps/test_text.py \
 	tests/apps/test_wordcount.py
 
 command_test_support = \
 	tests/apps/run.py \
-	tests/apps/support.py
+	tests/apps/support.py \
+	tests/apps/tabular.py
 
 if HAVE_CMOCKA
 check_LIBRARIES = tests/libsupport.a
@@ -537,14 +542,15 @@ tests_bench_generator_SOURCES = \
 	tests/bench/generate/tables.c \
 	tests/bench/generate/text.c
 
-EXTRA_PROGRAMS = tests/bench/generator tests/cluster/squares
+EXTRA_PROGRAMS = tests/bench/generator tests/bench/pagerank_loop tests/cluster/squares
 tests_cluster_squares_LDADD = libspillway.la
 tests_cluster_squares_LDFLAGS = $(AM_LDFLAGS) -no-install
 tests_bench_generator_LDADD = -lm
+tests_bench_pagerank_loop_LDADD = -lm
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 BENCH_DIR = bench-data
-bench: spillway tests/bench/generator
+bench: all tests/bench/generator tests/bench/pagerank_loop
 	$(PYTHON) -B $(srcdir)/tests/bench/bench.py --spillway ./spillway \
 		--generate tests/bench/generator --dir '$(BENCH_DIR)' $(BENCH_FLAGS)
 
