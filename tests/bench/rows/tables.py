@@ -32,7 +32,10 @@ def group_sql(files: Files) -> str:
 
 def join_sql(files: Files) -> str:
     customers = table(files.inputs[1], customer="VARCHAR", name="VARCHAR")
-    query = f"SELECT * FROM {orders(files)} JOIN {customers} USING (customer) ORDER BY customer"
+    query = (
+        f"SELECT * FROM {orders(files)} AS orders JOIN {customers} AS customers "
+        "USING (customer) ORDER BY customer"
+    )
     return f"COPY ({query}) TO {sql_string(files.output)} (format csv, header true)"
 
 
