@@ -392,6 +392,7 @@ command_sources = \
 	apps/commands/reverse_links.c \
 	apps/commands/shuffle.c \
 	apps/commands/similar.c \
+	apps/commands/python.c \
 	apps/commands/sort.c \
 	apps/commands/status.c \
 	apps/commands/stream.c \
@@ -529,7 +530,8 @@ check-cluster: all tests/cluster/squares
 		PYTHON='$(PYTHON)' $(srcdir)/scripts/check-cluster.sh $(CLUSTER_TESTS)
 
 installcheck-local:
-	CC='$(CC)' $(srcdir)/scripts/check-install.sh '$(bindir)' '$(libdir)' '$(pkgconfigdir)'
+	CC='$(CC)' HAVE_PYTHON=$(have_python) PYTHONDONTWRITEBYTECODE=1 \
+		$(srcdir)/scripts/check-install.sh '$(bindir)' '$(libdir)' '$(pkgconfigdir)'
 
 # Benchmarks and linters
 
@@ -570,6 +572,7 @@ bench_scripts = \
 	tests/bench/rows/basic.py \
 	tests/bench/rows/graph.py \
 	tests/bench/rows/lines.py \
+	tests/bench/rows/python.py \
 	tests/bench/rows/stream.py \
 	tests/bench/rows/tables.py \
 	tests/bench/rows/text.py
@@ -588,3 +591,5 @@ EXTRA_DIST = \
 	ruff.toml \
 	scripts \
 	tests/cluster
+
+include apps/python/Makefrag.am

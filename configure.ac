@@ -41,8 +41,27 @@ AC_SUBST([SYSTEM_LIBS], ["-laio -lbz2 -ldl -lm -pthread"])
 dnl Only the tests need these.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
-AC_ARG_VAR([PYTHON], [the Python interpreter for tests and benchmarks])
+
+dnl The Python package is left out if no interpreter can build and run it.
+AC_ARG_VAR([PYTHON], [the Python interpreter for the package, the tests and the benchmarks])
+AC_MSG_CHECKING([for Python 3.10 with its headers and cloudpickle])
+python_headers=
+for candidate in ${PYTHON:-python3 /usr/bin/python3}; do
+	python_headers=`$candidate -c 'import cloudpickle, sys, sysconfig
+assert sys.version_info >= (3, 10)
+print(sysconfig.get_path("include"))' 2>/dev/null`
+	AS_IF([test -f "$python_headers/Python.h"],
+		[PYTHON=`$candidate -c 'import sys; print(sys.executable)'`; break],
+		[python_headers=])
+done
+AS_IF([test -n "$python_headers"],
+	[AC_MSG_RESULT([$PYTHON])],
+	[AC_MSG_RESULT([no])
+	 AC_MSG_WARN([leaving out the Python package: install python3-dev and python3-cloudpickle])])
 : "${PYTHON:=python3}"
+AS_IF([test -n "$python_headers"], [AM_PATH_PYTHON])
+AC_SUBST([PYTHON_CPPFLAGS], ["-isystem $python_headers"])
+AM_CONDITIONAL([HAVE_PYTHON], [test -n "$python_headers"])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])

@@ -14,11 +14,13 @@ extern const struct command kmeans_command;
 extern const struct command logstats_command;
 extern const struct command pagerank_command;
 extern const struct command reverse_links_command;
+extern const struct command shell_command;
 extern const struct command shuffle_command;
 extern const struct command similar_command;
 extern const struct command sort_command;
 extern const struct command status_command;
 extern const struct command stream_command;
+extern const struct command submit_command;
 extern const struct command tfidf_command;
 extern const struct command wordcount_command;
 
@@ -38,6 +40,8 @@ static const struct command *const commands[] = {
 	&reverse_links_command,
 	&logstats_command,
 	&stream_command,
+	&submit_command,
+	&shell_command,
 	&status_command,
 	&clean_command,
 };

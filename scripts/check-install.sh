@@ -15,6 +15,11 @@ printf 'be\t2\nnot\t1\nor\t1\nto\t2\n' >expected
 
 "$bindir/spillway" wordcount input | diff expected -
 
+if [[ -n ${HAVE_PYTHON-} ]]; then
+	"$bindir/spillway" submit "${example%/*}/python/word_count.py" input counts
+	sort counts/part-* | diff expected -
+fi
+
 read -ra flags <<<"$(pkg-config --cflags --libs spillway)"
 "${compiler[@]}" "$example" -o shared "${flags[@]}"
 LD_LIBRARY_PATH=$libdir ./shared input shared.tsv

@@ -4,6 +4,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
-install_build_packages dict-gcide libcmocka-dev python3
+install_build_packages dict-gcide libcmocka-dev python3 python3-cloudpickle python3-dev
 build_in build "$@"
 parallel_make -C build check VERBOSE=1

@@ -38,7 +38,8 @@ struct command {
 	 * words that follow it, and standard input is no default.
 	 */
 	bool hadoop_syntax;
-	int failure_status;                   /* if not 1 */
+	bool options_come_first; /* all that follows the first operand is an operand too */
+	int failure_status;      /* if not 1 */
 
 	/* Optional. Returns what is wrong with the operands or the mix of options, or NULL. */
 	const char *(*check)(const struct invocation *invocation);

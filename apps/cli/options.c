@@ -141,6 +141,8 @@ bool options_parse(struct invocation *invocation, const struct command_option *c
 	bool hadoop = invocation->command->hadoop_syntax;
 	int code;
 
+	if (invocation->command->options_come_first)
+		memcpy(syntax.letters, "+:", sizeof("+:"));
 	for (size_t i = 0; i < table_count; i++) {
 		for (size_t row = 0; tables[i] && tables[i][row].name; row++)
 			syntax_add(&syntax, &tables[i][row]);

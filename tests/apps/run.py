@@ -4,5 +4,7 @@ import sys
 import unittest
 from pathlib import Path
 
-program = unittest.main(module=Path(sys.argv.pop(1)).stem, verbosity=2, exit=False)
+file = Path(sys.argv.pop(1))
+sys.path.insert(0, str(file.parent))
+program = unittest.main(module=file.stem, verbosity=2, exit=False)
 sys.exit(0 if program.result.wasSuccessful() and program.result.testsRun > 0 else 1)

@@ -1,0 +1,65 @@
+"""The same scripts under spillway and under PySpark."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from model import THREADS, Files, Input, Peer, Row, job_options
+
+EXAMPLES = Path(__file__).resolve().parents[3] / "apps" / "examples" / "python"
+PAGERANK_ITERATIONS = "10"
+
+
+def lines_of(parts: Path) -> Iterator[bytes]:
+    for part in sorted(parts.glob("part-*")):
+        with part.open("rb") as file:
+            yield from file
+
+
+def same_lines(ours: Path, theirs: Path) -> str | None:
+    """Compare in any order: each program partitions by a hash of its own."""
+    totals = [sum(map(hash, lines_of(parts))) for parts in (ours, theirs)]
+    return None if totals[0] == totals[1] else "in their lines"
+
+
+def same_ranks(ours: Path, theirs: Path) -> str | None:
+    left, right = (
+        {page: float(rank) for page, rank in map(bytes.split, lines_of(parts))}
+        for parts in (ours, theirs)
+    )
+    if left.keys() != right.keys():
+        return "in their pages"
+    wrong = (page for page in left if not math.isclose(left[page], right[page], rel_tol=1e-9))
+    return next((f"in the rank of {page.decode()}" for page in wrong), None)
+
+
+def script_row(name: str, data: Input, script: str, *words: str, target: float) -> Row:
+    def arguments(files: Files) -> list[str]:
+        return [str(EXAMPLES / script), str(files.input), *words, str(files.output)]
+
+    def ours(files: Files) -> list[str]:
+        options = [*job_options(files), "--work-dir", str(files.directory)]
+        return ["submit", *options, *arguments(files)]
+
+    def pyspark(files: Files) -> list[str]:
+        # It keeps its default memory: 1 GiB for the JVM, and 512 MiB for each Python worker.
+        settings = [
+            f"spark.local.dir={files.directory}",
+            "spark.ui.enabled=false",
+            "spark.driver.host=127.0.0.1",
+            "spark.driver.bindAddress=127.0.0.1",
+        ]
+        options = [word for setting in settings for word in ("--conf", setting)]
+        return ["spark-submit", "--master", f"local[{THREADS}]", *options, *arguments(files)]
+
+    peer = Peer("PySpark", "spark-submit", pyspark, version_marker="version")
+    compare = same_ranks if script == "pagerank.py" else same_lines
+    return Row(name, (data,), ours, (peer,), target, output_name="output", compare=compare)
+
+
+ROWS = (
+    script_row("python-wordcount", Input("many-words", scale=0.1), "word_count.py", target=4),
+    script_row(
+        "python-pagerank", Input("rmat", scale=1 / 16), "pagerank.py", PAGERANK_ITERATIONS, target=3
+    ),
+)
