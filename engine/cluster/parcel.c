@@ -145,7 +145,8 @@ static void attach_contents(struct writer *writer, struct item item, const spw_d
 {
 	point(writer, item, &node->job, TO_JOB, 0);
 	point(writer, item, &node->older, TO_NOTHING, 0);
-	point(writer, item, &node->table, TO_NOTHING, 0);
+	/* A task asks only whether there is one. */
+	attach(writer, item, &node->table, 0);
 	attach_code(writer, item, &node->operation);
 	attach_code(writer, item, &node->code);
 	attach_code(writer, item, &node->closure.begin);

@@ -61,7 +61,32 @@ class ClusterTest(CommandTest):
         return outcome
 
 
+PYTHON_JOB = b"""
+import collections, sys
+from pyspark import SparkContext
+
+Point = collections.namedtuple("Point", "x y")
+sc = SparkContext()
+seen, scale = sc.accumulator(0), sc.broadcast(10)
+
+def pair(point):
+    seen.add(1)
+    return Point(point.x % 3, None), point.y * scale.value
+
+sums = sc.parallelize([Point(n, n) for n in range(100)], 4).map(pair).reduceByKey(int.__add__)
+print(sorted(sums.collect()), seen.value)
+"""
+PYTHON_ANSWER = (
+    b"[(Point(x=0, y=None), 16830), (Point(x=1, y=None), 16170), (Point(x=2, y=None), 16500)] 100\n"
+)
+
+
 class CommonCases:
+    def test_python_script(self):
+        script = self.write("job.py", PYTHON_JOB)
+        outcome = self.spillway(*self.on_cluster("submit"), script)
+        self.assertEqual(outcome.stdout, PYTHON_ANSWER)
+
     def test_kills_and_moves_between_host_and_cluster(self):
         self.interrupt(*self.large_sort())
 

@@ -15,6 +15,7 @@ from . import _native
 from ._blob import Blob
 from ._fingerprint import file_stamp, fingerprint
 from ._listener import Listener
+from ._node import node_command, script_classes
 from ._task import PACKAGE_FOLDER, Config, Program
 from .accumulators import COUNTER_PREFIX, Ledger
 from .conf import Settings
@@ -51,6 +52,9 @@ class Engine:
         restart = {} if self.resumable else {"restart": "yes"}
         for name, value in {**settings.engine, **restart, "overwrite": "no"}.items():
             self.job.set(name.encode(), os.fsencode(value))
+        self._on_cluster = "cluster" in settings.engine
+        if self._on_cluster:
+            self.job.set(b"node-command", os.fsencode(node_command()))
 
     @property
     def directory(self) -> str:
@@ -75,6 +79,7 @@ class Engine:
             self.module_paths,
             SparkFiles._paths,
             SparkFiles._folder,
+            self.blob(pickle.dumps(script_classes())) if self._on_cluster else None,
             pickled,
         )
         return pickle.dumps(config), self.identify((self.surroundings, program))

@@ -79,8 +79,12 @@ def _is_numpy_scalar(key: object) -> bool:
     return any(f"{base.__module__}.{base.__name__}" == "numpy.generic" for base in type(key).mro())
 
 
+def by_own_hash(key: Any) -> StandIn:
+    return UNSTABLE, hash(key)
+
+
 def _by_hash(key: Any) -> StandIn:
-    number = hash(key)
+    hash(key)  # Raises for a key that Python would refuse.
     if isinstance(key, frozenset):
         from ._native import partition_of
 
@@ -88,7 +92,7 @@ def _by_hash(key: Any) -> StandIn:
         return SHARED, sum(partition_of(item, 2**32 - 1) for item in key)
     if type(key).__eq__ is object.__eq__:
         return SHARED, key.name if isinstance(key, enum.Enum) else dumps(key)
-    return UNSTABLE, number
+    return by_own_hash(key)
 
 
 def stand_in(key: Any, ordering: bool) -> StandIn:

@@ -45,6 +45,7 @@ class Config(NamedTuple):
     module_paths: list[str]
     files: dict[str, str]
     files_folder: str | None
+    script_classes: Blob | None  # on a cluster
     program: Blob
 
 
@@ -84,6 +85,9 @@ class Task:
         os.environ.update(config.environment)
         sys.path[:0] = [path for path in config.module_paths if path not in sys.path]
         SparkFiles._paths, SparkFiles._folder = config.files, config.files_folder
+        if config.script_classes is not None:
+            for name, pickled in pickle.loads(config.script_classes.read()).items():
+                setattr(sys.modules["__main__"], name, pickle.loads(pickled))
         with accumulators.gather_copies() as self._accumulators:
             self.merge, self._steps, sink = pickle.loads(config.program.read())
         self._directory = config.directory

@@ -102,7 +102,11 @@ def _is_yes(name: str, value: str) -> bool:
 def read_settings(conf: SparkConf) -> Settings:
     own = conf._under(OWN_PREFIX)
     engine = {}
-    if workers := _workers_of(conf.get("spark.master", "local[*]")):
+    master = conf.get("spark.master", "local[*]")
+    workers = None
+    if not master.startswith("local"):
+        engine["cluster"] = master
+    elif workers := _workers_of(master):
         engine["workers"] = str(workers)
     if memory := conf.get("spark.driver.memory"):
         engine["memory"] = _memory_of(memory)
