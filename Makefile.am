@@ -234,7 +234,7 @@ engine_sources = \
 	engine/worker.h
 
 library_dependencies = $(ZSTD_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) $(LMDB_LIBS) $(JANSSON_LIBS) \
-	$(SYSTEM_LIBS)
+	$(UTF8PROC_LIBS) $(SYSTEM_LIBS)
 
 # Everything is compiled once, into this. Unit tests link it to reach the internals.
 noinst_LTLIBRARIES = libinternal.la
@@ -389,10 +389,10 @@ command_sources = \
 	apps/commands/kmeans.c \
 	apps/commands/logstats.c \
 	apps/commands/pagerank.c \
+	apps/commands/python.c \
 	apps/commands/reverse_links.c \
 	apps/commands/shuffle.c \
 	apps/commands/similar.c \
-	apps/commands/python.c \
 	apps/commands/sort.c \
 	apps/commands/status.c \
 	apps/commands/stream.c \
@@ -401,7 +401,7 @@ command_sources = \
 
 bin_PROGRAMS = spillway
 spillway_SOURCES = apps/main.c $(app_sources) $(command_sources)
-spillway_LDADD = libspillway.a $(library_dependencies) $(UTF8PROC_LIBS)
+spillway_LDADD = libspillway.a $(library_dependencies)
 
 # The man page and the completion both follow --help, so the three cannot disagree.
 nodist_man_MANS = spillway.1

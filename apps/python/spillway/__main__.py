@@ -26,6 +26,7 @@ HISTORY_LENGTH = 10_000
 # Each option sets a key of the configuration.
 VALUED_OPTIONS = {
     **{name: OWN_PREFIX + name for name in ("memory", "workers", "work-dir", "compress", "stats")},
+    "cluster": OWN_PREFIX + "cluster",
     "master": "spark.master",
     "name": "spark.app.name",
     "driver-memory": "spark.driver.memory",
