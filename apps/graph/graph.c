@@ -7,8 +7,8 @@
 #define EDGES "edges"
 #define NAMED_EDGES "edges_with_names"
 
-/* Every number below the span costs each iteration about as much as an edge does. */
-enum { MOST_NUMBERS_PER_EDGE = 8 };
+/* Every number below the span costs in each iteration, so wider gaps are worth closing. */
+enum { MOST_NUMBERS_PER_EDGE = 2 };
 
 struct survey {
 	struct row_packer packer;

@@ -48,7 +48,8 @@ def wide_graph(spelling):
     """In 32M its ranks take several stripes, and its names several chunks."""
     edges = random_edges(150_000, 1_200_000, seed=1, spelling=spelling)
     path = shared_folder() / f"wide-{len(spelling)}.txt"
-    path.write_bytes(edge_list(edges))
+    # Repeating every edge changes no rank, and makes numbers dense enough to be used as they are.
+    path.write_bytes(edge_list(edges) * (4 if spelling == b"%d" else 1))
     return path, edges
 
 
@@ -175,10 +176,11 @@ class ModelTest(RankTest):
         self.assertEqual(self.ranks(b"7 007\n", "--iterations", 0), {b"7": 1, b"007": 1})
 
     def test_numbers_of_every_length(self):
-        edges = [(b"%d" % (10**power - 1), b"%d" % 10**power) for power in range(8)] * 160_000
-        ranks = self.ranks(edge_list(edges), "--iterations", 1)
+        edges = [(b"%d" % (10**power - 1), b"%d" % 10**power) for power in range(8)]
+        data = edge_list(edges[:1]) * 5_000_000 + edge_list(edges) * 2
+        ranks = self.ranks(data, "--iterations", 1)
         self.assertEqual(list(ranks), sorted(ranks, key=int))
-        self.assert_close(ranks, plain_ranks(edges[:8], 1))
+        self.assert_close(ranks, plain_ranks(edges, 1))
 
     def test_wrong_options(self):
         for options in (
