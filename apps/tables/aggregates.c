@@ -31,7 +31,8 @@ static unsigned char *put_square(unsigned char *out, struct spw_decimal number)
 	return total_pack(out, &square);
 }
 
-unsigned char *state_of_cell(unsigned char *out, enum aggregate kind, const struct cell_value *cell)
+unsigned char *state_of_any_cell(unsigned char *out, enum aggregate kind,
+				 const struct cell_value *cell)
 {
 	*out++ = cell->text.size > 0;
 	if (cell->text.size == 0)
@@ -80,8 +81,8 @@ static unsigned char *merge_texts(unsigned char *out, enum aggregate kind, struc
 	return put_text(out, texts[chosen], literals[chosen]);
 }
 
-unsigned char *state_merge(unsigned char *out, enum aggregate kind, struct spw_slice *earlier,
-			   struct spw_slice *later)
+unsigned char *state_merge_any(unsigned char *out, enum aggregate kind, struct spw_slice *earlier,
+			       struct spw_slice *later)
 {
 	uint64_t earlier_cells = take_varint(earlier);
 	uint64_t later_cells = take_varint(later);

@@ -58,12 +58,42 @@ struct cell_value {
 	bool literal;              /* as in spw_row */
 };
 
-/* Both return the end of the state that they write. */
-unsigned char *state_of_cell(unsigned char *out, enum aggregate kind,
-			     const struct cell_value *cell);
-/* Takes a state off each. */
-unsigned char *state_merge(unsigned char *out, enum aggregate kind, struct spw_slice *earlier,
-			   struct spw_slice *later);
+/* The two functions below, less their short cuts for sums. */
+unsigned char *state_of_any_cell(unsigned char *out, enum aggregate kind,
+				 const struct cell_value *cell);
+unsigned char *state_merge_any(unsigned char *out, enum aggregate kind, struct spw_slice *earlier,
+			       struct spw_slice *later);
+
+/* Returns the end of the state that it writes. */
+static inline unsigned char *state_of_cell(unsigned char *out, enum aggregate kind,
+					   const struct cell_value *cell)
+{
+	if (kind > AGGREGATE_MEAN || cell->text.size == 0)
+		return state_of_any_cell(out, kind, cell);
+	return pack_decimal(put_varint(out, 1), cell->number);
+}
+
+/* The same for a state that it takes off each. Most sums fit a word and have the same decimals. */
+static inline unsigned char *state_merge(unsigned char *out, enum aggregate kind,
+					 struct spw_slice *earlier, struct spw_slice *later)
+{
+	struct spw_slice a = *earlier;
+	struct spw_slice b = *later;
+	uint64_t a_cells = take_varint(&a);
+	uint64_t b_cells = take_varint(&b);
+	uint64_t head;
+	int64_t sum;
+
+	if (kind > AGGREGATE_MEAN || a_cells == 0 || b_cells == 0 ||
+	    (head = take_varint(&a)) != take_varint(&b) ||
+	    head & (PACKED_HAS_LIMBS | PACKED_IS_LONG) ||
+	    __builtin_add_overflow(unfold_sign(take_varint(&a)), unfold_sign(take_varint(&b)),
+				   &sum))
+		return state_merge_any(out, kind, earlier, later);
+	*earlier = a;
+	*later = b;
+	return put_varint(put_varint(put_varint(out, a_cells + b_cells), head), fold_sign(sum));
+}
 
 /* An aggregate's result. A number is written to `room`, with a point. */
 struct answer {

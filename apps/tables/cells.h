@@ -36,8 +36,12 @@ static inline char *copy_cell(char *out, struct spw_slice cell)
 	} else if (cell.size >= 4 && cell.size < 8) {
 		memcpy(out, text, 4);
 		memcpy(out + cell.size - 4, text + cell.size - 4, 4);
-	} else if (cell.size > 0) {
+	} else if (cell.size > 16) {
 		memcpy(out, text, cell.size);
+	} else if (cell.size > 0) {
+		out[0] = text[0];
+		out[cell.size / 2] = text[cell.size / 2];
+		out[cell.size - 1] = text[cell.size - 1];
 	}
 	return out + cell.size;
 }
@@ -87,6 +91,14 @@ static inline size_t cell_bound(struct spw_dialect dialect, size_t label_size, s
 
 /* Only JSON has the label, and writes a literal without quotes: as null, if it is empty. */
 void write_cell(struct row_writer *row, const char *label, struct spw_slice cell, bool literal);
+
+/* For separated text, and a cell that is known to need no quotes. */
+static inline void write_plain_cell(struct row_writer *row, struct spw_slice cell)
+{
+	*row->end = row->dialect.separator;
+	row->end = copy_cell(row->end + row->begun, cell);
+	row->begun = true;
+}
 
 /* Returns a failure if the row has failed. */
 int check_row(spw_call *call, const struct row_writer *row);

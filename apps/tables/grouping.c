@@ -116,8 +116,8 @@ static int emit_tally(spw_call *call, const struct grouping *grouping, const str
 	return SPW_OK;
 }
 
-static int summarize_row(spw_call *call, const struct grouping *grouping, size_t bound,
-			 const struct spw_row *row)
+static inline int summarize_row(spw_call *call, const struct grouping *grouping, size_t bound,
+				const struct spw_row *row)
 {
 	struct cell_value values[SPW_MOST_CELLS];
 	bool has_tallies = false;
@@ -211,7 +211,7 @@ struct group {
 	struct spw_slice tally; /* what its key has beyond the group's; empty for a summary */
 };
 
-static void advance(const struct grouping *grouping, struct group *group)
+static inline void advance(const struct grouping *grouping, struct group *group)
 {
 	group->has_value = spw_values_next(group->values, &group->value);
 	group->tally.size = 0;
@@ -345,8 +345,14 @@ static int write_group(spw_call *call, struct spw_slice key, uint64_t literals, 
 	for (; column < grouping->key.count; column++)
 		write_cell(&row, name_pool_get(labels, column), cells[column],
 			   literals >> column & 1);
-	for (const struct answer *answer = workspace->answers; column < labels->count; answer++)
-		write_cell(&row, name_pool_get(labels, column++), answer->text, answer->literal);
+	for (const struct answer *answer = workspace->answers; column < labels->count;
+	     answer++, column++) {
+		if (answer->is_number && grouping->numbers_are_plain)
+			write_plain_cell(&row, answer->text);
+		else
+			write_cell(&row, name_pool_get(labels, column), answer->text,
+				   answer->literal);
+	}
 	if (is_json(row.dialect))
 		*row.end++ = '}';
 	spw_emit_commit(call, (size_t)(row.end - (char *)room), 0);
@@ -399,6 +405,10 @@ spw_dataset *group_rows(spw_table *table, const struct spw_query *query, struct 
 	grouping->key.is_tuple = has_tallies || grouping->key.count != 1;
 	if (has_tallies)
 		shuffle.group_fields = grouping->key.count > 0 ? grouping->key.count : 1;
+	grouping->numbers_are_plain =
+		!is_json(grouping->dialect) &&
+		!strchr(grouping->writes_decimal_comma ? "0123456789+-e," : "0123456789+-e.",
+			grouping->dialect.separator);
 	reducing.begin = begin_reducing;
 	return spw_group_by_key(spw_table_map(table, query, summarize, &closure), reduce, &reducing,
 				&shuffle);

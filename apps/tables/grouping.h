@@ -10,6 +10,7 @@ struct grouping {
 	uint8_t aggregate_count;
 	uint8_t kinds[SPW_MOST_CELLS]; /* of enum aggregate */
 	bool reads_decimal_comma, writes_decimal_comma;
+	bool numbers_are_plain; /* they need no quotes; set by group_rows() */
 	struct spw_dialect dialect;
 	struct name_pool labels;  /* the output's columns */
 	struct name_pool columns; /* those that the aggregates read */

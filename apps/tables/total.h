@@ -14,7 +14,7 @@
 enum { TOTAL_LIMBS = 200, LIMB_DIGITS = 9, UNIT_LIMB = 90 };
 
 enum {
-	PACKED_DECIMAL_BOUND = 22,
+	PACKED_DECIMAL_BOUND = 18,
 	PACKED_TOTAL_BOUND = PACKED_DECIMAL_BOUND + 2 + 4 * TOTAL_LIMBS,
 	TOTAL_TEXT_BOUND = LIMB_DIGITS * TOTAL_LIMBS + 3,
 };
@@ -57,42 +57,39 @@ long double total_approximate(struct total *total);
 
 /* Packed forms. That of a decimal is also that of a total. */
 
-/* Set in the head, a varint, if limbs follow the digits. */
-enum { PACKED_HAS_LIMBS = 1 };
+/* The head is a varint: the exponent and these flags. Digits that are not long are another. */
+enum { PACKED_HAS_LIMBS = 1, PACKED_IS_LONG = 2, PACKED_FLAG_BITS = 2 };
 
-static inline __uint128_t fold_sign(__int128_t number)
+static inline uint64_t fold_sign(int64_t number)
 {
-	return (__uint128_t)number << 1 ^ (__uint128_t)(number >> 127);
+	return (uint64_t)number << 1 ^ (uint64_t)(number >> 63);
 }
 
-static inline __int128_t unfold_sign(__uint128_t bits)
+static inline int64_t unfold_sign(uint64_t bits)
 {
-	return (__int128_t)(bits >> 1 ^ -(bits & 1));
+	return (int64_t)(bits >> 1 ^ -(bits & 1));
 }
 
 static inline unsigned char *pack_decimal(unsigned char *out, struct spw_decimal number)
 {
-	__uint128_t bits = fold_sign(number.digits);
+	uint64_t head = fold_sign(number.exponent) << PACKED_FLAG_BITS;
 
-	out = put_varint(out, (uint64_t)fold_sign(number.exponent) << 1);
-	for (; bits > UINT64_MAX; bits >>= 7)
-		*out++ = (unsigned char)(bits | 0x80);
-	return put_varint(out, (uint64_t)bits);
+	if (number.digits == (int64_t)number.digits)
+		return put_varint(put_varint(out, head), fold_sign((int64_t)number.digits));
+	return mempcpy(put_varint(out, head | PACKED_IS_LONG), &number.digits,
+		       sizeof(number.digits));
 }
 
 static inline struct spw_decimal take_decimal(struct spw_slice *packed)
 {
-	int exponent = (int)unfold_sign(take_varint(packed) >> 1);
-	const unsigned char *bytes = packed->data;
-	__uint128_t bits = 0;
-	size_t size = 1;
+	uint64_t head = take_varint(packed);
+	int exponent = (int)unfold_sign(head >> PACKED_FLAG_BITS);
+	__int128_t digits;
 
-	while (bytes[size - 1] >= 0x80)
-		size++;
-	take_bytes(packed, size);
-	while (size-- > 0)
-		bits = bits << 7 | (bytes[size] & 0x7f);
-	return (struct spw_decimal){ unfold_sign(bits), exponent };
+	if (!(head & PACKED_IS_LONG))
+		return (struct spw_decimal){ unfold_sign(take_varint(packed)), exponent };
+	memcpy(&digits, take_bytes(packed, sizeof(digits)), sizeof(digits));
+	return (struct spw_decimal){ digits, exponent };
 }
 
 unsigned char *total_pack_with_limbs(unsigned char *out, struct total *total);

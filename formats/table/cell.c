@@ -43,6 +43,7 @@ static char *put_escaped(char *out, const char *text, size_t size, char separato
 
 bool spw_cell_put(char **out, struct spw_dialect dialect, struct spw_slice cell)
 {
+	static const bool needs_quotes[256] = { ['"'] = true, ['\n'] = true, ['\r'] = true };
 	const char *text = cell.data;
 	char *copy = *out;
 	bool special = false;
@@ -53,8 +54,7 @@ bool spw_cell_put(char **out, struct spw_dialect dialect, struct spw_slice cell)
 		char byte = text[i];
 
 		copy[i] = byte;
-		special |= (byte == dialect.separator) | (byte == '"') | (byte == '\n') |
-			   (byte == '\r');
+		special |= (byte == dialect.separator) | needs_quotes[(uint8_t)byte];
 	}
 	if (SPW_LIKELY(!special))
 		*out = copy + cell.size;

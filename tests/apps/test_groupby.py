@@ -23,6 +23,7 @@ def any_number(rng):
             f"{sign}{rng.randrange(1000)}.{rng.randrange(100):02}",
             f"{sign}{rng.random()!r}",
             f"{sign}{rng.randrange(10**38)}",
+            f"{sign}{rng.randrange(2**62, 2**63)}",
             f"{sign}{rng.randrange(1, 10**6)}e{rng.randrange(-140, 140)}",
             f" {sign}.5 ",
         ]
