@@ -365,14 +365,15 @@ app_sources = \
 	apps/text/centroids.h \
 	apps/text/corpus.c \
 	apps/text/corpus.h \
-	apps/text/digits.h \
+	apps/common/digits.h \
 	apps/text/documents.c \
 	apps/text/documents.h \
 	apps/text/neighbours.c \
 	apps/text/neighbours.h \
 	apps/text/ngrams.c \
 	apps/text/ngrams.h \
-	apps/text/scratch.h \
+	apps/common/scratch.h \
+	apps/common/varint.h \
 	apps/text/seeding.c \
 	apps/text/seeding.h \
 	apps/text/vectors.c \

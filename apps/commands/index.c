@@ -1,5 +1,5 @@
 /* apps/commands/index.c - an inverted index: the documents that have each term. */
-#include "apps/text/digits.h"
+#include "apps/common/digits.h"
 #include "apps/text/documents.h"
 
 static int emit_postings(spw_call *call, struct spw_slice name, struct spw_slice bag)

@@ -1,5 +1,5 @@
 /* apps/commands/similar.c - each document's nearest neighbours. */
-#include "apps/text/digits.h"
+#include "apps/common/digits.h"
 #include "apps/text/neighbours.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* apps/commands/tfidf.c - how much each term says about each document. */
+#include "apps/common/digits.h"
 #include "apps/text/corpus.h"
-#include "apps/text/digits.h"
 
 enum { KEPT_WEIGHTS = 4096 };
 

@@ -1,6 +1,6 @@
 #include "apps/tables/aggregates.h"
 
-#include "apps/text/digits.h"
+#include "apps/common/digits.h"
 
 #include <float.h>
 #include <math.h>
@@ -133,21 +133,39 @@ void answer_midpoint(struct answer *answer, struct spw_decimal low, struct spw_d
 	end_number(answer, end);
 }
 
-/* The nearest double, in the fewest digits that are read back as it. */
+/* For a number from 0.0001 to 10^15, where printf() would cost more than the rest of the job. */
+static char *print_modest(char *out, long double number)
+{
+	long double scale = 1;
+	size_t decimals = 0;
+	uint64_t digits;
+
+	for (; number * scale < 1e14L; decimals++)
+		scale *= 10;
+	for (int precision = DBL_DIG;; precision++, decimals++) {
+		digits = (uint64_t)llrintl(number * scale);
+		if (precision == DBL_DECIMAL_DIG || (double)(digits / scale) == (double)number)
+			break;
+		scale *= 10;
+	}
+	for (; decimals > 0 && digits % 10 == 0; decimals--)
+		digits /= 10;
+	return (char *)put_decimal((unsigned char *)out, digits, decimals);
+}
+
+/* In as many digits as it takes to tell the nearest double. */
 static void answer_approximately(struct answer *answer, long double number)
 {
-	double nearest = (double)number;
-	int size = 0;
+	long double magnitude = fabsl(number);
+	char *out = answer->room;
 
-	if (number != 0 && !isnormal(nearest))
-		size = snprintf(answer->room, sizeof(answer->room), "%.*Lg", DBL_DECIMAL_DIG,
-				number);
-	for (int digits = DBL_DIG; size == 0; digits++) {
-		size = snprintf(answer->room, sizeof(answer->room), "%.*g", digits, nearest);
-		if (digits < DBL_DECIMAL_DIG && strtod(answer->room, NULL) != nearest)
-			size = 0;
-	}
-	end_number(answer, answer->room + size);
+	if (number < 0)
+		*out++ = '-';
+	if (magnitude >= 1e-4L && magnitude < 1e15L)
+		out = print_modest(out, magnitude);
+	else
+		out += snprintf(out, sizeof(answer->room) - 1, "%.*Lg", DBL_DECIMAL_DIG, magnitude);
+	end_number(answer, out);
 }
 
 /* Of a sample. Nothing cancels, since n * sum(x^2) - sum(x)^2 is exact. */

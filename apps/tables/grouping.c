@@ -9,8 +9,8 @@
  */
 #include "apps/tables/grouping.h"
 
+#include "apps/common/scratch.h"
 #include "apps/tables/aggregates.h"
-#include "apps/text/scratch.h"
 
 /* Which key cells were JSON literals follows the number of rows, if the output can show it. */
 static bool keeps_literals(const struct grouping *grouping)

@@ -8,7 +8,7 @@
  */
 #include "apps/tables/pairing.h"
 
-#include "apps/text/scratch.h"
+#include "apps/common/scratch.h"
 
 #define FURTHEST_CUT 254
 

@@ -1,6 +1,6 @@
 #include "apps/tables/total.h"
 
-#include "apps/text/digits.h"
+#include "apps/common/digits.h"
 
 #include <stdlib.h>
 
@@ -185,11 +185,16 @@ char *total_print(char *out, struct total *total)
 				   (size_t)-total->small.exponent);
 }
 
-/* By way of the text, which is the same however the total is arranged. */
+/* Both ways round once, to the nearest, so the total's arrangement makes no difference. */
 long double total_approximate(struct total *total)
 {
+	struct spw_decimal small = total->small;
 	char text[TOTAL_TEXT_BOUND + 1];
 
+	if (total->low == total->high && small.digits == (int64_t)small.digits &&
+	    small.exponent <= 0 && small.exponent >= -WORD_DIGITS)
+		return (long double)(int64_t)small.digits /
+		       (long double)power_of_ten(-small.exponent);
 	*total_print(text, total) = '\0';
 	return strtold(text, NULL);
 }

@@ -8,7 +8,7 @@
 #ifndef SPILLWAY_TABLES_TOTAL_H
 #define SPILLWAY_TABLES_TOTAL_H
 
-#include "apps/text/bag.h"
+#include "apps/common/varint.h"
 
 /* Enough for a sum of squares of cells, times their number. */
 enum { TOTAL_LIMBS = 200, LIMB_DIGITS = 9, UNIT_LIMB = 90 };

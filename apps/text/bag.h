@@ -8,6 +8,7 @@
 #ifndef SPILLWAY_TEXT_BAG_H
 #define SPILLWAY_TEXT_BAG_H
 
+#include "apps/common/varint.h"
 #include "apps/text/words.h"
 
 /* The most that an entry takes besides its term, even with a frequency after it. */
@@ -17,34 +18,6 @@ struct bag_entry {
 	struct spw_slice term;
 	uint64_t count;
 };
-
-static inline unsigned char *put_varint(unsigned char *to, uint64_t number)
-{
-	for (; number >= 0x80; number >>= 7)
-		*to++ = (unsigned char)(number | 0x80);
-	*to++ = (unsigned char)number;
-	return to;
-}
-
-static inline const unsigned char *take_bytes(struct spw_slice *from, size_t size)
-{
-	const unsigned char *bytes = from->data;
-
-	*from = spw_bytes(bytes + size, from->size - size);
-	return bytes;
-}
-
-static inline uint64_t take_varint(struct spw_slice *from)
-{
-	uint64_t byte = *take_bytes(from, 1);
-	uint64_t number = byte & 0x7f;
-
-	for (unsigned shift = 7; byte >= 0x80; shift += 7) {
-		byte = *take_bytes(from, 1);
-		number |= (byte & 0x7f) << shift;
-	}
-	return number;
-}
 
 static inline unsigned char *bag_put(unsigned char *to, struct bag_entry entry)
 {

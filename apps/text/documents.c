@@ -7,7 +7,7 @@
 #include "apps/text/documents.h"
 
 #include "apps/cli/tables.h"
-#include "apps/text/digits.h"
+#include "apps/common/digits.h"
 
 enum { MERGED_BAG_SIZE = 32 * 1024 };
 

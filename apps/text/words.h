@@ -3,7 +3,7 @@
 #define SPILLWAY_TEXT_WORDS_H
 
 #include "apps/cli/options.h"
-#include "apps/text/scratch.h"
+#include "apps/common/scratch.h"
 
 enum tokens {
 	TOKENS_WORDS,      /* Unicode letters and digits, normalised and case-folded */

@@ -151,7 +151,9 @@ static int try_row(struct search *search, size_t start, struct spw_dialect diale
 	layout->syntax.separator = (uint8_t)dialect.separator;
 	layout->syntax.quoted = dialect.quoted;
 	end = spw_csv_walk_row(&walk, layout->syntax, text, size);
-	if (walk.misquoted || (end == size && walk.multiline && size >= FIRST_HEAD))
+	/* A title's stray quote is not worth following to the end of the file. */
+	if (walk.misquoted ||
+	    (end == size && walk.multiline && size >= FIRST_HEAD && search->required.count > 0))
 		return NOT_HEADER;
 	if (end == size && !layout->head_is_all)
 		return CUT_SHORT;

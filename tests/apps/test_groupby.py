@@ -94,6 +94,13 @@ class Aggregates(TableTest):
             self.sums("a.csv", data).stdout, b"k,sum_n\na,4.00\nb,100\nc,-0.05\nd,0.3\ne,0.1\n"
         )
 
+    def test_a_mean_has_no_needless_digits(self):
+        data = b"k,n\na,1\na,0\na,0\nb,-0.1\nc,1000\nc,3000\nd,0\ne,1e-6\n"
+        self.assertEqual(
+            self.filter(data, "groupby", "--by", "k", "--agg", "mean:n"),
+            b"k,mean_n\na,0.3333333333333333\nb,-0.1\nc,2000\nd,0\ne,1e-06\n",
+        )
+
     def test_the_extremes_of_the_range(self):
         cells = ["9" * 38 + "e400", "-" + "9" * 38 + "e400", "1e-400", "9" * 38 + "e400"]
         data = to_csv([["n"], *([cell] for cell in cells)])

@@ -1,6 +1,6 @@
-/* apps/text/digits.h - numbers as text, where printf() would cost more than the rest of a job. */
-#ifndef SPILLWAY_TEXT_DIGITS_H
-#define SPILLWAY_TEXT_DIGITS_H
+/* apps/common/digits.h - numbers as text, where printf() would cost more than the rest of a job. */
+#ifndef SPILLWAY_COMMON_DIGITS_H
+#define SPILLWAY_COMMON_DIGITS_H
 
 #include <stddef.h>
 #include <stdint.h>

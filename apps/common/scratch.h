@@ -1,6 +1,6 @@
-/* apps/text/scratch.h - bytes that grow from a task's budget, and end with the task. */
-#ifndef SPILLWAY_TEXT_SCRATCH_H
-#define SPILLWAY_TEXT_SCRATCH_H
+/* apps/common/scratch.h - bytes that grow from a task's budget, and end with the task. */
+#ifndef SPILLWAY_COMMON_SCRATCH_H
+#define SPILLWAY_COMMON_SCRATCH_H
 
 #include <spillway.h>
 
