@@ -1,5 +1,6 @@
 """What the tests of the Python package share. PYTHONPATH must lead to the built package."""
 
+import json
 import sys
 import tempfile
 import textwrap
@@ -45,3 +46,8 @@ class ScriptTest(CommandTest):
 
     def submit(self, *arguments, status=0, **options):
         return self.spillway("submit", *arguments, status=status, **options)
+
+    def submit_with_stats(self, *arguments):
+        stats = self.scratch / "stats.json"
+        self.submit("--stats", stats, *arguments)
+        return json.loads(stats.read_text())

@@ -20,6 +20,8 @@ struct output *output_new(spw_call *call)
 
 static void output_dealloc(struct output *output)
 {
+	while (output->waiting_count > 0)
+		Py_DECREF(output->waiting[--output->waiting_count].pair);
 	table_clear(&output->table);
 	Py_XDECREF(output->place);
 	Py_XDECREF(output->create);
@@ -157,16 +159,49 @@ static int write_pair(struct output *output, PyObject *item)
 	return rc;
 }
 
+static int combine_waiting(struct output *output)
+{
+	size_t count = output->waiting_count;
+	int rc = 0;
+
+	output->waiting_count = 0;
+	for (size_t i = 0; i < count; i++)
+		table_prefetch_objects(&output->table, output->waiting[i].hash);
+	for (size_t i = 0; i < count; i++) {
+		PyObject *pair = output->waiting[i].pair;
+
+		if (rc == 0)
+			rc = table_add(&output->table, output->waiting[i].hash,
+				       PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1),
+				       output->create, output->merge);
+		if (rc == TABLE_FULL)
+			rc = table_drain(&output->table, emit_pair, output);
+		Py_DECREF(pair);
+	}
+	return rc;
+}
+
+/* Any other value may be large, or be changed by the function that makes the next. */
+static bool can_wait(PyObject *value)
+{
+	return PyLong_CheckExact(value) || PyFloat_CheckExact(value) || value == Py_None;
+}
+
 static int write_combined(struct output *output, PyObject *item)
 {
 	PyObject *pair = as_pair(item);
-	int rc = -1;
+	Py_hash_t hash = pair != NULL ? PyObject_Hash(PyTuple_GET_ITEM(pair, 0)) : -1;
 
-	if (pair != NULL)
-		rc = table_add(&output->table, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1),
-			       output->create, output->merge);
-	Py_XDECREF(pair);
-	return rc == TABLE_FULL ? table_drain(&output->table, emit_pair, output) : rc;
+	if (hash == -1) {
+		Py_XDECREF(pair);
+		return -1;
+	}
+	table_prefetch_entry(&output->table, hash);
+	output->waiting[output->waiting_count].pair = pair;
+	output->waiting[output->waiting_count].hash = hash;
+	if (++output->waiting_count < MOST_WAITING && can_wait(PyTuple_GET_ITEM(pair, 1)))
+		return 0;
+	return combine_waiting(output);
 }
 
 /* The item is what to sort by and the element. */
@@ -269,7 +304,8 @@ static PyObject *output_flush(PyObject *self, PyObject *unused)
 {
 	struct output *output = (struct output *)self;
 
-	if (check_open(output) < 0 || table_drain(&output->table, emit_pair, output) < 0)
+	if (check_open(output) < 0 || combine_waiting(output) < 0 ||
+	    table_drain(&output->table, emit_pair, output) < 0)
 		return NULL;
 	Py_RETURN_NONE;
 }

@@ -4,6 +4,8 @@
 
 #include "apps/python/native/table.h"
 
+enum { MOST_WAITING = 16 };
+
 struct output {
 	PyObject ob_base;
 	spw_call *call; /* NULL once the task has ended */
@@ -17,6 +19,13 @@ struct output {
 	PyObject *create; /* a total from a value, or None if the value is one */
 	PyObject *merge;
 	struct table table;
+
+	/* Pairs on their way to the table, whose cache misses overlap meanwhile. */
+	struct {
+		PyObject *pair;
+		Py_hash_t hash;
+	} waiting[MOST_WAITING];
+	size_t waiting_count;
 };
 
 extern PyTypeObject output_type;

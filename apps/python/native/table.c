@@ -135,6 +135,40 @@ static int grow(struct table *table)
 	return 0;
 }
 
+void table_prefetch_entry(const struct table *table, Py_hash_t hash)
+{
+	if (table->capacity > 0)
+		__builtin_prefetch(&table->entries[home(table, hash)]);
+}
+
+void table_prefetch_objects(const struct table *table, Py_hash_t hash)
+{
+	if (table->capacity == 0)
+		return;
+	for (size_t at = home(table, hash); table->entries[at].key != NULL;
+	     at = (at + 1) & (table->capacity - 1)) {
+		const struct entry *entry = &table->entries[at];
+
+		if (entry->hash != hash)
+			continue;
+		__builtin_prefetch(entry->key);
+		/* The text of a short string. */
+		__builtin_prefetch((const char *)entry->key + sizeof(PyASCIIObject));
+		__builtin_prefetch(entry->total);
+		return;
+	}
+}
+
+static inline int are_equal(PyObject *first, PyObject *second)
+{
+	if (!PyUnicode_CheckExact(first) || !PyUnicode_CheckExact(second) ||
+	    !PyUnicode_IS_COMPACT_ASCII(first) || !PyUnicode_IS_COMPACT_ASCII(second))
+		return PyObject_RichCompareBool(first, second, Py_EQ);
+	return PyUnicode_GET_LENGTH(first) == PyUnicode_GET_LENGTH(second) &&
+	       memcmp(PyUnicode_DATA(first), PyUnicode_DATA(second),
+		      (size_t)PyUnicode_GET_LENGTH(first)) == 0;
+}
+
 /* The key's entry, or the vacant one where it belongs. */
 static struct entry *find(const struct table *table, PyObject *key, Py_hash_t hash)
 {
@@ -146,7 +180,7 @@ static struct entry *find(const struct table *table, PyObject *key, Py_hash_t ha
 			return entry;
 		if (entry->hash != hash)
 			continue;
-		equal = PyObject_RichCompareBool(entry->key, key, Py_EQ);
+		equal = are_equal(entry->key, key);
 		if (equal != 0)
 			return equal > 0 ? entry : NULL;
 	}
@@ -184,14 +218,13 @@ static int update(struct table *table, struct entry *entry, PyObject *value, PyO
 	return check_limit(table, entry);
 }
 
-int table_add(struct table *table, PyObject *key, PyObject *value, PyObject *create,
+int table_add(struct table *table, Py_hash_t hash, PyObject *key, PyObject *value, PyObject *create,
 	      PyObject *merge)
 {
-	Py_hash_t hash = PyObject_Hash(key);
 	struct entry *entry;
 	PyObject *total;
 
-	if (hash == -1 || (is_crowded(table) && grow(table) < 0))
+	if (is_crowded(table) && grow(table) < 0)
 		return -1;
 	entry = find(table, key, hash);
 	if (entry == NULL)

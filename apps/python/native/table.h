@@ -15,8 +15,12 @@ struct table {
 
 enum { TABLE_FULL = 1 };
 
+/* Each starts to fetch what a later table_add() will look at: the entry, and then its objects. */
+void table_prefetch_entry(const struct table *table, Py_hash_t hash);
+void table_prefetch_objects(const struct table *table, Py_hash_t hash);
+
 /* Folds `value` into the key's total. Returns TABLE_FULL if the table must now be drained. */
-int table_add(struct table *table, PyObject *key, PyObject *value, PyObject *create,
+int table_add(struct table *table, Py_hash_t hash, PyObject *key, PyObject *value, PyObject *create,
 	      PyObject *merge);
 
 typedef int table_visitor(void *argument, PyObject *key, PyObject *total);

@@ -76,7 +76,9 @@ def _fields(key: Any) -> tuple[Any, ...]:
 
 
 def _is_numpy_scalar(key: object) -> bool:
-    return any(f"{base.__module__}.{base.__name__}" == "numpy.generic" for base in type(key).mro())
+    return any(
+        f"{base.__module__}.{base.__name__}" == "numpy.generic" for base in type(key).__mro__
+    )
 
 
 def by_own_hash(key: Any) -> StandIn:
