@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
-install_build_packages dict-gcide libcmocka-dev python3 python3-cloudpickle python3-dev
+install_build_packages bzip2 dict-gcide libcmocka-dev xz-utils zstd \
+	python3 python3-cloudpickle python3-dev python3-networkx python3-scipy
 build_in build "$@"
 parallel_make -C build check VERBOSE=1

@@ -168,7 +168,7 @@ class Bridge:
 
     def connect(self, master: str) -> None:
         if home := os.environ.get("SPARK_HOME"):
-            sys.path += [f"{home}/python", *glob.glob(f"{home}/python/lib/py4j-*.zip")]
+            sys.path += glob.glob(f"{glob.escape(home)}/python/lib/*.zip")
         try:
             from pyspark import SparkConf, SparkContext
         except ImportError:

@@ -43,6 +43,14 @@ NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=26822 CPUs=2
 PartitionName=all Nodes=n1,n2 Default=YES State=UP
 """
 
+# The last three spare short-lived JVMs work that would never pay off.
+JAVA_OPTIONS = (
+    "-Djava.net.preferIPv4Stack=true",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-XX:-BytecodeVerificationRemote",
+)
+
 SPARK_CONF = """
 spark.master.rest.enabled false
 spark.ui.enabled false
@@ -132,9 +140,10 @@ class Spark(System):
 
     def start(self):
         python = os.environ.get("PYSPARK_PYTHON", "python3")
-        spark_home = output_of(python, "-c", "import pyspark; print(*pyspark.__path__)").strip()
+        locate = "import pyspark; print(*pyspark.__path__)"
+        spark_home = os.environ.get("SPARK_HOME") or output_of(python, "-c", locate).strip()
         if not spark_home:
-            raise AssertionError("set PYSPARK_PYTHON to a Python that has PySpark")
+            raise AssertionError("set SPARK_HOME, or PYSPARK_PYTHON to a Python that has PySpark")
         (self.home / "spark-defaults.conf").write_text(SPARK_CONF)
         os.environ.update(
             SPARK_HOME=spark_home,
@@ -142,8 +151,7 @@ class Spark(System):
             SPARK_CONF_DIR=str(self.home),
             SPARK_LOCAL_DIRS=str(self.home),
             SPARK_DAEMON_MEMORY="512m",
-            # The second option halves the time that a JVM takes to start.
-            JAVA_TOOL_OPTIONS="-Djava.net.preferIPv4Stack=true -XX:TieredStopAtLevel=1",
+            JAVA_TOOL_OPTIONS=" ".join(JAVA_OPTIONS),
         )
         launcher = f"{spark_home}/bin/spark-class"
         master = ("org.apache.spark.deploy.master.Master", "-h", "127.0.0.1", "-p", "27077")
