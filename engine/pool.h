@@ -11,9 +11,9 @@
 #include "engine/executor.h"
 
 /* It has plan->shares.local workers. Its waits end early once `wake` is readable, unless -1. */
-int spw_pool_new(struct spw_executor **pool, const struct spw_plan *plan, int wake);
+int spw_pool_new(struct spw_executor **result, const struct spw_plan *plan, int wake);
 
 /* Kills a busy worker. Its task has no outcome. */
-void spw_pool_cancel(struct spw_executor *pool, unsigned worker);
+void spw_pool_cancel(struct spw_executor *executor, unsigned number);
 
 #endif

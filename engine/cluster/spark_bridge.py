@@ -94,20 +94,8 @@ def converse(node: subprocess.Popen[bytes], task: Frame | None, heartbeat: float
 def run_node(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
     """Returns the node's answer, and its exit status if it gave none. No task only tries it."""
     attempt = task.attempt if task else 0
-    with contextlib.ExitStack() as stack:
-        # The node says so if the token is not there.
-        if task and os.path.exists(launch.token):
-            workers = struct.unpack_from("=Q", task.content)[0]
-            take_seat(stack.enter_context(open(launch.token, "r+b")), workers)
-        node = subprocess.Popen(
-            launch.command,
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, **launch.environment},
-        )
-        stack.enter_context(node)
-        stack.callback(node.kill)
+    streams: dict[str, Any] = {"bufsize": 0, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(launch.command, env=os.environ | launch.environment, **streams) as node:
         try:
             return converse(node, task, launch.heartbeat), 0
         except TimeoutError:
@@ -116,6 +104,17 @@ def run_node(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
             status = node.wait()
             cause = f"was on a node that ended with status {status}"
             return Frame(LOSS, attempt, cause.encode()), status
+        finally:
+            node.kill()
+
+
+def run_seated(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
+    # The node says so if the token is not there.
+    if task is None or not os.path.exists(launch.token):
+        return run_node(launch, task)
+    with open(launch.token, "r+b") as token:
+        take_seat(token, workers=struct.unpack_from("=Q", task.content)[0])
+        return run_node(launch, task)
 
 
 # On the driver
@@ -151,7 +150,7 @@ class Bridge:
     def run_job(self, task: Frame | None, copies: int) -> list[Frame]:
         launch = self.launch
         places = self.context.parallelize(range(copies), copies)
-        answers = places.map(lambda _: run_node(launch, task)).collect()
+        answers = places.map(lambda _: run_seated(launch, task)).collect()
         for _, status in answers:
             if status in NODE_LACKS:
                 self.end(status)
