@@ -105,6 +105,7 @@ int spw_isolate(struct spw_env *env, spw_isolated_fn *function, const void *argu
 	*trial = (struct trial){ .function = function, .argument = argument, .seconds = seconds };
 	spw_env_init(&trial->env, env->budget.limit);
 	trial->env.directory = env->directory;
+	trial->env.budget.meter = env->budget.meter;
 	trial->env.io.fault = env->io.fault;
 	trial->env.io.fault_argument = env->io.fault_argument;
 

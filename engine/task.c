@@ -23,6 +23,7 @@ void spw_worker_env_init(struct spw_env *env, const struct spw_plan *plan)
 	env->largest_record = plan->shares.largest_record;
 	env->directory = job->env.directory;
 	env->codec.setting = job->settings.compress;
+	env->budget.meter = job->env.budget.meter;
 	env->io.fault = job->env.io.fault;
 	env->io.fault_argument = job->env.io.fault_argument;
 }

@@ -30,6 +30,11 @@ size_t spw_budget_available(const struct spw_env *env)
 	return env->budget.limit - spw_min(env->budget.used, env->budget.limit);
 }
 
+static bool meter_admits(const struct spw_budget *budget, ptrdiff_t change)
+{
+	return budget->meter == NULL || budget->meter(change);
+}
+
 int spw_budget_charge(struct spw_env *env, size_t size)
 {
 	struct spw_budget *budget = &env->budget;
@@ -40,7 +45,7 @@ int spw_budget_charge(struct spw_env *env, size_t size)
 		if (rc < 0)
 			return rc;
 	}
-	if (size > spw_budget_available(env))
+	if (size > spw_budget_available(env) || !meter_admits(budget, (ptrdiff_t)size))
 		return spw_error_set(&env->error, SPW_EMEMORY,
 				     "the memory budget has %zu bytes left where %zu are needed; "
 				     "raise --memory or lower --workers",
@@ -53,6 +58,7 @@ int spw_budget_charge(struct spw_env *env, size_t size)
 
 void spw_budget_refund(struct spw_env *env, size_t size)
 {
+	(void)meter_admits(&env->budget, -(ptrdiff_t)size);
 	env->budget.used -= size;
 }
 
@@ -122,7 +128,8 @@ static struct spw_mapping find_spare(struct spw_env *env, size_t size)
 	for (size_t i = budget->spare_count; i-- > 0;) {
 		size_t spare = budget->spares[i].size;
 
-		if (spare >= size - size / 8 && spare <= size + size / 8) {
+		if (spare >= size - size / 8 && spare <= size + size / 8 &&
+		    meter_admits(budget, (ptrdiff_t)spare)) {
 			struct spw_mapping mapping = take_spare(budget, i);
 
 			budget->used += mapping.size;

@@ -30,6 +30,8 @@ struct spw_budget {
 	struct spw_mapping spares[16]; /* oldest first */
 	int (*reclaim)(void *elastic);
 	void *elastic;
+	/* For tests: hears of every change to `used`, and may refuse one that raises it. */
+	bool (*meter)(ptrdiff_t change);
 };
 
 /* Counts memory that something else allocates. */
