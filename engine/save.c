@@ -6,6 +6,7 @@
  */
 #include "engine/driver.h"
 #include "engine/tidy.h"
+#include "formats/destination.h"
 
 #define COMPRESSION_FRACTION 12 /* of the memory, at most */
 
@@ -41,6 +42,18 @@ static bool was_published(spw_dataset *node)
 	       !spw_stage_outdated(node) && spw_output_identify(node->destination.path, &found) &&
 	       memcmp(&found, &header->output, sizeof(found)) == 0 &&
 	       spw_digest_equal(other_inputs(node), header->other_inputs);
+}
+
+/* The start that renamed it may have died before it synced that, or removed the older output. */
+static int finish_publishing(spw_dataset *node)
+{
+	struct spw_env *env = &node->job->env;
+	struct spw_target target;
+	int rc = spw_destination_resolve(env, &node->destination, &target);
+
+	if (rc == SPW_OK)
+		rc = spw_directory_sync(env, target.directory);
+	return rc < 0 ? rc : spw_tidy_staged(node->job, node->shape);
 }
 
 static int publish(spw_dataset *node)
@@ -129,9 +142,8 @@ static int save(spw_dataset *dataset, const spw_dataset *model)
 		rc = spw_destination_check(&node->job->env, &node->destination, &stage->is_stream);
 	if (rc == SPW_OK)
 		rc = spw_action_begin(node, stage->is_stream ? NULL : node->destination.path);
-	/* The start that published it may have died before it removed the older output. */
 	if (rc == SPW_OK && !stage->is_stream && was_published(node))
-		rc = spw_tidy_staged(node->job, node->shape);
+		rc = finish_publishing(node);
 	else if (rc == SPW_OK && (rc = check_vacant(node)) == SPW_OK)
 		rc = write_output(node);
 	return spw_action_end(node, rc);

@@ -3,7 +3,8 @@
  *
  * The lock is an open file description's, on an empty file: it dies with its last holder,
  * keeps out a second job of the same process, and can be seen without being taken. That
- * file is also what marks a directory as ours, so it is made first and removed last.
+ * file is also what marks a directory as ours, so it is made first and removed last,
+ * with a sync between, so that a power loss keeps that order too.
  */
 #include "engine/workdir.h"
 
@@ -370,8 +371,12 @@ int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const cha
 	else
 		rc = claim_numbered(workdir, env, parent != NULL ? parent : spw_temporary_folder(),
 				    name);
-	if (rc < 0)
+	if (rc == SPW_OK)
+		rc = spw_directory_sync(env, workdir->path);
+	if (rc < 0) {
+		spw_workdir_close(workdir, env);
 		return rc;
+	}
 	env->directory = workdir->path;
 	spw_workdir_publish(workdir, NULL);
 	return SPW_OK;
@@ -416,6 +421,14 @@ static int remove_file(struct spw_env *env, const char *directory, const char *n
 	return spw_path_remove(env, path);
 }
 
+/* Someone may have removed the whole directory already. */
+static int sync_removals(struct spw_env *env, const char *path)
+{
+	int rc = spw_directory_sync(env, path);
+
+	return rc == SPW_EIO && env->error.system_error == ENOENT ? SPW_OK : rc;
+}
+
 int spw_workdir_remove(struct spw_workdir *workdir, struct spw_env *env)
 {
 	struct sweep sweep = { 0 };
@@ -427,6 +440,8 @@ int spw_workdir_remove(struct spw_workdir *workdir, struct spw_env *env)
 	rc = visit_entries(env, path, sweep_entry, &sweep);
 	if (rc >= 0)
 		rc = remove_file(env, path, SPW_STATUS_NAME);
+	if (rc >= 0)
+		rc = sync_removals(env, path);
 	if (rc >= 0)
 		rc = remove_file(env, path, SPW_STORE_NAME);
 	/* A stranger's file keeps the directory, and the lock file keeps it usable. */
