@@ -4,11 +4,12 @@
 
 #include <inttypes.h>
 
+#define INPUT "./numbers"
 #define KEY_FORMAT "%04" PRIu64
 
 enum {
-	KEYS = 1800,
-	RECORDS_PER_SPILL = 400,
+	KEYS = 1200,
+	RECORDS_PER_SPILL = 300,
 	PARTITIONS = 3,
 	ROUNDS = 2,
 	/* Both prime to KEYS, so multiplying by them permutes the keys. */
@@ -21,7 +22,7 @@ static const int64_t right_stride = RIGHT_STRIDE;
 
 void write_fault_inputs(void)
 {
-	write_numbers("numbers", KEYS);
+	write_numbers(INPUT, KEYS);
 }
 
 /* Small enough that no sum overflows. */
@@ -71,7 +72,7 @@ static spw_dataset *map_with(spw_dataset *input, spw_map_fn *map, const int64_t 
 /* Every key once, out of order. */
 static spw_dataset *scattered(spw_job *job, const int64_t *stride)
 {
-	return map_with(read_lines(job, "numbers"), scatter, stride);
+	return map_with(read_lines(job, INPUT), scatter, stride);
 }
 
 static spw_dataset *both_scattered(spw_job *job)

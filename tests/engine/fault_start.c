@@ -30,7 +30,7 @@ static struct ending *ending; /* shared with all the processes of a start */
 static const struct start *current;
 static pid_t group;
 static int64_t bytes_held;
-static bool inside_commit;
+static bool inside_commit; /* until the hook hears of another step */
 
 /* Counts a step, and tells whether the fault falls on it. */
 static bool strikes(const char *action, const char *path)
@@ -74,7 +74,7 @@ int start_store_step(int fd)
 int start_transfer(size_t *size)
 {
 	if (current == NULL || (current->kind != SHORT && current->kind != INTERRUPTED) ||
-	    !strikes("a transfer", inside_commit ? "after a commit began" : "of a file"))
+	    !strikes("a transfer", "by pread or pwrite"))
 		return 0;
 	if (current->kind == INTERRUPTED)
 		return EINTR;

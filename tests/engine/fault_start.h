@@ -9,12 +9,12 @@
 
 /* Each has its own idea of a step, and counts only those. */
 enum fault_kind {
-	CRASH,       /* SIGKILL for all its processes, before a step that changes the disk */
-	DISK_FULL,   /* ENOSPC for a step that may take room, and for all such after it */
-	IO_ERROR,    /* EIO for one step of any kind */
-	INTERRUPTED, /* EINTR for one pread or pwrite */
-	SHORT,       /* one pread or pwrite moves half of its bytes */
-	NO_MEMORY,   /* one allocation is refused */
+	CRASH,          /* SIGKILL for all its processes, before a step that changes the disk */
+	DISK_FULL,      /* ENOSPC for a step that may take room, and for all such after it */
+	IO_ERROR,       /* EIO for one step of any kind */
+	INTERRUPTED,    /* EINTR for one pread or pwrite */
+	SHORT,          /* one pread or pwrite moves half of its bytes */
+	NO_MEMORY,      /* one allocation is refused */
 	NO_MORE_MEMORY, /* and so are all after it */
 };
 

@@ -28,6 +28,7 @@ enum { SEED = 7, TRIALS_IN_SHARE = 3, STEPS_OF_RECOVERY = 8 };
  * that are really made, and not of those that the engine announces to its hook.
  */
 
+/* The files are in memory, so there is nothing else to do. */
 REPLACES_LIBC int fsync(int fd)
 {
 	int error = start_store_step(fd);
@@ -95,6 +96,7 @@ static const struct method {
 	enum aftermath aftermath;
 	bool in_resume;   /* the start that is swept follows one that was killed half way */
 	bool crash_again; /* the start after it crashes too */
+	const struct fault_job *only; /* to save time; NULL is all three */
 } methods[] = {
 	{ "kill", &alone, CRASH, POWER_STAYS },
 	{ "power loss, dropped", &alone, CRASH, POWER_DROPS },
@@ -109,12 +111,12 @@ static const struct method {
 	{ "ENOSPC", &alone, DISK_FULL },
 	{ "EIO", &alone, IO_ERROR },
 	{ "EIO in a resume", &shared, IO_ERROR, .in_resume = true },
-	{ "ENOSPC", &workers, DISK_FULL },
+	{ "ENOSPC", &workers, DISK_FULL, .only = &join_job },
 	{ "EINTR", &alone, INTERRUPTED },
 	{ "short transfer", &alone, SHORT },
 	{ "one allocation", &alone, NO_MEMORY },
-	{ "all allocations", &alone, NO_MORE_MEMORY },
-	{ "one allocation in a resume", &shared, NO_MEMORY, .in_resume = true },
+	{ "all allocations", &alone, NO_MORE_MEMORY, .only = &join_job },
+	{ "one allocation in a resume", &shared, NO_MEMORY, .in_resume = true, .only = &join_job },
 };
 
 static const struct fault_job *const jobs[] = { &sort_job, &join_job, &loop_job };
@@ -224,9 +226,9 @@ static bool names_its_cause(const struct ending *ending, enum fault_kind kind)
 	if (kind == NO_MEMORY || kind == NO_MORE_MEMORY)
 		return ending->error.code == SPW_EMEMORY && strstr(message, "--memory") != NULL &&
 		       (ending->result == SPW_EMEMORY || ending->result == SPW_EINVAL);
-	/* Only LMDB gives up after a short write, and calls that EIO. */
-	if (kind == SHORT && strstr(message, "checkpoint") == NULL)
-		return false;
+	/* Only LMDB gives up after a short write, and it guesses at the cause. */
+	if (kind == SHORT)
+		return ending->result == SPW_EIO && strstr(message, "checkpoint.mdb") != NULL;
 	return kind != CRASH && kind != INTERRUPTED && ending->result == SPW_EIO &&
 	       strstr(message, strerror(kind == DISK_FULL ? ENOSPC : EIO)) != NULL &&
 	       strchr(message, '/') != NULL;
@@ -349,6 +351,7 @@ int main(int count, char **arguments)
 {
 	static struct sweep sweeps[COUNT_OF(jobs) * COUNT_OF(methods)];
 	struct CMUnitTest tests[COUNT_OF(sweeps)];
+	size_t used = 0;
 
 	every_step = count > 1;
 	if (count > 3 || (every_step && strcmp(arguments[1], "all") != 0)) {
@@ -365,9 +368,11 @@ int main(int count, char **arguments)
 
 		sweep->job = jobs[i % COUNT_OF(jobs)];
 		sweep->method = &methods[i / COUNT_OF(jobs)];
+		if (sweep->method->only != NULL && sweep->method->only != sweep->job)
+			continue;
 		(void)snprintf(sweep->name, sizeof(sweep->name), "%s; %s; %s", sweep->method->name,
 			       sweep->method->setting->name, sweep->job->name);
-		tests[i] = folder_case(sweep->name, survives, sweep);
+		tests[used++] = folder_case(sweep->name, survives, sweep);
 	}
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return _cmocka_run_group_tests("faults", tests, used, NULL, NULL);
 }

@@ -162,7 +162,8 @@ static void record_names(const char *path, ino_t inode)
 	for (size_t i = 0; i < listing.count; i++) {
 		struct entry entry = listing.entries[i];
 
-		if (entry.is_directory || hold(path_of("%s/%s", path, entry.name).text, entry.inode))
+		if (entry.is_directory ||
+		    hold(path_of("%s/%s", path, entry.name).text, entry.inode))
 			listing.entries[kept++] = entry;
 	}
 	record("names", inode, listing.entries, kept * sizeof(struct entry));
@@ -238,7 +239,8 @@ static void garble(struct contents *live, struct contents old, uint64_t *random)
 		if (!is_lost(random))
 			continue;
 		for (size_t at = start; at < end; at++)
-			live->data[at] = at < old.size ? old.data[at] : (uint8_t)random_next(random);
+			live->data[at] =
+				at < old.size ? old.data[at] : (uint8_t)random_next(random);
 	}
 	if (live->size > old.size && is_lost(random))
 		live->size = old.size + random_next(random) % (live->size - old.size);
