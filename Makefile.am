@@ -284,6 +284,9 @@ app_sources = \
 	apps/cli/table_options.c \
 	apps/cli/tables.c \
 	apps/cli/tables.h \
+	apps/common/digits.h \
+	apps/common/scratch.h \
+	apps/common/varint.h \
 	apps/graph/blocks.h \
 	apps/graph/buckets.c \
 	apps/graph/buckets.h \
@@ -365,15 +368,12 @@ app_sources = \
 	apps/text/centroids.h \
 	apps/text/corpus.c \
 	apps/text/corpus.h \
-	apps/common/digits.h \
 	apps/text/documents.c \
 	apps/text/documents.h \
 	apps/text/neighbours.c \
 	apps/text/neighbours.h \
 	apps/text/ngrams.c \
 	apps/text/ngrams.h \
-	apps/common/scratch.h \
-	apps/common/varint.h \
 	apps/text/seeding.c \
 	apps/text/seeding.h \
 	apps/text/vectors.c \
@@ -433,6 +433,7 @@ apps_examples_wordcount_LDFLAGS = $(AM_LDFLAGS) -no-install
 unit_tests = \
 	tests/engine/dataset_test \
 	tests/engine/failure_test \
+	tests/engine/faults_test \
 	tests/engine/function_test \
 	tests/engine/hot_key_test \
 	tests/engine/large_record_test \
@@ -465,10 +466,16 @@ unit_tests = \
 	tests/spill/sorter_test
 
 test_support_sources = \
+	tests/engine/fault_jobs.c \
+	tests/engine/fault_jobs.h \
+	tests/engine/fault_start.c \
+	tests/engine/fault_start.h \
 	tests/engine/jobs.c \
 	tests/engine/jobs.h \
 	tests/engine/model.c \
 	tests/engine/model.h \
+	tests/engine/power_loss.c \
+	tests/engine/power_loss.h \
 	tests/engine/step_models.c \
 	tests/engine/steps.c \
 	tests/engine/steps.h \
@@ -530,6 +537,10 @@ check-cluster: all tests/cluster/squares
 	$(AM_TESTS_ENVIRONMENT) SPILLWAY_SQUARES=$(abs_builddir)/tests/cluster/squares \
 		PYTHON='$(PYTHON)' $(srcdir)/scripts/check-cluster.sh $(CLUSTER_TESTS)
 
+# Every step of every sweep; `make check` takes a seeded share. See docs/testing.md.
+check-faults: tests/engine/faults_test$(EXEEXT)
+	tests/engine/faults_test$(EXEEXT) all
+
 installcheck-local:
 	CC='$(CC)' HAVE_PYTHON=$(have_python) PYTHONDONTWRITEBYTECODE=1 \
 		$(srcdir)/scripts/check-install.sh '$(bindir)' '$(libdir)' '$(pkgconfigdir)'
@@ -560,7 +571,7 @@ bench: all tests/bench/generator tests/bench/pagerank_loop
 lint:
 	$(AM_V_at)$(srcdir)/scripts/lint.sh -std=c11 $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNINGS)
 
-.PHONY: bench check-cluster lint
+.PHONY: bench check-cluster check-faults lint
 
 bench_scripts = \
 	tests/bench/bench.py \

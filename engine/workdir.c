@@ -421,14 +421,6 @@ static int remove_file(struct spw_env *env, const char *directory, const char *n
 	return spw_path_remove(env, path);
 }
 
-/* Someone may have removed the whole directory already. */
-static int sync_removals(struct spw_env *env, const char *path)
-{
-	int rc = spw_directory_sync(env, path);
-
-	return rc == SPW_EIO && env->error.system_error == ENOENT ? SPW_OK : rc;
-}
-
 int spw_workdir_remove(struct spw_workdir *workdir, struct spw_env *env)
 {
 	struct sweep sweep = { 0 };
@@ -440,8 +432,9 @@ int spw_workdir_remove(struct spw_workdir *workdir, struct spw_env *env)
 	rc = visit_entries(env, path, sweep_entry, &sweep);
 	if (rc >= 0)
 		rc = remove_file(env, path, SPW_STATUS_NAME);
+	/* A failure is no reason to leave a store whose runs are gone. */
 	if (rc >= 0)
-		rc = sync_removals(env, path);
+		(void)spw_directory_sync(env, path);
 	if (rc >= 0)
 		rc = remove_file(env, path, SPW_STORE_NAME);
 	/* A stranger's file keeps the directory, and the lock file keeps it usable. */
