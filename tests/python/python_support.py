@@ -10,9 +10,8 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 sys.path.append(str(TOP / "tests" / "apps"))
 
-from support import CommandTest  # noqa: E402
-
-from spillway import SparkConf, SparkContext  # noqa: E402
+from spillway import SparkConf, SparkContext
+from support import CommandTest
 
 EXAMPLES = TOP / "apps" / "examples" / "python"
 

@@ -14,7 +14,6 @@ import unittest
 from pathlib import Path
 
 from python_support import ContextTest
-
 from spillway import RDD
 from spillway.__main__ import stand_in_for_pyspark
 

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import datetime
 import enum
+import functools
 import gzip
 import itertools
 import math
@@ -15,7 +16,6 @@ from fractions import Fraction
 from operator import add
 
 from python_support import ContextTest
-
 from spillway import AccumulatorParam, JobError, PythonException, SparkFiles, UnsupportedError
 
 Point = collections.namedtuple("Point", "x y")
@@ -62,6 +62,10 @@ KEYS = [
 ]
 
 
+def by_thirds(number):
+    return functools.cmp_to_key(lambda a, b: a // 3 - b // 3)(number)
+
+
 def shown(items):
     """Tells 1 from 1.0, and ignores the order."""
     return sorted(map(ascii, items))
@@ -106,7 +110,10 @@ class Pairs(ContextTest):
         whole = [generator.randint(-(2**bits), 2**bits) for bits in range(0, 90, 2)]
         numbers = [*whole, *(n / 7 for n in whole), *(Fraction(n, 7) for n in whole), -math.inf]
         texts = ["".join(generator.choices("\0\1\2a\xffé\uffff😀", k=n % 4)) for n in range(200)]
-        days = [datetime.datetime(2000, 1, 1) + datetime.timedelta(n % 999, n % 77) for n in whole]
+        days = [
+            datetime.datetime.fromisoformat("2000-01-01") + datetime.timedelta(n % 999, n % 77)
+            for n in whole
+        ]
         versions = [Version(n % 3, text) for n, text in enumerate(texts)]
         lists = [[text, *whole[: n % 3]] for n, text in enumerate(texts)]
         for ascending, keys in zip(
@@ -114,6 +121,12 @@ class Pairs(ContextTest):
         ):
             found = self.sc.parallelize(keys).sortBy(lambda key: key, ascending).collect()
             self.assertEqual(ascii(found), ascii(sorted(keys, reverse=not ascending)))
+
+    def test_sorting_by_a_comparison(self):
+        numbers = random.Random(2).choices(range(50_000), k=10_000)
+        for ascending in (True, False):
+            found = self.sc.parallelize(numbers).sortBy(by_thirds, ascending)
+            self.assertEqual(found.collect(), sorted(numbers, key=by_thirds, reverse=not ascending))
 
     def test_a_group_may_exceed_a_task_and_be_read_twice(self):
         groups = self.sc.range(300_000).map(lambda n: (n % 100 == 0, f"{n:020}")).groupByKey()

@@ -110,7 +110,7 @@ def run_to_the_end(run: Callable[[], None]) -> int:
     except KeyboardInterrupt as error:
         stop(succeeded=False)
         die_by_signal(signal.SIGTERM if error.args == (signal.SIGTERM,) else signal.SIGINT)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         # A reader that leaves has all that it wants, so there is nothing to resume.
         if isinstance(error, BrokenPipeError) and reader_has_left():
             stop(succeeded=True)
@@ -143,7 +143,7 @@ def submit(arguments: list[str]) -> int:
         added = os.path.abspath(added)
         sys.path.insert(1, os.path.dirname(added) if added.endswith(".py") else added)
     namespace = new_main_module(__file__=path)
-    return run_to_the_end(lambda: exec(compile(source, path, "exec"), namespace))
+    return run_to_the_end(lambda: exec(compile(source, path, "exec"), namespace))  # noqa: S102
 
 
 class Console(code.InteractiveConsole):

@@ -43,7 +43,7 @@ def fingerprint(value: object) -> bytes:
     """Return a digest of the value, or random bytes if it has none."""
     try:
         return _Digester({}).digest(value)
-    except Exception:
+    except Exception:  # noqa: BLE001
         # Pickling runs users' code, which may refuse in any way.
         return os.urandom(32)
 

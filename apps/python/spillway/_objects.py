@@ -13,7 +13,7 @@ import cloudpickle
 
 from .resultiterable import ResultIterable
 
-__all__ = ["ResultIterable", "dumps", "getsizeof", "loads", "stand_in"]
+__all__ = ["ResultIterable", "dumps", "getsizeof", "has_encoded_order", "loads", "stand_in"]
 
 # As `enum fidelity` in the extension.
 EQUAL, SHARED, UNSTABLE, RATIO = 1, 2, 3, 4
@@ -92,7 +92,8 @@ def _by_hash(key: Any) -> StandIn:
 
         # Its own hash varies between starts. This sum is as blind to order.
         return SHARED, sum(partition_of(item, 2**32 - 1) for item in key)
-    if type(key).__eq__ is object.__eq__:
+    kind: Any = type(key)
+    if kind.__eq__ is object.__eq__:
         return SHARED, key.name if isinstance(key, enum.Enum) else dumps(key)
     return by_own_hash(key)
 
@@ -119,6 +120,18 @@ def stand_in(key: Any, ordering: bool) -> StandIn:
     if isinstance(key, datetime.time) and key.utcoffset() is None:
         return SHARED, (key.hour, key.minute, key.second, key.microsecond)
     raise TypeError(
-        f"cannot sort by an object of type {kind.__name__}; give a key function that returns "
+        f"cannot sort by an object of type {kind.__name__} here; give a key function that returns "
         "numbers, strings, bytes, dates, or tuples or lists of these"
     )
+
+
+def has_encoded_order(key: object) -> bool:
+    if key is None or type(key) in (str, bytes, int, float, bool):
+        return True
+    if type(key) is tuple:
+        return all(map(has_encoded_order, key))
+    try:
+        fidelity, simpler = stand_in(key, ordering=True)
+    except TypeError:
+        return False
+    return fidelity == RATIO or has_encoded_order(simpler)

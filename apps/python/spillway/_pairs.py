@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import bisect
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native, _steps
+from ._objects import has_encoded_order
 from ._plan import Plan, Reading, placed_by
 from ._steps import Step
-from ._task import Sink
+from ._task import PAIRS, Sink
 from .resultiterable import ResultIterable
 
 if TYPE_CHECKING:
@@ -22,6 +24,9 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 PartitionFunction = Callable[[Any], int]
+
+# How many parts a sort by Python's own comparisons has. Each must fit in memory.
+SPLITTERS = 4096
 
 
 def portable_hash(key: object) -> int:
@@ -56,7 +61,7 @@ def _shuffled(
     reading: Reading,
     partitions: int | None,
     partition: PartitionFunction,
-    sink: Sink = Sink("pairs"),
+    sink: Sink = PAIRS,
     merge: _steps.Function | None = None,
 ) -> RDD[Any]:
     count = _width(rdd, partitions)
@@ -259,14 +264,31 @@ def _sorted(plan: Plan, key: _steps.Function, sink: Sink, partitions: int) -> _n
         return plan.then(Step(_steps.key_by, key)).write(sink).shuffle(partitions)
 
 
+def _sorted_by_comparing(rdd: RDD[T], key: Callable[[T], Any], ascending: bool) -> RDD[T]:
+    """For keys that only their own `<` can order. The engine sorts by rank among a sample."""
+    splitters = sorted(rdd.takeSample(False, SPLITTERS, seed=0), key=key)
+
+    def rank(element: T) -> int:
+        below = bisect.bisect_left(splitters, key(element), key=key)
+        return below if ascending else -below
+
+    parts = groupBy(rdd, rank, 1).values()
+    return parts.flatMap(lambda part: sorted(part, key=key, reverse=not ascending))
+
+
 def sortBy(
     self: RDD[T],
     keyfunc: Callable[[T], Any],
     ascending: bool = True,
     numPartitions: int | None = None,
 ) -> RDD[T]:
-    """Sort the elements by what `keyfunc` makes of them. Ties keep their order."""
+    """Sort the elements by what `keyfunc` makes of them. Ties keep their order.
+
+    This computes the first element at once, to see what kind of key it has.
+    """
     count = _width(self, numPartitions)
+    if not all(self.map(lambda element: has_encoded_order(keyfunc(element))).take(1)):
+        return _sorted_by_comparing(self, keyfunc, ascending).repartition(count)
     dataset = _sorted(self._plan, keyfunc, Sink("sorted", descending=not ascending), 1)
     return self._with(
         self._plan.derive("SortedRDD", Reading.VALUES, dataset, count, unsplit=count > 1)
@@ -274,7 +296,9 @@ def sortBy(
 
 
 def _of_key(function: Callable[[Any], T]) -> Callable[[Any], T]:
-    return itemgetter(0) if function is _identity else lambda pair: function(pair[0])
+    if function is _identity:
+        return itemgetter(0)
+    return lambda pair: function(pair[0])
 
 
 def sortByKey(

@@ -14,7 +14,7 @@ def _feed(elements: Iterable[object], pipe: IO[bytes], errors: list[BaseExceptio
         with contextlib.suppress(BrokenPipeError), pipe:
             for element in elements:
                 pipe.write(str(element).rstrip("\n").encode() + b"\n")
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001
         errors.append(error)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from ._engine import Engine
 from ._native import Dataset
 from ._steps import Function, Scope, Step
-from ._task import Program, Sink
+from ._task import PAIRS, Program, Sink
 
 LONGEST_LINEAGE = 100
 
@@ -123,7 +123,7 @@ class Plan:
                 return self.source.exact
         return self.write(Sink("values"), exact=True)
 
-    def keyed(self, partitions: int, sink: Sink = Sink("pairs")) -> Dataset:
+    def keyed(self, partitions: int, sink: Sink = PAIRS) -> Dataset:
         """The pairs, partitioned and sorted by key. Shuffles unless they are so already."""
         in_place = self.hashed and self.partitions == partitions and sink.place is None
         with self.engine.lock:

@@ -90,7 +90,7 @@ class Relay:
     def _run(self, function: Callable[[Iterable[Any]], Iterable[Any]]) -> None:
         try:
             self._pass_on(iter(function(chain.from_iterable(self._input()))))
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001
             self._events.put(error)
         else:
             self._events.put(_ENDED)

@@ -31,6 +31,9 @@ class Sink(NamedTuple):
     merge: Function | None = None
 
 
+PAIRS = Sink("pairs")
+
+
 class Program(NamedTuple):
     merge: Function | None  # for the totals that it reads
     steps: tuple[Step, ...]

@@ -113,7 +113,7 @@ class SparkContext:
         SparkFiles._clear()
         self._engine.close(succeeded)
 
-    def __enter__(self) -> SparkContext:
+    def __enter__(self) -> SparkContext:  # noqa: PYI034
         return self
 
     def __exit__(self, *exception: object) -> None:

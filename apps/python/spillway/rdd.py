@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 
 __all__ = ["RDD", "portable_hash"]
 
-T = TypeVar("T", covariant=True)
+T_co = TypeVar("T_co", covariant=True)
 U = TypeVar("U")
 K = TypeVar("K")
 V = TypeVar("V")
 
 
-class RDD(Generic[T]):
+class RDD(Generic[T_co]):
     """An immutable sequence of elements, divided into partitions. Only an action computes it."""
 
     def __init__(self, context: SparkContext, plan: Plan) -> None:
@@ -59,19 +59,21 @@ class RDD(Generic[T]):
 
     # Element by element. Whether keys are preserved is worked out, not taken on trust.
 
-    def map(self, f: Callable[[T], U], preservesPartitioning: bool = False) -> RDD[U]:
+    def map(self, f: Callable[[T_co], U], preservesPartitioning: bool = False) -> RDD[U]:
         """Replace each element with what `f` makes of it."""
         return self._then(_steps.map_each, f)
 
-    def flatMap(self, f: Callable[[T], Iterable[U]], preservesPartitioning: bool = False) -> RDD[U]:
+    def flatMap(
+        self, f: Callable[[T_co], Iterable[U]], preservesPartitioning: bool = False
+    ) -> RDD[U]:
         """Replace each element with all that `f` makes of it."""
         return self._then(_steps.flat_map, f)
 
-    def filter(self, f: Callable[[T], object]) -> RDD[T]:
+    def filter(self, f: Callable[[T_co], object]) -> RDD[T_co]:
         """Keep the elements for which `f` is true."""
         return self._then(_steps.keep_if, f, keeps_keys=True)
 
-    def keyBy(self, f: Callable[[T], K]) -> RDD[tuple[K, T]]:
+    def keyBy(self, f: Callable[[T_co], K]) -> RDD[tuple[K, T_co]]:
         """Pair each element with the key that `f` makes of it."""
         return self._then(_steps.key_by, f)
 
@@ -94,25 +96,25 @@ class RDD(Generic[T]):
     # Partition by partition
 
     def mapPartitions(
-        self, f: Callable[[Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
+        self, f: Callable[[Iterator[T_co]], Iterable[U]], preservesPartitioning: bool = False
     ) -> RDD[U]:
         """Replace each partition with what `f` makes of an iterator over it."""
         return self._then(_steps.map_all, f, Scope.PARTITION)
 
     def mapPartitionsWithIndex(
-        self, f: Callable[[int, Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
+        self, f: Callable[[int, Iterator[T_co]], Iterable[U]], preservesPartitioning: bool = False
     ) -> RDD[U]:
         """mapPartitions(), with the partition's number as well."""
         return self._then(_steps.map_all_with_index, f, Scope.PARTITION)
 
     def mapPartitionsWithSplit(
-        self, f: Callable[[int, Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
+        self, f: Callable[[int, Iterator[T_co]], Iterable[U]], preservesPartitioning: bool = False
     ) -> RDD[U]:
         """The former name of mapPartitionsWithIndex()."""
         warnings.warn("use mapPartitionsWithIndex instead", FutureWarning, stacklevel=2)
         return self.mapPartitionsWithIndex(f)
 
-    def glom(self) -> RDD[list[T]]:
+    def glom(self) -> RDD[list[T_co]]:
         """Make a list of each partition."""
         return self._then(_steps.summarize, list, Scope.PARTITION)
 
@@ -124,7 +126,7 @@ class RDD(Generic[T]):
 
         return self.mapPartitions(functools.partial(pipe_through, command, env or {}, checkCode))
 
-    def zipWithIndex(self) -> RDD[tuple[T, int]]:
+    def zipWithIndex(self) -> RDD[tuple[T_co, int]]:
         """Pair each element with its position. With several partitions, this runs a job."""
         starts = [0]
         if self.getNumPartitions() > 1:
@@ -135,7 +137,7 @@ class RDD(Generic[T]):
             lambda index, elements: zip(elements, itertools.count(starts[index]))
         )
 
-    def zipWithUniqueId(self) -> RDD[tuple[T, int]]:
+    def zipWithUniqueId(self) -> RDD[tuple[T_co, int]]:
         """Pair each element with a number that no other has, without running a job."""
         stride = self.getNumPartitions()
         return self.mapPartitionsWithIndex(
@@ -146,7 +148,7 @@ class RDD(Generic[T]):
         """Return the number of partitions."""
         return self._plan.partitions
 
-    def repartition(self, numPartitions: int) -> RDD[T]:
+    def repartition(self, numPartitions: int) -> RDD[T_co]:
         """Cut the elements, in their order, into partitions of about equal size."""
         count = self.ctx._check_partitions(numPartitions)
         with self._plan.engine.lock:
@@ -157,7 +159,7 @@ class RDD(Generic[T]):
             )
         )
 
-    def coalesce(self, numPartitions: int, shuffle: bool = False) -> RDD[T]:
+    def coalesce(self, numPartitions: int, shuffle: bool = False) -> RDD[T_co]:
         """repartition(), but without `shuffle` never into more partitions."""
         if not shuffle and self.ctx._check_partitions(numPartitions) >= self.getNumPartitions():
             return self._with(self._plan)
@@ -165,19 +167,19 @@ class RDD(Generic[T]):
 
     # Two RDDs
 
-    def union(self, other: RDD[U]) -> RDD[T | U]:
+    def union(self, other: RDD[U]) -> RDD[T_co | U]:
         """The partitions of this RDD, then those of the other."""
         count = self.getNumPartitions() + other.getNumPartitions()
         with self._plan.engine.lock:
             dataset = self._plan.encoded().union(other._plan.encoded())
         return self._with(self._plan.derive("UnionRDD", Reading.VALUES, dataset, count))
 
-    def __add__(self, other: RDD[U]) -> RDD[T | U]:
+    def __add__(self, other: RDD[U]) -> RDD[T_co | U]:
         if not isinstance(other, RDD):
             return NotImplemented
         return self.union(other)
 
-    def _paired(self, other: RDD[U], name: str, reading: Reading) -> RDD[tuple[T, U]]:
+    def _paired(self, other: RDD[U], name: str, reading: Reading) -> RDD[tuple[T_co, U]]:
         left, right = self._plan.encoded(), other._plan.encoded()
         with self._plan.engine.lock:
             stored = right.cache()
@@ -185,11 +187,11 @@ class RDD(Generic[T]):
             self._plan.derive(name, reading, left, self.getNumPartitions(), other=stored)
         )
 
-    def cartesian(self, other: RDD[U]) -> RDD[tuple[T, U]]:
+    def cartesian(self, other: RDD[U]) -> RDD[tuple[T_co, U]]:
         """Pair each element with every element of the other RDD."""
         return self._paired(other, "CartesianRDD", Reading.CROSSED)
 
-    def zip(self, other: RDD[U]) -> RDD[tuple[T, U]]:
+    def zip(self, other: RDD[U]) -> RDD[tuple[T_co, U]]:
         """Pair elements by position. Both RDDs need as many partitions, of the same sizes."""
         if self.getNumPartitions() != other.getNumPartitions():
             raise ValueError("Can only zip with RDD which has the same number of partitions")
@@ -201,7 +203,7 @@ class RDD(Generic[T]):
         if self._uncached is None:
             self._uncached, self._plan = self._plan, self._plan.cached()
 
-    def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_ONLY) -> RDD[T]:
+    def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_ONLY) -> RDD[T_co]:
         """Keep the elements once they have been computed."""
         if self.is_cached and storageLevel != self._level:
             raise ValueError("cannot change the storage level of an RDD; unpersist() it first")
@@ -210,11 +212,11 @@ class RDD(Generic[T]):
         self._level = storageLevel
         return self
 
-    def cache(self) -> RDD[T]:
+    def cache(self) -> RDD[T_co]:
         """persist() at the default level."""
         return self.persist()
 
-    def unpersist(self, blocking: bool = False) -> RDD[T]:
+    def unpersist(self, blocking: bool = False) -> RDD[T_co]:
         """Let go of the kept elements. They leave the disk once no other RDD is to read them."""
         if self._uncached is not None and not self.is_checkpointed:
             self._plan, self._uncached = self._uncached, None
@@ -272,7 +274,7 @@ class RDD(Generic[T]):
         """Return what setName() was given."""
         return self._name
 
-    def setName(self, name: str) -> RDD[T]:
+    def setName(self, name: str) -> RDD[T_co]:
         """Give the RDD a name."""
         self._name = name
         return self

@@ -93,7 +93,7 @@ class SparkSession(_WithoutDataFrames):
     def stop(self) -> None:
         self.sparkContext.stop()
 
-    def __enter__(self) -> SparkSession:
+    def __enter__(self) -> SparkSession:  # noqa: PYI034
         return self
 
     def __exit__(self, *exception: object) -> None:
