@@ -101,7 +101,9 @@ class Options(TableTest):
 
     def test_a_first_row_longer_than_the_first_look(self):
         data = b'a,"' + b"line\n" * 50_000 + b'"\nb,c\n'
-        self.assertEqual(self.filter(data, "groupby", "--no-header", "--by=1"), b"1,count\na,1\nb,1\n")
+        self.assertEqual(
+            self.filter(data, "groupby", "--no-header", "--by=1"), b"1,count\na,1\nb,1\n"
+        )
 
     def test_where(self):
         data = b"k,n\na,9\nb,10\nc,10.0\nd,\ne e,-1\n"
