@@ -91,14 +91,13 @@ static int keep_header(struct invocation *invocation, const spw_table *table,
 {
 	struct spw_dialect input = spw_table_dialect(table, NULL);
 	struct spw_slice written = spw_table_header(table);
-	const struct name_list *select = &table_settings.select;
-	struct name_list names = { .count = select->count };
+	struct name_list names = table_settings.select;
 
 	if (written.size == 0 && input.format != SPW_JSON_LINES)
 		return SPW_OK;
-	for (size_t i = 0; i < select->count; i++)
-		names.items[i] = header_name(table, select->items[i]);
-	if (select->count > 0)
+	for (size_t i = 0; i < names.count; i++)
+		names.items[i] = header_name(table, names.items[i]);
+	if (names.count > 0)
 		return set_header(invocation, dialect, names_of(&names));
 	if (written.size == 0 || memcmp(&input, &dialect, sizeof(input)) != 0)
 		return set_header(invocation, dialect, spw_table_columns(table));

@@ -336,7 +336,7 @@ static int write_group(spw_call *call, struct spw_slice key, uint64_t literals, 
 
 	if (result == SPW_OK)
 		result = spw_emit_reserve(call, bound, &room);
-	if (result < 0)
+	if (result != SPW_OK)
 		return result;
 	get_key(key, grouping->key, workspace->key.data, cells);
 	row.end = room;

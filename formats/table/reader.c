@@ -267,7 +267,7 @@ static int skip_row(struct table_reader *reader, uint64_t offset)
 {
 	struct spw_csv_walk walk = { .state = SPW_CSV_CELL_START };
 	struct spw_window *window = &reader->window;
-	size_t end;
+	size_t end = 0;
 	int rc = SPW_OK;
 
 	if (reader->layout.syntax.quoted)

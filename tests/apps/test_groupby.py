@@ -54,8 +54,8 @@ class Aggregates(TableTest):
         if not numbers:
             self.assertEqual({row[f"{name}_n"] for name in NUMERIC}, {""})
             return
-        for name, exact in dict(sum=sum, min=min, max=max, median=statistics.median).items():
-            self.assertEqual(Fraction(row[f"{name}_n"]), exact(numbers), name)
+        for exact in (sum, min, max, statistics.median):
+            self.assertEqual(Fraction(row[f"{exact.__name__}_n"]), exact(numbers), exact)
         pairs = [(row["mean_n"], statistics.mean(numbers))]
         if len(numbers) > 1:
             pairs.append((row["stdev_n"], statistics.stdev(numbers)))

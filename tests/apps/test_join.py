@@ -50,7 +50,7 @@ class Join(TableTest):
         rights = [
             [f"r{number}", *rng.choices(AWKWARD[:1] + AWKWARD[3:], k=3)] for number in range(150)
         ]
-        tables = dict(left=to_csv([[*"abv"], *lefts]), right=to_csv([[*"vxyz"], *rights]))
+        tables = {"left": to_csv([[*"abv"], *lefts]), "right": to_csv([[*"vxyz"], *rights])}
         for kind, keys in itertools.product(KINDS, (["a=z"], ["a=y", "b=z"])):
             with self.subTest(kind=kind, keys=keys):
                 outcome = self.join("--on", ",".join(keys), "--how", kind, **tables)
