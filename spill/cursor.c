@@ -33,13 +33,17 @@ static int open_segment(struct spw_cursor *cursor, size_t number, uint64_t offse
 	const struct spw_segment *segment = &cursor->run.segments[number];
 	struct spw_env *env = cursor->reader.env;
 	bool final = number == cursor->final.last.segment;
+	uint64_t end = final ? cursor->final.last_end : segment->data_size;
 	int rc;
 
 	spw_file_reader_close(&cursor->reader);
 	cursor->segment = number;
-	rc = spw_file_reader_open(&cursor->reader, spw_segment_path(env, segment->id).text, offset,
-				  final ? cursor->final.last_end : segment->data_size,
-				  segment->data_size >= SPW_DIRECT_SEGMENT_SIZE);
+	if (offset >= end)
+		rc = spw_error_set(&env->error, SPW_ECORRUPT, "its index is out of order");
+	else
+		rc = spw_file_reader_open(&cursor->reader, spw_segment_path(env, segment->id).text,
+					  offset, end,
+					  segment->data_size >= SPW_DIRECT_SEGMENT_SIZE);
 	return spw_segment_blame(env, segment, rc);
 }
 
@@ -113,9 +117,20 @@ damaged:
 			     "the block at offset %" PRIu64 " fails its checksum", offset);
 }
 
+int spw_cursor_refuse_block(struct spw_cursor *cursor)
+{
+	struct spw_env *env = cursor->reader.env;
+	int rc = spw_error_set(&env->error, SPW_ECORRUPT,
+			       "the block before offset %" PRIu64 " is malformed",
+			       cursor->reader.position);
+
+	return spw_segment_blame(env, &cursor->run.segments[cursor->segment], rc);
+}
+
 /*
  * Finds a block's first record that is not before `key`. No key is rebuilt: a record
  * that shares more with its predecessor than that did with `key` is as far below it.
+ * NULL if a record leaves the block.
  */
 static const uint8_t *find_record(const uint8_t *at, const uint8_t *end, struct spw_slice key,
 				  bool pass_equal)
@@ -127,6 +142,8 @@ static const uint8_t *find_record(const uint8_t *at, const uint8_t *end, struct 
 		struct spw_packed_record record;
 		const uint8_t *next = spw_unpack(at, &record);
 
+		if (next > end)
+			return NULL;
 		if (record.shared <= matched) {
 			size_t rest = key.size - record.shared;
 			size_t shorter = spw_min(rest, record.suffix_size);
@@ -172,12 +189,14 @@ static int next_block(struct spw_cursor *cursor, const uint8_t **start, const ui
 		cursor->segment >= cursor->final.last.segment && reader->position >= reader->end;
 	if (cursor->exhausted && cursor->upper != NULL)
 		*end = find_cut(cursor, *end, cursor->upper, cursor->final.last.position);
-	if (cursor->lower != NULL) {
+	if (*end != NULL && cursor->lower != NULL)
 		*start = find_cut(cursor, *end, cursor->lower, cursor->first.position);
-		/* Later blocks start at or after the cut, unless the index could not tell. */
-		if (*start < *end || cursor->lower->key.size <= SPW_CUT_KEY_LIMIT)
-			cursor->lower = NULL;
-	}
+	if (*start == NULL || *end == NULL)
+		return spw_cursor_refuse_block(cursor);
+	/* Later blocks start at or after the cut, unless the index could not tell. */
+	if (cursor->lower != NULL &&
+	    (*start < *end || cursor->lower->key.size <= SPW_CUT_KEY_LIMIT))
+		cursor->lower = NULL;
 	return SPW_OK;
 }
 

@@ -35,4 +35,7 @@ int spw_cursor_seek_positions(struct spw_cursor *cursor, uint64_t start, uint64_
  */
 int spw_cursor_next(struct spw_cursor *cursor, const uint8_t **start, const uint8_t **end);
 
+/* The failure for a current block whose records make no sense, though its checksum holds. */
+int spw_cursor_refuse_block(struct spw_cursor *cursor);
+
 #endif

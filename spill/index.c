@@ -128,9 +128,10 @@ int spw_index_next(struct spw_index_reader *reader, struct spw_index_entry *entr
 					   .position = reader->segment_position + stored.weight };
 	entry->key = spw_bytes(reader->page + reader->next + sizeof(stored), stored.key_size);
 	reader->next += sizeof(stored) + stored.key_size;
-	if (reader->next <= reader->end)
+	if (reader->next <= reader->end &&
+	    stored.offset < reader->run.segments[reader->segment].data_size)
 		return SPW_OK;
-	rc = spw_error_set(&reader->env->error, SPW_ECORRUPT, "an index entry leaves its page");
+	rc = spw_error_set(&reader->env->error, SPW_ECORRUPT, "an index entry is malformed");
 	return spw_segment_blame(reader->env, &reader->run.segments[reader->segment], rc);
 }
 

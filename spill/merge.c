@@ -93,6 +93,17 @@ SPW_INLINE uint64_t code_after(const struct spw_packed_record *record, struct sp
 	return code & -(uint64_t)differs;
 }
 
+/* Moves to the block's next record. False if copying that would leave the block or the arena. */
+SPW_INLINE bool advance(const struct spw_merge *merge, struct head *head, struct spw_slice last)
+{
+	struct spw_packed_record record;
+
+	head->next = spw_unpack(head->next, &record);
+	head->record = record;
+	return head->next <= head->end && record.shared <= last.size &&
+	       key_size(&record) + record.value_size <= merge->largest_record;
+}
+
 /* Moves to a run's next block, whose first key may share more with `last` than it says. */
 static int refill(struct spw_merge *merge, size_t run, struct spw_slice last, uint64_t *code)
 {
@@ -104,7 +115,8 @@ static int refill(struct spw_merge *merge, size_t run, struct spw_slice last, ui
 	*code = CODE_EXHAUSTED;
 	if (rc != SPW_OK)
 		return rc < 0 ? rc : SPW_OK;
-	head->next = spw_unpack(head->next, record);
+	if (!advance(merge, head, last))
+		return spw_cursor_refuse_block(&merge->cursors[run]);
 	more = spw_common_prefix((const uint8_t *)last.data + record->shared, record->suffix,
 				 spw_min(last.size - record->shared, record->suffix_size));
 	record->shared += more;
@@ -225,7 +237,7 @@ SPW_INLINE void copy_shared(uint8_t *to, const uint8_t *last, size_t size)
 	uint8_t bytes[32];
 
 	if (size > sizeof(bytes)) {
-		memcpy(to, last, size);
+		memmove(to, last, size);
 		return;
 	}
 	memcpy(bytes, last, sizeof(bytes));
@@ -261,7 +273,8 @@ SPW_HOT static int fill_batch(struct spw_merge *merge, size_t *count)
 		to += record->value_size;
 
 		if (SPW_LIKELY(head->next < head->end)) {
-			head->next = spw_unpack(head->next, record);
+			if (SPW_UNLIKELY(!advance(merge, head, last)))
+				return spw_cursor_refuse_block(&merge->cursors[winner.run]);
 			__builtin_prefetch(head->next + 128);
 			winner.code = code_after(record, last);
 		} else {

@@ -194,6 +194,56 @@ static void damage_names_its_segment(void **state)
 	records_release(&input);
 }
 
+/* Changes a byte of a segment's only block, and gives that the checksum to match. */
+static void forge(int fd, const struct spw_segment *segment, size_t offset, uint8_t byte)
+{
+	struct {
+		struct spw_block_header header;
+		uint8_t bytes[SPW_PAGE];
+	} block;
+
+	assert_int_equal(pread(fd, &block, segment->data_size, 0), segment->data_size);
+	block.bytes[offset] = byte;
+	block.header.checksum = spw_hash(block.bytes, block.header.size,
+					 spw_checksum_seed(segment->id, 0, block.header.size));
+	assert_int_equal(pwrite(fd, &block, segment->data_size, 0), segment->data_size);
+}
+
+static void malformed_records_are_damage_despite_a_good_checksum(void **state)
+{
+	/* The block is 0 1 0 "a", 0 1 0 "b": each key's shared bytes, suffix and value. */
+	static const struct {
+		size_t offset;
+		uint8_t byte;
+	} changes[] = {
+		{ 0, 1 }, /* the first key shares a byte */
+		{ 2, 4 }, /* a record is larger than the largest */
+		{ 4, 2 }, /* a key shares more than the last one has */
+		{ 5, 2 }, /* a record leaves the block */
+	};
+	struct spw_env *env = *state;
+	struct records input = { 0 };
+
+	records_add_noise(&input, spw_string("a"), 0);
+	records_add_noise(&input, spw_string("b"), 0);
+	for (size_t i = 0; i < SPW_COUNT(changes); i++) {
+		struct spw_buffer segments = { 0 };
+		struct spw_run list;
+		int fd;
+
+		write_run(env, &segments, input);
+		list = list_of(segments);
+		fd = open(spw_segment_path(env, list.segments->id).text, O_RDWR | O_CLOEXEC);
+		assert_true(fd >= 0);
+		forge(fd, list.segments, changes[i].offset, changes[i].byte);
+		assert_ok(close(fd));
+		assert_blamed(env, list, list.segments->id);
+		assert_non_null(strstr(env->error.message, "malformed"));
+		spw_buffer_release(env, &segments);
+	}
+	records_release(&input);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -201,6 +251,7 @@ int main(void)
 		env_test(the_index_gives_each_blocks_first_key_and_position),
 		env_test(an_unsorted_run_comes_back_as_written_from_any_position),
 		env_test(damage_names_its_segment),
+		env_test(malformed_records_are_damage_despite_a_good_checksum),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
