@@ -7,9 +7,17 @@ static bool writes_json(const struct spw_shaper *shaper)
 	return shaper->request.flags.output.format == SPW_JSON_LINES;
 }
 
-static bool keeps_dialect(const struct spw_shaper *shaper)
+/* Where rows end with CR alone, a cell may hold a bare LF, which would end the row written. */
+static bool has_bare_lf(struct spw_csv_syntax syntax, struct spw_slice field)
 {
-	return spw_same_dialect(shaper->layout->dialect, shaper->request.flags.output);
+	return syntax.newline != '\n' && memchr(field.data, '\n', field.size) != NULL &&
+	       !(syntax.quoted && *(const char *)field.data == '"');
+}
+
+static bool stays_as_written(const struct spw_shaper *shaper, struct spw_slice field)
+{
+	return spw_same_dialect(shaper->layout->dialect, shaper->request.flags.output) &&
+	       (writes_json(shaper) || !has_bare_lf(shaper->layout->syntax, field));
 }
 
 static const struct spw_slice *written_fields(const struct spw_shaper *shaper,
@@ -33,8 +41,9 @@ size_t spw_row_text_bound(const struct spw_shaper *shaper, struct spw_slice line
 		size += spw_cell_bound(output, request->lists[SPW_LIST_LABELS].text.size);
 	fields = written_fields(shaper, fields);
 	for (size_t i = 0; i < count; i++)
-		size += keeps_dialect(shaper) ? fields[i].size
-					      : spw_cell_bound(output, fields[i].size);
+		size += stays_as_written(shaper, fields[i])
+				? fields[i].size
+				: spw_cell_bound(output, fields[i].size);
 	return size;
 }
 
@@ -53,7 +62,7 @@ static int put_field(struct spw_shaper *shaper, char **out, struct spw_slice fie
 	char *room;
 	int rc;
 
-	if (keeps_dialect(shaper)) {
+	if (stays_as_written(shaper, field)) {
 		if (field.size == 0 && writes_json(shaper))
 			field = spw_string("null");
 		*out = mempcpy(*out, field.data, field.size);

@@ -113,6 +113,7 @@ static int bind_separated(struct spw_shaper *shaper, const char *file)
 				   "name those to keep with --select",
 				   file, width, usual_width);
 	if (rc == SPW_OK && shaper->method == SPW_TEXT_FIELDS &&
+	    shaper->layout->syntax.newline == '\n' &&
 	    spw_same_dialect(shaper->layout->dialect, flags->output))
 		find_span(shaper);
 	return rc;

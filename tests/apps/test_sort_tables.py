@@ -52,6 +52,16 @@ class TableTest(CommandTest):
 
 
 class SortByTest(TableTest):
+    def test_a_line_feed_stays_in_its_cell_where_rows_end_with_cr(self):
+        cases = {
+            "in.csv": (b'k,v\r2,a\nb\r1,"c"\r', b'k,v\n1,"c"\n2,"a\nb"\n'),
+            "in.tsv": (b"k\tv\r2\ta\nb\r1\tc\r", b"k\tv\n1\tc\n2\ta\\nb\n"),
+        }
+        for name, (text, expected) in cases.items():
+            with self.subTest(name):
+                outcome = self.spillway("sort", "--by", "k", self.write(name, text))
+                self.assert_same(outcome.stdout, expected)
+
     def test_orders(self):
         dearest = sorted(ROWS, key=by_price, reverse=True)
         cases = {
