@@ -1,0 +1,149 @@
+/*
+ * tests/fuzz/checkpoint.c - the values in the checkpoint store.
+ *
+ * The store is replaced by one that holds a single entry of the fuzzer's choosing, which
+ * puts the target behind LMDB and the entries' checksums.
+ */
+#include "engine/counters.h"
+#include "engine/cutter.h"
+#include "engine/stage.h"
+#include "tests/fuzz/fuzz.h"
+
+struct spw_store {
+	struct spw_slice key, value;
+	struct spw_slice written; /* the last value put */
+};
+
+int spw_store_scan(struct spw_store *store, struct spw_slice prefix, spw_store_visitor *visit,
+		   void *argument)
+{
+	return visit(argument, store->key, store->value);
+}
+
+void spw_store_put(struct spw_store *store, struct spw_slice key, const struct spw_slice *pieces,
+		   size_t count)
+{
+	size_t size = 0;
+	uint8_t *to;
+
+	for (size_t i = 0; i < count; i++)
+		size += pieces[i].size;
+	to = scratch(size);
+	store->written = spw_bytes(to, size);
+	for (size_t i = 0; i < count; i++) {
+		if (pieces[i].size > 0)
+			to = mempcpy(to, pieces[i].data, pieces[i].size);
+	}
+}
+
+/* Adding a list to an empty one merges equal names, and keeps each name's sum. */
+static void check_counters(struct spw_env *env, struct spw_slice list)
+{
+	struct spw_buffer sums = { 0 };
+	struct spw_figure sum;
+	struct spw_slice rest;
+
+	require(spw_counters_add_all(env, &sums, list) == SPW_OK);
+	for (rest = spw_buffer_slice(&sums); spw_counters_take(&rest, &sum);) {
+		struct spw_figure counter;
+		uint64_t expected = 0;
+
+		for (struct spw_slice others = list; spw_counters_take(&others, &counter);)
+			expected +=
+				strcmp(counter.name, sum.name) == 0 ? (uint64_t)counter.value : 0;
+		require((uint64_t)sum.value == expected);
+	}
+	require(rest.size == 0);
+	spw_buffer_release(env, &sums);
+}
+
+static int put_piece_back(void *argument, const struct spw_piece *piece)
+{
+	spw_dataset *node = argument;
+	const struct spw_store *store = node->job->store;
+
+	require(lies_within(piece->segments, store->value));
+	check_counters(&node->job->env, piece->counters);
+	spw_stage_put_piece(node, piece);
+	require(same_bytes(store->written, store->value));
+	return SPW_OK;
+}
+
+static void check_piece(spw_dataset *node)
+{
+	int rc = spw_pieces_scan(node->job, &node->shape, put_piece_back, node);
+
+	require(rc == SPW_OK || rc == SPW_ECORRUPT);
+	require(spw_stage_open(node) == rc);
+	if (rc == SPW_OK && node->kind == SPW_NODE_STORE)
+		require(SPW_ITEMS(node->stage->bounds, uint64_t)[node->partitions] ==
+			spw_run_totals(spw_stage_runs(node)).weight);
+}
+
+static int compare_header(void *value, struct spw_digest shape,
+			  const struct spw_stage_header *header)
+{
+	require(memcmp(header, ((const struct spw_slice *)value)->data, sizeof(*header)) == 0);
+	return SPW_OK;
+}
+
+static void check_header(spw_dataset *node)
+{
+	struct spw_store *store = node->job->store;
+	int rc = spw_headers_scan(node->job, compare_header, &store->value);
+
+	require(rc == SPW_OK || rc == SPW_ECORRUPT);
+	if (spw_stage_load(node) != SPW_OK) {
+		require(store->value.size < sizeof(struct spw_stage_header));
+		return;
+	}
+	spw_stage_put_header(node);
+	require(same_bytes(store->written, store->value));
+}
+
+/* Reading the list ends, and no key leaves it. */
+static void check_cuts(spw_dataset *node)
+{
+	struct spw_buffer stored = { 0 };
+	struct spw_listed_cut listed;
+
+	require(spw_stage_load_cuts(node, &stored) == SPW_OK);
+	for (struct spw_slice list = spw_cut_list_legs(&stored); list.size > 0;) {
+		require(spw_cut_list_take_unit(&list) > 0);
+		while (spw_cut_list_take(&list, &listed))
+			require(lies_within(listed.cut.key, spw_buffer_slice(&stored)));
+	}
+	spw_buffer_release(&node->job->env, &stored);
+}
+
+static void fuzz_checkpoint(struct spw_env *env, struct spw_slice input)
+{
+	uint8_t choice = take_byte(&input);
+	struct spw_store store = { .key = exact_copy(take_piece(&input)) };
+	spw_job *job = scratch(sizeof(*job));
+	spw_dataset node = { .job = job,
+			     .kind = choice & 1 ? SPW_NODE_STORE : SPW_NODE_SHUFFLE,
+			     .partitions = 1 + choice / 2 };
+
+	store.value = exact_copy(input);
+	job->store = &store;
+	spw_env_init(&job->env, env->budget.limit);
+	require(spw_stage_new(&node) == SPW_OK);
+	check_piece(&node);
+	check_header(&node);
+	check_cuts(&node);
+	spw_stage_free(&node);
+	require(job->env.budget.used == 0);
+	spw_env_release(&job->env);
+}
+
+#define ZEROS_32 "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
+#define ZEROS_128 ZEROS_32 ZEROS_32 ZEROS_32 ZEROS_32
+#define COUNTERS "\1\0\0\0\0\0\0\0" SPW_BAD_RECORDS "\0\2\0\0\0\0\0\0\0" SPW_UNREUSABLE "\0"
+
+const struct target checkpoint_target = {
+	"checkpoint",
+	fuzz_checkpoint,
+	{ SEED("\5\x11hshape of a stage" ZEROS_128 ZEROS_128 COUNTERS),
+	  SEED("\0\0" ZEROS_32 ZEROS_32 COUNTERS) },
+};
