@@ -541,6 +541,12 @@ check-cluster: all tests/cluster/squares
 check-faults: tests/engine/faults_test$(EXEEXT)
 	tests/engine/faults_test$(EXEEXT) all
 
+FUZZ_RUNS = 10000000
+FUZZ_SECONDS = 60
+fuzz:
+	FUZZ_DIR='$(abs_builddir)/fuzzing' FUZZ_SECONDS=$(FUZZ_SECONDS) \
+		$(srcdir)/scripts/fuzz.sh $(FUZZ_RUNS) $(FUZZ_TARGETS)
+
 installcheck-local:
 	CC='$(CC)' HAVE_PYTHON=$(have_python) PYTHONDONTWRITEBYTECODE=1 \
 		$(srcdir)/scripts/check-install.sh '$(bindir)' '$(libdir)' '$(pkgconfigdir)'
@@ -571,7 +577,7 @@ bench: all tests/bench/generator tests/bench/pagerank_loop
 lint:
 	$(AM_V_at)$(srcdir)/scripts/lint.sh -std=c11 $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNINGS)
 
-.PHONY: bench check-cluster check-faults lint
+.PHONY: bench check-cluster check-faults fuzz lint
 
 bench_scripts = \
 	tests/bench/bench.py \
@@ -602,6 +608,7 @@ EXTRA_DIST = \
 	mypy.ini \
 	ruff.toml \
 	scripts \
-	tests/cluster
+	tests/cluster \
+	tests/fuzz
 
 include apps/python/Makefrag.am
