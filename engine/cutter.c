@@ -38,6 +38,7 @@ struct cutter {
 	bool divides_a_key;
 	struct sampler **heap;
 	size_t heap_size;
+	struct spw_key_scale scale;
 };
 
 static int add_cut(struct cutter *cutter, struct spw_cut cut, enum cut_kind kind)
@@ -79,17 +80,17 @@ static struct spw_slice cut_key(const struct cutter *cutter, struct spw_slice ke
 static int consider(struct cutter *cutter, const struct sampler *sampler)
 {
 	struct spw_slice whole = sampler->entry.key;
-	struct spw_cut cut = { .key = { NULL, 0 } };
+	struct spw_cut cut = { .key = cut_key(cutter, whole) };
 	struct spw_slice last;
 	int rc = SPW_OK;
 
 	if (cutter->partitions > 1)
 		rc = advance_to_partition(cutter, __builtin_bswap32(spw_load32(whole.data)));
-	if (rc < 0 || cutter->pending < cutter->target)
+	spw_key_scale_turn_to(&cutter->scale, spw_skip(cut.key, spw_prefix_size(cutter->partitions)));
+	if (rc < 0 || cutter->pending < cutter->target || cutter->leg->slicing == SPW_SLICE_NEVER)
 		return rc;
 	last = spw_bytes(cutter->list->data + cutter->list->size - cutter->last_key_size,
 			 cutter->last_key_size);
-	cut.key = cut_key(cutter, whole);
 	if (spw_compare(cut.key, last) > 0)
 		return add_cut(cutter, cut, CUT_INSIDE);
 	if (cutter->leg->slicing != SPW_SLICE_ANYWHERE || cut.key.size < whole.size)
@@ -161,10 +162,12 @@ static int merge_indexes(struct cutter *cutter, size_t runs)
 		rc = consider(cutter, first);
 		if (rc == SPW_OK)
 			rc = spw_index_next(&first->index, &first->entry);
-		if (rc == SPW_DONE)
+		if (rc == SPW_DONE) {
 			cutter->heap[0] = cutter->heap[--cutter->heap_size];
-		else
+		} else {
 			cutter->pending += first->entry.place.position - position;
+			spw_key_scale_add(&cutter->scale, first->entry.place.position - position);
+		}
 		sift_down(cutter, 0);
 	}
 	spw_delete(cutter->env, cutter->heap);
@@ -204,8 +207,11 @@ static int cut_leg(struct spw_plan *plan, const struct spw_leg *leg, bool *divid
 		runs += spw_run_count(leg->runs[i]);
 	}
 	cutter.target = range_size(plan, weight, runs);
-	if (rc == SPW_OK && cutter.target < weight && leg->slicing != SPW_SLICE_NEVER)
+	if (rc == SPW_OK && cutter.target < weight)
 		rc = merge_indexes(&cutter, runs);
+	if (rc == SPW_OK && leg->slicing != SPW_SLICE_ANYWHERE)
+		spw_advise_of_keys(&plan->node->job->monitor.advisor, plan->node->stage->serial,
+				   &cutter.scale, weight, plan->shares.workers);
 	if (rc == SPW_OK)
 		rc = advance_to_partition(&cutter, cutter.partitions - 1);
 	if (rc == SPW_OK)

@@ -59,6 +59,7 @@ static int run_stage(spw_dataset *node, unsigned most_workers)
 	if (node->stage->stale && !spw_stage_outdated(node))
 		spw_tell_of_change(job, node->streamed);
 	job->progress.stage++;
+	spw_monitor_begin_stage(node);
 	rc = make_plan(&plan, node, most_workers);
 	while (rc == SPW_OK && (rc = spw_compact(&plan)) == SPW_OK) {
 		spw_plan_release(&plan);

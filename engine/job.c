@@ -93,6 +93,7 @@ static void close_store(spw_job *job)
 int spw_job_finish(spw_job *job)
 {
 	job->finished = true;
+	spw_monitor_close(job, true);
 	close_store(job);
 	return job->workdir.path != NULL ? spw_workdir_remove(&job->workdir, &job->env) : SPW_OK;
 }
@@ -101,6 +102,7 @@ void spw_job_free(spw_job *job)
 {
 	if (job == NULL)
 		return;
+	spw_monitor_close(job, false);
 	/* A store that could not be opened may hold work all the same. */
 	if (job->store != NULL && spw_job_checkpoint(job) == NULL)
 		(void)spw_job_finish(job);
@@ -142,17 +144,18 @@ void spw_job_notice(spw_job *job, const char *format, ...)
 	struct spw_error line;
 	va_list arguments;
 
-	if (job->on_notice == NULL)
-		return;
 	va_start(arguments, format);
 	spw_error_vformat(&line, SPW_OK, format, arguments);
 	va_end(arguments);
-	job->on_notice(job->notice_argument, line.message);
+	spw_monitor_notice(job, line.message);
+	if (job->on_notice != NULL)
+		job->on_notice(job->notice_argument, line.message);
 }
 
 void spw_job_report_progress(spw_job *job)
 {
 	spw_workdir_publish(&job->workdir, &job->progress);
+	spw_monitor_tick(job);
 	if (job->on_progress != NULL)
 		job->on_progress(job->progress_argument, &job->progress);
 }

@@ -2,6 +2,7 @@
 #ifndef SPW_ENGINE_JOB_H
 #define SPW_ENGINE_JOB_H
 
+#include "engine/report/monitor.h"
 #include "engine/settings.h"
 #include "engine/store.h"
 #include "engine/workdir.h"
@@ -53,6 +54,7 @@ struct spw_job {
 	struct spw_buffer result; /* lent by the latest action */
 	struct spw_buffer explanation;
 	struct spw_progress progress;
+	struct spw_monitor monitor;
 
 	spw_progress_fn *on_progress;
 	void *progress_argument;

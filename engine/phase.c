@@ -19,6 +19,7 @@ struct lane {
 	bool busy;
 	unsigned losses;
 	struct spw_assignment assignment;
+	uint64_t began;
 	uint64_t memory;
 };
 
@@ -180,6 +181,7 @@ static int submit(struct phase *phase, unsigned worker)
 	assignment->first_segment = spw_job_fresh_id(phase->job);
 	assignment->bad_allowed = bad_allowed(phase);
 	assignment->fingerprints = phase->node->stage->header.fingerprinted;
+	phase->lanes[worker].began = spw_monitor_begin_task(phase->job, worker);
 	return spw_executor_submit(phase->executor, worker, assignment);
 }
 
@@ -281,6 +283,7 @@ static void record_figures(struct phase *phase, const struct spw_outcome *outcom
 	for (unsigned i = 0; i < phase->plan->shares.workers; i++)
 		memory += phase->lanes[i].memory;
 	stats[SPW_STAT_PEAK_MEMORY] = (int64_t)spw_max(stats[SPW_STAT_PEAK_MEMORY], memory);
+	spw_monitor_sample(phase->job, memory);
 }
 
 static void tell_notes(spw_job *job, struct spw_slice notes)
@@ -324,6 +327,8 @@ static int commit(struct phase *phase, const struct spw_outcome *outcome)
 
 static int handle(struct phase *phase, const struct spw_outcome *outcome)
 {
+	spw_monitor_end_task(phase->job, outcome->worker, phase->lanes[outcome->worker].began,
+			     outcome->loss != NULL || outcome->report->error.code < 0);
 	if (outcome->loss != NULL)
 		return retry(phase, outcome);
 	if (outcome->report->error.code == SPW_ECRASHED)
@@ -410,6 +415,7 @@ int spw_phase_run(struct spw_plan *plan, double from, double to)
 	phase.started = spw_now();
 	phase.reported = phase.started;
 	job->stats[SPW_STAT_WORKERS] = job->settings.workers > 0 ? workers : 0;
+	spw_monitor_begin_phase(plan);
 	spw_backlog_init(&phase.backlog, plan);
 	phase.lanes = spw_new(&job->env, workers * sizeof(*phase.lanes));
 	if (phase.lanes == NULL)

@@ -162,6 +162,7 @@ static int load(spw_dataset *node)
 	spw_trace_ancestry(node);
 	if (node->stage == NULL)
 		return SPW_OK;
+	spw_monitor_add_stage(node);
 	rc = spw_stage_load(node);
 	if (rc == SPW_OK && node->stage->header.state != SPW_STAGE_ABSENT && !node->stage->stale &&
 	    !job->told_of_resume) {
@@ -174,9 +175,13 @@ static int load(spw_dataset *node)
 int spw_action_begin(spw_dataset *node, const char *output)
 {
 	spw_job *job = node->job;
-	int rc = spw_job_check_cancel(job, &job->env);
+	int rc;
 
+	spw_job_serve(job);
 	job->actions++;
+	rc = spw_monitor_begin_action(job);
+	if (rc == SPW_OK)
+		rc = spw_job_check_cancel(job, &job->env);
 	if (rc == SPW_OK)
 		rc = spw_prepare(node, output, true);
 	return rc < 0 ? rc : spw_graph_pass(node, SPW_PASS_LOADED, load);
@@ -201,11 +206,13 @@ int spw_action_end(spw_dataset *node, int rc)
 	spw_job *job = node->job;
 
 	node->holds -= node->holds > 0;
+	if (rc < 0)
+		spw_shares_advise(job);
+	spw_monitor_end_action(job, rc);
 	if (rc >= 0)
 		return spw_graph_pass(node, SPW_PASS_ACCOUNTED, account);
 	if (rc == SPW_ECANCELLED)
 		job->env.cancelled = false;
 	job->disposable |= rc == SPW_EPIPE;
-	spw_shares_advise(job);
 	return rc;
 }

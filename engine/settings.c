@@ -108,6 +108,11 @@ static bool set_work_dir(struct spw_settings *settings, const char *value)
 	return keep_text(settings->work_dir, sizeof(settings->work_dir), value);
 }
 
+static bool set_report(struct spw_settings *settings, const char *value)
+{
+	return keep_text(settings->report, sizeof(settings->report), value);
+}
+
 static bool set_encoding(struct spw_settings *settings, const char *value)
 {
 	return spw_encoding_is_known(value) &&
@@ -217,6 +222,7 @@ static const struct setting {
 	{ "memory", set_memory, "a size of at least 32M, such as 256M, 4G or 50%" },
 	{ "workers", set_workers, "a whole number from 0 to 65536" },
 	{ "work-dir", set_work_dir, "the path of a directory" },
+	{ "report", set_report, "the path of a file" },
 	{ "compress", set_compress, "auto, off, or a zstd level up to 22" },
 	{ "encoding", set_encoding, "a name that iconv --list shows, such as UTF-16 or latin1" },
 	{ "restart", set_restart, "yes or no" },

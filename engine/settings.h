@@ -13,6 +13,7 @@ struct spw_settings {
 	size_t memory;
 	unsigned workers;        /* 0: in the caller's process */
 	char work_dir[PATH_MAX]; /* empty: none */
+	char report[PATH_MAX];   /* empty: none */
 	char encoding[64];       /* empty: none */
 	int compress;            /* as in spill/codec.h */
 	bool restart;

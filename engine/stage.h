@@ -69,6 +69,9 @@ struct spw_stage {
 	bool cached; /* until spw_release() */
 	bool result; /* of an action, which a later start replays: kept to the end */
 
+	uint32_t serial; /* on the job's page: from 1, once an action needs it */
+	struct spw_work work;
+
 	unsigned number;           /* in spw_explain() */
 	struct spw_output *output; /* of a save, during its action */
 	bool is_stream;

@@ -1,6 +1,7 @@
 /* engine/status.c - the status file, and finding jobs to show or to clean away. */
 #include "engine/workdir.h"
 
+#include "engine/report/files.h"
 #include "formats/destination.h"
 #include "spill/hash.h"
 
@@ -193,6 +194,7 @@ static void report_job(struct spw_env *env, const char *path, spw_status_fn *rep
 {
 	struct usage usage = { 0 };
 	struct status_file file = read_status(path);
+	char *facts = spw_facts_read(env, path);
 	struct spw_status status = {
 		.directory = path,
 		.running = spw_workdir_locked(path),
@@ -205,11 +207,13 @@ static void report_job(struct spw_env *env, const char *path, spw_status_fn *rep
 		.progress.seconds = file.seconds,
 		.progress.seconds_left = file.seconds_left,
 		.progress.bytes_per_second = file.bytes_per_second,
+		.facts = facts,
 	};
 
 	(void)spw_entries_visit(env, path, add_usage, &usage); /* the job may just have finished */
 	status.disk_bytes = usage.bytes;
 	report(argument, &status);
+	spw_delete(env, facts);
 }
 
 int spw_workdir_status(struct spw_env *env, const char *parent, const char *path,

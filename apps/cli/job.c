@@ -39,6 +39,8 @@ const struct command_option job_options[] = {
 	  "restart" },
 	{ "cluster", 0, "WHERE", "run the tasks on slurm or spark://HOST:PORT", parse_setting,
 	  "cluster" },
+	{ "report", 0, "FILE", "keep an HTML page about the job up to date", parse_setting,
+	  "report" },
 	{ "stats", 0, "FILE", "write the job's figures as JSON", parse_text, &given.stats },
 	{ "quiet", 0, NULL, "show no progress and no notices", parse_switch, &given.quiet },
 	{ "progress", 0, NULL, "show progress even without a terminal", parse_switch,

@@ -1,12 +1,22 @@
 /* apps/commands/status.c - show jobs that are running or were interrupted. */
 #include "apps/cli/console.h"
+#include "apps/cli/facts.h"
 #include "apps/cli/places.h"
 #include "apps/cli/progress.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <time.h>
 
-static void print_status(void *argument, const struct spw_status *status)
+static bool as_json;
+
+static const struct command_option status_options[] = {
+	{ "work-dir", 0, "DIR", "what the job was given as --work-dir", parse_setting, "work-dir" },
+	{ "json", 0, NULL, "write a line of JSON for each job", parse_switch, &as_json },
+	{ 0 },
+};
+
+static void print_text(const struct spw_status *status, const json_t *facts)
 {
 	const struct spw_progress *progress = &status->progress;
 	double age = difftime(time(NULL), (time_t)status->updated);
@@ -20,11 +30,53 @@ static void print_status(void *argument, const struct spw_status *status)
 		printf("  %s%s\n", describe_position(progress).text,
 		       status->running ? describe_pace(progress).text : "");
 	printf("  %s on disk\n", describe_size((double)status->disk_bytes).text);
+	facts_print(facts);
+}
+
+/* JSON has no way to hold a path that is not UTF-8, so its other bytes become \xNN. */
+static json_t *path_as_json(const char *path)
+{
+	json_t *text = json_string(path);
+	char spelled[4 * PATH_MAX];
+	size_t size = 0;
+
+	if (text)
+		return text;
+	for (const unsigned char *byte = (const unsigned char *)path; *byte; byte++)
+		size += (size_t)sprintf(spelled + size, *byte < 0x80 ? "%c" : "\\x%02x", *byte);
+	return json_stringn(spelled, size);
+}
+
+static bool print_json(const struct spw_status *status, json_t *facts)
+{
+	json_t *job = json_pack("{so sb sI sI}", "directory", path_as_json(status->directory),
+				"running", status->running, "process", (json_int_t)status->process,
+				"disk_bytes", (json_int_t)status->disk_bytes);
+	bool printed = json_object_update(job, facts) == 0 &&
+		       json_dumpf(job, stdout, JSON_COMPACT) == 0 && putchar('\n') != EOF;
+
+	json_decref(job);
+	return printed;
+}
+
+static void print_status(void *argument, const struct spw_status *status)
+{
+	json_t *facts = facts_load(status);
+	bool *failed = argument;
+
+	if (as_json)
+		*failed |= !print_json(status, facts);
+	else
+		print_text(status, facts);
+	json_decref(facts);
 }
 
 static int show_jobs_at(spw_job *job, const char *path)
 {
-	return spw_job_status(job, path, print_status, NULL);
+	bool failed = false;
+	int found = spw_job_status(job, path, print_status, &failed);
+
+	return failed ? spw_job_fail(job, SPW_EIO, "the status could not be written") : found;
 }
 
 static int run_status(struct invocation *invocation)
@@ -36,6 +88,8 @@ const struct command status_command = {
 	.name = "status",
 	.operands = "[PATH...]",
 	.summary = "Show running and interrupted jobs, by output or work directory",
-	.options = place_options,
+	.details = "Shows a job's stages, tasks, memory, spills, counters, errors and advice: the\n"
+		   "facts on the page that --report writes, whether or not it was given.",
+	.options = status_options,
 	.run = run_status,
 };

@@ -21,6 +21,7 @@ SPW_API spw_job *spw_job_new(void);
  *              By default one per processor. Reduced to fit the memory.
  *   work-dir   a directory in which the job makes a folder of its own. By default
  *              the folder is OUTPUT.spillway, after the first action's output.
+ *   report     an HTML file that shows the job, replaced while it runs and at its end.
  *   compress   a zstd level for runs, "off", or "auto" (the default).
  *   encoding   iconv's name for the encoding of all text that is read, which
  *              becomes UTF-8. By default text is taken as the bytes it is.
@@ -114,6 +115,7 @@ struct spw_status {
 	int64_t updated; /* seconds since the epoch */
 	uint64_t disk_bytes;
 	struct spw_progress progress;
+	const char *facts; /* what its page shows, as JSON (docs/monitoring.md); may be NULL */
 };
 
 typedef void spw_status_fn(void *argument, const struct spw_status *status);

@@ -1,0 +1,133 @@
+#include "engine/report/advice.h"
+
+#include <inttypes.h>
+#include <spillway/key.h>
+#include <stdio.h>
+
+/* A smaller key is over too soon to matter. */
+#define LEAST_SKEW (4 * SPW_MIB)
+/* A key is heavy with more than one worker's part of a stage, or more than this part. */
+#define HEAVY_FRACTION 4
+
+struct key_text {
+	char text[4 * SPW_KEY_KEPT + 8];
+	size_t size;
+};
+
+void spw_key_scale_turn_to(struct spw_key_scale *scale, struct spw_slice key)
+{
+	uint64_t hash = spw_hash(key.data, key.size, 0);
+
+	if (hash == scale->current.hash)
+		return;
+	scale->current = (struct spw_streak){ .hash = hash, .key_size = key.size };
+	memcpy(scale->current.key, key.data, spw_min(key.size, SPW_KEY_KEPT));
+}
+
+void spw_key_scale_add(struct spw_key_scale *scale, uint64_t weight)
+{
+	scale->current.weight += weight;
+	if (scale->current.weight > scale->heaviest.weight)
+		scale->heaviest = scale->current;
+}
+
+void spw_advise_of_keys(struct spw_advisor *advisor, uint32_t stage,
+			const struct spw_key_scale *scale, uint64_t total, unsigned workers)
+{
+	uint64_t weight = scale->heaviest.weight;
+
+	if (weight >= LEAST_SKEW && weight > total / spw_max(workers, HEAVY_FRACTION) &&
+	    advisor->skew_count < SPW_FINDINGS_KEPT)
+		advisor->skews[advisor->skew_count++] =
+			(struct spw_skew){ stage, total, scale->heaviest };
+}
+
+void spw_advise_of_merge(struct spw_advisor *advisor, uint32_t stage, uint64_t runs,
+			 uint64_t weight)
+{
+	size_t at = 0;
+
+	while (at < advisor->merge_count && advisor->merges[at].stage != stage)
+		at++;
+	if (at == SPW_FINDINGS_KEPT)
+		return;
+	advisor->merge_count = spw_max(advisor->merge_count, at + 1);
+	advisor->merges[at].stage = stage;
+	advisor->merges[at].runs += runs;
+	advisor->merges[at].weight += weight;
+}
+
+/* Bytes that are not UTF-8 are escaped later, with all other text. */
+static void put_bytes(struct key_text *out, struct spw_slice bytes)
+{
+	const uint8_t *byte = bytes.data;
+
+	for (size_t i = 0; i < bytes.size && out->size + sizeof("\\x00") <= sizeof(out->text); i++)
+		out->size += (size_t)snprintf(out->text + out->size, sizeof("\\x00"),
+					      byte[i] < ' ' ? "\\x%02x" : "%c", byte[i]);
+}
+
+/* Takes a field of spillway/key.h off the key, if it starts with one. */
+static bool put_field(struct key_text *out, struct spw_slice *key)
+{
+	char field[SPW_KEY_KEPT];
+	int64_t integer;
+	double real;
+	size_t size;
+
+	if (spw_key_get_int(key, &integer))
+		size = (size_t)snprintf(field, sizeof(field), "%" PRId64, integer);
+	else if (spw_key_get_float(key, &real))
+		size = (size_t)snprintf(field, sizeof(field), "%g", real);
+	else if (spw_key_get_null(key))
+		size = (size_t)snprintf(field, sizeof(field), "null");
+	else if (!spw_key_get_string(key, field, &size))
+		return false;
+	put_bytes(out, spw_bytes(field, size));
+	put_bytes(out, spw_string(key->size > 0 ? ", " : ""));
+	return true;
+}
+
+/* Nothing says how a key is encoded: it is shown as a tuple if all of it reads as one. */
+static struct key_text describe_key(const struct spw_streak *streak)
+{
+	struct spw_slice key = spw_bytes(streak->key, spw_min(streak->key_size, SPW_KEY_KEPT));
+	struct spw_slice rest = key;
+	struct key_text out = { .size = 0 };
+
+	while (rest.size > 0 && put_field(&out, &rest))
+		continue;
+	if (rest.size > 0) {
+		out = (struct key_text){ .size = 0 };
+		put_bytes(&out, key);
+	}
+	put_bytes(&out, spw_string(streak->key_size > SPW_KEY_KEPT ? "..." : ""));
+	return out;
+}
+
+static uint64_t mebibytes(uint64_t bytes)
+{
+	return (bytes + SPW_MIB - 1) / SPW_MIB;
+}
+
+void spw_skew_describe(const struct spw_skew *skew, char *text)
+{
+	(void)snprintf(text, SPW_ADVICE_SIZE,
+		       "The key \"%s\" has about %.0f%% of the input of stage %" PRIu32 " (%" PRIu64
+		       " MiB), and one task must read it all. If it stands for a missing value, "
+		       "filter it out first. Otherwise combine its values before the shuffle, "
+		       "or spread it over several keys with a suffix.",
+		       describe_key(&skew->streak).text,
+		       100 * (double)skew->streak.weight / (double)skew->total, skew->stage,
+		       mebibytes(skew->streak.weight));
+}
+
+void spw_extra_merge_describe(const struct spw_extra_merge *merge, size_t memory, char *text)
+{
+	(void)snprintf(text, SPW_ADVICE_SIZE,
+		       "Stage %" PRIu32 " had more runs than a worker can read at once, so %" PRIu64
+		       " of them (%" PRIu64 " MiB) were merged in an extra pass. Try --memory %" PRIu64
+		       "M or fewer --workers, and raise the limit on open files (ulimit -n) if it "
+		       "is low.",
+		       merge->stage, merge->runs, mebibytes(merge->weight), 2 * mebibytes(memory));
+}

@@ -1,0 +1,225 @@
+#include "engine/report/monitor.h"
+
+#include "engine/cluster/frame.h"
+#include "engine/plan.h"
+#include "engine/report/facts.h"
+#include "engine/report/files.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define SECONDS_PER_PUBLICATION 0.5
+/* The end of an action is published at once, while that takes less than this of the time. */
+#define AFFORDABLE_SHARE 0.002
+
+uint64_t spw_monitor_time(const struct spw_monitor *monitor)
+{
+	return monitor->began > 0 ? (uint64_t)((spw_now() - monitor->began) * 1000) : 0;
+}
+
+static double processor_seconds(void)
+{
+	struct timespec time = { 0 };
+
+	(void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* Gives the running stage what the job has gained since the last call. */
+static void credit_stage(spw_job *job)
+{
+	struct spw_monitor *monitor = &job->monitor;
+	struct spw_work *before = &monitor->credited;
+	struct spw_work now = { .run = job->stats[SPW_STAT_TASKS_RUN],
+				.reused = job->stats[SPW_STAT_TASKS_REUSED],
+				.retried = job->stats[SPW_STAT_TASKS_RETRIED],
+				.spilled = job->stats[SPW_STAT_SPILL_BYTES_WRITTEN],
+				.milliseconds = (int64_t)spw_monitor_time(monitor) };
+
+	if (monitor->stage != NULL && monitor->state == SPW_JOB_RUNNING) {
+		struct spw_work *work = &monitor->stage->stage->work;
+
+		work->run += now.run - before->run;
+		work->reused += now.reused - before->reused;
+		work->retried += now.retried - before->retried;
+		work->spilled += now.spilled - before->spilled;
+		work->milliseconds += now.milliseconds - before->milliseconds;
+	}
+	*before = now;
+}
+
+static void publish(spw_job *job)
+{
+	struct spw_monitor *monitor = &job->monitor;
+	bool has_page = monitor->page[0] != '\0';
+	bool has_directory = job->workdir.path != NULL && !job->finished;
+	double before = processor_seconds();
+	struct spw_error error;
+	json_t *facts;
+
+	credit_stage(job);
+	facts = has_page || has_directory ? spw_facts_gather(job) : NULL;
+	if (facts != NULL && has_directory)
+		spw_facts_write(job->workdir.path, facts);
+	if (facts != NULL && has_page && spw_page_write(monitor->page, facts, &error) < 0 &&
+	    !monitor->page_failed) {
+		monitor->page_failed = true;
+		spw_job_notice(job, "%s; the job does not depend on it", error.message);
+	}
+	json_decref(facts);
+	monitor->spent += processor_seconds() - before;
+	monitor->published = spw_now();
+}
+
+void spw_monitor_tick(spw_job *job)
+{
+	if (job->monitor.began > 0 && spw_now() - job->monitor.published >= SECONDS_PER_PUBLICATION)
+		publish(job);
+}
+
+static void add_event(struct spw_monitor *monitor, const char *text, bool is_error)
+{
+	struct spw_event *event = &monitor->events[monitor->event_count++ % SPW_EVENTS_KEPT];
+
+	event->time = spw_monitor_time(monitor);
+	event->is_error = is_error;
+	(void)snprintf(event->text, sizeof(event->text), "%s", text);
+}
+
+void spw_monitor_notice(spw_job *job, const char *text)
+{
+	add_event(&job->monitor, text, false);
+}
+
+static int locate_page(spw_job *job, struct spw_error *error)
+{
+	if (job->settings.report[0] == '\0' || job->monitor.page[0] != '\0')
+		return SPW_OK;
+	return spw_page_locate(job->monitor.page, job->settings.report, error);
+}
+
+int spw_monitor_begin_action(spw_job *job)
+{
+	struct spw_monitor *monitor = &job->monitor;
+
+	if (monitor->began == 0)
+		monitor->began = spw_now();
+	monitor->state = SPW_JOB_RUNNING;
+	monitor->stage = NULL;
+	return locate_page(job, &job->env.error);
+}
+
+static void note_failure(spw_job *job, int rc)
+{
+	bool stopped = rc == SPW_ECANCELLED || rc == SPW_EPIPE;
+
+	job->monitor.state = stopped ? SPW_JOB_STOPPED : SPW_JOB_FAILED;
+	add_event(&job->monitor, job->env.error.message, !stopped);
+}
+
+void spw_monitor_end_action(spw_job *job, int rc)
+{
+	struct spw_monitor *monitor = &job->monitor;
+
+	if (monitor->closed)
+		return;
+	credit_stage(job);
+	memset(monitor->rows, 0, sizeof(monitor->rows));
+	if (rc < 0)
+		note_failure(job, rc);
+	else
+		monitor->stage = NULL;
+	if (rc < 0 || monitor->spent < (spw_now() - monitor->began) * AFFORDABLE_SHARE)
+		publish(job);
+	else
+		spw_monitor_tick(job);
+}
+
+void spw_monitor_close(spw_job *job, bool finished)
+{
+	struct spw_monitor *monitor = &job->monitor;
+	bool has_error = job->env.error.code < 0;
+	struct spw_error ignored;
+
+	if (monitor->closed)
+		return;
+	monitor->closed = true;
+	/* A cluster's node runs the program too, and never gets as far as an action. */
+	if (monitor->began == 0 && getenv(SPW_NODE_VARIABLE) != NULL)
+		return;
+	if (monitor->began == 0 && (finished || has_error))
+		(void)locate_page(job, &ignored);
+	if (monitor->state == SPW_JOB_RUNNING && !finished && has_error)
+		note_failure(job, (int)job->env.error.code);
+	else if (monitor->state == SPW_JOB_RUNNING)
+		monitor->state = finished ? SPW_JOB_FINISHED : SPW_JOB_STOPPED;
+	publish(job);
+}
+
+void spw_monitor_add_stage(spw_dataset *node)
+{
+	if (node->stage->serial == 0)
+		node->stage->serial = ++node->job->monitor.stages;
+}
+
+void spw_monitor_begin_stage(spw_dataset *node)
+{
+	struct spw_monitor *monitor = &node->job->monitor;
+
+	credit_stage(node->job);
+	memset(monitor->rows, 0, sizeof(monitor->rows));
+	monitor->stage = node;
+	monitor->latest_stage = node->stage->serial;
+}
+
+void spw_monitor_begin_phase(const struct spw_plan *plan)
+{
+	struct spw_monitor *monitor = &plan->node->job->monitor;
+	const struct spw_shares *shares = &plan->shares;
+	unsigned nodes = (shares->workers + shares->local - 1) / shares->local;
+
+	monitor->workers = spw_max(monitor->workers, shares->workers);
+	monitor->nodes = spw_max(monitor->nodes, nodes);
+	if (plan->merges) {
+		struct spw_run runs = spw_plan_leg(plan, 0)->runs[0];
+
+		spw_advise_of_merge(&monitor->advisor, monitor->latest_stage, spw_run_count(runs),
+				    spw_run_totals(runs).weight);
+	}
+}
+
+uint64_t spw_monitor_begin_task(spw_job *job, unsigned worker)
+{
+	uint64_t now = spw_monitor_time(&job->monitor);
+
+	if (worker < SPW_HISTORY_ROWS) {
+		job->monitor.rows[worker].busy = true;
+		job->monitor.rows[worker].since = now;
+	}
+	return now;
+}
+
+void spw_monitor_end_task(spw_job *job, unsigned worker, uint64_t began, bool failed)
+{
+	struct spw_monitor *monitor = &job->monitor;
+	struct spw_bar bar = { .start = began,
+			       .end = spw_monitor_time(monitor),
+			       .tasks = 1,
+			       .first_stage = monitor->latest_stage,
+			       .last_stage = monitor->latest_stage,
+			       .row = worker % SPW_HISTORY_ROWS,
+			       .failed = failed };
+
+	if (worker < SPW_HISTORY_ROWS)
+		monitor->rows[worker].busy = false;
+	spw_history_add_bar(&monitor->history, bar);
+}
+
+void spw_monitor_sample(spw_job *job, uint64_t memory)
+{
+	struct spw_sample sample = { spw_monitor_time(&job->monitor), memory,
+				     (uint64_t)job->stats[SPW_STAT_SPILL_BYTES_WRITTEN] };
+
+	spw_history_add_sample(&job->monitor.history, sample);
+}
