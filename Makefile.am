@@ -199,6 +199,16 @@ engine_sources = \
 	engine/rekey.h \
 	engine/repair.c \
 	engine/repair.h \
+	engine/report/advice.c \
+	engine/report/advice.h \
+	engine/report/facts.c \
+	engine/report/facts.h \
+	engine/report/files.c \
+	engine/report/files.h \
+	engine/report/history.c \
+	engine/report/history.h \
+	engine/report/monitor.c \
+	engine/report/monitor.h \
 	engine/save.c \
 	engine/scratch.c \
 	engine/scratch.h \
@@ -240,8 +250,9 @@ library_dependencies = $(ZSTD_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) $(LMDB_LIBS) $(JAN
 noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES = $(spill_sources) $(formats_sources) $(engine_sources)
 libinternal_la_LIBADD = $(library_dependencies)
-# The assembler includes it, unseen by dependency tracking.
+# The assembler includes them, unseen by dependency tracking.
 engine/cluster/launch.lo: engine/cluster/spark_bridge.py
+engine/report/files.lo: engine/report/page.html
 
 lib_LTLIBRARIES = libspillway.la
 libspillway_la_SOURCES =
@@ -269,6 +280,8 @@ app_sources = \
 	apps/cli/command.h \
 	apps/cli/console.c \
 	apps/cli/console.h \
+	apps/cli/facts.c \
+	apps/cli/facts.h \
 	apps/cli/job.c \
 	apps/cli/job.h \
 	apps/cli/options.c \
@@ -441,6 +454,7 @@ unit_tests = \
 	tests/engine/mapreduce_test \
 	tests/engine/pipe_test \
 	tests/engine/random_plan_test \
+	tests/engine/report_test \
 	tests/engine/resume_test \
 	tests/engine/settings_test \
 	tests/engine/shape_test \
@@ -500,6 +514,7 @@ command_tests = \
 	tests/apps/test_memory.py \
 	tests/apps/test_options.py \
 	tests/apps/test_output.py \
+	tests/apps/test_report.py \
 	tests/apps/test_resume.py \
 	tests/apps/test_shuffle.py \
 	tests/apps/test_sort.py \
@@ -604,6 +619,7 @@ EXTRA_DIST = \
 	README.md \
 	docs \
 	engine/cluster/spark_bridge.py \
+	engine/report/page.html \
 	libspillway.sym \
 	mypy.ini \
 	ruff.toml \

@@ -86,7 +86,8 @@ static int consider(struct cutter *cutter, const struct sampler *sampler)
 
 	if (cutter->partitions > 1)
 		rc = advance_to_partition(cutter, __builtin_bswap32(spw_load32(whole.data)));
-	spw_key_scale_turn_to(&cutter->scale, spw_skip(cut.key, spw_prefix_size(cutter->partitions)));
+	spw_key_scale_turn_to(&cutter->scale,
+			      spw_skip(cut.key, spw_prefix_size(cutter->partitions)));
 	if (rc < 0 || cutter->pending < cutter->target || cutter->leg->slicing == SPW_SLICE_NEVER)
 		return rc;
 	last = spw_bytes(cutter->list->data + cutter->list->size - cutter->last_key_size,

@@ -55,8 +55,7 @@ json_t *facts_load(const struct spw_status *status)
 	if (status->running)
 		return facts;
 	mark_interrupted(facts);
-	json_array_foreach (json_object_get(facts, "stages"), i, stage)
-		mark_interrupted(stage);
+	json_array_foreach(json_object_get(facts, "stages"), i, stage) mark_interrupted(stage);
 	return facts;
 }
 
@@ -78,13 +77,15 @@ static void print_plan(const json_t *stage)
 	const json_t *item;
 	size_t i;
 
-	json_array_foreach (json_object_get(stage, "parents"), i, item)
+	json_array_foreach(json_object_get(stage, "parents"), i, item)
 		printf("stage %lld ", (long long)json_integer_value(item));
-	json_array_foreach (json_object_get(stage, "inputs"), i, item) {
+	json_array_foreach(json_object_get(stage, "inputs"), i, item)
+	{
 		print_escaped(stdout, text_of(item));
 		putchar(' ');
 	}
-	json_array_foreach (json_object_get(stage, "steps"), i, item) {
+	json_array_foreach(json_object_get(stage, "steps"), i, item)
+	{
 		fputs(i > 0 ? " -> " : "-> ", stdout);
 		print_escaped(stdout, text_of(item));
 	}
@@ -99,12 +100,13 @@ static void print_stages(const json_t *facts)
 
 	printf("  %5s  %-11s %6s %6s %7s %10s %8s  %s\n", "stage", "state", "run", "reused",
 	       "retried", "spilled", "time", "plan");
-	json_array_foreach (stages, i, stage) {
+	json_array_foreach(stages, i, stage)
+	{
 		const char *state = text_at(stage, "state");
 
-		printf("  %5lld  %-11.*s %6lld %6lld %7lld %10s %7.1fs  ", number_at(stage, "number"),
-		       (int)strspn(state, "abcdefghijklmnopqrstuvwxyz"), state,
-		       number_at(stage, "tasks_run"), number_at(stage, "tasks_reused"),
+		printf("  %5lld  %-11.*s %6lld %6lld %7lld %10s %7.1fs  ",
+		       number_at(stage, "number"), (int)strspn(state, "abcdefghijklmnopqrstuvwxyz"),
+		       state, number_at(stage, "tasks_run"), number_at(stage, "tasks_reused"),
 		       number_at(stage, "tasks_retried"),
 		       size_at(stage, "spill_bytes_written").text, seconds_at(stage));
 		print_plan(stage);
@@ -123,7 +125,8 @@ static void print_workers(const json_t *facts)
 		const json_t *bar;
 		size_t i;
 
-		json_array_foreach (json_object_get(facts, "timeline"), i, bar) {
+		json_array_foreach(json_object_get(facts, "timeline"), i, bar)
+		{
 			const char *outcome = text_of(json_array_get(bar, BAR_OUTCOME));
 			double tasks = json_number_value(json_array_get(bar, BAR_TASKS));
 
@@ -155,14 +158,15 @@ void facts_print(const json_t *facts)
 	print_totals(facts);
 	print_stages(facts);
 	print_workers(facts);
-	json_object_foreach (json_object_get(facts, "counters"), name, item) {
+	json_object_foreach(json_object_get(facts, "counters"), name, item)
+	{
 		fputs("  counter ", stdout);
 		print_escaped(stdout, name);
 		printf(": %lld\n", (long long)json_integer_value(item));
 	}
-	json_array_foreach (json_object_get(facts, "events"), i, item)
+	json_array_foreach(json_object_get(facts, "events"), i, item)
 		print_line(strcmp(text_at(item, "kind"), "error") == 0 ? "error" : "notice",
 			   text_at(item, "text"));
-	json_array_foreach (json_object_get(facts, "advice"), i, item)
+	json_array_foreach(json_object_get(facts, "advice"), i, item)
 		print_line("advice", text_at(item, "text"));
 }

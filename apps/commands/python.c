@@ -50,6 +50,8 @@ static const struct command_option options[] = {
 	{ "restart", 0, NULL, "discard the checkpoints of an earlier start", forward, "restart" },
 	{ "cluster", 0, "WHERE", "run the tasks on slurm or spark://HOST:PORT", check_and_forward,
 	  "cluster" },
+	{ "report", 0, "FILE", "keep an HTML page about the job up to date", check_and_forward,
+	  "report" },
 	{ "stats", 0, "FILE", "write the job's figures as JSON", forward, "stats" },
 	{ "quiet", 0, NULL, "show no progress and no notices", forward, "quiet" },
 	{ "progress", 0, NULL, "show progress even without a terminal", forward, "progress" },

@@ -10,7 +10,7 @@
 #define HEAVY_FRACTION 4
 
 struct key_text {
-	char text[4 * SPW_KEY_KEPT + 8];
+	char text[4 * SPW_KEY_KEPT + 16];
 	size_t size;
 };
 
@@ -88,20 +88,38 @@ static bool put_field(struct key_text *out, struct spw_slice *key)
 	return true;
 }
 
-/* Nothing says how a key is encoded: it is shown as a tuple if all of it reads as one. */
+static bool has_control_bytes(struct spw_slice key)
+{
+	for (size_t i = 0; i < key.size; i++) {
+		if (((const uint8_t *)key.data)[i] < ' ')
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Nothing says how a key is encoded, and most text also reads as a tuple of small numbers.
+ * So only a key that cannot be text is shown as a tuple; one that is a number too, as both.
+ */
 static struct key_text describe_key(const struct spw_streak *streak)
 {
 	struct spw_slice key = spw_bytes(streak->key, spw_min(streak->key_size, SPW_KEY_KEPT));
 	struct spw_slice rest = key;
 	struct key_text out = { .size = 0 };
+	bool may_be_text = !has_control_bytes(key);
+	int64_t number;
 
-	while (rest.size > 0 && put_field(&out, &rest))
+	put_bytes(&out, spw_string("\""));
+	while (!may_be_text && rest.size > 0 && put_field(&out, &rest))
 		continue;
 	if (rest.size > 0) {
-		out = (struct key_text){ .size = 0 };
+		out.size = strlen("\"");
 		put_bytes(&out, key);
 	}
-	put_bytes(&out, spw_string(streak->key_size > SPW_KEY_KEPT ? "..." : ""));
+	put_bytes(&out, spw_string(streak->key_size > SPW_KEY_KEPT ? "...\"" : "\""));
+	if (may_be_text && spw_key_get_int(&key, &number) && key.size == 0)
+		(void)snprintf(out.text + out.size, sizeof(out.text) - out.size,
+			       " (as a number, %" PRId64 ")", number);
 	return out;
 }
 
@@ -113,7 +131,7 @@ static uint64_t mebibytes(uint64_t bytes)
 void spw_skew_describe(const struct spw_skew *skew, char *text)
 {
 	(void)snprintf(text, SPW_ADVICE_SIZE,
-		       "The key \"%s\" has about %.0f%% of the input of stage %" PRIu32 " (%" PRIu64
+		       "The key %s has about %.0f%% of the input of stage %" PRIu32 " (%" PRIu64
 		       " MiB), and one task must read it all. If it stands for a missing value, "
 		       "filter it out first. Otherwise combine its values before the shuffle, "
 		       "or spread it over several keys with a suffix.",
@@ -126,7 +144,8 @@ void spw_extra_merge_describe(const struct spw_extra_merge *merge, size_t memory
 {
 	(void)snprintf(text, SPW_ADVICE_SIZE,
 		       "Stage %" PRIu32 " had more runs than a worker can read at once, so %" PRIu64
-		       " of them (%" PRIu64 " MiB) were merged in an extra pass. Try --memory %" PRIu64
+		       " of them (%" PRIu64
+		       " MiB) were merged in an extra pass. Try --memory %" PRIu64
 		       "M or fewer --workers, and raise the limit on open files (ulimit -n) if it "
 		       "is low.",
 		       merge->stage, merge->runs, mebibytes(merge->weight), 2 * mebibytes(memory));

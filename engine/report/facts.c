@@ -281,8 +281,9 @@ static json_t *list_samples(const struct spw_history *history)
 	for (size_t i = 0; i < history->sample_count; i++) {
 		const struct spw_sample *sample = &history->samples[i];
 
-		append(&samples, json_pack("[III]", (json_int_t)sample->time,
-					   (json_int_t)sample->memory, (json_int_t)sample->spilled));
+		append(&samples,
+		       json_pack("[III]", (json_int_t)sample->time, (json_int_t)sample->memory,
+				 (json_int_t)sample->spilled));
 	}
 	return samples;
 }

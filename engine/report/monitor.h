@@ -49,7 +49,7 @@ struct spw_monitor {
 	spw_dataset *stage; /* that runs, or that the latest failure ended; else NULL */
 	uint32_t latest_stage;
 	struct spw_work credited; /* to stages so far */
-	unsigned workers;     /* the most in any phase */
+	unsigned workers;         /* the most in any phase */
 	unsigned nodes;
 
 	struct {

@@ -27,6 +27,7 @@ HISTORY_LENGTH = 10_000
 VALUED_OPTIONS = {
     **{name: OWN_PREFIX + name for name in ("memory", "workers", "work-dir", "compress", "stats")},
     "cluster": OWN_PREFIX + "cluster",
+    "report": OWN_PREFIX + "report",
     "master": "spark.master",
     "name": "spark.app.name",
     "driver-memory": "spark.driver.memory",
