@@ -121,7 +121,7 @@ class Archives(CommandTest):
         archive = self.write("in.gz", medium_archive(".gz").read_bytes() * 3)
         command = ("sort", "-u", archive, "-o", self.output)
         job = self.start(*command, *TIGHT).pause_at((self.work / "checkpoint.mdb").exists)
-        (copy,) = files_under(self.work, ".scratch")
+        (copy,) = (path for path in files_under(self.work, ".scratch") if "facts" not in path.name)
         self.assertLess(copy.stat().st_size, 3 * medium_records().stat().st_size)
         self.assertEqual(len(job.workers()), 2)
         job.kill_at(lambda: True)
