@@ -28,6 +28,11 @@ parallel_make() {
 	make -j"$(nproc)" --no-print-directory "$@"
 }
 
+# run_tests DIRECTORY [MAKE_ARGUMENT...]. Tests wait for the disk, so each processor takes two.
+run_tests() {
+	make -j"$(($(nproc) * 2))" --no-print-directory -C "$1" check VERBOSE=1 "${@:2}"
+}
+
 # build_in DIRECTORY [CONFIGURE_OPTION...]
 build_in() {
 	local top=$PWD directory=$1

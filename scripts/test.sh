@@ -7,4 +7,4 @@ source scripts/common.sh
 install_build_packages bzip2 dict-gcide libcmocka-dev xz-utils zstd \
 	python3 python3-cloudpickle python3-dev python3-networkx python3-scipy
 build_in build "$@"
-parallel_make -C build check VERBOSE=1
+run_tests build
