@@ -43,12 +43,11 @@ NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=26822 CPUs=2
 PartitionName=all Nodes=n1,n2 Default=YES State=UP
 """
 
-# The last three spare short-lived JVMs work that would never pay off.
+# The last two spare short-lived JVMs work that would never pay off.
 JAVA_OPTIONS = (
     "-Djava.net.preferIPv4Stack=true",
     "-XX:TieredStopAtLevel=1",
     "-XX:+UseSerialGC",
-    "-XX:-BytecodeVerificationRemote",
 )
 
 SPARK_CONF = """
