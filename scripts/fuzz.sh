@@ -18,7 +18,7 @@ parsers=(
 	apps/graph/edges.c apps/keys/*.c apps/logs/entry.c
 )
 others=(
-	spill/{budget,codec,env,error,file_writer,hash,io,run,sink}.c
+	spill/{budget,codec,env,error,file_writer,io,run,sink}.c
 	formats/{archive,copies,decoder,heap,input,listing,locator,unpacker,window}.c
 	tests/fuzz/*.c
 )
@@ -54,6 +54,8 @@ build_fuzzer() {
 	for source in "${others[@]}"; do
 		compile "$source"
 	done
+	# Every comparison goes through xxHash, which crawls unless it is optimized.
+	compile spill/hash.c -O1 -fno-sanitize=undefined
 	# Dropping what no target calls spares it the rest of the engine.
 	"$compiler" "${sanitizers[@]}" -fsanitize=fuzzer -Wl,--gc-sections,-z,start-stop-gc \
 		"${objects[@]}" "${libraries[@]}" -o "$build/fuzzer"
@@ -65,7 +67,8 @@ fuzz() {
 	mkdir "$corpus"
 	if ! TMPDIR=$scratch FUZZ_TARGET=$target FUZZ_SEEDS=$corpus "$build/fuzzer" "$corpus" \
 		-seed="${FUZZ_SEED:-1}" -runs="$runs" -max_total_time="${FUZZ_SECONDS:-0}" \
-		-max_len=2048 -timeout=60 -reload=0 -artifact_prefix="$build/$target-" 2>"$log"; then
+		-max_len=2048 -len_control=20 -timeout=60 -reload=0 \
+		-artifact_prefix="$build/$target-" 2>"$log"; then
 		grep -v '^#[0-9]' "$log" >&2
 		return 1
 	fi

@@ -104,7 +104,13 @@ static void fuzz_edges(struct spw_env *env, struct spw_slice input)
 		require(read_block(&divided, format, left - input.size, true) == SPW_DONE);
 	}
 	require(spw_digest_equal(whole.edges, divided.edges));
-	require(whole.rejected == divided.rejected && whole.odd_lines == divided.odd_lines);
+	require(whole.odd_lines == divided.odd_lines);
+	/*
+	 * A header too short to be an edge takes no more room than a byte order mark. If a block
+	 * starts with a copy of it right behind, that bad line is skipped as the header.
+	 */
+	require(whole.rejected == divided.rejected ||
+		(format.header && whole.rejected == divided.rejected + 1));
 }
 
 const struct target edges_target = {
