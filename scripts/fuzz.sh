@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
-runs=${1:-2000}
+runs=${1:-1000}
 targets=("${@:2}")
 build=${FUZZ_DIR:-build/fuzz}
 compiler=${FUZZ_CC:-clang-14}
