@@ -26,24 +26,11 @@ extern const struct command wordcount_command;
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-	&wordcount_command,
-	&sort_command,
-	&dedup_command,
-	&shuffle_command,
-	&groupby_command,
-	&join_command,
-	&index_command,
-	&tfidf_command,
-	&similar_command,
-	&kmeans_command,
-	&pagerank_command,
-	&reverse_links_command,
-	&logstats_command,
-	&stream_command,
-	&submit_command,
-	&shell_command,
-	&status_command,
-	&clean_command,
+	&wordcount_command, &sort_command,   &dedup_command,    &shuffle_command,
+	&groupby_command,   &join_command,   &index_command,    &tfidf_command,
+	&similar_command,   &kmeans_command, &pagerank_command, &reverse_links_command,
+	&logstats_command,  &stream_command, &submit_command,   &shell_command,
+	&status_command,    &clean_command,
 };
 
 #define COMMAND_COUNT (sizeof(commands) / sizeof(commands[0]))

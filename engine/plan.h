@@ -24,7 +24,7 @@ struct spw_leg {
 	spw_dataset *source; /* or a stage, or a group */
 	uint32_t split;      /* into this many even slices, or 0 for the source's partitions */
 	const spw_dataset *file_split; /* instead as this node says */
-	size_t first_step;   /* in the plan's steps, where they run from last to first */
+	size_t first_step;             /* in the plan's steps, where they run from last to first */
 	size_t step_count;
 	uint32_t first_partition;
 	enum spw_slicing slicing;

@@ -22,11 +22,7 @@ extern const struct kind line_kinds[];
 extern const struct kind table_kinds[];
 
 static const struct kind *const topics[] = {
-	basic_kinds,
-	text_kinds,
-	graph_kinds,
-	line_kinds,
-	table_kinds,
+	basic_kinds, text_kinds, graph_kinds, line_kinds, table_kinds,
 };
 
 static const struct kind *find_kind(const char *name)
