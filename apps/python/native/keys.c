@@ -204,16 +204,15 @@ static int put_stand_in(struct bytes *out, PyObject *key, bool ordering)
 	PyObject *answer = PyObject_CallFunctionObjArgs(helpers.stand_in, key,
 							ordering ? Py_True : Py_False, NULL);
 	PyObject *stand_in;
-	int fidelity;
+	int told;
+	int fidelity = -1;
 
-	if (answer == NULL || !PyArg_ParseTuple(answer, "iO", &fidelity, &stand_in))
-		fidelity = -1;
-	else if (fidelity == KEY_RATIO)
-		fidelity = put_ratio(out, stand_in);
-	else if (fidelity == KEY_EQUAL || bytes_add_one(out, TAG_STAND_IN) == 0)
-		fidelity = worse(fidelity, key_put(out, stand_in, ordering));
-	else
-		fidelity = -1;
+	if (answer != NULL && PyArg_ParseTuple(answer, "iO", &told, &stand_in)) {
+		if (told == KEY_RATIO)
+			fidelity = put_ratio(out, stand_in);
+		else if (told == KEY_EQUAL || bytes_add_one(out, TAG_STAND_IN) == 0)
+			fidelity = worse(told, key_put(out, stand_in, ordering));
+	}
 	Py_XDECREF(answer);
 	return fidelity;
 }
