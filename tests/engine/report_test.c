@@ -79,12 +79,15 @@ static void a_hundred_thousand_tasks_are_all_drawn(void **state)
 
 static void of_thousands_of_stages_the_latest_are_shown(void **state)
 {
-	enum { STAGES = 2000 };
+	enum { STAGES = 2000, RUN = 60 };
 	spw_job *job = job_with_page();
 	const json_t *shown;
 	json_t *facts;
 
-	for (int i = 0; i < STAGES; i++) {
+	/* Most are only planned, as each that runs waits for the disk. */
+	for (int i = 0; i < STAGES - RUN; i++)
+		spw_monitor_add_stage(spw_cache(spw_range(job, -1, i)));
+	for (int i = 0; i < RUN; i++) {
 		uint64_t count;
 
 		assert_ok(job, spw_count(spw_range(job, 0, i + 1), &count));
