@@ -39,45 +39,45 @@ REPLACES_LIBC int fsync(int fd)
 	return error == 0 ? 0 : -1;
 }
 
-REPLACES_LIBC int fdatasync(int fd)
+REPLACES_LIBC int fdatasync(int fildes)
 {
-	return fsync(fd);
+	return fsync(fildes);
 }
 
-REPLACES_LIBC ssize_t pread(int fd, void *data, size_t size, off_t offset)
+REPLACES_LIBC ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 {
-	errno = start_transfer(&size);
-	return errno != 0 ? -1 : syscall(SYS_pread64, fd, data, size, offset);
+	errno = start_transfer(&nbytes);
+	return errno != 0 ? -1 : syscall(SYS_pread64, fd, buf, nbytes, offset);
 }
 
-REPLACES_LIBC ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
+REPLACES_LIBC ssize_t pwrite(int fd, const void *buf, size_t nbytes, off_t offset)
 {
 	bool durable = start_is_running() && (fcntl(fd, F_GETFL) & O_DSYNC) != 0;
 	int error = durable ? start_store_step(fd) : 0;
 	ssize_t written;
 
-	errno = error != 0 ? error : start_transfer(&size);
-	written = errno != 0 ? -1 : syscall(SYS_pwrite64, fd, data, size, offset);
+	errno = error != 0 ? error : start_transfer(&nbytes);
+	written = errno != 0 ? -1 : syscall(SYS_pwrite64, fd, buf, nbytes, offset);
 	if (durable && written > 0)
-		disk_note_durable_write(fd, data, (size_t)written, offset);
+		disk_note_durable_write(fd, buf, (size_t)written, offset);
 	return written;
 }
 
 /* The one above is linked as pwrite64. LMDB may have been built to call this. */
-REPLACES_LIBC ssize_t plain_pwrite(int fd, const void *data, size_t size,
+REPLACES_LIBC ssize_t plain_pwrite(int fd, const void *buf, size_t nbytes,
 				   off_t offset) __asm__("pwrite");
 
-ssize_t plain_pwrite(int fd, const void *data, size_t size, off_t offset)
+ssize_t plain_pwrite(int fd, const void *buf, size_t nbytes, off_t offset)
 {
-	return pwrite(fd, data, size, offset);
+	return pwrite(fd, buf, nbytes, offset);
 }
 
-REPLACES_LIBC int statfs(const char *path, struct statfs *status)
+REPLACES_LIBC int statfs(const char *file, struct statfs *buf)
 {
-	long result = syscall(SYS_statfs, path, status);
+	long result = syscall(SYS_statfs, file, buf);
 
 	if (result == 0 && start_is_shared())
-		status->f_type = NFS_MAGIC;
+		buf->f_type = NFS_MAGIC;
 	return (int)result;
 }
 

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #define DURABLE "durable"
-#define MUST(condition) must(condition, #condition)
+#define MUST(condition) ((condition) ? (void)0 : give_up(#condition))
 
 enum { SECTOR = 512, MOST_ENTRIES = 128 };
 
@@ -42,10 +42,8 @@ struct contents {
 	size_t size;
 };
 
-static void must(bool holds, const char *condition)
+static _Noreturn void give_up(const char *condition)
 {
-	if (holds)
-		return;
 	perror(condition);
 	abort();
 }
