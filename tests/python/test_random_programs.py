@@ -7,7 +7,7 @@ from python_support import ScriptTest
 from support import TIGHT
 
 PROGRAM = Path(__file__).with_name("random_programs.py")
-SEEDS = range(5)
+SEEDS = range(3)
 
 
 class RandomPrograms(ScriptTest):

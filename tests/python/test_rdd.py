@@ -56,7 +56,7 @@ KEYS = [
     *(1.0, 1, True, Decimal(1), 0, -0.0, -1, 0.5, Fraction(1, 2), Decimal("0.1"), Fraction(1, 10)),
     *(0.1, -2.5, 2**63, float(2**63), -(2**63), -(2**70), math.inf, 1 + 0j, 1j, None),
     *("a", b"a", "", "\0", "\1", "a\0", "é", "\ud800", (), (1, None), (1.0, None), ("a", ("b",))),
-    *(Point(1, 2), (1, 2), frozenset("ab"), frozenset("ba"), Color.RED, Color.BLUE, int),
+    *(Point(1, 2), (1, 2), frozenset([1, 2]), frozenset([2.0, 1]), Color.RED, Color.BLUE, int),
     *(Version(1, "a"), Version(1.0, "a"), datetime.date(2020, 1, 1), datetime.timedelta(1)),
     *(Caseless("ab"), Caseless("AB"), Caseless("cd"), (1, Caseless("x")), (1, Caseless("X"))),
 ]
