@@ -441,179 +441,11 @@ apps_examples_pagerank_LDFLAGS = $(AM_LDFLAGS) -no-install
 apps_examples_wordcount_LDADD = libspillway.la
 apps_examples_wordcount_LDFLAGS = $(AM_LDFLAGS) -no-install
 
-# Tests. A unit test NAME is built from NAME.c and the support library.
-
-unit_tests = \
-	tests/engine/dataset_test \
-	tests/engine/failure_test \
-	tests/engine/faults_test \
-	tests/engine/function_test \
-	tests/engine/hot_key_test \
-	tests/engine/large_record_test \
-	tests/engine/lineage_test \
-	tests/engine/mapreduce_test \
-	tests/engine/pipe_test \
-	tests/engine/random_plan_test \
-	tests/engine/report_test \
-	tests/engine/resume_test \
-	tests/engine/settings_test \
-	tests/engine/shape_test \
-	tests/engine/store_test \
-	tests/engine/text_test \
-	tests/engine/workdir_test \
-	tests/formats/binary_test \
-	tests/formats/encoder_test \
-	tests/formats/input_test \
-	tests/formats/key_test \
-	tests/formats/output_stream_test \
-	tests/formats/output_test \
-	tests/formats/scan_test \
-	tests/formats/table_reader_test \
-	tests/formats/text_reader_test \
-	tests/spill/budget_test \
-	tests/spill/codec_test \
-	tests/spill/combiner_test \
-	tests/spill/hash_test \
-	tests/spill/io_test \
-	tests/spill/merge_test \
-	tests/spill/run_test \
-	tests/spill/sorter_test
-
-test_support_sources = \
-	tests/engine/fault_jobs.c \
-	tests/engine/fault_jobs.h \
-	tests/engine/fault_start.c \
-	tests/engine/fault_start.h \
-	tests/engine/jobs.c \
-	tests/engine/jobs.h \
-	tests/engine/model.c \
-	tests/engine/model.h \
-	tests/engine/power_loss.c \
-	tests/engine/power_loss.h \
-	tests/engine/step_models.c \
-	tests/engine/steps.c \
-	tests/engine/steps.h \
-	tests/engine/support.c \
-	tests/engine/support.h \
-	tests/formats/files.h \
-	tests/formats/reading.h \
-	tests/spill/support.c \
-	tests/spill/support.h
-
-command_tests = \
-	tests/apps/test_dedup.py \
-	tests/apps/test_examples.py \
-	tests/apps/test_faults.py \
-	tests/apps/test_files.py \
-	tests/apps/test_graphs.py \
-	tests/apps/test_groupby.py \
-	tests/apps/test_input.py \
-	tests/apps/test_join.py \
-	tests/apps/test_logstats.py \
-	tests/apps/test_manual.py \
-	tests/apps/test_memory.py \
-	tests/apps/test_options.py \
-	tests/apps/test_output.py \
-	tests/apps/test_report.py \
-	tests/apps/test_resume.py \
-	tests/apps/test_shuffle.py \
-	tests/apps/test_sort.py \
-	tests/apps/test_sort_keys.py \
-	tests/apps/test_sort_tables.py \
-	tests/apps/test_status.py \
-	tests/apps/test_stream.py \
-	tests/apps/test_tables.py \
-	tests/apps/test_text.py \
-	tests/apps/test_wordcount.py
-
-command_test_support = \
-	tests/apps/run.py \
-	tests/apps/support.py \
-	tests/apps/tabular.py
-
-if HAVE_CMOCKA
-check_LIBRARIES = tests/libsupport.a
-tests_libsupport_a_SOURCES = $(test_support_sources)
-check_PROGRAMS = $(unit_tests)
-LDADD = tests/libsupport.a libinternal.la $(CMOCKA_LIBS)
-else
-check_DATA = missing-cmocka
-missing-cmocka:
-	@echo "cmocka is missing: install the package libcmocka-dev and configure again" >&2; exit 1
-endif
-
-TESTS = $(command_tests) $(check_PROGRAMS)
-TEST_EXTENSIONS = .py
-PY_LOG_COMPILER = $(PYTHON) -B $(srcdir)/tests/apps/run.py
-AM_TESTS_ENVIRONMENT = export SPILLWAY=$(abs_builddir)/spillway \
-	SPILLWAY_EXAMPLES=$(abs_builddir)/apps/examples SPILLWAY_SANITIZED=$(sanitized);
-
-check-cluster: all tests/cluster/squares
-	$(AM_TESTS_ENVIRONMENT) SPILLWAY_SQUARES=$(abs_builddir)/tests/cluster/squares \
-		PYTHON='$(PYTHON)' $(srcdir)/scripts/check-cluster.sh $(CLUSTER_TESTS)
-
-# Every step of every sweep; `make check` takes a seeded share. See docs/testing.md.
-check-faults: tests/engine/faults_test$(EXEEXT)
-	tests/engine/faults_test$(EXEEXT) all
-
-FUZZ_RUNS = 10000000
-FUZZ_SECONDS = 60
-fuzz:
-	FUZZ_DIR='$(abs_builddir)/fuzzing' FUZZ_SECONDS=$(FUZZ_SECONDS) \
-		$(srcdir)/scripts/fuzz.sh $(FUZZ_RUNS) $(FUZZ_TARGETS)
-
-installcheck-local:
-	CC='$(CC)' HAVE_PYTHON=$(have_python) PYTHONDONTWRITEBYTECODE=1 \
-		$(srcdir)/scripts/check-install.sh '$(bindir)' '$(libdir)' '$(pkgconfigdir)'
-
-# Benchmarks and linters
-
-tests_bench_generator_SOURCES = \
-	tests/bench/generate/basic.c \
-	tests/bench/generate/generate.h \
-	tests/bench/generate/graph.c \
-	tests/bench/generate/lines.c \
-	tests/bench/generate/main.c \
-	tests/bench/generate/tables.c \
-	tests/bench/generate/text.c
-
-EXTRA_PROGRAMS = tests/bench/generator tests/bench/pagerank_loop tests/cluster/squares
-tests_cluster_squares_LDADD = libspillway.la
-tests_cluster_squares_LDFLAGS = $(AM_LDFLAGS) -no-install
-tests_bench_generator_LDADD = -lm
-tests_bench_pagerank_loop_LDADD = -lm
-CLEANFILES += $(EXTRA_PROGRAMS)
-
-BENCH_DIR = bench-data
-bench: all tests/bench/generator tests/bench/pagerank_loop
-	$(PYTHON) -B $(srcdir)/tests/bench/bench.py --spillway ./spillway \
-		--generate tests/bench/generator --dir '$(BENCH_DIR)' $(BENCH_FLAGS)
-
+.PHONY: lint
 lint:
 	$(AM_V_at)$(srcdir)/scripts/lint.sh -std=c11 $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNINGS)
 
-.PHONY: bench check-cluster check-faults fuzz lint
-
-bench_scripts = \
-	tests/bench/bench.py \
-	tests/bench/measure.py \
-	tests/bench/model.py \
-	tests/bench/pagerank_loop.c \
-	tests/bench/peers.py \
-	tests/bench/report.py \
-	tests/bench/rows/__init__.py \
-	tests/bench/rows/basic.py \
-	tests/bench/rows/graph.py \
-	tests/bench/rows/lines.py \
-	tests/bench/rows/python.py \
-	tests/bench/rows/stream.py \
-	tests/bench/rows/tables.py \
-	tests/bench/rows/text.py
-
 EXTRA_DIST = \
-	$(bench_scripts) \
-	$(command_test_support) \
-	$(command_tests) \
 	.clang-format \
 	.clang-tidy \
 	README.md \
@@ -623,8 +455,7 @@ EXTRA_DIST = \
 	libspillway.sym \
 	mypy.ini \
 	ruff.toml \
-	scripts \
-	tests/cluster \
-	tests/fuzz
+	scripts
 
+include tests/Makefrag.am
 include apps/python/Makefrag.am
