@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import measure
+from chart import ratio_chart
 from measure import CommandError, Usage
 from model import Files, Input, Peer, Row
 from report import SPILLWAY, Outcome, markdown_table
@@ -64,6 +65,7 @@ class Bench:
     directory: Path
     scale: float
     repeat: int
+    memory_mib: int
 
     def prepare_input(self, wanted: Input) -> Path:
         kind = wanted.kind
@@ -86,7 +88,7 @@ class Bench:
     def files(self, row: Row, program: str) -> Files:
         directory = self.directory / f"{row.name}.{program}.run"
         inputs = tuple(self.prepare_input(wanted) for wanted in row.inputs)
-        return Files(inputs, directory, row.output_name)
+        return Files(inputs, directory, row.output_name, self.memory_mib)
 
     def run_spillway(self, outcome: Outcome) -> None:
         files = self.files(outcome.row, SPILLWAY)
@@ -147,7 +149,14 @@ def find_peers(rows: list[Row]) -> dict[str, str | None]:
 
 def run_rows(options: argparse.Namespace, versions: dict[str, str | None]) -> list[Outcome]:
     def run_in(directory: Path, row: Row) -> Outcome:
-        bench = Bench(options.spillway, options.generate, directory, options.scale, options.repeat)
+        bench = Bench(
+            options.spillway,
+            options.generate,
+            directory,
+            options.scale,
+            options.repeat,
+            options.memory,
+        )
         peers = [peer for peer in row.peers if versions.get(peer.program) is not None]
         return bench.run_row(row, peers)
 
@@ -170,7 +179,7 @@ def run_and_report(options: argparse.Namespace) -> int:
     outcomes = run_rows(options, versions)
 
     notes = [
-        f"Scale {options.scale:g}. Times are medians of {options.repeat}.",
+        f"Scale {options.scale:g}, in {options.memory} MiB. Times are medians of {options.repeat}.",
         "The ratio is the fastest peer's wall time over spillway's.",
         "Peak memory is the largest sampled sum of PSS over the process tree.",
         f"Processor: {measure.describe_processor()}",
@@ -184,6 +193,8 @@ def run_and_report(options: argparse.Namespace) -> int:
     print(markdown_table(outcomes), end="\n\n")
     for note in notes:
         print(f"- {note}")
+    if options.chart:
+        options.chart.write_text(ratio_chart(outcomes))
     return 1 if any(outcome.is_broken() for outcome in outcomes) else 0
 
 
@@ -211,6 +222,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rows", type=named_rows, default=list(ROWS), help="comma-separated names")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the inputs' sizes")
     parser.add_argument("--repeat", type=int, default=3, help="runs of each program (3)")
+    parser.add_argument("--memory", type=int, default=256, metavar="MIB", help="the budget (256)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios as SVG")
     parser.add_argument("--keep", action="store_true", help="keep all files, and reuse kept inputs")
     parser.add_argument("--no-peers", action="store_true", help="time spillway alone, unchecked")
     options = parser.parse_args()

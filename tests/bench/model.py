@@ -8,7 +8,6 @@ from pathlib import Path
 
 from measure import MIB
 
-MEMORY_MIB = 256
 THREADS = 2
 
 
@@ -23,11 +22,12 @@ class Input:
 
 @dataclass(frozen=True)
 class Files:
-    """One run's inputs, and an empty directory for everything that it writes."""
+    """One run's inputs, its memory, and an empty directory for everything that it writes."""
 
     inputs: tuple[Path, ...]
     directory: Path
     output_name: str
+    memory_mib: int
 
     @property
     def input(self) -> Path:
@@ -95,7 +95,7 @@ class Row:
 
 
 def job_options(files: Files) -> list[str]:
-    return ["--memory", f"{MEMORY_MIB}M", "--stats", str(files.stats)]
+    return ["--memory", f"{files.memory_mib}M", "--stats", str(files.stats)]
 
 
 def job(*words: str) -> Arguments:

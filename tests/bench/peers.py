@@ -4,16 +4,19 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from model import MEMORY_MIB, THREADS, Files, Peer
+from model import THREADS, Files, Peer
 
 # With quoting off, a cell is written byte for byte.
 PLAIN_TSV = r"format csv, header false, delim '\t', quote '', escape ''"
 
 
+def sort_limits(files: Files) -> list[str]:
+    return ["-S", f"{files.memory_mib}M", f"--parallel={THREADS}", "-T", str(files.directory)]
+
+
 def gnu_sort(*flags: str) -> Peer:
     def command(files: Files) -> list[str]:
-        limits = ["-S", f"{MEMORY_MIB}M", f"--parallel={THREADS}", "-T", str(files.directory)]
-        return ["sort", *flags, *limits, str(files.input), "-o", str(files.output)]
+        return ["sort", *flags, *sort_limits(files), str(files.input), "-o", str(files.output)]
 
     return Peer("GNU sort", "sort", command, version_marker="GNU coreutils")
 
@@ -31,7 +34,7 @@ def duckdb(sql: Callable[[Files], str], *, limit_memory: bool = True) -> Peer:
             f"SET temp_directory={sql_string(files.directory / 'spill')}",
         ]
         if limit_memory:
-            statements.append(f"SET memory_limit='{MEMORY_MIB}MiB'")
+            statements.append(f"SET memory_limit='{files.memory_mib}MiB'")
         # An empty -init keeps the user's ~/.duckdbrc from changing the settings.
         return ["duckdb", "-init", os.devnull, "-bail", "-c", "; ".join([*statements, sql(files)])]
 

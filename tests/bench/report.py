@@ -44,12 +44,16 @@ class Outcome:
     def wall_seconds(self, program: str) -> float:
         return median(run.wall_seconds for run in self.runs[program])
 
+    def fastest_peer(self) -> str | None:
+        peers = (name for name in self.runs if name != SPILLWAY)
+        return min(peers, key=self.wall_seconds, default=None)
+
     def ratio(self) -> float | None:
         """Return the fastest peer's time over spillway's, if both did the same job."""
-        peer_times = [self.wall_seconds(name) for name in self.runs if name != SPILLWAY]
-        if self.is_broken() or not peer_times:
+        peer = self.fastest_peer()
+        if self.is_broken() or peer is None:
             return None
-        return min(peer_times) / self.wall_seconds(SPILLWAY)
+        return self.wall_seconds(peer) / self.wall_seconds(SPILLWAY)
 
     def verdict(self) -> str:
         if self.is_broken():

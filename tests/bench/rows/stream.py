@@ -6,7 +6,8 @@ import shlex
 from contextlib import ExitStack
 from pathlib import Path
 
-from model import MEMORY_MIB, THREADS, Files, Input, Peer, Row, job_options
+from model import Files, Input, Peer, Row, job_options
+from peers import sort_limits
 
 MAPPER = r"""mawk '{ for (i = 1; i <= NF; i++) print $i "\t1" }'"""
 # Adding "" makes awk compare words that look like numbers as text.
@@ -26,8 +27,7 @@ def stream(files: Files) -> list[str]:
 
 
 def pipeline(files: Files) -> list[str]:
-    limits = ["-S", f"{MEMORY_MIB}M", f"--parallel={THREADS}", "-T", str(files.directory)]
-    script = f'{MAPPER} <"$1" | sort {shlex.join(limits)} | {REDUCER} >"$2"'
+    script = f'{MAPPER} <"$1" | sort {shlex.join(sort_limits(files))} | {REDUCER} >"$2"'
     return ["bash", "-o", "pipefail", "-c", script, "bash", str(files.input), str(files.output)]
 
 
