@@ -72,11 +72,11 @@ int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_head
 	return spw_output_append(appender->output, spw_buffer_slice(&appender->head));
 }
 
-bool spw_appender_reserve(struct spw_appender *appender, uint64_t *slot)
+bool spw_appender_reserve(struct spw_appender *appender, uint64_t *number)
 {
-	for (*slot = 0; *slot < appender->count; (*slot)++) {
-		if (appender->slots[*slot].state == SLOT_FREE) {
-			appender->slots[*slot].state = SLOT_RESERVED;
+	for (*number = 0; *number < appender->count; (*number)++) {
+		if (appender->slots[*number].state == SLOT_FREE) {
+			appender->slots[*number].state = SLOT_RESERVED;
 			return true;
 		}
 	}

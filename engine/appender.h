@@ -12,16 +12,16 @@
 
 struct spw_appender;
 
-int spw_appender_new(struct spw_appender **appender, spw_dataset *node, unsigned workers);
+int spw_appender_new(struct spw_appender **result, spw_dataset *node, unsigned workers);
 
 /* Goes on after this piece, or from the start after a zeroed one. SPW_DONE if it cannot. */
 int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_header *last);
 
 /* False if all slots are in use. */
-bool spw_appender_reserve(struct spw_appender *appender, uint64_t *slot);
+bool spw_appender_reserve(struct spw_appender *appender, uint64_t *number);
 
-int spw_appender_accept(struct spw_appender *appender, uint64_t slot, const struct spw_piece *piece,
-			uint64_t body_size);
+int spw_appender_accept(struct spw_appender *appender, uint64_t number,
+			const struct spw_piece *piece, uint64_t body_size);
 
 /* Does a few milliseconds of work, or returns SPW_DONE if the next body is not there. */
 int spw_appender_step(struct spw_appender *appender);

@@ -217,7 +217,7 @@ static int cut_leg(struct spw_plan *plan, const struct spw_leg *leg, bool *divid
 		rc = advance_to_partition(&cutter, cutter.partitions - 1);
 	if (rc == SPW_OK)
 		rc = add_cut(&cutter, (struct spw_cut){ .run = 0 }, CUT_END_OF_LEG);
-	if (rc < 0)
+	if (rc != SPW_OK)
 		return rc;
 	unit = weight / cutter.count + 1;
 	memcpy(cutter.list->data + unit_offset, &unit, sizeof(unit));

@@ -8,7 +8,7 @@
  * The store must be complete and open. Without a `call`, the iterator is the job's,
  * and rebuilds the store if it finds it damaged.
  */
-int spw_iterator_open(spw_iterator **iterator, spw_dataset *store, uint32_t partition,
+int spw_iterator_open(spw_iterator **result, spw_dataset *store, uint32_t partition,
 		      spw_call *call);
 
 /* Fills the store's `bytes` with its values. */

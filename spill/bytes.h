@@ -136,8 +136,7 @@ SPW_INLINE bool spw_equal(struct spw_slice a, struct spw_slice b)
 /* For any slices. */
 static inline int spw_compare(struct spw_slice a, struct spw_slice b)
 {
-	size_t shorter = spw_min(a.size, b.size);
-	int order = shorter > 0 ? memcmp(a.data, b.data, shorter) : 0;
+	int order = a.size > 0 && b.size > 0 ? memcmp(a.data, b.data, spw_min(a.size, b.size)) : 0;
 
 	return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }

@@ -64,6 +64,12 @@ SPW_INLINE bool same_bytes(struct spw_entry a, struct spw_entry b)
 	return ((a.high ^ b.high) | (a.low ^ b.low) >> 32) == 0;
 }
 
+/* One test, since either half alone may be a coin toss. */
+SPW_INLINE bool is_undecided(struct spw_entry a, struct spw_entry b)
+{
+	return (unsigned)key_goes_on(b) & (unsigned)same_bytes(a, b);
+}
+
 /* The header is on one cache line, and the bytes wanted may be on the next. */
 SPW_INLINE void prefetch_key(const struct sort *sort, struct spw_entry entry, size_t depth)
 {
@@ -147,7 +153,7 @@ SPW_INLINE void sort_ties(struct sort *sort, struct range range)
 	for (size_t i = 1; i < range.count; i++) {
 		size_t first = i - 1;
 
-		if (SPW_LIKELY(!(key_goes_on(entries[i]) & same_bytes(entries[first], entries[i]))))
+		if (SPW_LIKELY(!is_undecided(entries[first], entries[i])))
 			continue;
 		if (prefetched <= i) {
 			prefetched = spw_min(i + TIE_WINDOW, range.count);
