@@ -45,8 +45,8 @@ class Outcome:
         return median(run.wall_seconds for run in self.runs[program])
 
     def fastest_peer(self) -> str | None:
-        peers = (name for name in self.runs if name != SPILLWAY)
-        return min(peers, key=self.wall_seconds, default=None)
+        peers = [name for name in self.runs if name != SPILLWAY]
+        return min(peers, key=self.wall_seconds) if peers else None
 
     def ratio(self) -> float | None:
         """Return the fastest peer's time over spillway's, if both did the same job."""
