@@ -51,7 +51,7 @@ const char *parse_names(spw_job *job, void *target, const char *value)
 	}
 }
 
-static const char *parse_null(spw_job *job, void *target, const char *value)
+const char *parse_name(spw_job *job, void *target, const char *value)
 {
 	return add_name(target, value);
 }
@@ -94,6 +94,23 @@ static char *copy_operand(const char *text, size_t size, bool *quoted)
 	return *quoted ? strndup(text + 1, size - 2) : strndup(text, size);
 }
 
+/* Whether a value goes on like another condition. Compared as text, it would mislead. */
+static bool is_compound(const char *value, bool quoted)
+{
+	static const char *const conjunctions[] = { " and ", " or ", "&&", "||" };
+
+	/* Quotes at both ends need not be a pair, as in a = 'x' or a = 'y'. */
+	if (quoted && !strpbrk(value, "\"'"))
+		return false;
+	for (size_t i = 0; i < sizeof(conjunctions) / sizeof(*conjunctions); i++) {
+		const char *found = strcasestr(value, conjunctions[i]);
+
+		if (found && strpbrk(found, "=<>"))
+			return true;
+	}
+	return false;
+}
+
 static const char *parse_condition(spw_job *job, void *target, const char *value)
 {
 	/* Longer ones first. */
@@ -124,12 +141,19 @@ static const char *parse_condition(spw_job *job, void *target, const char *value
 
 		if (strncmp(sign, operators[i].text, size) != 0)
 			continue;
+		/* As in =>. */
+		if (strspn(sign, "=!<>") > size && strchr(BLANKS, sign[strspn(sign, "=!<>")]))
+			break;
 		condition->column = copy_operand(value, (size_t)(sign - value), &quoted);
 		condition->accepted = operators[i].accepted;
 		condition->value = copy_operand(sign + size, strlen(sign + size), &quoted);
 		condition->as_text = quoted;
 		table_settings.condition_count++;
-		return condition->column && condition->value ? NULL : "out of memory";
+		if (!condition->column || !condition->value)
+			return "out of memory";
+		if (is_compound(condition->value, quoted))
+			return "give each condition its own --where, or put the value in quotes";
+		return NULL;
 	}
 	return "expected a column, one of = != < <= > >=, and a value";
 }
@@ -143,7 +167,7 @@ const struct command_option table_options[] = {
 	  &table_settings.dialect.quoted },
 	{ "no-header", 0, NULL, "the columns are named 1, 2...", parse_switch,
 	  &table_settings.no_header },
-	{ "null", 0, "TEXT", "such cells count as empty; may be repeated", parse_null,
+	{ "null", 0, "TEXT", "such cells count as empty; may be repeated", parse_name,
 	  &table_settings.nulls },
 	{ "decimal-comma", 0, NULL, "numbers are written as 1,5", parse_switch,
 	  &table_settings.decimal_comma },

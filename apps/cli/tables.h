@@ -15,6 +15,9 @@ struct name_list {
 /* Adds to a name_list. A name that holds a comma goes in double quotes. */
 option_parser parse_names;
 
+/* Adds the whole value to a name_list. */
+option_parser parse_name;
+
 static inline struct spw_names names_of(const struct name_list *list)
 {
 	return (struct spw_names){ list->items, list->count };

@@ -12,7 +12,7 @@
 static struct {
 	struct name_list by;
 	bool keep_last;
-	const char *against;
+	struct name_list against;
 	bool nul_terminated;
 } given;
 
@@ -25,7 +25,8 @@ static const char *parse_keep(spw_job *job, void *target, const char *value)
 static const struct command_option options[] = {
 	{ "by", 0, "COL,...", "compare a table's rows by these columns", parse_names, &given.by },
 	{ "keep", 0, "first|last", "which record of a key stays (first)", parse_keep, NULL },
-	{ "against", 0, "FILE", "also drop every key that FILE has", parse_text, &given.against },
+	{ "against", 0, "FILE", "drop the keys in FILE too; may be repeated", parse_name,
+	  &given.against },
 	{ "zero-terminated", 'z', NULL, "lines end with NUL", parse_switch, &given.nul_terminated },
 	{ 0 },
 };
@@ -84,8 +85,8 @@ static spw_dataset *read_placed_lines(struct invocation *invocation)
 
 static spw_dataset *read_unwanted_lines(struct invocation invocation)
 {
-	invocation.operands = &given.against;
-	invocation.operand_count = 1;
+	invocation.operands = given.against.items;
+	invocation.operand_count = given.against.count;
 	return read_exact_lines(&invocation, given.nul_terminated);
 }
 
@@ -154,9 +155,9 @@ static spw_dataset *read_unwanted_rows(const struct invocation *invocation)
 	struct row_shape shape = { .cells = (uint32_t)given.by.count };
 	struct spw_closure closure = { .config = &shape, .config_size = sizeof(shape) };
 	struct spw_query query = { .cells = names_of(&given.by) };
-	struct spw_names path = { &given.against, 1 };
+	spw_table *table = open_table(invocation, names_of(&given.against), query.cells);
 
-	return spw_table_map(open_table(invocation, path, query.cells), &query, key_rows, &closure);
+	return spw_table_map(table, &query, key_rows, &closure);
 }
 
 /* Both */
@@ -172,7 +173,7 @@ static int plan_dedup(struct invocation *invocation)
 	bool rows = given.by.count > 0;
 	spw_dataset *records = rows ? read_placed_rows(invocation) : read_placed_lines(invocation);
 
-	if (records && given.against) {
+	if (records && given.against.count > 0) {
 		spw_dataset *unwanted =
 			rows ? read_unwanted_rows(invocation) : read_unwanted_lines(*invocation);
 

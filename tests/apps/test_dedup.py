@@ -34,6 +34,11 @@ class LinesTest(CommandTest):
                     actual = self.filter(joined(AWKWARD), "dedup", *flags)
                     self.assert_same(actual, joined(distinct(AWKWARD, keep, unwanted)))
 
+    def test_against_several_files(self):
+        flags = [f"--against={self.write(name, joined([b'k', name.encode()]))}" for name in "ab"]
+        self.assertEqual(self.filter(b"a\nb\nc\n", "dedup", *flags), b"c\n")
+        self.assertEqual(self.filter(b"k\na\nb\nc\n", "dedup", "--by=k", *flags), b"k\nc\n")
+
     def test_files_are_taken_in_the_order_given(self):
         paths = [self.write("z", b"3\n1"), self.write("a", b"2\n1\n0\n")]
         self.assertEqual(self.spillway("dedup", *paths).stdout, b"3\n1\n2\n0\n")

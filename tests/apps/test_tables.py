@@ -110,6 +110,7 @@ class Options(TableTest):
         cases = {
             "n > 9": "bc", "n<=9": "ae", "n = 1e1": "bc", "n == '10'": "b", "n != 10": "ade",
             "n=": "d", "k >= c": "cde", "k = e e": "e", '"N" < "9"': "bce",
+            "k > d and e": "e", "k > 'd or k = a'": "e", "k><a": "abcde",
         }  # fmt: skip
         for condition, keys in cases.items():
             with self.subTest(condition):
@@ -118,7 +119,9 @@ class Options(TableTest):
         outcome = self.sums("a.csv", data, "--where", "n > 0", "--where", "k != b")
         self.assertEqual(outcome.stdout, b"k,sum_n\na,9\nc,10.0\n")
         self.assert_error(self.sums("a.csv", data, "--where", "k > 1", status=FAILED), "line 2")
-        self.assert_error(self.sums("a.csv", data, "--where", "k", status=WRONG_USAGE))
+        for wrong in ("k", "n => 9", "n > 1 and n < 5", "k = 'a' OR k = 'b'", "n>1&&n<5"):
+            with self.subTest(wrong):
+                self.assert_error(self.sums("a.csv", data, "--where", wrong, status=WRONG_USAGE))
 
 
 class BadInput(TableTest):
