@@ -59,7 +59,7 @@ static int dispatch(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	if (strcmp(argv[1], "--version") == 0) {
-		printf("spillway %s\n", spw_version());
+		print_version();
 		return EXIT_SUCCESS;
 	}
 	for (size_t i = 0; i < COMMAND_COUNT; i++) {

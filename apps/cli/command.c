@@ -9,11 +9,18 @@
 #include <stdlib.h>
 
 static bool wants_help;
+static bool wants_version;
 
 static const struct command_option help_options[] = {
 	{ "help", 0, NULL, "show this help", parse_switch, &wants_help },
+	{ "version", 0, NULL, "show the version", parse_switch, &wants_version },
 	{ 0 },
 };
+
+void print_version(void)
+{
+	printf("spillway %s\n", spw_version());
+}
 
 static void print_help(const struct command *command)
 {
@@ -51,6 +58,10 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 		return EXIT_USAGE;
 	if (wants_help) {
 		print_help(command);
+		return EXIT_SUCCESS;
+	}
+	if (wants_version) {
+		print_version();
 		return EXIT_SUCCESS;
 	}
 	if (command->plan)

@@ -69,4 +69,6 @@ int save_output(const struct invocation *invocation, spw_dataset *result,
 /* Parses the arguments, of which argv[0] is the command's name, and returns the exit status. */
 int command_main(const struct command *command, int argc, char **argv);
 
+void print_version(void);
+
 #endif

@@ -52,6 +52,8 @@ const char *job_prepare(struct invocation *invocation)
 {
 	static const char *const standard_input[] = { "-" };
 
+	if (given.output && strcmp(given.output, "-") == 0)
+		given.output = NULL;
 	if (given.parts > MOST_PARTS)
 		return "--parts may be at most 100000";
 	if (given.parts > 0 && !given.output)

@@ -42,6 +42,8 @@ class ManualTest(CommandTest):
         page = run_tool(TOP / "scripts/man-page.sh", SPILLWAY, TOP / "docs/spillway.1.in")
         self.assert_names_all(page.decode().replace(r"\-", "-"))
         self.assertIn(b".TP\n.B \\-o, \\-\\-output FILE\nreplace FILE", page)
+        self.assertIn(b".B \\-\\-where 'COL OP VALUE'\nread only", page)
+        self.assertNotRegex(page, rb"(?m)^ +\\-")
 
     def test_completion(self):
         self.assertEqual(self.completions(""), self.commands() | {"--help", "--version"})

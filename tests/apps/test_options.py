@@ -40,6 +40,14 @@ class UsageTest(CommandTest):
         for command in ("sort", "wordcount"):
             self.assertIn(b"--memory", self.spillway(command, "--help").stdout)
 
+    def test_version(self):
+        version = self.spillway("--version").stdout
+        self.assertRegex(version, rb"^spillway \d")
+        self.assertEqual(self.spillway("sort", "--version").stdout, version)
+
+    def test_a_dash_is_standard_output(self):
+        self.assertEqual(self.filter(b"a a", "wordcount", "-o", "-"), b"a\t2\n")
+
     def test_no_command(self):
         self.assertNotEqual(self.spillway(status=WRONG_USAGE).stderr, "")
 
