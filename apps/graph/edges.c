@@ -41,7 +41,22 @@ static const char *skip_blanks(const char *at, const char *end)
 	return at;
 }
 
-/* Takes lines up to one that is neither blank nor a comment, which it yields less its end. */
+/* A blank line or a comment, or a spreadsheet's empty row or its note of the separator. */
+static bool is_filler(struct text row)
+{
+	const char *at = row.start;
+
+	if (skip_blanks(at, row.end) == row.end)
+		return true;
+	/* Where lines end with CR alone, a comment would swallow the file. */
+	if (*at == '#' || *at == '%')
+		return !holds(row, '\r');
+	while (at < row.end && *at == ',')
+		at++;
+	return at == row.end || (size_of(row) == 5 && memcmp(row.start, "sep=", 4) == 0);
+}
+
+/* Takes lines up to one that is no filler, which it yields less its end. */
 static bool take_row(const char **at, const char *end, struct text *row)
 {
 	while (*at < end) {
@@ -51,8 +66,7 @@ static bool take_row(const char **at, const char *end, struct text *row)
 		*at = newline ? newline + 1 : end;
 		if (row->end > row->start && row->end[-1] == '\r')
 			row->end--;
-		if (skip_blanks(row->start, row->end) < row->end && *row->start != '#' &&
-		    *row->start != '%')
+		if (!is_filler(*row))
 			return true;
 	}
 	return false;
@@ -159,6 +173,8 @@ static const char *split_row(struct edge_reader *reader, struct text row, struct
 	if (size_of(source) == 0 || size_of(target) == 0) {
 		if (separator == '\t')
 			return "expected a source, a tab and a target";
+		if (separator == ' ' && holds(row, ';'))
+			return "a semicolon separates no names; use a tab, a blank or a comma";
 		if (separator == ' ')
 			return "expected a source, a blank and a target";
 		return holds(row, '"') ? "a quoted name is empty or holds a quote or a line break"
@@ -183,7 +199,8 @@ int edge_reader_next(struct edge_reader *reader, struct edge *edge)
 
 		if (row.start == reader->header) {
 			reader->header = NULL;
-			continue;
+			if (!holds(row, '\r'))
+				continue;
 		}
 		problem = split_row(reader, row, edge);
 		if (!problem)

@@ -297,6 +297,7 @@ class EdgeListTest(RankTest):
             "comments": (b"# a, b\n\n% c\n" + plain.replace(b"\n", b"\n#\n\n", 9),),
             "long comments": (b"# and so on\n" * 9000 + plain.replace(b"\t", b","),),
             "header": (BOM + b"# c\nfrom page,to page\n" + plain.replace(b"\t", b","), "--header"),
+            "sheet": (b"sep=,\na,b\n" + plain.replace(b"\t", b",") + b",\n", "--header"),
             "numeric header": (b"100\t200\n" + plain, "--header"),
         }
         for command in (("reverse-links",), ("pagerank", "--iterations", 2)):
@@ -338,6 +339,7 @@ class EdgeListTest(RankTest):
             (b"a,b\n", b"c\td,e\n"),
             (b"a,b\n", b'"c""d",e\n'),
             (b"a b\n", b"c d\re f\n"),
+            (b"a b\n", b"# c\re f\n"),
         ):
             path = self.write("edges", good * 9 + bad + good * 9 + bad)
             for command in (("reverse-links",), ("pagerank", "--iterations", 1)):
@@ -349,6 +351,14 @@ class EdgeListTest(RankTest):
                     outcome = self.run_job(*command, path, "--skip-bad", 2)
                     self.assertEqual(outcome.stats["counters"]["bad_records"], 2)
                     self.assertEqual(outcome.stdout, self.filter(good, *command))
+
+    def test_a_header_hides_no_carriage_returns(self):
+        path = self.write("edges", b"from,to\ra,b\r")
+        self.assert_error(self.spillway("pagerank", "--header", path, status=FAILED), "carriage")
+
+    def test_semicolons_are_named(self):
+        path = self.write("edges", b"a;b\n")
+        self.assert_error(self.spillway("pagerank", path, status=FAILED), "semicolon")
 
     def test_utf16_is_refused(self):
         path = self.write("edges", "a b\n".encode("utf-16"))
