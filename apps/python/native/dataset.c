@@ -43,8 +43,7 @@ PyObject *dataset_new(struct job *job, spw_dataset *handle)
 
 static void dataset_dealloc(struct dataset *dataset)
 {
-	if (dataset->job->handle != NULL)
-		spw_release(dataset->handle);
+	job_drop(dataset->job, (struct dropped){ .dataset = dataset->handle });
 	Py_DECREF(dataset->job);
 	Py_TYPE(dataset)->tp_free(dataset);
 }
@@ -191,7 +190,7 @@ static PyObject *dataset_collect(PyObject *self, PyObject *unused)
 	if (results == NULL)
 		return NULL;
 	results->job = (struct job *)Py_NewRef(job);
-	thread = PyEval_SaveThread();
+	thread = job_begin_action(job);
 	rc = spw_collect(held(self), &results->iterator);
 	PyEval_RestoreThread(thread);
 	if (job_settle(job, rc) < 0)
@@ -210,7 +209,7 @@ static PyObject *dataset_save(PyObject *self, PyObject *arguments)
 
 	if (job == NULL || !PyArg_ParseTuple(arguments, "yz", &path, &options.suffix))
 		return NULL;
-	thread = PyEval_SaveThread();
+	thread = job_begin_action(job);
 	rc = options.suffix != NULL ? spw_save_text(held(self), path, &options)
 				    : spw_save(held(self), path);
 	PyEval_RestoreThread(thread);
@@ -241,8 +240,7 @@ PyTypeObject dataset_type = {
 
 static void results_dealloc(struct results *results)
 {
-	if (results->job->handle != NULL)
-		spw_iterator_free(results->iterator);
+	job_drop(results->job, (struct dropped){ .iterator = results->iterator });
 	PyMem_Free(results->pieces.data);
 	Py_DECREF(results->job);
 	Py_TYPE(results)->tp_free(results);

@@ -39,6 +39,33 @@ int job_settle(struct job *job, int rc)
 	return -1;
 }
 
+void job_drop(struct job *job, struct dropped dropped)
+{
+	PyObject *type;
+	PyObject *exception;
+	PyObject *traceback;
+
+	if (job->handle == NULL)
+		return;
+	PyErr_Fetch(&type, &exception, &traceback);
+	/* What finds no room is freed with the job. */
+	(void)bytes_add(&job->dropped, &dropped, sizeof(dropped));
+	PyErr_Restore(type, exception, traceback);
+}
+
+PyThreadState *job_begin_action(struct job *job)
+{
+	for (size_t at = 0; at < job->dropped.size; at += sizeof(struct dropped)) {
+		struct dropped dropped;
+
+		memcpy(&dropped, job->dropped.data + at, sizeof(dropped));
+		spw_iterator_free(dropped.iterator);
+		spw_release(dropped.dataset);
+	}
+	job->dropped.size = 0;
+	return PyEval_SaveThread();
+}
+
 /* Keeps the exception in flight, if there is one, for the end of the action. */
 static void interrupt_if_raised(struct job *job)
 {
@@ -135,6 +162,7 @@ static PyObject *job_new(PyTypeObject *type, PyObject *arguments, PyObject *keyw
 static void job_dealloc(struct job *job)
 {
 	spw_job_free(job->handle);
+	PyMem_Free(job->dropped.data);
 	Py_XDECREF(job->listener);
 	Py_XDECREF(job->interruption);
 	Py_TYPE(job)->tp_free(job);

@@ -10,6 +10,13 @@ struct job {
 	PyObject *listener;
 	PyObject *interruption; /* what a listener or a signal handler raised in an action */
 	PyGILState_STATE fork_lock;
+	struct bytes dropped; /* an array of struct dropped */
+};
+
+/* What an object held until Python deleted it. Either may be NULL. */
+struct dropped {
+	spw_dataset *dataset;
+	spw_iterator *iterator;
 };
 
 extern PyTypeObject job_type;
@@ -20,6 +27,15 @@ int job_check_open(const struct job *job);
 
 /* Takes a result of the engine, and raises the interruption or the failure, if any. */
 int job_settle(struct job *job, int rc);
+
+/*
+ * Any thread may delete an object, even while another is inside the engine. So its
+ * handles wait for the next action. This does not fail, and keeps an exception in flight.
+ */
+void job_drop(struct job *job, struct dropped dropped);
+
+/* Releases what was dropped, and then the interpreter's lock. */
+PyThreadState *job_begin_action(struct job *job);
 
 /* Takes over the caller's hold on `handle`, which may be NULL after the job's failure. */
 PyObject *dataset_new(struct job *job, spw_dataset *handle);

@@ -56,19 +56,6 @@ static inline int bytes_add_one(struct bytes *bytes, uint8_t byte)
 	return bytes_add(bytes, &byte, 1);
 }
 
-/* Takes `size` bytes off the front of `input`. */
-static inline const uint8_t *slice_take(struct spw_slice *input, size_t size)
-{
-	const uint8_t *taken = input->data;
-
-	if (size > input->size) {
-		PyErr_SetString(PyExc_ValueError, "a record does not hold a Python object");
-		return NULL;
-	}
-	*input = spw_bytes(taken + size, input->size - size);
-	return taken;
-}
-
 /* Takes over both references, of which either may be NULL after a failure. */
 static inline PyObject *pair_of(PyObject *first, PyObject *second)
 {

@@ -176,6 +176,19 @@ static PyObject *refuse(void)
 	return NULL;
 }
 
+/* Takes `size` bytes off the front of `input`. */
+static inline const uint8_t *slice_take(struct spw_slice *input, size_t size)
+{
+	const uint8_t *taken = input->data;
+
+	if (size > input->size) {
+		refuse();
+		return NULL;
+	}
+	*input = spw_bytes(taken + size, input->size - size);
+	return taken;
+}
+
 static inline int take_number(struct spw_slice *input, uint64_t *number)
 {
 	*number = 0;
