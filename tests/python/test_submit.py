@@ -122,6 +122,7 @@ class Submit(ScriptTest):
         script = self.script("""
             import sys
             from pyspark.sql import SparkSession
+            from pyspark.sql.session import SparkSession
             from pyspark.storagelevel import StorageLevel
 
             spark = SparkSession.builder.appName("test").getOrCreate()

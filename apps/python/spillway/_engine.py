@@ -56,8 +56,8 @@ class Engine:
         if self._on_cluster:
             self.job.set(b"node-command", os.fsencode(node_command()))
 
-    @property
-    def directory(self) -> str:
+    def open(self) -> str:
+        """Return the work directory, which the first call makes."""
         with self.lock:
             if not self.listener.directory:
                 self.listener.directory = self.job.open(os.fsencode(self._name))
@@ -65,7 +65,7 @@ class Engine:
 
     def blob(self, data: bytes, unique: bool = False) -> Blob:
         with self.lock:
-            return Blob(data, self.directory, unique)
+            return Blob(data, self.open(), unique)
 
     def identify(self, value: object) -> bytes:
         return fingerprint(value) if self.resumable else os.urandom(32)
@@ -74,7 +74,7 @@ class Engine:
         """Return the configuration of a function that runs the program, and its identity."""
         pickled = self.blob(cloudpickle.dumps(program))
         config = Config(
-            self.directory,
+            self.open(),
             self._environment,
             self.module_paths,
             SparkFiles._paths,
@@ -88,7 +88,7 @@ class Engine:
     def action(self) -> Iterator[None]:
         with self.lock:
             # Or the action would choose a work directory of its own.
-            assert self.directory
+            self.open()
             self.listener.begin_action()
             try:
                 yield

@@ -38,7 +38,7 @@ def refuse_key(key: Any) -> _objects.StandIn:
 
 
 def serve() -> None:
-    from .__main__ import stand_in_for_pyspark
+    from ._launch import stand_in_for_pyspark
 
     if sys.argv[1] == "True":
         stand_in_for_pyspark()

@@ -241,6 +241,16 @@ class SparkContext:
     def listFiles(self) -> list[str]:
         return [f"file:{path}" for path in SparkFiles._paths.values()]
 
+    @property
+    def listArchives(self) -> list[str]:
+        """Empty, since addArchive() is refused."""
+        return []
+
+    @property
+    def resources(self) -> dict[str, Any]:
+        """Empty, as in Spark's local mode."""
+        return {}
+
     # Control
 
     def runJob(

@@ -21,11 +21,15 @@ class UnsupportedError(NotImplementedError):
     """This part of PySpark needs a JVM."""
 
 
+def refusal(name: str) -> UnsupportedError:
+    return UnsupportedError(f"{name} needs Spark's JVM, and spillway runs RDD programs only")
+
+
 def needs_jvm(name: str) -> Callable[..., NoReturn]:
     """Return a method that refuses, under this name."""
 
     def refuse(*arguments: object, **options: object) -> NoReturn:
-        raise UnsupportedError(f"{name} needs Spark's JVM, and spillway runs RDD programs only")
+        raise refusal(name)
 
     refuse.__doc__ = "Not supported: it needs a JVM."
     return refuse

@@ -253,7 +253,7 @@ class RDD(Generic[T_co]):
     def getCheckpointFile(self) -> str | None:
         """Return the directory that holds the checkpoint, once there is one."""
         is_stored = self.isCheckpointed() and not self._checkpoint_is_local
-        return self._plan.engine.directory if is_stored else None
+        return self._plan.engine.open() if is_stored else None
 
     def cleanShuffleDependencies(self, blocking: bool = False) -> None:
         """Let the shuffles behind a kept RDD leave the disk. Others leave it by themselves."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 from ._paths import StrPath
 from .conf import SparkConf
 from .context import SparkContext
-from .errors import UnsupportedError, needs_jvm
+from .errors import needs_jvm, refusal
 from .rdd import RDD
 
 
@@ -25,9 +25,7 @@ class _WithoutDataFrames:
     def __getattr__(self, name: str) -> Callable[..., NoReturn]:
         if name.startswith("_"):
             raise AttributeError(name)
-        raise UnsupportedError(
-            f"{type(self).__name__}.{name} needs Spark's JVM, and spillway runs RDD programs only"
-        )
+        raise refusal(f"{type(self).__name__}.{name}")
 
 
 class DataFrame(_WithoutDataFrames):
