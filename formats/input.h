@@ -33,6 +33,7 @@ struct spw_input_file {
 	int64_t modified, changed; /* in nanoseconds */
 	bool unspooled;            /* a pipe or device, whose size is unknown until it is spooled */
 	bool spooled;
+	bool torn;     /* spooling failed after it had taken some bytes, which are lost */
 	bool standard; /* standard input */
 };
 

@@ -12,6 +12,7 @@
 struct stream {
 	int fd;
 	const char *name;
+	bool *torn;
 };
 
 /* Waits for some bytes. SPW_DONE at the end. */
@@ -45,6 +46,7 @@ static int copy_stream(struct spw_env *env, struct stream stream, struct spw_fil
 	/* A wider pipe lets its writer work on while we write. */
 	(void)fcntl(stream.fd, F_SETPIPE_SZ, (int)CHUNK);
 	while (rc == SPW_OK && (rc = read_some(env, stream, &chunk)) == SPW_OK) {
+		*stream.torn = true;
 		rc = spw_file_write(env, copy, chunk.data, chunk.size, offset);
 		offset += chunk.size;
 	}
@@ -53,18 +55,18 @@ static int copy_stream(struct spw_env *env, struct stream stream, struct spw_fil
 }
 
 static int copy_file(struct spw_env *env, const struct spw_input *input,
-		     const struct spw_input_file *file, struct spw_file *copy)
+		     struct spw_input_file *file, struct spw_file *copy)
 {
 	const char *name = spw_input_text(input, file->name);
 	struct spw_file source = { 0 };
 	int rc;
 
 	if (file->standard)
-		return copy_stream(env, (struct stream){ STDIN_FILENO, name }, copy);
+		return copy_stream(env, (struct stream){ STDIN_FILENO, name, &file->torn }, copy);
 	/* A blocking open would wait for a named pipe's writer, deaf to cancellation. */
 	rc = spw_file_open(env, &source, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	if (rc == SPW_OK)
-		rc = copy_stream(env, (struct stream){ source.fd, name }, copy);
+		rc = copy_stream(env, (struct stream){ source.fd, name, &file->torn }, copy);
 	spw_file_release(env, &source);
 	return rc;
 }
@@ -95,8 +97,14 @@ static int spool_file(struct spw_env *env, struct spw_input *input, size_t index
 	struct spw_file copy = { 0 };
 	struct stat status;
 	size_t path = 0;
-	int rc = create_copy(env, index, &copy);
+	int rc;
 
+	if (file->torn)
+		return spw_error_set(&env->error, SPW_EIO,
+				     "an earlier action failed part of the way through %s, "
+				     "which cannot be read again; run the job again",
+				     spw_input_text(input, file->name));
+	rc = create_copy(env, index, &copy);
 	if (rc == SPW_OK)
 		rc = copy_file(env, input, file, &copy);
 	if (rc == SPW_OK)
@@ -113,6 +121,7 @@ static int spool_file(struct spw_env *env, struct spw_input *input, size_t index
 	spw_input_file_note(file, &status);
 	file->path = path;
 	file->unspooled = false;
+	file->torn = false;
 	file->spooled = true;
 	return SPW_OK;
 }

@@ -249,6 +249,8 @@ static void a_full_disk_fails_the_spooling(void **state)
 	input = listed(env, "-");
 	inject(env, &fault);
 	assert_failure(env, spw_input_spool(env, &input), SPW_EIO, SPW_SCRATCH_SUFFIX ": No space");
+	/* Another try would get only the rest of the pipe. */
+	assert_failure(env, spw_input_spool(env, &input), SPW_EIO, "cannot be read again");
 	spw_input_release(env, &input);
 }
 
