@@ -182,6 +182,8 @@ engine_sources = \
 	engine/machine.c \
 	engine/machine.h \
 	engine/narrow.c \
+	engine/needs.c \
+	engine/needs.h \
 	engine/pairs.c \
 	engine/partitioner.c \
 	engine/partitioner.h \
@@ -210,11 +212,15 @@ engine_sources = \
 	engine/report/monitor.c \
 	engine/report/monitor.h \
 	engine/save.c \
+	engine/scaffold.c \
+	engine/scaffold.h \
 	engine/scratch.c \
 	engine/scratch.h \
 	engine/services.c \
 	engine/settings.c \
 	engine/settings.h \
+	engine/shapes.c \
+	engine/shapes.h \
 	engine/shares.c \
 	engine/shares.h \
 	engine/shuffles.c \
@@ -238,6 +244,8 @@ engine_sources = \
 	engine/tidy.c \
 	engine/tidy.h \
 	engine/top.c \
+	engine/walk.c \
+	engine/walk.h \
 	engine/workdir.c \
 	engine/workdir.h \
 	engine/worker.c \

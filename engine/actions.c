@@ -2,6 +2,7 @@
 #include "engine/call.h"
 #include "engine/driver.h"
 #include "engine/iterator.h"
+#include "engine/scaffold.h"
 
 static int store_result(spw_dataset *store)
 {
@@ -14,22 +15,25 @@ static int store_result(spw_dataset *store)
 	return spw_action_end(store, rc);
 }
 
-/* For a dataset that was made from `origin`, and may have failed to be. */
-static int failure_of(const spw_dataset *origin)
+/* Where an action's own nodes begin. NULL for a NULL dataset. */
+static spw_dataset *newest_beside(const spw_dataset *dataset)
 {
-	return origin != NULL ? (int)origin->job->env.error.code : SPW_EINVAL;
+	return dataset != NULL ? dataset->job->newest : NULL;
 }
 
-static int collect(const spw_dataset *origin, spw_dataset *dataset, spw_iterator **iterator)
+/* For a dataset that could not be made. */
+static int failure_of(const spw_dataset *before)
 {
-	spw_dataset *store = dataset;
+	return before != NULL ? (int)before->job->env.error.code : SPW_EINVAL;
+}
+
+static int collect(const spw_dataset *before, spw_dataset *store, spw_iterator **iterator)
+{
 	int rc;
 
 	*iterator = NULL;
-	if (store != NULL && store->kind != SPW_NODE_STORE)
-		store = spw_flat_store(store);
 	if (store == NULL)
-		return failure_of(origin);
+		return failure_of(before);
 	rc = store_result(store);
 	if (rc == SPW_OK)
 		rc = spw_stage_open(store);
@@ -41,19 +45,31 @@ static int collect(const spw_dataset *origin, spw_dataset *dataset, spw_iterator
 
 int spw_collect(spw_dataset *dataset, spw_iterator **iterator)
 {
-	return collect(dataset, dataset, iterator);
+	bool is_store = dataset != NULL && dataset->kind == SPW_NODE_STORE;
+
+	return collect(dataset, is_store ? dataset : spw_flat_store(dataset), iterator);
 }
 
-static int lend_first(const spw_dataset *origin, spw_dataset *dataset, struct spw_record *record)
+/* The end of an action whose iterator was its own. Returns `rc`. */
+static int conclude(spw_dataset *before, spw_dataset *store, spw_iterator *iterator, int rc)
 {
+	spw_iterator_free(iterator);
+	if (rc >= 0)
+		spw_scaffold_retire(before, store);
+	return rc;
+}
+
+static int lend_first(spw_dataset *before, spw_dataset *dataset, struct spw_record *record)
+{
+	spw_dataset *store = spw_flat_store(dataset);
 	spw_iterator *iterator;
-	int rc = collect(origin, dataset, &iterator);
+	int rc = collect(before, store, &iterator);
 
 	if (rc == SPW_OK)
 		rc = spw_iterator_next(iterator, record);
 	if (rc == SPW_OK) {
-		struct spw_env *env = &origin->job->env;
-		struct spw_buffer *result = &origin->job->result;
+		struct spw_env *env = &store->job->env;
+		struct spw_buffer *result = &store->job->result;
 
 		/* The value comes first, where it is aligned. */
 		rc = spw_buffer_assign(env, result, record->value);
@@ -62,13 +78,14 @@ static int lend_first(const spw_dataset *origin, spw_dataset *dataset, struct sp
 		record->value.data = result->data;
 		record->key.data = result->data + record->value.size;
 	}
-	spw_iterator_free(iterator);
-	return rc;
+	return conclude(before, store, iterator, rc);
 }
 
 int spw_first(spw_dataset *dataset, struct spw_record *record)
 {
-	return lend_first(dataset, spw_take(dataset, 1), record);
+	spw_dataset *before = newest_beside(dataset);
+
+	return lend_first(before, spw_take(dataset, 1), record);
 }
 
 static int count_push(spw_call *call, struct spw_record *records, size_t count)
@@ -86,10 +103,11 @@ static int count_end(spw_call *call)
 static int add_up(spw_iterator *iterator, uint64_t *sum)
 {
 	struct spw_record record;
-	int rc = spw_iterator_rewind(iterator);
+	int rc;
 
+	spw_iterator_rewind(iterator);
 	*sum = 0;
-	while (rc == SPW_OK && (rc = spw_iterator_next(iterator, &record)) == SPW_OK)
+	while ((rc = spw_iterator_next(iterator, &record)) == SPW_OK)
 		*sum += (uint64_t)spw_value_int(record.value);
 	return rc < 0 ? rc : SPW_OK;
 }
@@ -99,8 +117,10 @@ int spw_count(spw_dataset *dataset, uint64_t *count)
 	static const struct spw_operator counting = {
 		.name = "count", .push = count_push, .end = count_end, .own_size = sizeof(uint64_t)
 	};
+	spw_dataset *before = newest_beside(dataset);
+	spw_dataset *store = spw_flat_store(spw_builtin(dataset, &counting, false));
 	spw_iterator *iterator;
-	int rc = collect(dataset, spw_builtin(dataset, &counting, false), &iterator);
+	int rc = collect(before, store, &iterator);
 
 	*count = 0;
 	if (rc < 0)
@@ -109,8 +129,7 @@ int spw_count(spw_dataset *dataset, uint64_t *count)
 	/* After a repair on the way, the tasks' counts may divide the same total differently. */
 	if (rc == SPW_ECORRUPT)
 		rc = add_up(iterator, count);
-	spw_iterator_free(iterator);
-	return rc;
+	return conclude(before, store, iterator, rc);
 }
 
 static int drop_keys(spw_call *call, struct spw_record *records, size_t count)
@@ -120,8 +139,8 @@ static int drop_keys(spw_call *call, struct spw_record *records, size_t count)
 	return spw_call_forward(call, records, count);
 }
 
-int spw_reduce(spw_dataset *dataset, spw_combine_fn *combine, const struct spw_closure *closure,
-	       struct spw_slice *result)
+static int reduce(spw_dataset *before, spw_dataset *dataset, spw_combine_fn *combine,
+		  const struct spw_closure *closure, struct spw_slice *result)
 {
 	static const struct spw_operator values = { .name = "values", .push = drop_keys };
 	spw_dataset *totals = spw_builtin(dataset, &values, false);
@@ -130,21 +149,25 @@ int spw_reduce(spw_dataset *dataset, spw_combine_fn *combine, const struct spw_c
 
 	totals = spw_fold_neighbours(totals, combine, closure, SPW_SLICE_ANYWHERE);
 	totals = spw_fold_neighbours(spw_flat_store(totals), combine, closure, SPW_SLICE_NEVER);
-	rc = lend_first(dataset, totals, &record);
+	rc = lend_first(before, totals, &record);
 	*result = record.value;
 	return rc;
+}
+
+int spw_reduce(spw_dataset *dataset, spw_combine_fn *combine, const struct spw_closure *closure,
+	       struct spw_slice *result)
+{
+	return reduce(newest_beside(dataset), dataset, combine, closure, result);
 }
 
 int spw_fold(spw_dataset *dataset, struct spw_slice initial, spw_combine_fn *combine,
 	     const struct spw_closure *closure, struct spw_slice *result)
 {
 	struct spw_record first = { spw_string(""), initial };
-	spw_dataset *all;
+	spw_dataset *before = newest_beside(dataset);
+	spw_dataset *all = spw_union(spw_from_records(spw_job_of(dataset), &first, 1), dataset);
 
-	if (dataset == NULL)
-		return SPW_EINVAL;
-	all = spw_union(spw_from_records(dataset->job, &first, 1), dataset);
-	return all != NULL ? spw_reduce(all, combine, closure, result) : failure_of(dataset);
+	return reduce(before, all, combine, closure, result);
 }
 
 static int drop_all(spw_call *call, struct spw_record *records, size_t count)
@@ -158,10 +181,13 @@ static int drop_all(spw_call *call, struct spw_record *records, size_t count)
 int spw_foreach(spw_dataset *dataset, spw_map_fn *visit, const struct spw_closure *closure)
 {
 	static const struct spw_operator discard = { .name = "discard", .push = drop_all };
+	spw_dataset *before = newest_beside(dataset);
 	spw_dataset *store =
 		spw_flat_store(spw_builtin(spw_flat_map(dataset, visit, closure), &discard, false));
 
-	return store != NULL ? store_result(store) : failure_of(dataset);
+	if (store == NULL)
+		return failure_of(before);
+	return conclude(before, store, NULL, store_result(store));
 }
 
 int spw_partition_count(spw_dataset *dataset, uint32_t *count)

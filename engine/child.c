@@ -330,6 +330,9 @@ int spw_child_start(spw_call *call, const struct spw_command *command, spw_text_
 		return spw_call_note(call, spw_error_set(&env->error, SPW_EINVAL,
 							 "a command needs a program, and a "
 							 "function for its output"));
+	rc = spw_check_reserved(&env->error, command->reserved, sizeof(command->reserved));
+	if (rc < 0)
+		return spw_call_note(call, rc);
 	child = spw_new(env, sizeof(*child));
 	if (child == NULL)
 		return spw_call_note(call, (int)env->error.code);

@@ -145,18 +145,18 @@ static int replace_runs(spw_dataset *shuffle, struct spw_run old, const spw_data
 static int merge_runs(spw_dataset *shuffle, struct spw_run runs, struct spw_shares shares,
 		      double from, double to)
 {
+	struct spw_stage stage = { 0 };
 	spw_dataset merge = { .kind = SPW_NODE_SORTED,
 			      .inputs = { shuffle },
 			      .job = shuffle->job,
-			      .shape = spw_merge_shape(shuffle),
+			      .shape = spw_merge_shape(shuffle->shape),
 			      .stamp = shuffle->stamp,
-			      .streamed = shuffle->streamed };
+			      .streamed = shuffle->streamed,
+			      .stage = &stage };
 	struct spw_plan plan;
 	int rc = spw_plan_merge(&plan, &merge, runs);
 
 	plan.shares = shares;
-	if (rc == SPW_OK)
-		rc = spw_stage_new(&merge);
 	if (rc == SPW_OK)
 		rc = spw_stage_load(&merge);
 	if (rc == SPW_OK)
@@ -166,7 +166,7 @@ static int merge_runs(spw_dataset *shuffle, struct spw_run runs, struct spw_shar
 	if (rc == SPW_OK)
 		rc = replace_runs(shuffle, runs, &merge);
 	spw_plan_release(&plan);
-	spw_stage_free(&merge);
+	spw_stage_release(&merge);
 	return rc;
 }
 

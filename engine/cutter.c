@@ -8,6 +8,8 @@
 #define USUAL_RANGE (32 * SPW_MIB)
 /* Neighbours both read one block of each run, so a range takes this many at least. */
 #define LEAST_BLOCKS_PER_RUN 8
+/* The coordinator holds every cut, and its copy for the store: a kilobyte at worst. */
+#define MEMORY_PER_RANGE (32 * SPW_KIB)
 
 enum cut_kind { CUT_INSIDE, CUT_PARTITION, CUT_END_OF_LEG };
 
@@ -26,6 +28,7 @@ struct sampler {
 };
 
 struct cutter {
+	const spw_job *job;
 	struct spw_env *env;
 	const struct spw_leg *leg;
 	struct spw_buffer *list;
@@ -160,7 +163,9 @@ static int merge_indexes(struct cutter *cutter, size_t runs)
 		struct sampler *first = cutter->heap[0];
 		uint64_t position = first->entry.place.position;
 
-		rc = consider(cutter, first);
+		rc = spw_job_check_cancel(cutter->job, cutter->env);
+		if (rc == SPW_OK)
+			rc = consider(cutter, first);
 		if (rc == SPW_OK)
 			rc = spw_index_next(&first->index, &first->entry);
 		if (rc == SPW_DONE) {
@@ -182,6 +187,7 @@ static uint64_t range_size(const struct spw_plan *plan, uint64_t weight, size_t 
 	uint64_t most = USUAL_RANGE;
 	uint64_t count;
 
+	least = spw_max(least, weight / (plan->node->job->settings.memory / MEMORY_PER_RANGE));
 	/* Each task of a shuffle leaves a run, which should be as long as memory allows. */
 	if (plan->node->kind == SPW_NODE_SHUFFLE)
 		most = spw_clamp(plan->shares.each / 2, USUAL_RANGE, 8 * USUAL_RANGE);
@@ -193,7 +199,8 @@ static uint64_t range_size(const struct spw_plan *plan, uint64_t weight, size_t 
 
 static int cut_leg(struct spw_plan *plan, const struct spw_leg *leg, bool *divides_a_key)
 {
-	struct cutter cutter = { .env = &plan->node->job->env,
+	struct cutter cutter = { .job = plan->node->job,
+				 .env = &plan->node->job->env,
 				 .leg = leg,
 				 .list = &plan->cut_list,
 				 .partitions = spw_leg_input(leg, 0)->partitions };

@@ -3,11 +3,13 @@
 #include "engine/compact.h"
 #include "engine/feed.h"
 #include "engine/iterator.h"
+#include "engine/needs.h"
 #include "engine/phase.h"
 #include "engine/repair.h"
 #include "engine/tidy.h"
+#include "engine/walk.h"
 
-static int load_broadcasts(const struct spw_plan *plan)
+static int visit_broadcasts(const struct spw_plan *plan, int (*visit)(spw_dataset *store))
 {
 	const struct spw_step *steps = SPW_ITEMS(plan->steps, struct spw_step);
 	int rc = SPW_OK;
@@ -17,18 +19,22 @@ static int load_broadcasts(const struct spw_plan *plan)
 
 		for (size_t side = 0; side < closure->side_count && rc == SPW_OK; side++) {
 			if (closure->sides[side]->broadcast)
-				rc = spw_broadcast_load(closure->sides[side]);
+				rc = visit(closure->sides[side]);
 		}
 	}
 	return rc;
 }
 
-static void unload_broadcasts(spw_job *job)
+static int unload_broadcast(spw_dataset *store)
 {
-	for (spw_dataset *node = job->newest; node != NULL; node = node->older) {
-		if (node->broadcast)
-			spw_buffer_release(&job->env, &node->stage->bytes);
-	}
+	spw_buffer_release(&store->job->env, &store->stage->bytes);
+	return SPW_OK;
+}
+
+static void drop_plan(struct spw_plan *plan)
+{
+	(void)visit_broadcasts(plan, unload_broadcast);
+	spw_plan_release(plan);
 }
 
 static int make_plan(struct spw_plan *plan, spw_dataset *node, unsigned most_workers)
@@ -36,7 +42,7 @@ static int make_plan(struct spw_plan *plan, spw_dataset *node, unsigned most_wor
 	int rc = spw_plan_trace(plan, node);
 
 	if (rc == SPW_OK)
-		rc = load_broadcasts(plan);
+		rc = visit_broadcasts(plan, spw_broadcast_load);
 	if (rc == SPW_OK)
 		rc = spw_feed_open(plan);
 	return rc < 0 ? rc : spw_shares_divide(node->job, most_workers, &plan->shares);
@@ -62,7 +68,7 @@ static int run_stage(spw_dataset *node, unsigned most_workers)
 	spw_monitor_begin_stage(node);
 	rc = make_plan(&plan, node, most_workers);
 	while (rc == SPW_OK && (rc = spw_compact(&plan)) == SPW_OK) {
-		spw_plan_release(&plan);
+		drop_plan(&plan);
 		rc = make_plan(&plan, node, most_workers);
 	}
 	if (rc == SPW_DONE) {
@@ -77,29 +83,24 @@ static int run_stage(spw_dataset *node, unsigned most_workers)
 			       most_workers, plan.shares.local);
 		again = true;
 	}
-	spw_plan_release(&plan);
-	unload_broadcasts(job);
+	drop_plan(&plan);
 	job->progress.stage -= again;
 	return again ? run_stage(node, most_workers) : rc;
 }
 
-/*
- * Completes the stages that `node` reads, and then itself if it is one. SPW_DONE if a repair
- * may have outdated some that were passed on the way.
- */
-static int complete(spw_dataset *node, spw_dataset *target)
+/* After its parents. SPW_DONE if a repair may have outdated some that the walk has passed. */
+static int complete(spw_dataset *node, void *unused)
 {
 	spw_dataset *parent;
 	int rc = SPW_OK;
 
-	if (node->stage != NULL && spw_stage_complete(node))
+	if (spw_node_is_stored(node))
 		return SPW_OK;
 	for (size_t i = 0; rc == SPW_OK && (parent = spw_node_parent(node, i)) != NULL; i++) {
-		rc = complete(parent, target);
-		if (rc == SPW_OK && parent->stage != NULL)
+		if (parent->stage != NULL)
 			rc = spw_stage_open(parent);
 	}
-	if (rc != SPW_OK || node->stage == NULL)
+	if (rc < 0 || node->stage == NULL)
 		return rc;
 	rc = spw_tidy_orphans(node->job);
 	if (rc == SPW_OK)
@@ -108,32 +109,37 @@ static int complete(spw_dataset *node, spw_dataset *target)
 	if (rc < 0 || node->kind == SPW_NODE_SAVE)
 		return rc;
 	rc = spw_stage_finish(node);
-	return rc != SPW_OK ? rc : spw_tidy_unreachable(target);
+	return rc != SPW_OK ? rc : spw_tidy_unneeded(node->job);
 }
 
-static unsigned count_incomplete(spw_dataset *node)
+static int count_stage(spw_dataset *node, void *unused)
 {
-	unsigned count = node->stage != NULL;
-	spw_dataset *parent;
+	node->job->progress.stages += node->stage != NULL && !spw_node_is_stored(node);
+	return SPW_OK;
+}
 
-	if (node->visit == node->job->visit || (node->stage != NULL && spw_stage_complete(node)))
-		return 0;
-	node->visit = node->job->visit;
-	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
-		count += count_incomplete(parent);
-	return count;
+static int complete_lineage(spw_dataset *node)
+{
+	int rc;
+
+	node->job->progress = (struct spw_progress){ .stages = 0 };
+	rc = spw_walk(node, (struct spw_walk){ .visit = count_stage, .ends_at_stored = true });
+	if (rc < 0)
+		return rc;
+	return spw_walk(node, (struct spw_walk){ .visit = complete, .ends_at_stored = true });
 }
 
 int spw_recover(spw_dataset *node, int rc)
 {
-	spw_job *job = node->job;
-
+	/* The action's own claim: an iterator's store may have no hold left. */
+	node->claims++;
+	spw_node_review(node);
 	do {
-		if (rc == SPW_ECORRUPT && (rc = spw_repair_begin(job)) < 0)
-			return rc;
-		job->visit++;
-		job->progress = (struct spw_progress){ .stages = count_incomplete(node) };
-		rc = complete(node, node);
+		if (rc == SPW_ECORRUPT && (rc = spw_repair_begin(node->job)) < 0)
+			break;
+		rc = complete_lineage(node);
 	} while (rc == SPW_ECORRUPT || rc == SPW_DONE);
+	node->claims--;
+	spw_node_review(node);
 	return rc;
 }

@@ -20,8 +20,7 @@ int spw_action_begin(spw_dataset *node, const char *output);
  */
 int spw_recover(spw_dataset *node, int rc);
 
-/* Takes over the hold on the node, and adds its counters to the job's. Returns `rc` or a failure.
- */
+/* Drops the hold on the node, and adds its counters to the job's. Returns `rc` or a failure. */
 int spw_action_end(spw_dataset *node, int rc);
 
 #endif

@@ -1,11 +1,13 @@
 /* engine/explain.c - a plan as text: a line for each stage, in the order in which they run. */
 #include "engine/file_split.h"
 #include "engine/stage.h"
+#include "engine/walk.h"
 
 #include <inttypes.h>
 
 struct explanation {
 	spw_job *job;
+	const spw_dataset *last;
 	unsigned stages;
 	int rc; /* the first failure */
 };
@@ -96,39 +98,38 @@ static void print_node(struct explanation *explanation, const spw_dataset *node,
 	print_step(explanation, node);
 }
 
-static void print_stages(struct explanation *explanation, spw_dataset *node, bool last)
+static void print_stage(struct explanation *explanation, spw_dataset *node)
 {
-	bool stored = node->stage != NULL && spw_stage_complete(node);
-	spw_dataset *parent;
-
-	if (node->visit == explanation->job->visit)
-		return;
-	node->visit = explanation->job->visit;
-	for (size_t i = 0; !stored && (parent = spw_node_parent(node, i)) != NULL; i++)
-		print_stages(explanation, parent, false);
-	if (node->stage == NULL && !last)
-		return;
 	print(explanation, "stage %u: ", ++explanation->stages);
 	if (node->stage != NULL)
 		node->stage->number = explanation->stages;
-	if (stored)
+	if (spw_node_is_stored(node))
 		print(explanation, "on disk");
 	else
 		print_node(explanation, node, true);
 	end_line(explanation);
 }
 
+static int visit(spw_dataset *node, void *argument)
+{
+	struct explanation *explanation = argument;
+
+	if (node->stage != NULL || node == explanation->last)
+		print_stage(explanation, node);
+	return explanation->rc;
+}
+
 const char *spw_explain(spw_dataset *dataset)
 {
-	struct explanation explanation = { .job = spw_job_of(dataset) };
+	struct explanation explanation = { .job = spw_job_of(dataset), .last = dataset };
+	struct spw_walk walk = { .visit = visit, .argument = &explanation, .ends_at_stored = true };
 	spw_job *job = explanation.job;
 
 	if (job == NULL)
 		return NULL;
 	job->explanation.size = 0;
-	job->visit++;
-	print_stages(&explanation, dataset, true);
-	if (explanation.rc < 0 || spw_buffer_append(&job->env, &job->explanation, "", 1) < 0)
+	if (spw_walk(dataset, walk) < 0 ||
+	    spw_buffer_append(&job->env, &job->explanation, "", 1) < 0)
 		return NULL;
 	return (const char *)job->explanation.data;
 }

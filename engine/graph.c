@@ -1,13 +1,14 @@
 #include "engine/graph.h"
 
-#include "engine/code.h"
+#include "engine/needs.h"
+#include "engine/shapes.h"
 #include "engine/stage.h"
 #include "engine/tables.h"
 
-#include <unistd.h>
-
 /* Each operator of a pass has its own batch in memory. */
 #define MOST_FUSED 32
+/* A stage's own nodes are followed by recursion, and unions can nest without end. */
+#define DEEPEST_STAGE 4096
 
 spw_dataset *spw_node_parent(const spw_dataset *node, size_t index)
 {
@@ -31,18 +32,17 @@ spw_dataset *spw_refuse(spw_job *job, const char *format, ...)
 	return NULL;
 }
 
-bool spw_refuse_reserved(spw_job *job, const void *reserved, size_t size)
+int spw_check_reserved(struct spw_error *error, const void *reserved, size_t size)
 {
 	const uint8_t *bytes = reserved;
 
 	for (size_t i = 0; i < size; i++) {
-		if (bytes[i] != 0) {
-			spw_refuse(job, "a reserved field is not zero: this is spillway %s",
-				   spw_version());
-			return true;
-		}
+		if (bytes[i] != 0)
+			return spw_error_set(error, SPW_EINVAL,
+					     "a reserved field is not zero: this is spillway %s",
+					     spw_version());
 	}
-	return false;
+	return SPW_OK;
 }
 
 spw_job *spw_job_of_both(const spw_dataset *first, const spw_dataset *second)
@@ -53,84 +53,6 @@ spw_job *spw_job_of_both(const spw_dataset *first, const spw_dataset *second)
 		return first->job;
 	spw_refuse(first->job, "the datasets belong to different jobs");
 	return NULL;
-}
-
-/* The library's own combiners go by name, so that their work outlives a rebuild. */
-static void add_code(struct spw_digest *shape, spw_code *code)
-{
-	if (code == (spw_code *)spw_sum_int)
-		spw_digest_add_string(shape, "sum");
-	else if (code == (spw_code *)spw_keep_first)
-		spw_digest_add_string(shape, "first");
-	else
-		spw_digest_add_code(shape, code);
-}
-
-static void add_place(struct spw_digest *shape, const spw_dataset *node)
-{
-	char directory[PATH_MAX];
-
-	if (node->kind != SPW_NODE_TEXT && node->kind != SPW_NODE_BINARY &&
-	    node->kind != SPW_NODE_SAVE)
-		return;
-	/* Relative paths mean something else from another directory. */
-	if (getcwd(directory, sizeof(directory)) != NULL)
-		spw_digest_add_string(shape, directory);
-	spw_digest_add_string(shape, node->destination.path ? node->destination.path : "");
-	spw_digest_add_string(shape, node->destination.suffix ? node->destination.suffix : "");
-}
-
-static struct spw_digest likeness_of(const spw_dataset *node)
-{
-	const uint64_t numbers[] = {
-		node->kind,
-		node->numbers[0],
-		node->numbers[1],
-		node->slicing,
-		node->order.count,
-		node->order.group_fields,
-		node->partitions,
-		node->limited,
-		node->closure.state_size,
-		node->destination.parts,
-		node->encoding.binary,
-		node->encoding.format,
-		(uint8_t)node->encoding.terminator,
-	};
-	spw_code *const code[] = { node->code, (spw_code *)node->closure.begin,
-				   (spw_code *)node->closure.end,
-				   (spw_code *)node->order.function };
-	struct spw_slice identity = node->closure.identity;
-	struct spw_digest shape = { 0 };
-	const spw_dataset *parent;
-
-	if (identity.size == 0)
-		identity = spw_bytes(node->closure.config, node->closure.config_size);
-	spw_digest_add(&shape, numbers, sizeof(numbers));
-	spw_digest_add_string(&shape, node->operation != NULL ? node->operation->name : "");
-	for (size_t i = 0; i < SPW_COUNT(code); i++)
-		add_code(&shape, code[i]);
-	spw_digest_add(&shape, identity.data, identity.size);
-	spw_digest_add(&shape, node->order.config.data, node->order.config.size);
-	spw_digest_add(&shape, node->data.data, node->data.size);
-	add_place(&shape, node);
-	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
-		spw_digest_add(&shape, &parent->shape, sizeof(parent->shape));
-	return shape;
-}
-
-/* Stages that look alike are numbered, so that each has a checkpoint of its own. */
-static void identify(spw_dataset *node)
-{
-	uint64_t earlier = 0;
-
-	node->likeness = likeness_of(node);
-	node->shape = node->likeness;
-	if (!spw_node_is_stage(node))
-		return;
-	for (const spw_dataset *other = node->older; other != NULL; other = other->older)
-		earlier += spw_digest_equal(other->likeness, node->likeness);
-	spw_digest_add_number(&node->shape, earlier);
 }
 
 static size_t padded(size_t size)
@@ -162,18 +84,22 @@ static const char *keep_string(uint8_t **space, const char *text)
 static spw_dataset *copy_node(spw_job *job, const spw_dataset *model, struct spw_closure closure)
 {
 	const struct spw_destination *destination = &model->destination;
+	static const struct spw_stage no_work;
+	size_t stage_size = spw_node_is_stage(model) ? sizeof(no_work) : 0;
 	size_t sides_size = closure.side_count * sizeof(spw_dataset *);
-	spw_dataset *node =
-		spw_new(&job->env,
-			padded(sizeof(*node)) + padded(sides_size) + padded(closure.config_size) +
-				padded(closure.identity.size) + padded(model->order.config.size) +
-				padded(model->data.size) + padded(string_size(destination->path)) +
-				padded(string_size(destination->suffix)));
+	spw_dataset *node = spw_new(
+		&job->env, padded(sizeof(*node)) + padded(stage_size) + padded(sides_size) +
+				   padded(closure.config_size) + padded(closure.identity.size) +
+				   padded(model->order.config.size) + padded(model->data.size) +
+				   padded(string_size(destination->path)) +
+				   padded(string_size(destination->suffix)));
 	uint8_t *space = (uint8_t *)node;
 
 	if (node == NULL)
 		return NULL;
 	keep(&space, model, sizeof(*model));
+	if (stage_size > 0)
+		node->stage = keep(&space, &no_work, stage_size);
 	closure.sides = keep(&space, closure.sides, sides_size);
 	closure.config = keep(&space, closure.config, closure.config_size);
 	closure.identity.data = keep(&space, closure.identity.data, closure.identity.size);
@@ -201,25 +127,45 @@ static bool store_sides(spw_dataset *node)
 	return true;
 }
 
-/* A longer chain of operators is divided by a stage. */
+/* A longer chain is divided by a stage. */
 static bool limit_fusion(spw_dataset *node)
 {
+	if (spw_node_is_stage(node))
+		return true;
 	for (size_t i = 0; i < SPW_COUNT(node->inputs) && node->inputs[i] != NULL; i++) {
-		if (spw_node_is_operator(node) && node->inputs[i]->fused >= MOST_FUSED)
-			node->inputs[i] = spw_as_stage(node->inputs[i]);
-		if (node->inputs[i] == NULL)
+		spw_dataset *input = node->inputs[i];
+
+		if ((spw_node_is_operator(node) && input->fused >= MOST_FUSED) ||
+		    input->depth >= DEEPEST_STAGE)
+			input = spw_as_stage(input);
+		if (input == NULL)
 			return false;
-		if (!spw_node_is_stage(node))
-			node->fused = spw_max(node->fused, node->inputs[i]->fused);
+		node->inputs[i] = input;
+		node->fused = spw_max(node->fused, input->fused);
+		node->depth = spw_max(node->depth, input->depth + 1);
 	}
 	node->fused += spw_node_is_operator(node);
 	return true;
 }
 
+static void add_to_graph(spw_dataset *node)
+{
+	spw_job *job = node->job;
+	spw_dataset *parent;
+
+	if (job->newest != NULL)
+		job->newest->newer = node;
+	else
+		job->oldest = node;
+	job->newest = node;
+	spw_node_review(node);
+	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
+		spw_node_drop_hold(parent);
+}
+
 spw_dataset *spw_node_new(spw_job *job, const spw_dataset *model, const struct spw_closure *closure)
 {
 	static const struct spw_closure none;
-	spw_dataset *parent;
 	spw_dataset *node;
 
 	if (closure == NULL)
@@ -228,68 +174,41 @@ spw_dataset *spw_node_new(spw_job *job, const spw_dataset *model, const struct s
 		return NULL;
 	if (closure->config == NULL && closure->config_size > 0)
 		return spw_refuse(job, "a closure has a config_size but no config");
+	if (closure->sides == NULL && closure->side_count > 0)
+		return spw_refuse(job, "a closure has a side_count but no sides");
 	node = copy_node(job, model, *closure);
 	if (node == NULL)
 		return NULL;
 	/* A partition function that came with an input's order brings its state along. */
 	if (spw_node_is_sorted_stage(node))
 		node->closure.state_size = spw_max(closure->state_size, node->order.state_size);
-	if (!limit_fusion(node) || !store_sides(node) ||
-	    (spw_node_is_stage(node) && spw_stage_new(node) < 0)) {
+	if (closure->whole_partitions)
+		node->slicing = SPW_SLICE_NEVER;
+	if (!limit_fusion(node) || !store_sides(node) || spw_shape_assign(node) < 0) {
 		spw_delete(&job->env, node);
 		return NULL;
 	}
-	if (closure->whole_partitions)
-		node->slicing = SPW_SLICE_NEVER;
-	node->older = job->newest;
-	job->newest = node;
-	identify(node);
-	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
-		parent->holds -= parent->holds > 0;
+	add_to_graph(node);
 	return node;
 }
 
-spw_dataset *spw_retain(spw_dataset *dataset)
+void spw_node_free(spw_dataset *node)
 {
-	if (dataset != NULL)
-		dataset->holds++;
-	return dataset;
-}
+	struct spw_env *env = &node->job->env;
 
-void spw_release(spw_dataset *dataset)
-{
-	if (dataset == NULL)
-		return;
-	if (dataset->stage != NULL && dataset->stage->cached)
-		dataset->stage->cached = false;
-	dataset->holds -= dataset->holds > 0;
-}
-
-int spw_graph_pass(spw_dataset *node, enum spw_pass pass, int (*visit)(spw_dataset *node))
-{
-	spw_dataset *parent;
-	int rc = SPW_OK;
-
-	if (node->passes & pass)
-		return SPW_OK;
-	for (size_t i = 0; rc == SPW_OK && (parent = spw_node_parent(node, i)) != NULL; i++)
-		rc = spw_graph_pass(parent, pass, visit);
-	if (rc == SPW_OK)
-		rc = visit(node);
-	if (rc == SPW_OK)
-		node->passes |= pass;
-	return rc;
+	spw_stage_release(node);
+	spw_table_free(node->table);
+	spw_input_release(env, &node->files);
+	spw_delete(env, node);
 }
 
 void spw_graph_free(spw_job *job)
 {
-	while (job->newest != NULL) {
-		spw_dataset *node = job->newest;
+	while (job->oldest != NULL) {
+		spw_dataset *node = job->oldest;
 
-		job->newest = node->older;
-		spw_stage_free(node);
-		spw_table_free(node->table);
-		spw_input_release(&job->env, &node->files);
-		spw_delete(&job->env, node);
+		job->oldest = node->newer;
+		spw_node_free(node);
 	}
+	spw_buffer_release(&job->env, &job->shapes);
 }

@@ -2,8 +2,10 @@
  * engine/graph.h - datasets as the nodes of a lazy graph.
  *
  * Every transformation is made of the few kinds of node below. A node's shape is a
- * hash of what it does and of its parents' shapes; its stamp, of the files that it
- * depends on. Stored work is found by shape, and reused if the stamp agrees.
+ * hash of what it does (engine/shapes.h); its stamp, of the files that it depends on.
+ * Stored work is found by shape, and reused if the stamp agrees.
+ *
+ * A repair may need any node again, so all but an action's own last as long as their job.
  */
 #ifndef SPW_ENGINE_GRAPH_H
 #define SPW_ENGINE_GRAPH_H
@@ -66,7 +68,6 @@ enum spw_pass {
 	SPW_PASS_STAMPED = 2,
 	SPW_PASS_LOADED = 4,
 	SPW_PASS_ACCOUNTED = 8,
-	SPW_PASS_OUTDATED = 16, /* once for each repair */
 };
 
 /* A new pointer here, or in what it holds, needs a line in engine/cluster/parcel.c. */
@@ -88,17 +89,23 @@ struct spw_dataset {
 	struct spw_encoding encoding;
 
 	spw_job *job;
-	spw_dataset *older;
-	struct spw_digest likeness; /* the shape, before look-alikes are told apart */
+	spw_dataset *newer;
 	struct spw_digest shape;
 	struct spw_digest stamp;
 	struct spw_digest ancestry; /* see engine/repair.h */
 	bool streamed;              /* depends on a pipe */
 	bool too_lenient;           /* was made by skipping more bad records than are now allowed */
-	unsigned fused;             /* the most operators that a record has passed since a stage */
-	unsigned passes;
-	unsigned holds;
-	uint64_t visit;
+	uint8_t fused;              /* the most operators that a record has passed since a stage */
+	uint8_t passes;
+	unsigned depth; /* the most nodes behind it, back to a stage or a source */
+	uint64_t walked;
+
+	/* See engine/needs.h. */
+	unsigned holds, claims;
+	spw_dataset *next_pending, *next_unneeded;
+	bool is_claiming, is_listed_unneeded;
+	uint32_t retired_in; /* the action, or 0: see engine/scaffold.h */
+
 	struct spw_input files;
 	struct spw_table *table; /* if the text is read as one */
 	size_t listed;           /* how much of `data`, the paths, `files` has */
@@ -146,14 +153,15 @@ spw_job *spw_job_of_both(const spw_dataset *first, const spw_dataset *second);
 /* Sets the job's error to SPW_EINVAL, and returns NULL. Accepts a NULL job. */
 spw_dataset *spw_refuse(spw_job *job, const char *format, ...) SPW_PRINTF(2, 3);
 
+int spw_check_reserved(struct spw_error *error, const void *reserved, size_t size);
+
 /* True, with the job's error set, if an option struct's `reserved` field is not zero. */
-bool spw_refuse_reserved(spw_job *job, const void *reserved, size_t size);
 #define SPW_REFUSE_RESERVED(job, options)                                                          \
-	spw_refuse_reserved(job, (options)->reserved, sizeof((options)->reserved))
+	(spw_check_reserved(&(job)->env.error, (options)->reserved, sizeof((options)->reserved)) < \
+	 0)
 
-/* Visits the node and its ancestors, parents first, except those that have had this pass. */
-int spw_graph_pass(spw_dataset *node, enum spw_pass pass, int (*visit)(spw_dataset *node));
-
+/* Of one that is no longer in the graph. */
+void spw_node_free(spw_dataset *node);
 void spw_graph_free(spw_job *job);
 
 /* A copy to change. NULL gives the defaults. */

@@ -157,12 +157,11 @@ int spw_iterator_next(spw_iterator *iterator, struct spw_record *record)
 	return rc;
 }
 
-int spw_iterator_rewind(spw_iterator *iterator)
+void spw_iterator_rewind(spw_iterator *iterator)
 {
 	close_reader(iterator);
 	iterator->position = iterator->start;
 	iterator->torn = false;
-	return SPW_OK;
 }
 
 int spw_broadcast_load(spw_dataset *store)

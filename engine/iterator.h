@@ -11,6 +11,8 @@
 int spw_iterator_open(spw_iterator **result, spw_dataset *store, uint32_t partition,
 		      spw_call *call);
 
+void spw_iterator_rewind(spw_iterator *iterator);
+
 /* Fills the store's `bytes` with its values. */
 int spw_broadcast_load(spw_dataset *store);
 

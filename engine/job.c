@@ -34,6 +34,7 @@ spw_job *spw_job_new(void)
 
 	if (job == NULL)
 		return NULL;
+	job->unswept = &job->oldest;
 	spw_settings_init(&job->settings);
 	spw_env_init(&job->env, job->settings.memory);
 	spw_shares_take_back(job);
@@ -44,9 +45,10 @@ int spw_job_set(spw_job *job, const char *name, const char *value)
 {
 	int rc;
 
-	if (job->actions > 0)
+	if (job->actions > 0 || job->prepared)
 		return spw_error_set(&job->env.error, SPW_EINVAL,
-				     "%s cannot be set after the first action", name);
+				     "settings cannot change after the first action, "
+				     "or the first look at the input");
 	rc = spw_settings_set(&job->settings, name, value, &job->env.error);
 	spw_shares_take_back(job);
 	return rc;

@@ -33,13 +33,18 @@ struct spw_job {
 	struct spw_cluster *cluster;    /* NULL until a phase needs one */
 	char expected_output[PATH_MAX]; /* empty: none */
 
-	spw_dataset *newest;     /* heads the list of all datasets */
+	spw_dataset *oldest, *newest; /* of all datasets; parents are older than their children */
+	spw_dataset *unneeded;        /* heads a list: see engine/needs.h */
+	spw_dataset **unswept;    /* the link before which none is retired: see engine/scaffold.h */
+	struct spw_buffer shapes; /* a hash table of those of all stages */
+	size_t shape_count;
+	uint64_t walks;
 	spw_iterator *iterators; /* those of spw_collect() that are open */
-	uint64_t visit;          /* marks the datasets that a traversal has reached */
 
 	uint32_t actions;       /* begun so far */
 	uint64_t first_segment; /* random, so that no other start has this one's names */
 	uint64_t next_segment;
+	bool prepared; /* some dataset is, by the settings as they then were */
 	bool finished;
 	bool has_work;   /* something is committed */
 	bool disposable; /* but no later start could use it */

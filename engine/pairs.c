@@ -1,5 +1,6 @@
 /* engine/pairs.c - cross and zip, which read their right dataset as a side. */
 #include "engine/call.h"
+#include "engine/iterator.h"
 #include "engine/readers.h"
 
 #include <inttypes.h>
@@ -53,7 +54,8 @@ static int cross_begin(spw_call *call)
 	right->copy = copy;
 	while (rc == SPW_OK && (rc = spw_iterator_next(right->iterator, &record)) == SPW_OK)
 		right->copy_size += spw_record_pack(right->copy + right->copy_size, record);
-	return rc < 0 ? rc : spw_iterator_rewind(right->iterator);
+	spw_iterator_rewind(right->iterator);
+	return rc < 0 ? rc : SPW_OK;
 }
 
 static int cross_one(spw_call *call, const struct spw_record *left)
@@ -72,7 +74,8 @@ static int cross_one(spw_call *call, const struct spw_record *left)
 	}
 	while (rc == SPW_OK && spw_iterator_next(right->iterator, &record) == SPW_OK)
 		rc = pair(call, left, &record);
-	return rc == SPW_OK ? spw_iterator_rewind(right->iterator) : rc;
+	spw_iterator_rewind(right->iterator);
+	return rc;
 }
 
 static int cross_push(spw_call *call, struct spw_record *records, size_t count)

@@ -232,35 +232,28 @@ static size_t attempts(const struct spw_plan *plan)
 }
 
 /* A command that fails may have been unlucky, like a worker that dies. */
-static int retry_command(struct phase *phase, const struct spw_outcome *outcome)
-{
-	struct lane *lane = &phase->lanes[outcome->worker];
-	spw_job *job = phase->job;
-
-	spw_attempt_remove(&job->env, lane->assignment.first_segment);
-	if (++lane->losses >= attempts(phase->plan)) {
-		job->env.error = outcome->report->error;
-		return SPW_ECRASHED;
-	}
-	spw_job_notice(job, "retrying %s", outcome->report->error.message);
-	job->stats[SPW_STAT_TASKS_RETRIED]++;
-	return submit(phase, outcome->worker);
-}
-
 static int retry(struct phase *phase, const struct spw_outcome *outcome)
 {
 	struct lane *lane = &phase->lanes[outcome->worker];
 	spw_job *job = phase->job;
 	char input[sizeof(job->env.error.message) / 2];
+	bool last = ++lane->losses >= attempts(phase->plan);
 
 	spw_attempt_remove(&job->env, lane->assignment.first_segment);
 	spw_plan_describe(phase->plan, lane->assignment.start, lane->assignment.end, input,
 			  sizeof(input));
-	if (++lane->losses >= attempts(phase->plan))
+	if (last && outcome->loss != NULL)
 		return spw_error_set(&job->env.error, SPW_ECRASHED,
 				     "%s: the task lost its worker %u times; the last one %s",
 				     input, lane->losses, outcome->loss);
-	spw_job_notice(job, "a worker %s; retrying %s", outcome->loss, input);
+	if (last) {
+		job->env.error = outcome->report->error;
+		return SPW_ECRASHED;
+	}
+	if (outcome->loss != NULL)
+		spw_job_notice(job, "a worker %s; retrying %s", outcome->loss, input);
+	else
+		spw_job_notice(job, "retrying %s", outcome->report->error.message);
 	job->stats[SPW_STAT_TASKS_RETRIED]++;
 	return submit(phase, outcome->worker);
 }
@@ -329,10 +322,8 @@ static int handle(struct phase *phase, const struct spw_outcome *outcome)
 {
 	spw_monitor_end_task(phase->job, outcome->worker, phase->lanes[outcome->worker].began,
 			     outcome->loss != NULL || outcome->report->error.code < 0);
-	if (outcome->loss != NULL)
+	if (outcome->loss != NULL || outcome->report->error.code == SPW_ECRASHED)
 		return retry(phase, outcome);
-	if (outcome->report->error.code == SPW_ECRASHED)
-		return retry_command(phase, outcome);
 	if (outcome->report->error.code < 0) {
 		phase->job->env.error = outcome->report->error;
 		return (int)outcome->report->error.code;

@@ -2,10 +2,12 @@
 #include "engine/counters.h"
 #include "engine/driver.h"
 #include "engine/file_split.h"
+#include "engine/needs.h"
 #include "engine/repair.h"
 #include "engine/shares.h"
 #include "engine/snapshot.h"
 #include "engine/tidy.h"
+#include "engine/walk.h"
 #include "formats/copies.h"
 
 #include <errno.h>
@@ -26,7 +28,7 @@ static bool reads_text(const spw_dataset *node)
 	return node->kind != SPW_NODE_BINARY;
 }
 
-static int list_files(spw_dataset *node)
+static int list_files(spw_dataset *node, void *unused)
 {
 	const char *encoding = node->job->settings.encoding;
 	const spw_dataset *parent;
@@ -56,8 +58,11 @@ static int share_standard_input(spw_dataset *node)
 {
 	if (spw_input_standard(&node->files) == NULL)
 		return SPW_OK;
-	for (const spw_dataset *other = node->job->newest; other != NULL; other = other->older) {
-		if ((other->passes & SPW_PASS_STAMPED) && spw_input_standard(&other->files) != NULL)
+	for (const spw_dataset *other = node->job->oldest; other != NULL; other = other->newer) {
+		const struct spw_input_file *file = spw_input_standard(&other->files);
+
+		if (other != node && file != NULL &&
+		    ((other->passes & SPW_PASS_STAMPED) || file->spooled || file->torn))
 			return spw_input_share_standard(&node->job->env, &node->files,
 							&other->files);
 	}
@@ -87,7 +92,7 @@ static int count_partitions(spw_dataset *node)
 	return SPW_OK;
 }
 
-static int stamp(spw_dataset *node)
+static int stamp(spw_dataset *node, void *unused)
 {
 	const spw_dataset *parent;
 	int rc = share_standard_input(node);
@@ -145,13 +150,14 @@ int spw_prepare(spw_dataset *node, const char *output, bool needs_directory)
 	spw_job_serve(job);
 	if (job->finished)
 		return spw_error_set(&job->env.error, SPW_EINVAL, "the job is finished");
-	rc = spw_graph_pass(node, SPW_PASS_LISTED, list_files);
+	job->prepared = true;
+	rc = spw_walk_pass(node, SPW_PASS_LISTED, list_files);
 	if (rc == SPW_OK && job->store == NULL && (needs_directory || node->streamed))
 		rc = open_directory(job, output, node->shape.low);
-	return rc < 0 ? rc : spw_graph_pass(node, SPW_PASS_STAMPED, stamp);
+	return rc < 0 ? rc : spw_walk_pass(node, SPW_PASS_STAMPED, stamp);
 }
 
-static int load(spw_dataset *node)
+static int load(spw_dataset *node, void *unused)
 {
 	spw_job *job = node->job;
 	const spw_dataset *parent;
@@ -164,6 +170,7 @@ static int load(spw_dataset *node)
 		return SPW_OK;
 	spw_monitor_add_stage(node);
 	rc = spw_stage_load(node);
+	spw_node_review(node);
 	if (rc == SPW_OK && node->stage->header.state != SPW_STAGE_ABSENT && !node->stage->stale &&
 	    !job->told_of_resume) {
 		job->told_of_resume = true;
@@ -184,11 +191,11 @@ int spw_action_begin(spw_dataset *node, const char *output)
 		rc = spw_job_check_cancel(job, &job->env);
 	if (rc == SPW_OK)
 		rc = spw_prepare(node, output, true);
-	return rc < 0 ? rc : spw_graph_pass(node, SPW_PASS_LOADED, load);
+	return rc < 0 ? rc : spw_walk_pass(node, SPW_PASS_LOADED, load);
 }
 
 /* Stages that were deleted long ago count too, so a replay ends with the same counters. */
-static int account(spw_dataset *node)
+static int account(spw_dataset *node, void *unused)
 {
 	spw_job *job = node->job;
 	const struct spw_stage *stage = node->stage;
@@ -205,12 +212,12 @@ int spw_action_end(spw_dataset *node, int rc)
 {
 	spw_job *job = node->job;
 
-	node->holds -= node->holds > 0;
+	spw_node_drop_hold(node);
 	if (rc < 0)
 		spw_shares_advise(job);
 	spw_monitor_end_action(job, rc);
 	if (rc >= 0)
-		return spw_graph_pass(node, SPW_PASS_ACCOUNTED, account);
+		return spw_walk_pass(node, SPW_PASS_ACCOUNTED, account);
 	if (rc == SPW_ECANCELLED)
 		job->env.cancelled = false;
 	job->disposable |= rc == SPW_EPIPE;

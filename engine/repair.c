@@ -1,5 +1,7 @@
 #include "engine/repair.h"
 
+#include "engine/needs.h"
+
 /* More than this means that the disk is failing, and no rebuilding will help. */
 #define FRESH_DAMAGE_LIMIT 16
 
@@ -72,11 +74,16 @@ int spw_repair_begin(spw_job *job)
 		return SPW_ECORRUPT;
 	}
 	spw_job_notice(job, "%s; rebuilding it", job->env.error.message);
-	for (damage.node = job->newest; damage.node != NULL; damage.node = damage.node->older) {
-		if (damage.node->stage != NULL && spw_stage_complete(damage.node))
+	for (damage.node = job->oldest; damage.node != NULL; damage.node = damage.node->newer) {
+		if (spw_node_is_stored(damage.node))
 			rc = spw_pieces_scan(job, &damage.node->shape, find_damage, &damage);
-		if (rc < 0 || damage.found)
-			return rc < 0 ? rc : reopen(&damage);
+		if (rc < 0)
+			return rc;
+		if (damage.found) {
+			rc = reopen(&damage);
+			spw_node_review(damage.node);
+			return rc;
+		}
 	}
 	/* An iterator can still know a segment that another repair has replaced. */
 	return SPW_OK;
@@ -95,22 +102,17 @@ void spw_trace_ancestry(spw_dataset *node)
 	}
 }
 
-static int outdate(spw_dataset *node)
-{
-	spw_trace_ancestry(node);
-	if (node->stage != NULL && spw_stage_outdated(node))
-		node->stage->stale = true;
-	return SPW_OK;
-}
-
 /* Those that are not loaded yet will find out when they are. */
-static void outdate_descendants(spw_job *job)
+static void outdate_descendants(const spw_dataset *repaired)
 {
-	for (spw_dataset *node = job->newest; node != NULL; node = node->older)
-		node->passes &= ~(unsigned)SPW_PASS_OUTDATED;
-	for (spw_dataset *node = job->newest; node != NULL; node = node->older) {
-		if (node->passes & SPW_PASS_LOADED)
-			(void)spw_graph_pass(node, SPW_PASS_OUTDATED, outdate);
+	for (spw_dataset *node = repaired->newer; node != NULL; node = node->newer) {
+		if (!(node->passes & SPW_PASS_LOADED))
+			continue;
+		spw_trace_ancestry(node);
+		if (node->stage != NULL && spw_stage_outdated(node)) {
+			node->stage->stale = true;
+			spw_node_review(node);
+		}
 	}
 }
 
@@ -147,8 +149,9 @@ int spw_stage_finish(spw_dataset *node)
 	rc = spw_store_commit(node->job->store);
 	if (rc < 0)
 		*header = before;
+	spw_node_review(node);
 	if (history->generation == before.history.generation)
 		return rc;
-	outdate_descendants(node->job);
+	outdate_descendants(node);
 	return SPW_DONE;
 }

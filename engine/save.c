@@ -5,43 +5,51 @@
  * later start can tell that the rename happened, even if the output was also an input.
  */
 #include "engine/driver.h"
+#include "engine/scaffold.h"
 #include "engine/tidy.h"
+#include "engine/walk.h"
 #include "formats/destination.h"
 
 #define COMPRESSION_FRACTION 12 /* of the memory, at most */
 
-static void stamp_inputs(spw_dataset *node, const struct stat *except, struct spw_digest *stamp)
-{
-	spw_dataset *parent;
+struct stamping {
+	const struct stat *except;
+	struct spw_digest *stamp;
+};
 
-	if (node->visit == node->job->visit)
-		return;
-	node->visit = node->job->visit;
-	spw_input_stamp(&node->files, except, stamp);
-	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
-		stamp_inputs(parent, except, stamp);
+static int stamp_input(spw_dataset *node, void *argument)
+{
+	const struct stamping *stamping = argument;
+
+	spw_input_stamp(&node->files, stamping->except, stamping->stamp);
+	return SPW_OK;
 }
 
-static struct spw_digest other_inputs(spw_dataset *node)
+static int stamp_other_inputs(spw_dataset *node, struct spw_digest *stamp)
 {
-	struct spw_digest stamp = { 0 };
 	struct stat output;
-	bool exists = stat(node->destination.path, &output) == 0;
+	struct stamping stamping = { stat(node->destination.path, &output) == 0 ? &output : NULL,
+				     stamp };
 
-	node->job->visit++;
-	stamp_inputs(node, exists ? &output : NULL, &stamp);
-	return stamp;
+	*stamp = (struct spw_digest){ 0 };
+	return spw_walk(node, (struct spw_walk){ .visit = stamp_input, .argument = &stamping });
 }
 
-static bool was_published(spw_dataset *node)
+/* SPW_DONE unless an earlier start has published this very output. */
+static int find_published(spw_dataset *node)
 {
 	const struct spw_stage_header *header = &node->stage->header;
 	struct spw_output_identity found;
+	struct spw_digest stamp;
+	int rc;
 
-	return header->state == SPW_STAGE_COMPLETE && !node->streamed && !node->too_lenient &&
-	       !spw_stage_outdated(node) && spw_output_identify(node->destination.path, &found) &&
-	       memcmp(&found, &header->output, sizeof(found)) == 0 &&
-	       spw_digest_equal(other_inputs(node), header->other_inputs);
+	if (node->stage->is_stream || header->state != SPW_STAGE_COMPLETE || node->streamed ||
+	    node->too_lenient || spw_stage_outdated(node) ||
+	    !spw_output_identify(node->destination.path, &found) ||
+	    memcmp(&found, &header->output, sizeof(found)) != 0)
+		return SPW_DONE;
+	rc = stamp_other_inputs(node, &stamp);
+	return rc < 0 || spw_digest_equal(stamp, header->other_inputs) ? rc : SPW_DONE;
 }
 
 /* The start that renamed it may have died before it synced that, or removed the older output. */
@@ -61,9 +69,10 @@ static int publish(spw_dataset *node)
 	struct spw_stage *stage = node->stage;
 	int rc = spw_output_finish(stage->output, &stage->header.output);
 
+	if (rc == SPW_OK && !stage->is_stream)
+		rc = stamp_other_inputs(node, &stage->header.other_inputs);
 	if (rc == SPW_OK && !stage->is_stream) {
 		stage->header.state = SPW_STAGE_COMPLETE;
-		stage->header.other_inputs = other_inputs(node);
 		spw_stage_put_header(node);
 		rc = spw_store_commit_and_settle(node->job->store);
 	}
@@ -80,13 +89,14 @@ static enum spw_archive archive_of(const spw_dataset *node)
 	return spw_archive_of(destination->parts ? destination->suffix : destination->path);
 }
 
-static int check_archive(spw_dataset *node)
+/* Takes a save, or a model of one. */
+static int check_destination(spw_job *job, const spw_dataset *node, bool *is_stream)
 {
 	enum spw_archive archive = archive_of(node);
 
 	if (archive != SPW_BZIP2 && archive != SPW_XZ)
-		return SPW_OK;
-	return spw_error_set(&node->job->env.error, SPW_EINVAL,
+		return spw_destination_check(&job->env, &node->destination, is_stream);
+	return spw_error_set(&job->env.error, SPW_EINVAL,
 			     "%s: %s can be read but not written; end the name in .gz or .zst",
 			     node->destination.path, spw_archive_name(archive));
 }
@@ -129,6 +139,7 @@ static int check_vacant(const spw_dataset *node)
 
 static int save(spw_dataset *dataset, const spw_dataset *model)
 {
+	spw_dataset *before = dataset->job->newest;
 	spw_dataset *node = spw_node_new(dataset->job, model, NULL);
 	struct spw_stage *stage;
 	int rc;
@@ -137,45 +148,56 @@ static int save(spw_dataset *dataset, const spw_dataset *model)
 		return (int)dataset->job->env.error.code;
 	node->encoding.header = node->data;
 	stage = node->stage;
-	rc = check_archive(node);
-	if (rc == SPW_OK)
-		rc = spw_destination_check(&node->job->env, &node->destination, &stage->is_stream);
+	rc = check_destination(node->job, node, &stage->is_stream);
 	if (rc == SPW_OK)
 		rc = spw_action_begin(node, stage->is_stream ? NULL : node->destination.path);
-	if (rc == SPW_OK && !stage->is_stream && was_published(node))
+	if (rc == SPW_OK)
+		rc = find_published(node);
+	if (rc == SPW_OK)
 		rc = finish_publishing(node);
-	else if (rc == SPW_OK && (rc = check_vacant(node)) == SPW_OK)
+	else if (rc == SPW_DONE && (rc = check_vacant(node)) == SPW_OK)
 		rc = write_output(node);
-	return spw_action_end(node, rc);
+	rc = spw_action_end(node, rc);
+	if (rc == SPW_OK)
+		spw_scaffold_retire(before, node);
+	return rc;
+}
+
+static int model_text_save(spw_job *job, const char *path, const struct spw_save_options *options,
+			   spw_dataset *model)
+{
+	static const struct spw_save_options defaults;
+
+	if (options == NULL)
+		options = &defaults;
+	if (SPW_REFUSE_RESERVED(job, options))
+		return SPW_EINVAL;
+	if ((unsigned)options->format > SPW_VALUE_OMITTED)
+		return spw_error_set(&job->env.error, SPW_EINVAL, "no such value format");
+	model->destination = (struct spw_destination){ path, options->parts, options->suffix };
+	model->encoding.format = options->format;
+	model->encoding.terminator = options->nul_terminated ? '\0' : '\n';
+	model->data = options->header;
+	return SPW_OK;
 }
 
 int spw_save_text(spw_dataset *dataset, const char *path, const struct spw_save_options *options)
 {
-	static const struct spw_save_options defaults;
 	spw_dataset model = { .kind = SPW_NODE_SAVE, .inputs = { dataset } };
+	int rc =
+		dataset != NULL ? model_text_save(dataset->job, path, options, &model) : SPW_EINVAL;
 
-	if (options == NULL)
-		options = &defaults;
-	if (dataset == NULL || SPW_REFUSE_RESERVED(dataset->job, options))
-		return SPW_EINVAL;
-	if ((unsigned)options->format > SPW_VALUE_OMITTED)
-		return spw_error_set(&dataset->job->env.error, SPW_EINVAL, "no such value format");
-	model.destination = (struct spw_destination){ path, options->parts, options->suffix };
-	model.encoding.format = options->format;
-	model.encoding.terminator = options->nul_terminated ? '\0' : '\n';
-	model.data = options->header;
-	return save(dataset, &model);
+	return rc < 0 ? rc : save(dataset, &model);
 }
 
 int spw_expect_output(spw_job *job, const char *path, const struct spw_save_options *options)
 {
-	struct spw_destination destination = { .path = path };
-	bool is_stream;
-	int rc;
+	spw_dataset model = { .kind = SPW_NODE_SAVE };
+	bool is_stream = false;
+	int rc = model_text_save(job, path, options, &model);
 
-	if (options != NULL)
-		destination = (struct spw_destination){ path, options->parts, options->suffix };
-	rc = spw_destination_check(&job->env, &destination, &is_stream);
+	if (rc == SPW_OK)
+		rc = check_destination(job, &model, &is_stream);
 	if (rc < 0 || is_stream)
 		return rc;
 	if (strlen(path) >= sizeof(job->expected_output))

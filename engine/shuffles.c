@@ -203,7 +203,9 @@ spw_dataset *spw_group_by(spw_dataset *input, spw_change_fn *rekey, spw_reduce_f
 	struct spw_closure given = spw_closure_of(closure);
 	struct spw_closure for_rekey = { .config = given.config,
 					 .config_size = given.config_size,
-					 .state_size = given.state_size };
+					 .state_size = given.state_size,
+					 .identity = given.identity,
+					 .attempts = given.attempts };
 
 	return spw_group_by_key(spw_map(input, rekey, &for_rekey), reduce, closure, options);
 }

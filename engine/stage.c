@@ -58,19 +58,12 @@ static int take_struct(spw_job *job, struct spw_slice *value, void *object, size
 	return rc;
 }
 
-int spw_stage_new(spw_dataset *node)
-{
-	node->stage = spw_new(&node->job->env, sizeof(*node->stage));
-	return node->stage != NULL ? SPW_OK : SPW_EMEMORY;
-}
-
-void spw_stage_free(spw_dataset *node)
+void spw_stage_release(spw_dataset *node)
 {
 	if (node->stage == NULL)
 		return;
 	spw_stage_close(node);
 	spw_buffer_release(&node->job->env, &node->stage->counters);
-	spw_delete(&node->job->env, node->stage);
 }
 
 static int load_header(void *argument, struct spw_slice key, struct spw_slice value)
@@ -87,7 +80,8 @@ static int load_header(void *argument, struct spw_slice key, struct spw_slice va
 	stage->stale = node->too_lenient || spw_stage_outdated(node) ||
 		       spw_counters_get(value, SPW_UNREUSABLE) > 0 ||
 		       !spw_digest_equal(stage->header.stamp, node->stamp);
-	return spw_buffer_assign(&node->job->env, &stage->counters, value);
+	return value.size > 0 ? spw_buffer_assign(&node->job->env, &stage->counters, value)
+			      : SPW_OK;
 }
 
 int spw_stage_load(spw_dataset *node)
@@ -344,5 +338,11 @@ int spw_stage_discard(spw_dataset *node)
 		spw_forget_pieces(node->job, node->shape);
 		spw_stage_put_header(node);
 	}
-	return spw_commit_and_delete(node->job, &ids, rc);
+	rc = spw_commit_and_delete(node->job, &ids, rc);
+	/* The pieces may still be there. A basis that no plan has gets them discarded again. */
+	if (rc < 0 && header->state == SPW_STAGE_ABSENT) {
+		header->state = SPW_STAGE_PARTIAL;
+		header->basis = (struct spw_digest){ UINT64_MAX, UINT64_MAX };
+	}
+	return rc;
 }

@@ -83,12 +83,15 @@ struct spw_stage {
 	struct spw_buffer bytes;  /* of a broadcast, during a phase */
 };
 
-int spw_stage_new(spw_dataset *node);
-void spw_stage_free(spw_dataset *node);
+/* Frees what its stage holds, if it has one. */
+void spw_stage_release(spw_dataset *node);
 
-static inline bool spw_stage_complete(const spw_dataset *node)
+/* It is a stage, and its work is complete and valid. */
+static inline bool spw_node_is_stored(const spw_dataset *node)
 {
-	return node->stage->header.state == SPW_STAGE_COMPLETE && !node->stage->stale;
+	const struct spw_stage *stage = node->stage;
+
+	return stage != NULL && stage->header.state == SPW_STAGE_COMPLETE && !stage->stale;
 }
 
 /* Its work was derived from records that a repair has since replaced. */
@@ -106,10 +109,10 @@ static inline struct spw_run spw_stage_runs(const spw_dataset *node)
 				 SPW_LENGTH(node->stage->segments, struct spw_segment) };
 }
 
-/* Under which a shuffle's merge in progress is stored. */
-static inline struct spw_digest spw_merge_shape(const spw_dataset *shuffle)
+/* Under which a shuffle's merge in progress is stored. It is its own inverse. */
+static inline struct spw_digest spw_merge_shape(struct spw_digest shuffle)
 {
-	return (struct spw_digest){ ~shuffle->shape.low, shuffle->shape.high };
+	return (struct spw_digest){ ~shuffle.low, shuffle.high };
 }
 
 static inline struct spw_segment spw_piece_segment(const struct spw_piece *piece, size_t index)

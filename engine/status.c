@@ -195,18 +195,21 @@ static void report_job(struct spw_env *env, const char *path, spw_status_fn *rep
 	struct usage usage = { 0 };
 	struct status_file file = read_status(path);
 	char *facts = spw_facts_read(env, path);
+	struct spw_progress progress = {
+		.activity = file.activity,
+		.stage = file.stage,
+		.stages = file.stages,
+		.fraction = file.fraction,
+		.seconds = file.seconds,
+		.seconds_left = file.seconds_left,
+		.bytes_per_second = file.bytes_per_second,
+	};
 	struct spw_status status = {
 		.directory = path,
 		.running = spw_workdir_locked(path),
 		.process = file.process,
 		.updated = file.updated,
-		.progress.activity = file.activity,
-		.progress.stage = file.stage,
-		.progress.stages = file.stages,
-		.progress.fraction = file.fraction,
-		.progress.seconds = file.seconds,
-		.progress.seconds_left = file.seconds_left,
-		.progress.bytes_per_second = file.bytes_per_second,
+		.progress = &progress,
 		.facts = facts,
 	};
 

@@ -1,5 +1,6 @@
 /* engine/stores.c - the transformations that store their result. */
 #include "engine/call.h"
+#include "engine/needs.h"
 
 #include <inttypes.h>
 
@@ -59,8 +60,10 @@ spw_dataset *spw_cache(spw_dataset *input)
 {
 	spw_dataset *stage = spw_as_stage(input);
 
-	if (stage != NULL)
-		stage->stage->cached = true;
+	if (stage == NULL)
+		return NULL;
+	stage->stage->cached = true;
+	spw_node_review(stage);
 	return stage;
 }
 

@@ -1,5 +1,7 @@
 #include "engine/tidy.h"
 
+#include "engine/needs.h"
+#include "engine/shapes.h"
 #include "formats/copies.h"
 
 #include <inttypes.h>
@@ -25,11 +27,10 @@ static int list_tag(void *argument, struct spw_digest shape, const struct spw_st
 	return spw_buffer_append(&census->job->env, &census->ids, &shape.low, sizeof(shape.low));
 }
 
-static bool is_listed(void *argument, uint64_t id, bool staged)
+static bool is_listed(void *argument, uint64_t id)
 {
 	const struct spw_buffer *ids = argument;
 
-	(void)staged;
 	return ids->size > 0 &&
 	       bsearch(&id, ids->data, SPW_LENGTH(*ids, uint64_t), sizeof(id), compare_ids) != NULL;
 }
@@ -68,13 +69,9 @@ static int list_orphan(void *argument, struct spw_digest shape,
 {
 	struct census *census = argument;
 
-	if (header->action > census->job->actions)
+	if (header->action > census->job->actions || spw_shape_is_known(census->job, shape) ||
+	    spw_shape_is_known(census->job, spw_merge_shape(shape)))
 		return SPW_OK;
-	for (const spw_dataset *node = census->job->newest; node != NULL; node = node->older) {
-		if (spw_digest_equal(node->shape, shape) ||
-		    spw_digest_equal(spw_merge_shape(node), shape))
-			return SPW_OK;
-	}
 	return spw_buffer_append(&census->job->env, &census->orphans, &shape, sizeof(shape));
 }
 
@@ -115,44 +112,15 @@ int spw_tidy_orphans(spw_job *job)
 	return rc < 0 ? rc : SPW_OK;
 }
 
-static void mark(spw_dataset *node)
+int spw_tidy_unneeded(spw_job *job)
 {
-	spw_dataset *parent;
-
-	if (node->visit == node->job->visit)
-		return;
-	node->visit = node->job->visit;
-	if (node->stage != NULL && spw_stage_complete(node))
-		return;
-	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++)
-		mark(parent);
-}
-
-static bool is_wanted(const spw_dataset *node)
-{
-	const struct spw_stage *stage = node->stage;
-
-	if (node->holds > 0)
-		return true;
-	return stage != NULL && (stage->cached || (stage->result && spw_stage_complete(node)));
-}
-
-int spw_tidy_unreachable(spw_dataset *target)
-{
-	spw_job *job = target->job;
+	spw_dataset *node;
 	int rc = SPW_OK;
 
-	job->visit++;
-	mark(target);
-	for (spw_dataset *node = job->newest; node != NULL; node = node->older) {
-		if (is_wanted(node))
-			mark(node);
-	}
-	for (spw_dataset *node = job->newest; node != NULL && rc == SPW_OK; node = node->older) {
-		if (node->visit != job->visit)
-			spw_copies_drop(&job->env, &node->files);
-		if (node->visit != job->visit && node->stage != NULL &&
-		    node->kind != SPW_NODE_SAVE && node->stage->header.state != SPW_STAGE_ABSENT)
+	while (rc == SPW_OK && (node = spw_take_unneeded(job)) != NULL) {
+		spw_copies_drop(&job->env, &node->files);
+		if (node->stage != NULL && node->kind != SPW_NODE_SAVE &&
+		    node->stage->header.state != SPW_STAGE_ABSENT)
 			rc = spw_stage_discard(node);
 	}
 	return rc;

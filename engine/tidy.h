@@ -16,10 +16,7 @@ int spw_tidy_staged(spw_job *job, struct spw_digest shape);
 /* Says, once, that an earlier start's work cannot be used. */
 void spw_tell_of_change(spw_job *job, bool streamed);
 
-/*
- * The stages that neither `target` nor a dataset that is still held can reach without
- * crossing a complete stage.
- */
-int spw_tidy_unreachable(spw_dataset *target);
+/* The stages and decoded archives that are no longer needed, as engine/needs.h tells. */
+int spw_tidy_unneeded(spw_job *job);
 
 #endif

@@ -398,8 +398,7 @@ static int sweep_entry(struct spw_env *env, const char *path, const char *name, 
 		return spw_scratch_remove(env, path);
 	if (kind != RUN && kind != STAGED)
 		return SPW_OK;
-	if (sweep->keep != NULL &&
-	    sweep->keep(sweep->argument, strtoull(name, NULL, 16), kind == STAGED))
+	if (sweep->keep != NULL && sweep->keep(sweep->argument, strtoull(name, NULL, 16)))
 		return SPW_OK;
 	return kind == RUN ? spw_path_remove(env, path) : spw_staged_remove(env, path);
 }

@@ -31,7 +31,7 @@ int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const cha
 		     const char *output, uint64_t name);
 
 /* Whether to keep the run with this id, or the staged output with this tag. */
-typedef bool spw_workdir_keep(void *argument, uint64_t id, bool staged);
+typedef bool spw_workdir_keep(void *argument, uint64_t id);
 
 /* Removes the scratch files, and the runs and staged outputs that are not kept. */
 int spw_workdir_sweep(struct spw_workdir *workdir, struct spw_env *env, spw_workdir_keep *keep,

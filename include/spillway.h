@@ -9,7 +9,10 @@
  *    function reads is invisible to that test: pass it as configuration.
  *  - A job and its datasets belong to one thread at a time.
  *  - Option structs end in a `reserved` field, which must be zero. Fill them
- *    with designated initializers, or pass NULL for the defaults.
+ *    with designated initializers, or pass NULL for the defaults. Later versions
+ *    take their new fields from there.
+ *  - spw_progress and spw_status are only ever lent, and may grow at the end.
+ *    All other structs are values or array items, and will never change.
  */
 #ifndef SPILLWAY_H
 #define SPILLWAY_H

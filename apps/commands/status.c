@@ -18,7 +18,7 @@ static const struct command_option status_options[] = {
 
 static void print_text(const struct spw_status *status, const json_t *facts)
 {
-	const struct spw_progress *progress = &status->progress;
+	const struct spw_progress *progress = status->progress;
 	double age = difftime(time(NULL), (time_t)status->updated);
 
 	print_escaped(stdout, status->directory);

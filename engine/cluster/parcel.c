@@ -144,7 +144,9 @@ static void attach_stage(struct writer *writer, struct item owner, const spw_dat
 static void attach_contents(struct writer *writer, struct item item, const spw_dataset *node)
 {
 	point(writer, item, &node->job, TO_JOB, 0);
-	point(writer, item, &node->older, TO_NOTHING, 0);
+	point(writer, item, &node->newer, TO_NOTHING, 0);
+	point(writer, item, &node->next_pending, TO_NOTHING, 0);
+	point(writer, item, &node->next_unneeded, TO_NOTHING, 0);
 	/* A task asks only whether there is one. */
 	attach(writer, item, &node->table, 0);
 	attach_code(writer, item, &node->operation);

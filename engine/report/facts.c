@@ -12,8 +12,7 @@
 #include <time.h>
 #include <utf8proc.h>
 
-#define STAGES_SHOWN 48
-#define STAGES_AHEAD 12 /* of them, after the one that runs */
+#define STAGES_AHEAD 12 /* of those shown, after the one that runs */
 #define NODES_PER_STAGE 16
 #define COUNTERS_SHOWN 100
 #define TEXT_LIMIT 2048
@@ -173,18 +172,20 @@ static json_t *describe_stage(const spw_dataset *node)
 static json_t *list_stages(const spw_job *job)
 {
 	const struct spw_monitor *monitor = &job->monitor;
-	const spw_dataset *shown[STAGES_SHOWN] = { 0 };
-	uint32_t last = spw_min(spw_max(monitor->latest_stage + STAGES_AHEAD, STAGES_SHOWN),
+	const spw_dataset *shown[SPW_STAGES_SHOWN] = { 0 };
+	uint32_t last = spw_min(spw_max(monitor->latest_stage + STAGES_AHEAD, SPW_STAGES_SHOWN),
 				monitor->stages);
-	uint32_t first = last - spw_min(last, STAGES_SHOWN) + 1;
+	uint32_t first = last - spw_min(last, SPW_STAGES_SHOWN) + 1;
 	json_t *stages = json_array();
 
-	for (const spw_dataset *node = job->newest; node != NULL; node = node->older) {
+	for (const spw_dataset *node = job->oldest; node != NULL; node = node->newer) {
 		if (is_known(node) && node->stage->serial >= first && node->stage->serial <= last)
 			shown[node->stage->serial - first] = node;
 	}
-	for (size_t i = 0; i < STAGES_SHOWN && shown[i] != NULL; i++)
-		append(&stages, describe_stage(shown[i]));
+	for (size_t i = 0; i < SPW_STAGES_SHOWN; i++) {
+		if (shown[i] != NULL)
+			append(&stages, describe_stage(shown[i]));
+	}
 	return stages;
 }
 
@@ -201,7 +202,7 @@ static json_t *list_stats(const spw_job *job)
 	json_t *stats = json_object();
 	struct spw_figure figure;
 
-	for (const spw_dataset *node = job->newest; node != NULL; node = node->older)
+	for (const spw_dataset *node = job->oldest; node != NULL; node = node->newer)
 		reused += is_unaccounted(node) && is_reused(node) ? tasks_reused(node) : 0;
 	for (size_t i = 0; spw_job_stat_at(job, i, &figure) == SPW_OK; i++)
 		set(&stats, figure.name,
@@ -237,7 +238,7 @@ static void set_counters(json_t **facts, const spw_job *job)
 	json_t *counters = json_object();
 	bool left_out = add_counters(&counters, &job->counters);
 
-	for (const spw_dataset *node = job->newest; node != NULL; node = node->older) {
+	for (const spw_dataset *node = job->oldest; node != NULL; node = node->newer) {
 		if (is_unaccounted(node))
 			left_out |= add_counters(&counters, &node->stage->counters);
 	}

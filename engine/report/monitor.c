@@ -10,6 +10,8 @@
 #include <time.h>
 
 #define SECONDS_PER_PUBLICATION 0.5
+/* The facts of a very long plan are slow to gather, and get at most this of the time. */
+#define GREATEST_SHARE 0.02
 /* The end of an action is published at once, while that takes less than this of the time. */
 #define AFFORDABLE_SHARE 0.002
 
@@ -57,6 +59,8 @@ static void publish(spw_job *job)
 	double before = processor_seconds();
 	struct spw_error error;
 	json_t *facts;
+	double cost;
+	double pause;
 
 	credit_stage(job);
 	facts = has_page || has_directory ? spw_facts_gather(job) : NULL;
@@ -68,13 +72,16 @@ static void publish(spw_job *job)
 		spw_job_notice(job, "%s; the job does not depend on it", error.message);
 	}
 	json_decref(facts);
-	monitor->spent += processor_seconds() - before;
-	monitor->published = spw_now();
+	cost = processor_seconds() - before;
+	pause = cost / GREATEST_SHARE;
+	monitor->spent += cost;
+	monitor->due =
+		spw_now() + (pause > SECONDS_PER_PUBLICATION ? pause : SECONDS_PER_PUBLICATION);
 }
 
 void spw_monitor_tick(spw_job *job)
 {
-	if (job->monitor.began > 0 && spw_now() - job->monitor.published >= SECONDS_PER_PUBLICATION)
+	if (job->monitor.began > 0 && spw_now() >= job->monitor.due)
 		publish(job);
 }
 

@@ -17,6 +17,7 @@
 #include <spillway/dataset.h>
 
 #define SPW_EVENTS_KEPT 24
+#define SPW_STAGES_SHOWN 48
 
 struct spw_plan;
 
@@ -41,9 +42,9 @@ struct spw_monitor {
 	bool closed;
 	char page[PATH_MAX]; /* absolute; empty for none */
 	bool page_failed;
-	double began;     /* by spw_now() */
-	double published; /* the same */
-	double spent;     /* processor seconds, on publishing */
+	double began; /* by spw_now() */
+	double due;   /* the same, for the next publication */
+	double spent; /* processor seconds, on publishing */
 
 	uint32_t stages;
 	spw_dataset *stage; /* that runs, or that the latest failure ended; else NULL */

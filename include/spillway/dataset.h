@@ -104,7 +104,7 @@ struct spw_file_split {
  */
 SPW_API spw_dataset *spw_split_files(spw_dataset *text, const struct spw_file_split *split);
 
-/* Computed once, and kept until spw_release(). A part that is lost is computed again. */
+/* Computed once, and kept on disk until spw_release(). A part that is lost is computed again. */
 SPW_API spw_dataset *spw_cache(spw_dataset *input);
 
 /* A side for spw_side_bytes(): in memory, read-only, and counted once for all workers. */
@@ -163,7 +163,7 @@ SPW_API spw_dataset *spw_group_by_key(spw_dataset *input, spw_reduce_fn *reduce,
 				      const struct spw_closure *closure,
 				      const struct spw_shuffle_options *options);
 
-/* The same after spw_map(), with `rekey` and the closure's configuration. */
+/* The same after spw_map() with `rekey`, which gets the closure less its hooks and sides. */
 SPW_API spw_dataset *spw_group_by(spw_dataset *input, spw_change_fn *rekey, spw_reduce_fn *reduce,
 				  const struct spw_closure *closure,
 				  const struct spw_shuffle_options *options);
@@ -200,6 +200,7 @@ SPW_API spw_dataset *spw_mapreduce(spw_dataset *input, const struct spw_mapreduc
  * What a dataset has stored on disk is deleted once later stages no longer need
  * it. A transformation or action takes over its input's hold on that, so retain a
  * dataset for each further use. Forgetting to costs only a recomputation.
+ * Releasing gives up a hold that nothing has taken over, and ends a cache. Both accept NULL.
  */
 SPW_API spw_dataset *spw_retain(spw_dataset *dataset);
 SPW_API void spw_release(spw_dataset *dataset);
@@ -207,12 +208,12 @@ SPW_API void spw_release(spw_dataset *dataset);
 /* Lists the dataset's input files, if that has not been done, to tell this. */
 SPW_API int spw_partition_count(spw_dataset *dataset, uint32_t *count);
 
-/* The stages that computing it takes, as lines of text. Valid until the next call on the job. */
+/* The stages that computing it takes, as lines of text, or NULL. Valid until it is called again. */
 SPW_API const char *spw_explain(spw_dataset *dataset);
 
 /* Actions */
 
-/* Stores the dataset and reads it. The iterator is freed with the job at the latest. */
+/* Stores the dataset and reads it. Finishing or freeing the job frees the iterator. */
 SPW_API int spw_collect(spw_dataset *dataset, spw_iterator **iterator);
 
 SPW_API int spw_count(spw_dataset *dataset, uint64_t *count);
@@ -263,7 +264,7 @@ SPW_API int spw_save(spw_dataset *dataset, const char *path);
 
 /*
  * For a job that has other actions before its save. Called first, it refuses a path
- * that the save would refuse, and names the work directory after that output.
+ * that spw_save_text() could not write, and names the work directory after that output.
  */
 SPW_API int spw_expect_output(spw_job *job, const char *path,
 			      const struct spw_save_options *options);

@@ -85,9 +85,9 @@ struct spw_closure {
 	 * bytes vary where its meaning does not. Random bytes keep the work from being reused.
 	 */
 	struct spw_slice identity;
-	/* How often a task is tried whose worker or command fails. 0 is four times. */
+	/* How often a task is tried whose worker or command fails: a stage's greatest, or 4. */
 	size_t attempts;
-	void *reserved[3];
+	void *reserved[5];
 };
 
 /* Copies a record to the function's output. SPW_DONE says that no more are wanted. */
@@ -98,7 +98,7 @@ SPW_API int spw_emit_int(spw_call *call, struct spw_slice key, int64_t value);
 
 /*
  * Builds a record in place: reserve room for the most that it may take, write the
- * key and straight after it the value, then commit their sizes.
+ * key and straight after it the value, then commit their sizes. Emit nothing between.
  */
 SPW_API int spw_emit_reserve(spw_call *call, size_t size, void **room);
 SPW_API void spw_emit_commit(spw_call *call, size_t key_size, size_t value_size);
@@ -141,7 +141,7 @@ SPW_API bool spw_partition_extent(const spw_call *call, struct spw_extent *exten
 /* A private directory, by its absolute path. It is removed with its contents when the task ends. */
 SPW_API int spw_scratch_directory(spw_call *call, const char **path);
 
-/* Zeroed memory from the budget, freed when the task ends. */
+/* Zeroed memory from the budget, freed when the task ends. A function may survive SPW_EMEMORY. */
 SPW_API int spw_allocate(spw_call *call, size_t size, void **memory);
 
 /* Resizes such memory, or NULL, like realloc(). New bytes are zero; a size of 0 frees it. */
@@ -155,12 +155,11 @@ SPW_API size_t spw_allowance(const spw_call *call);
 /* Reads one partition of a side, or all. The iterator is freed with the task at the latest. */
 SPW_API int spw_side_open(spw_call *call, size_t side, uint32_t partition, spw_iterator **iterator);
 
-/* The values, end to end and aligned to eight bytes, of a side made by spw_broadcast(). */
+/* The values of a side made by spw_broadcast(), end to end. The first is aligned to eight bytes. */
 SPW_API int spw_side_bytes(spw_call *call, size_t side, struct spw_slice *bytes);
 
 /* Lends the next record until the next call on the iterator, or returns SPW_DONE. */
 SPW_API int spw_iterator_next(spw_iterator *iterator, struct spw_record *record);
-SPW_API int spw_iterator_rewind(spw_iterator *iterator);
 /* Accepts NULL. */
 SPW_API void spw_iterator_free(spw_iterator *iterator);
 
@@ -177,7 +176,10 @@ struct spw_origin {
  */
 SPW_API int spw_origin(spw_call *call, const void *where, struct spw_origin *origin);
 
-/* Adds to a counter. Only committed attempts count, so totals are exact despite retries. */
+/*
+ * Adds to a counter. Only committed attempts count, so totals are exact despite retries.
+ * A job's counters may take 64 KiB: their names, and nine bytes each.
+ */
 SPW_API int spw_counter_add(spw_call *call, const char *name, int64_t amount);
 
 /* Stops the job with this message and the input position. Returns SPW_EDATA. */

@@ -8,19 +8,20 @@ typedef struct spw_job spw_job;
 
 SPW_API const char *spw_version(void);
 
-/* Returns NULL when out of memory. Nothing touches the disk before the first action. */
+/* Returns NULL when out of memory. It writes nothing to disk yet. */
 SPW_API spw_job *spw_job_new(void);
 
 /*
- * Changes a setting, before the first action. Returns SPW_EINVAL for an unknown
- * name or a bad value.
+ * Changes a setting. Returns SPW_EINVAL for an unknown name or a bad value, and after the
+ * first action, spw_partition_count(), spw_table_open() or spw_job_open().
  *
  *   memory     "256M", "4GiB", "50%": the bound on all the job's processes together.
  *              At least 32M; by default a quarter of RAM or of the cgroup's limit.
  *   workers    how many processes; "0" runs tasks in the caller's process.
  *              By default one per processor. Reduced to fit the memory.
  *   work-dir   a directory in which the job makes a folder of its own. By default
- *              the folder is OUTPUT.spillway, after the first action's output.
+ *              the folder is OUTPUT.spillway, after the first action's output;
+ *              if that has none, it lies in $TMPDIR or /var/tmp.
  *   report     an HTML file that shows the job, replaced while it runs and at its end.
  *   compress   a zstd level for runs, "off", or "auto" (the default).
  *   encoding   iconv's name for the encoding of all text that is read, which
@@ -58,8 +59,8 @@ SPW_API int spw_job_fail(spw_job *job, int code, const char *format, ...) SPW_PR
 SPW_API void spw_job_cancel(spw_job *job);
 
 /*
- * Declares success and removes the work directory. Figures stay readable, but no
- * action may follow. A job that is freed unfinished can be resumed.
+ * Declares success, frees the open iterators and removes the work directory. Figures stay
+ * readable, but no action may follow. A job that is freed unfinished can be resumed.
  */
 SPW_API int spw_job_finish(spw_job *job);
 
@@ -84,7 +85,7 @@ struct spw_progress {
 typedef void spw_progress_fn(void *argument, const struct spw_progress *progress);
 typedef void spw_notice_fn(void *argument, const char *message);
 
-/* Reports progress a few times a second. */
+/* Reports progress a few times a second. Of the job, a callback may only ask or cancel. */
 SPW_API void spw_job_on_progress(spw_job *job, spw_progress_fn *report, void *argument);
 
 /* Reports what a user should know but is no failure: a resume, a retry, a repair. */
@@ -98,7 +99,8 @@ struct spw_figure {
 
 /*
  * Lists the engine's figures for this start ("tasks_run", "shuffles"...) and the
- * job's counters. Count `index` up from 0 until SPW_DONE.
+ * counters of the actions that have succeeded.
+ * Count `index` up from 0 until SPW_DONE.
  */
 SPW_API int spw_job_stat_at(const spw_job *job, size_t index, struct spw_figure *figure);
 SPW_API int spw_job_counter_at(const spw_job *job, size_t index, struct spw_figure *figure);
@@ -114,7 +116,7 @@ struct spw_status {
 	int64_t process;
 	int64_t updated; /* seconds since the epoch */
 	uint64_t disk_bytes;
-	struct spw_progress progress;
+	const struct spw_progress *progress;
 	const char *facts; /* what its page shows, as JSON (docs/monitoring.md); may be NULL */
 };
 
@@ -122,8 +124,9 @@ typedef void spw_status_fn(void *argument, const struct spw_status *status);
 
 /*
  * Reports each job at `path`: an output, a work directory, or a directory that
- * holds work directories. `job` supplies the work-dir setting and receives the
- * error. Returns how many were found.
+ * holds work directories. NULL searches the current directory, the work-dir and the
+ * default for jobs without an output. `job` supplies the work-dir setting and receives
+ * the error. Returns how many were found.
  */
 SPW_API int spw_job_status(spw_job *job, const char *path, spw_status_fn *report, void *argument);
 

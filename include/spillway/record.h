@@ -18,13 +18,13 @@
 enum spw_result {
 	SPW_OK = 0,
 	SPW_DONE = 1,        /* a stream has ended, or a function wants no more input */
-	SPW_EINVAL = -1,     /* a wrong argument or option */
+	SPW_EINVAL = -1,     /* a wrong argument or option, or a NULL dataset */
 	SPW_EMEMORY = -2,    /* the work does not fit the memory budget */
 	SPW_EIO = -3,        /* a system call failed: a missing file, a full disk */
 	SPW_EDATA = -4,      /* the input is malformed, or changed while it was read */
 	SPW_ECORRUPT = -5,   /* a stored file is damaged and could not be rebuilt */
 	SPW_EBUSY = -6,      /* another copy of the job holds its work directory */
-	SPW_ECRASHED = -7,   /* one task lost its worker on every attempt */
+	SPW_ECRASHED = -7,   /* one task's worker or command failed on every attempt */
 	SPW_ECANCELLED = -8, /* spw_job_cancel() was called */
 	SPW_EPIPE = -9,      /* the reader of the output went away */
 };

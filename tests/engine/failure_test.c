@@ -64,6 +64,18 @@ static void documented_settings_are_accepted_without_touching_the_disk(void **st
 	spw_job_free(job);
 }
 
+static void a_setting_that_would_come_too_late_is_refused(void **state)
+{
+	spw_job *job = new_job("32M", "2");
+	uint32_t partitions;
+
+	(void)state;
+	write_text(INPUT, "a\n");
+	assert_ok(job, spw_partition_count(read_lines(job, INPUT), &partitions));
+	assert_fails(job, spw_job_set(job, "encoding", "UTF-16"), SPW_EINVAL, "cannot change");
+	spw_job_free(job);
+}
+
 static void calls_out_of_order_are_refused(void **state)
 {
 	spw_job *job = new_job("32M", "2");
@@ -72,6 +84,7 @@ static void calls_out_of_order_are_refused(void **state)
 	(void)state;
 	write_text(INPUT, "a\n");
 	lines = read_lines(job, INPUT);
+	assert_fails(job, spw_expect_output(job, "out.xz", NULL), SPW_EINVAL, "not written");
 	assert_ok(job, spw_save_text(spw_retain(lines), OUTPUT, NULL));
 	assert_fails(job, spw_job_set(job, "memory", "64M"), SPW_EINVAL, NULL);
 	assert_ok(job, spw_job_finish(job));
@@ -521,6 +534,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		FOLDER_TEST(bad_settings_are_refused_by_name),
 		FOLDER_TEST(documented_settings_are_accepted_without_touching_the_disk),
+		FOLDER_TEST(a_setting_that_would_come_too_late_is_refused),
 		FOLDER_TEST(calls_out_of_order_are_refused),
 		FOLDER_TEST(null_passes_through_a_plan_and_keeps_its_cause),
 		FOLDER_TEST(a_missing_input_is_named),

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/job.h"
 #include "tests/engine/jobs.h"
 
 #define RUNS "work/*/*.run"
@@ -298,6 +299,124 @@ static void disk_use_does_not_grow_with_the_iterations(void **state)
 	finish_job(job);
 }
 
+/* A full disk at the commit that forgets outdated work */
+
+static int fail_one_commit(void *process, enum spw_io_step step, const char *path)
+{
+	(void)path;
+	if (step != SPW_IO_COMMIT || *(pid_t *)process != getpid())
+		return 0;
+	*(pid_t *)process = 0;
+	return ENOSPC;
+}
+
+static void work_that_could_not_be_discarded_is_not_reused(void **state)
+{
+	spw_job *job = job_in_work("0");
+	pid_t process = getpid();
+	struct spw_record first;
+	spw_dataset *lines;
+
+	(void)state;
+	write_text(INPUT, "older\n");
+	assert_ok(job, spw_first(spw_cache(read_lines(job, INPUT)), &first));
+	spw_job_free(job);
+
+	write_text(INPUT, "new\n");
+	job = job_in_work("0");
+	job->env.io.fault = fail_one_commit;
+	job->env.io.fault_argument = &process;
+	lines = spw_cache(read_lines(job, INPUT));
+	assert_fails(job, spw_first(lines, &first), SPW_EIO, "No space");
+	finish_with_text(job, lines, "new\n");
+}
+
+/* Long lineages */
+
+enum { DEEP = 150000 };
+
+static void a_lineage_may_be_deeper_than_the_stack(void **state)
+{
+	spw_job *job = new_job("1G", "0");
+	spw_dataset *dataset = spw_range(job, 0, 1);
+	uint32_t partitions;
+
+	(void)state;
+	for (int i = 0; i < DEEP; i++)
+		dataset = spw_cache(spw_flat_map(dataset, emit_one, NULL));
+	assert_ok(job, spw_partition_count(dataset, &partitions));
+	assert_int_equal(partitions, 1);
+	assert_non_null(strstr(spw_explain(dataset), "stage 150000: stage 149999 -> flat_map"));
+	finish_job(job);
+}
+
+static void unions_may_nest_deeper_than_the_stack(void **state)
+{
+	spw_job *job = new_job("1G", "0");
+	spw_dataset *one = spw_range(job, 0, 1);
+	spw_dataset *all = one;
+	uint32_t partitions;
+
+	(void)state;
+	for (int i = 1; i < DEEP; i++)
+		all = spw_union(all, spw_retain(one));
+	assert_ok(job, spw_partition_count(all, &partitions));
+	assert_int_equal(partitions, DEEP);
+	assert_non_null(strstr(spw_explain(all), "union -> store"));
+	finish_job(job);
+}
+
+enum { ACTIONS = 3 * SPW_STAGES_SHOWN };
+
+static void run_actions(spw_job *job)
+{
+	spw_dataset *numbers = spw_cache(spw_range(job, 0, 4));
+	size_t used = 0;
+
+	for (int i = 0; i < ACTIONS; i++) {
+		assert_int_equal(sum_of(job, numbers), 6);
+		if (i == SPW_STAGES_SHOWN)
+			used = job->env.budget.used;
+	}
+	/* Only the shapes of their two stages stay. */
+	assert_in_range(job->env.budget.used, 1, used + (size_t)ACTIONS * 128);
+}
+
+static void actions_leave_little_in_memory_and_are_still_replayed(void **state)
+{
+	spw_job *job = job_in_work("0");
+	uint64_t count;
+
+	(void)state;
+	run_actions(job);
+	spw_job_free(job);
+
+	job = job_in_work("0");
+	run_actions(job);
+	assert_int_equal(spw_job_stat(job, "tasks_run"), 0);
+	assert_ok(job, spw_count(spw_range(job, 0, 3), &count));
+	assert_false(was_noticed("changed"));
+	finish_job(job);
+}
+
+static void a_released_cache_leaves_the_disk_and_can_come_back(void **state)
+{
+	spw_job *job = job_in_work("0");
+	spw_dataset *numbers = cached_numbers(job);
+	int64_t cached;
+
+	(void)state;
+	assert_int_equal(sum_of(job, numbers), expected_sum());
+	cached = survey_runs().bytes;
+	spw_release(numbers);
+	assert_int_equal(sum_of(job, spw_range(job, 0, 4)), 6);
+	assert_in_range(survey_runs().bytes, 1, cached / 8);
+	assert_int_equal(sum_of(job, numbers), expected_sum());
+	assert_int_equal(tally_take(TALLY), 2 * PARTITIONS);
+	assert_in_range(survey_runs().bytes, 1, cached / 8);
+	finish_job(job);
+}
+
 /* Leftovers of a save */
 
 static void note_staged_path(void *path, const struct spw_progress *progress)
@@ -340,6 +459,11 @@ int main(void)
 		FOLDER_TEST(a_lazy_loop_resumes_in_its_iteration),
 		FOLDER_TEST(a_loop_of_actions_resumes_in_its_iteration),
 		FOLDER_TEST(disk_use_does_not_grow_with_the_iterations),
+		FOLDER_TEST(work_that_could_not_be_discarded_is_not_reused),
+		FOLDER_TEST(a_lineage_may_be_deeper_than_the_stack),
+		FOLDER_TEST(unions_may_nest_deeper_than_the_stack),
+		FOLDER_TEST(actions_leave_little_in_memory_and_are_still_replayed),
+		FOLDER_TEST(a_released_cache_leaves_the_disk_and_can_come_back),
 		FOLDER_TEST(a_published_output_leaves_nothing_staged),
 	};
 

@@ -209,10 +209,10 @@ static void starting_jobs_race_with_finishing_ones(void **state)
 	assert_false(file_exists(WORK));
 }
 
-static bool keep_run_and_staged(void *argument, uint64_t id, bool staged)
+static bool keep_run_and_staged(void *argument, uint64_t id)
 {
 	(void)argument;
-	return id == (staged ? 2 : UINT64_C(0xf00000000000000a));
+	return id == 2 || id == UINT64_C(0xf00000000000000a);
 }
 
 static void only_our_files_are_removed(void **state)
@@ -222,7 +222,7 @@ static void only_our_files_are_removed(void **state)
 		bool kept;
 	} files[] = {
 		{ WORK "/f00000000000000a.run", true },
-		{ WORK "/0000000000000002.run", false },
+		{ WORK "/0000000000000004.run", false },
 		{ WORK "/0000000000000002.staged", true },
 		{ WORK "/0000000000000003.staged/part-00000", false },
 		{ WORK "/input.scratch", false },
@@ -249,12 +249,15 @@ static void only_our_files_are_removed(void **state)
 	assert_false(file_exists(WORK));
 }
 
+static struct spw_progress latest_progress;
+
 static void remember(void *argument, const struct spw_status *status)
 {
 	assert_string_equal(strrchr(status->directory, '/'), "/" WORK);
-	assert_string_equal(status->progress.activity,
-			    status->progress.stage > 1 ? "merge" : "map");
+	assert_string_equal(status->progress->activity,
+			    status->progress->stage > 1 ? "merge" : "map");
 	*(struct spw_status *)argument = *status;
+	latest_progress = *status->progress;
 }
 
 static struct spw_status status_of(const char *path)
@@ -280,14 +283,15 @@ static void status_shows_what_was_published(void **state)
 		assert_true(status.running);
 		assert_int_equal(status.process, getpid());
 		assert_in_range(status.disk_bytes, 1, SPW_MIB);
-		assert_int_equal(status.progress.stages, 3);
-		assert_int_equal(status.progress.seconds_left, 12);
+		assert_int_equal(latest_progress.stages, 3);
+		assert_int_equal(latest_progress.seconds_left, 12);
 	}
 	leave_job(NULL, "out");
 	assert_false(status_of("out").running);
-	assert_int_equal(status_of("out").progress.fraction * 100, 25);
+	assert_int_equal(latest_progress.fraction * 100, 25);
 	write_numbers(WORK "/" SPW_STATUS_NAME, 100);
-	assert_int_equal(status_of("out").progress.fraction * 100, 0);
+	status_of("out");
+	assert_int_equal(latest_progress.fraction * 100, 0);
 }
 
 static void staged_parts_count_as_disk_use(void **state)
