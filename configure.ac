@@ -59,7 +59,16 @@ AS_IF([test -n "$python_headers"],
 	[AC_MSG_RESULT([no])
 	 AC_MSG_WARN([leaving out the Python package: install python3-dev and python3-cloudpickle])])
 : "${PYTHON:=python3}"
-AS_IF([test -n "$python_headers"], [AM_PATH_PYTHON])
+# Automake installs in site-packages, which Debian's Python does not search. So prefer a
+# folder under the prefix that this Python does.
+AS_IF([test -n "$python_headers"], [
+	AM_PATH_PYTHON
+	python_root=$exec_prefix
+	test "$python_root" != NONE || python_root=$prefix
+	test "$python_root" != NONE || python_root=$ac_default_prefix
+	python_site=$("$PYTHON" -c 'import site; print(*site.getsitepackages(), sep="\n")' |
+		sed -n "s|^$python_root/lib|lib|p" | sed 1q)
+	test -z "$python_site" || pyexecdir="\${exec_prefix}/$python_site"])
 AC_SUBST([PYTHON_CPPFLAGS], ["-isystem $python_headers"])
 AM_CONDITIONAL([HAVE_PYTHON], [test -n "$python_headers"])
 
