@@ -55,6 +55,10 @@ struct spw_piece_header {
 	uint32_t segments_size;
 };
 
+_Static_assert(sizeof(struct spw_stage_header) == 152 && sizeof(struct spw_piece_header) == 48 &&
+		       sizeof(struct spw_segment) == 48,
+	       "these are stored as they are: a change needs a new SPW_STORE_VERSION");
+
 struct spw_piece {
 	struct spw_piece_header header;
 	struct spw_slice segments; /* not aligned */
