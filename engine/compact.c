@@ -10,10 +10,12 @@
 /* For the socket, the output, the directory, an index page, and a function's own. */
 #define OTHER_FILES 8
 
+/* Narrower merges cost more in passes than their workers save. */
+#define LEAST_FAN_IN 5
+
 struct limits {
 	size_t files;
 	size_t reading; /* memory for merges beside a stage's other work */
-	size_t merging; /* and where merging is all that a task does */
 };
 
 /* Runs, as a part of a stage's list. */
@@ -170,6 +172,25 @@ static int merge_runs(spw_dataset *shuffle, struct spw_run runs, struct spw_shar
 	return rc;
 }
 
+/* For a task that does nothing but merge. */
+static size_t merging_memory(const struct spw_shares *shares)
+{
+	return shares->each / 8 * 5;
+}
+
+/* Long records leave room for few runs, so fewer workers merge them, with larger shares. */
+static int widen_shares(spw_job *job, struct spw_run list, struct spw_shares *shares)
+{
+	struct window all = whole(list);
+	size_t fixed = spw_merge_fixed_cost(spw_run_totals(list).largest_record);
+	size_t wanted = fixed + (all.cost - fixed) / spw_max(all.runs, LEAST_FAN_IN) * LEAST_FAN_IN;
+	int rc = SPW_OK;
+
+	while (rc == SPW_OK && shares->local > 1 && merging_memory(shares) < wanted)
+		rc = spw_shares_divide(job, shares->local / 2, shares);
+	return rc;
+}
+
 static int compact_leg(const struct spw_plan *plan, const struct spw_leg *leg,
 		       const struct limits *limits)
 {
@@ -183,14 +204,19 @@ static int compact_leg(const struct spw_plan *plan, const struct spw_leg *leg,
 	job->progress.activity = "merge";
 	job->progress.seconds = 0;
 	for (size_t excess; rc >= 0 && (excess = surplus(leg, limits, &shuffle)) > 0;) {
-		struct window window =
-			cheapest(spw_stage_runs(shuffle), spw_min(excess + 1, limits->files),
-				 limits->merging);
+		struct spw_shares shares = plan->shares;
 		double from = 1 - (double)spw_min(excess, at_first) / (double)at_first;
-		double to = from + (double)(window.runs - 1) / (double)at_first;
+		struct window window;
+		double to;
 
+		rc = widen_shares(job, spw_stage_runs(shuffle), &shares);
+		if (rc < 0)
+			break;
+		window = cheapest(spw_stage_runs(shuffle), spw_min(excess + 1, limits->files),
+				  merging_memory(&shares));
+		to = from + (double)(window.runs - 1) / (double)at_first;
 		merged += window.weight;
-		rc = merge_runs(shuffle, window.segments, plan->shares, from, to < 1 ? to : 1);
+		rc = merge_runs(shuffle, window.segments, shares, from, to < 1 ? to : 1);
 	}
 	if (merged > 0)
 		job->stats[SPW_STAT_MERGE_PASSES] += (int64_t)((merged + weight - 1) / weight);
@@ -199,8 +225,7 @@ static int compact_leg(const struct spw_plan *plan, const struct spw_leg *leg,
 
 int spw_compact(const struct spw_plan *plan)
 {
-	struct limits limits = { .reading = spw_share_allowance(plan->shares.each),
-				 .merging = plan->shares.each / 8 * 5 };
+	struct limits limits = { .reading = spw_share_allowance(plan->shares.each) };
 	int outcome = SPW_DONE;
 
 	for (size_t i = 0; i < spw_plan_leg_count(plan); i++) {

@@ -34,6 +34,7 @@
 #define ARENA_SIZE (32 * SPW_KIB)
 #define LEAST_READ (16 * SPW_KIB)
 #define GREATEST_READ (512 * SPW_KIB)
+#define READS_PER_BLOCK 16
 
 /* A run's current record. */
 struct head {
@@ -316,9 +317,15 @@ size_t spw_merge_fixed_cost(size_t largest_record)
 	return arena_size(largest_record) + SPW_DECOMPRESSOR_BYTES + SPW_BLOCK_SIZE + 64 * SPW_KIB;
 }
 
+/* A long record is a block of its own, which would take too many reads of the usual size. */
+static size_t least_read(struct spw_run run)
+{
+	return spw_clamp(block_room(run) / READS_PER_BLOCK, LEAST_READ, GREATEST_READ);
+}
+
 size_t spw_merge_run_cost(struct spw_run run)
 {
-	return block_room(run) + 2 * LEAST_READ + sizeof(struct spw_cursor) + SPW_KIB;
+	return block_room(run) + 2 * least_read(run) + sizeof(struct spw_cursor) + SPW_KIB;
 }
 
 static void lay_out_cursors(struct spw_merge *merge, struct spw_run list, size_t read_size)
@@ -348,6 +355,7 @@ static int allocate(struct spw_merge *merge, struct spw_run list, size_t memory)
 	size_t least = spw_merge_fixed_cost(largest_record);
 	size_t count = spw_max(spw_run_count(list), 1);
 	size_t blocks = SPW_BLOCK_SIZE;
+	size_t reads = 0;
 	size_t read_size;
 	struct spw_run run;
 	int rc;
@@ -355,9 +363,10 @@ static int allocate(struct spw_merge *merge, struct spw_run list, size_t memory)
 	for (struct spw_run rest = list; spw_run_take(&rest, &run);) {
 		least += spw_merge_run_cost(run);
 		blocks += block_room(run);
+		reads += least_read(run);
 	}
-	read_size = LEAST_READ + (memory - spw_min(least, memory)) / (2 * count);
-	read_size = spw_round_down(spw_min(read_size, GREATEST_READ), SPW_PAGE);
+	read_size = (reads + (memory - spw_min(least, memory)) / 2) / count;
+	read_size = spw_round_down(spw_clamp(read_size, LEAST_READ, GREATEST_READ), SPW_PAGE);
 
 	merge->largest_record = largest_record;
 	merge->cursors = spw_new(env, count * sizeof(*merge->cursors));

@@ -69,6 +69,13 @@ class MemoryTest(CommandTest):
         self.assert_spilled(self.run_within(32 * MIB, "sort", path, "-o", self.output, *TIGHT))
         self.assert_same(self.output, path)
 
+    def test_lines_near_the_limit_merge_in_few_passes(self):
+        lines = [b"x" * (1400 * 1024) + b"%02d\n" % (number * 7 % 40) for number in range(40)]
+        path = self.write("input", b"".join(lines))
+        outcome = self.run_within(32 * MIB, "sort", path, "-o", self.output, *TIGHT)
+        self.assertIn(outcome.stats["merge_passes"], (1, 2, 3))
+        self.assert_same(self.output, b"".join(sorted(lines)))
+
     def test_more_files_than_descriptors(self):
         lines = [b"%04d%s\n" % (number, b"x" * 40_000) for number in range(1000)]
         for number, line in enumerate(reversed(lines)):
