@@ -18,7 +18,8 @@ enum {
 	EDGES_PER_RECORD = 16 * BUCKETS_BATCH,
 	LOOKAHEAD = 16,
 	FIRST_SPELLINGS_SIZE = 4096,
-	PARCELS = 2048,
+	PARCEL_BITS = 11,
+	PARCELS = 1 << PARCEL_BITS,
 	TRANSLATIONS_PER_PARCEL = 62,
 };
 
@@ -92,6 +93,7 @@ struct spelling {
 
 struct chunk {
 	uint64_t id;
+	uint32_t started; /* chunks of this partition */
 	uint32_t aliases;
 	struct slot *slots; /* at most half full */
 	size_t slot_count;
@@ -130,20 +132,14 @@ static int emit_edges(spw_call *call)
 	return emit_tagged(call, BY_CHUNK, spw_bytes(&chunk->id, sizeof(chunk->id)), edges);
 }
 
-/*
- * A chunk is known by where it starts. A file that is read twice may so give two chunks
- * one id, which does no harm: from the same start, names get the same aliases.
- */
-static int start_chunk(spw_call *call, struct chunk *chunk, const void *where)
+/* A file and an offset would not tell chunks apart, since a file may be named twice. */
+static int start_chunk(spw_call *call, struct chunk *chunk)
 {
-	struct spw_origin origin;
 	int result = emit_edges(call);
 
-	if (result == SPW_OK)
-		result = spw_origin(call, where, &origin);
 	if (result != SPW_OK)
 		return result;
-	chunk->id = spw_hash(origin.file, strlen(origin.file), origin.offset);
+	chunk->id = (uint64_t)spw_partition(call) << 32 | chunk->started++;
 	if (chunk->aliases > 0)
 		memset(chunk->slots, 0, chunk->slot_count * sizeof(struct slot));
 	chunk->aliases = 0;
@@ -159,12 +155,12 @@ static int admit(spw_call *call, struct chunk *chunk, const struct edge *edge)
 	int result = SPW_OK;
 
 	if (chunk->aliases == 0 || chunk->aliases + 2 > chunk->slot_count / 2)
-		result = start_chunk(call, chunk, edge->source.data);
+		result = start_chunk(call, chunk);
 	if (result != SPW_OK || chunk->used + size <= chunk->capacity)
 		return result;
 	most = greatest(least(spw_allowance(call) / 2, INT32_MAX), size);
 	if (chunk->used + size > most)
-		result = start_chunk(call, chunk, edge->source.data);
+		result = start_chunk(call, chunk);
 	if (result != SPW_OK)
 		return result;
 	chunk->capacity = least(2 * (chunk->capacity + size), most);
@@ -268,6 +264,12 @@ struct registry {
 	struct parcel parcels[PARCELS];
 };
 
+/* Fibonacci hashing, which spreads both halves of an id. */
+static struct parcel *parcel_for(struct registry *registry, uint64_t chunk)
+{
+	return &registry->parcels[chunk * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PARCEL_BITS)];
+}
+
 static int send_parcel(spw_call *call, struct parcel *parcel)
 {
 	size_t size = parcel->count * sizeof(*parcel->translations);
@@ -320,7 +322,7 @@ static int number_name(spw_call *call, struct spw_slice name, spw_values *mentio
 	result = emit_name(call, name, (uint32_t)number);
 	while (result == SPW_OK && spw_values_next(mentions, &value)) {
 		const struct mention *mention = value.data;
-		struct parcel *parcel = &registry->parcels[mention->chunk % PARCELS];
+		struct parcel *parcel = parcel_for(registry, mention->chunk);
 
 		if (parcel->chunk != mention->chunk || parcel->count == TRANSLATIONS_PER_PARCEL)
 			result = send_parcel(call, parcel);
@@ -417,7 +419,8 @@ spw_dataset *number_names(spw_dataset *text, struct edge_format format, uint64_t
 					.config_size = sizeof(numbering),
 					.state_size = sizeof(struct chunk),
 					.begin = begin_chunks,
-					.end = emit_edges };
+					.end = emit_edges,
+					.whole_partitions = true };
 	struct spw_closure counting = { .config = &numbering,
 					.config_size = sizeof(numbering),
 					.state_size = sizeof(struct registry),

@@ -218,8 +218,17 @@ class OutOfCoreTest(RankTest):
                 roomy = self.spillway(*command, "--memory", "1G", "--workers", 1)
                 self.assert_same(roomy.stdout, self.output)
 
+    def test_a_file_named_twice_before_different_files(self):
+        # Each pair of files fills a MiB, so that a task may start at either copy.
+        repeated = self.write("repeated", b"p\tq\n" * 1024)
+        first = self.write("first", b"a\tb\n" * (MIB // 4 - 1024))
+        second = self.write("second", b"r\ts\nr\tt\n" * (MIB // 8 - 512))
+        paths = (repeated, first, repeated, second)
+        outcome = self.spillway("pagerank", "--iterations", 2, "--workers", 2, *paths)
+        edges = [(b"p", b"q"), (b"a", b"b"), (b"r", b"s"), (b"r", b"t")]
+        self.assert_close(parse_ranks(outcome.stdout), plain_ranks(edges, 2))
+
     def test_an_adjacency_list_larger_than_memory(self):
-        # Naming a file twice also gives its chunks the same ids.
         for hub in (b"1", b"hub"):
             with self.subTest(hub):
                 edges = [(hub, b"%d" % target) for target in range(2, 1002)] + [(b"2", hub)]
@@ -362,4 +371,4 @@ class EdgeListTest(RankTest):
 
     def test_utf16_is_refused(self):
         path = self.write("edges", "a b\n".encode("utf-16"))
-        self.assert_error(self.spillway("pagerank", path, status=FAILED), path, "UTF-16")
+        self.assert_error(self.spillway("pagerank", path, status=FAILED), path, "--encoding UTF-16")
