@@ -158,6 +158,12 @@ static const char *parse_condition(spw_job *job, void *target, const char *value
 	return "expected a column, one of = != < <= > >=, and a value";
 }
 
+static const char *parse_skip_bad(spw_job *job, void *setting, const char *value)
+{
+	table_settings.skips_bad = true;
+	return parse_setting(job, setting, value);
+}
+
 const struct command_option table_options[] = {
 	{ "format", 0, "NAME", "csv, tsv or jsonl (by the extension)", parse_format,
 	  &table_settings.dialect.format },
@@ -174,15 +180,20 @@ const struct command_option table_options[] = {
 	{ "where", 0, "'COL OP VALUE'", "read only such rows; may be repeated", parse_condition,
 	  NULL },
 	{ "select", 0, "COL,...", "keep only these columns", parse_names, &table_settings.select },
-	{ "skip-bad", 0, "N", "pass over N malformed records (0)", parse_setting, "skip-bad" },
+	{ "skip-bad", 0, "N", "pass over N malformed records (0)", parse_skip_bad, "skip-bad" },
 	{ 0 },
 };
 
-bool table_options_given(void)
+bool table_layout_given(void)
 {
 	const struct table_settings *given = &table_settings;
 
 	return given->dialect.format || given->dialect.separator || given->dialect.quoted ||
 	       given->no_header || given->decimal_comma || given->nulls.count > 0 ||
 	       given->select.count > 0 || given->condition_count > 0;
+}
+
+bool table_options_given(void)
+{
+	return table_layout_given() || table_settings.skips_bad;
 }

@@ -28,6 +28,7 @@ struct table_settings {
 	struct spw_dialect dialect;
 	bool no_header;
 	bool decimal_comma;
+	bool skips_bad;
 	struct name_list nulls;
 	struct name_list select;
 	struct spw_condition conditions[SPW_MOST_CELLS];
@@ -39,6 +40,8 @@ extern const struct command_option table_options[];
 
 /* For a command to refuse them when it reads no table. */
 bool table_options_given(void);
+/* The same less --skip-bad, for lines that can be malformed too. */
+bool table_layout_given(void);
 
 /*
  * Reads the operands as one table, under those options. `map` gets the cells of these

@@ -154,6 +154,8 @@ static const char *check_stream(const struct invocation *invocation)
 		wrong = property_define(&flags->properties, given.overrides.items[i]);
 	if (!wrong)
 		wrong = streaming_configure();
+	if (!wrong && streaming.suffix && invocation->save.suffix)
+		wrong = "compressed parts take their codec's suffix, so leave --suffix out";
 	if (!wrong && given.lazy_output && *part_suffix(invocation))
 		wrong = "-lazyOutput works only without compression and --suffix";
 	return wrong;

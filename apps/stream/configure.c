@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define PARTITION_FIELDS "num.key.fields.for.partition"
+#define TRUNCATE_LIMIT "stream.jobconf.truncate.limit"
 
 enum { MIB = 1 << 20, USUAL_ATTEMPTS = 4, USUAL_TIMEOUT_MILLISECONDS = 600000 };
 /* Parts are numbered with five digits. */
@@ -236,11 +237,13 @@ static bool export_properties(struct list *environment, int longest)
 
 static const char *build_environment(void)
 {
-	const char *limit =
-		list_lookup(&streaming.flags.properties, "stream.jobconf.truncate.limit");
-	long longest = limit ? strtol(limit, NULL, 10) : -1;
+	struct property_reader reader = { &streaming.flags.properties, NULL };
+	bool unlimited = strcmp(property_text(&reader, TRUNCATE_LIMIT, "-1"), "-1") == 0;
+	int64_t longest = unlimited ? INT_MAX : property_number(&reader, TRUNCATE_LIMIT, 0, 0);
 	bool built = true;
 
+	if (reader.problem)
+		return reader.problem;
 	for (char **variable = environ; *variable && built; variable++)
 		built = list_add(&streaming.environment, "%s", *variable);
 	/* A negative precision is none. */

@@ -45,6 +45,7 @@ class LinesTest(CommandTest):
 
     def test_wrong_usage(self):
         self.assert_error(self.spillway("dedup", "--keep", "all", status=2), "first or last")
+        self.assert_error(self.spillway("dedup", "--skip-bad", 1, status=2), "--by")
         outcome = self.spillway("dedup", "--against", "absent", self.write("in", b""), status=1)
         self.assert_error(outcome, "absent")
 

@@ -110,6 +110,7 @@ class SortByTest(TableTest):
             "sort --by a -c",
             "sort --by absent",
             "sort --select a",
+            "sort --skip-bad 1",
             "dedup --select a",
             "dedup --by a -z",
             "shuffle --header -z",

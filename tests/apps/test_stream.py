@@ -383,6 +383,8 @@ class Failures(StreamTest):
             ("-input", "hdfs://data/logs", "hdfs://data/logs"),
             ("-numReduceTasks", "many", "many"),
             ("-mapper", "python3", "mapper.py", "quotes"),
+            (*define(stream_jobconf_truncate_limit="1k"), "1k"),
+            (*define(mapred_output_compress="true"), "--suffix", ".txt", "--suffix"),
             (*COMPARATOR, *define(mapred_text_key_comparator_options="-rn"), "-rn"),
         ):
             with self.subTest(arguments):

@@ -268,6 +268,7 @@ class DocumentsTest(TextTest):
             ["index", "--lines", "--text", "body"],
             ["tfidf", "--text", "body", "--select", "name"],
             ["wordcount", "--format", "csv"],
+            *([command, "--skip-bad", 1] for command in ("wordcount", "index")),
             ["kmeans", "-k", 0],
             ["similar", "--top", 0],
             *(["similar", "--max-df", limit] for limit in ("0", "1.5", "-.1", "200%", "%", "x")),
