@@ -305,14 +305,13 @@ app_sources = \
 	apps/cli/table_options.c \
 	apps/cli/tables.c \
 	apps/cli/tables.h \
+	apps/common/bytes.h \
 	apps/common/digits.h \
 	apps/common/scratch.h \
 	apps/common/varint.h \
 	apps/graph/blocks.h \
 	apps/graph/buckets.c \
 	apps/graph/buckets.h \
-	apps/graph/decimal.c \
-	apps/graph/decimal.h \
 	apps/graph/edges.c \
 	apps/graph/edges.h \
 	apps/graph/graph.c \
@@ -341,7 +340,6 @@ app_sources = \
 	apps/sort/columns.h \
 	apps/sort/file_list.c \
 	apps/sort/file_list.h \
-	apps/sort/kept.h \
 	apps/sort/merge.c \
 	apps/sort/merge.h \
 	apps/sort/order.c \

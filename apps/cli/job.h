@@ -4,6 +4,17 @@
 
 #include "apps/cli/command.h"
 
+/* Rows for the library's settings that Python scripts take too. Each target is its name. */
+/* clang-format off */
+#define SETTING_OPTIONS(parser) \
+	{ "memory", 0, "SIZE", "for all processes: 256M, 4GiB, 50% (25%)", parser, "memory" }, \
+	{ "workers", 0, "N", "worker processes (one per processor)", parser, "workers" }, \
+	{ "compress", 0, "LEVEL", "zstd level for runs, off or auto (auto)", parser, "compress" }, \
+	{ "restart", 0, NULL, "discard the checkpoints of an earlier start", parser, "restart" }, \
+	{ "cluster", 0, "WHERE", "run the tasks on slurm or spark://HOST:PORT", parser, "cluster" }, \
+	{ "report", 0, "FILE", "keep an HTML page about the job up to date", parser, "report" }
+/* clang-format on */
+
 extern const struct command_option job_options[];
 
 /* Completes the invocation from those options. Returns what is wrong with them, or NULL. */

@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-const struct command_option place_options[] = {
-	{ "work-dir", 0, "DIR", "what the job was given as --work-dir", parse_setting, "work-dir" },
-	{ 0 },
-};
-
 static bool visit_place(spw_job *job, const char *path, place_visitor *visit)
 {
 	int found = visit(job, path);

@@ -4,7 +4,11 @@
 
 #include "apps/cli/command.h"
 
-extern const struct command_option place_options[];
+/* A row for a command's table of options. */
+/* clang-format off */
+#define PLACE_OPTION \
+	{ "work-dir", 0, "DIR", "what the job was given as --work-dir", parse_setting, "work-dir" }
+/* clang-format on */
 
 /* Returns how many jobs it found at `path` (NULL for the default places), or a failure. */
 typedef int place_visitor(spw_job *job, const char *path);

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+static const struct command_option options[] = { PLACE_OPTION, { 0 } };
+
 static int remove_jobs_at(spw_job *job, const char *path)
 {
 	int removed = spw_job_clean(job, path);
@@ -21,6 +23,6 @@ const struct command clean_command = {
 	.name = "clean",
 	.operands = "[PATH...]",
 	.summary = "Remove interrupted jobs, by output or work directory",
-	.options = place_options,
+	.options = options,
 	.run = run_clean,
 };

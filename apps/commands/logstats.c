@@ -1,5 +1,6 @@
 /* apps/commands/logstats.c - requests and bytes in a web server's log, by one field. */
 #include "apps/cli/command.h"
+#include "apps/common/bytes.h"
 #include "apps/logs/entry.h"
 
 #include <inttypes.h>
@@ -85,15 +86,6 @@ static int emit_traffic(spw_call *call, struct spw_slice value, int64_t bytes)
 	return SPW_OK;
 }
 
-static bool is_blank(struct spw_slice line)
-{
-	const char *bytes = line.data;
-
-	while (line.size > 0 && (bytes[line.size - 1] == ' ' || bytes[line.size - 1] == '\t'))
-		line.size--;
-	return line.size == 0;
-}
-
 static int read_requests(spw_call *call, const struct spw_record *lines, size_t count)
 {
 	const enum field *field = spw_config(call);
@@ -103,7 +95,7 @@ static int read_requests(spw_call *call, const struct spw_record *lines, size_t 
 		struct log_entry entry;
 		const char *problem;
 
-		if (is_blank(lines[i].key))
+		if (is_blank_line(lines[i].key))
 			continue;
 		problem = log_entry_parse(lines[i].key, &entry);
 		result = problem ? spw_reject(call, lines[i].key.data, "%s", problem)

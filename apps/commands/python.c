@@ -1,6 +1,6 @@
 /* apps/commands/python.c - submit and shell, which hand over to the Python package. */
-#include "apps/cli/command.h"
 #include "apps/cli/console.h"
+#include "apps/cli/job.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -40,18 +40,9 @@ static const char *check_and_forward(spw_job *job, void *name, const char *value
 }
 
 static const struct command_option options[] = {
-	{ "memory", 0, "SIZE", "for all processes: 256M, 4GiB, 50% (25%)", check_and_forward,
-	  "memory" },
-	{ "workers", 0, "N", "worker processes (one per processor)", check_and_forward, "workers" },
+	SETTING_OPTIONS(check_and_forward),
 	{ "work-dir", 0, "DIR", "for checkpoints (the temporary folder)", check_and_forward,
 	  "work-dir" },
-	{ "compress", 0, "LEVEL", "zstd level for runs, off or auto (auto)", check_and_forward,
-	  "compress" },
-	{ "restart", 0, NULL, "discard the checkpoints of an earlier start", forward, "restart" },
-	{ "cluster", 0, "WHERE", "run the tasks on slurm or spark://HOST:PORT", check_and_forward,
-	  "cluster" },
-	{ "report", 0, "FILE", "keep an HTML page about the job up to date", check_and_forward,
-	  "report" },
 	{ "stats", 0, "FILE", "write the job's figures as JSON", forward, "stats" },
 	{ "quiet", 0, NULL, "show no progress and no notices", forward, "quiet" },
 	{ "progress", 0, NULL, "show progress even without a terminal", forward, "progress" },

@@ -11,7 +11,7 @@
 static bool as_json;
 
 static const struct command_option status_options[] = {
-	{ "work-dir", 0, "DIR", "what the job was given as --work-dir", parse_setting, "work-dir" },
+	PLACE_OPTION,
 	{ "json", 0, NULL, "write a line of JSON for each job", parse_switch, &as_json },
 	{ 0 },
 };

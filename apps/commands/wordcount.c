@@ -41,14 +41,12 @@ static int split_text(spw_call *call, struct spw_slice text)
 
 static int split_piece(spw_call *call, struct spw_slice path, struct spw_slice text)
 {
-	int result = refuse_utf16(call, text);
-
-	return result < 0 ? result : split_text(call, text);
+	return split_text(call, text);
 }
 
 static int split_lines(spw_call *call, struct spw_slice lines, struct spw_slice none)
 {
-	return split_piece(call, none, lines);
+	return split_text(call, lines);
 }
 
 static int split_cells(spw_call *call, const struct spw_row *rows, size_t count)

@@ -68,6 +68,13 @@ static inline int scratch_append(spw_call *call, struct scratch *scratch, struct
 	return result;
 }
 
+/* Makes it a copy of `bytes`, which must lie elsewhere. */
+static inline int scratch_assign(spw_call *call, struct scratch *scratch, struct spw_slice bytes)
+{
+	scratch->size = 0;
+	return scratch_append(call, scratch, bytes);
+}
+
 static inline struct spw_slice scratch_bytes(const struct scratch *scratch)
 {
 	return spw_bytes(scratch->data, scratch->size);

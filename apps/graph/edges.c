@@ -97,12 +97,6 @@ static void find_header(struct edge_reader *reader, const struct spw_origin *ori
 		reader->header = row.start;
 }
 
-static bool is_utf16(struct spw_slice head)
-{
-	return head.size >= 2 &&
-	       (memcmp(head.data, "\xff\xfe", 2) == 0 || memcmp(head.data, "\xfe\xff", 2) == 0);
-}
-
 int edge_reader_open(struct edge_reader *reader, spw_call *call, struct edge_format format,
 		     struct spw_slice block)
 {
@@ -115,8 +109,6 @@ int edge_reader_open(struct edge_reader *reader, spw_call *call, struct edge_for
 	reader->end = reader->at + block.size;
 	if (result < 0)
 		return result;
-	if (is_utf16(origin.head))
-		return spw_fail(call, "the text is UTF-16; convert it to UTF-8");
 	head = (struct text){ origin.head.data, (const char *)origin.head.data + origin.head.size };
 	if (format.header && take_row(&head.start, head.end, &row))
 		find_header(reader, &origin, row);

@@ -10,11 +10,11 @@ struct edge_format {
 };
 
 /* The rows of a command's option table. */
-#define EDGE_OPTIONS(format)                                                                       \
-	{ "header", 0, NULL, "skip the first row of each file", parse_switch, &(format).header },  \
-	{                                                                                          \
-		"skip-bad", 0, "N", "pass over N malformed lines (0)", parse_setting, "skip-bad"   \
-	}
+/* clang-format off */
+#define EDGE_OPTIONS(format) \
+	{ "header", 0, NULL, "skip the first row of each file", parse_switch, &(format).header }, \
+	{ "skip-bad", 0, "N", "pass over N malformed lines (0)", parse_setting, "skip-bad" }
+/* clang-format on */
 
 #define EDGE_DETAILS                                                                               \
 	"Each line is an edge: a source and a target, which are any strings. A file has\n"         \
@@ -56,8 +56,7 @@ size_t edge_reader_take_numbers(struct edge_reader *reader, struct numbered_edge
 /* Whether the name is the one way to write a 32-bit number: "7", but not "007". */
 bool name_as_number(struct spw_slice name, uint32_t *number);
 
-/* Once the edges have been read, tells the user of lines that may not have been meant as they were
- * read. */
+/* After reading, tells the user of lines that may have been meant otherwise. */
 void tell_of_odd_lines(const struct invocation *invocation);
 
 #endif

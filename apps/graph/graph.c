@@ -1,11 +1,14 @@
 #include "apps/graph/graph.h"
 
-#include "apps/graph/decimal.h"
+#include "apps/common/digits.h"
 #include "apps/graph/names.h"
 #include "apps/graph/rows.h"
 
 #define EDGES "edges"
 #define NAMED_EDGES "edges_with_names"
+#define LEAST_OF_TEN_DIGITS 1e9
+
+enum { MOST_PLACES = 24 };
 
 /* Every number below the span costs in each iteration, so wider gaps are worth closing. */
 enum { MOST_NUMBERS_PER_EDGE = 2 };
@@ -100,23 +103,39 @@ int graph_read(const struct invocation *invocation, struct edge_format format, s
 	return rows_gather(packed, &graph->rows, &graph->span);
 }
 
+/* From 0 to 2^32, to ten digits or 24 places, with no exponent and no trailing zeroes. */
+static unsigned char *put_value(unsigned char *to, double value)
+{
+	double scale = 1;
+	size_t places = 0;
+	uint64_t digits;
+
+	for (; value * scale < LEAST_OF_TEN_DIGITS && places < MOST_PLACES; places++)
+		scale *= 10;
+	digits = (uint64_t)(value * scale + 0.5);
+	for (; places > 0 && digits % 10 == 0; places--)
+		digits /= 10;
+	return put_decimal(to, digits, places);
+}
+
 static int label_with_numbers(spw_call *call, struct spw_slice key, struct spw_slice values)
 {
 	uint32_t first = block_key_get(key) << BLOCK_BITS;
 
 	for (uint32_t place = 0; place < values.size / sizeof(double); place++) {
 		double value = double_at(values.data, place);
-		size_t name_size;
+		unsigned char *text;
 		void *room;
 		int result;
 
 		if (value == NO_NODE)
 			continue;
-		result = spw_emit_reserve(call, 2 * DECIMAL_BOUND, &room);
+		result = spw_emit_reserve(call, (size_t)2 * DIGITS_BOUND, &room);
 		if (result < 0)
 			return result;
-		name_size = decimal_put_whole(room, first + place);
-		spw_emit_commit(call, name_size, decimal_put((char *)room + name_size, value));
+		text = put_decimal(room, first + place, 0);
+		spw_emit_commit(call, (size_t)(text - (unsigned char *)room),
+				(size_t)(put_value(text, value) - text));
 	}
 	return SPW_OK;
 }
@@ -131,10 +150,10 @@ static int label_with_names(spw_call *call, struct spw_slice key, spw_values *ar
 	if (!spw_values_next(arrays, &values))
 		return spw_fail(call, "a block of nodes has lost its values");
 	while (result == SPW_OK && spw_values_next(names, &entry)) {
-		char text[DECIMAL_BOUND];
+		unsigned char text[DIGITS_BOUND];
 		uint16_t place;
 		struct spw_slice name = name_entry_split(entry, &place);
-		size_t size = decimal_put(text, double_at(values.data, place));
+		size_t size = (size_t)(put_value(text, double_at(values.data, place)) - text);
 
 		result = spw_emit(call, name, spw_bytes(text, size));
 	}

@@ -120,8 +120,7 @@ const char *log_entry_parse(struct spw_slice line, struct log_entry *entry)
 		return "expected Common Log Format: host - - [10/Oct/2000:13:55:36 -0700] "
 		       "\"request\" status bytes";
 
-	/* Some servers leave quotes in a request unescaped, so the one that ends it has a status.
-	 */
+	/* Some servers leave a request's quotes unescaped; the one that ends it has a status. */
 	request = at + TIME_SIZE;
 	at = find(request, end, '"');
 	while (at < end && (is_escaped(request, at) || !parse_response(at + 1, end, entry)))

@@ -6,7 +6,7 @@
 #include "apps/sort/check.h"
 
 struct progress {
-	struct kept_bytes last; /* key */
+	struct scratch last; /* key */
 	uint64_t lines;
 	uint64_t reported; /* of those */
 };
@@ -44,7 +44,7 @@ static int check_partition(spw_call *call, const struct spw_record *records, siz
 {
 	const struct line_order *order = spw_config(call);
 	struct progress *progress = spw_state(call);
-	struct spw_slice last = kept_bytes_slice(&progress->last);
+	struct spw_slice last = scratch_bytes(&progress->last);
 
 	for (size_t i = 0; i < count; last = records[i++].key) {
 		bool first = progress->lines++ == 0;
@@ -56,14 +56,14 @@ static int check_partition(spw_call *call, const struct spw_record *records, siz
 		if (result < 0 || !first)
 			return result < 0 ? result : SPW_DONE;
 	}
-	return kept_bytes_set(call, &progress->last, last);
+	return scratch_assign(call, &progress->last, last);
 }
 
 /* The last line is in order, so only its key is of any use. */
 static int end_partition(spw_call *call)
 {
 	const struct progress *progress = spw_state(call);
-	struct spw_record last = { kept_bytes_slice(&progress->last), spw_string("") };
+	struct spw_record last = { scratch_bytes(&progress->last), spw_string("") };
 
 	return progress->lines > progress->reported ? summarize(call, last, false) : SPW_OK;
 }
@@ -83,9 +83,8 @@ static int check_summary(spw_call *call, struct spw_slice key, struct spw_slice 
 
 	memcpy(&summary, value.data, sizeof(summary));
 	progress->lines += summary.lines;
-	if (!summary.misplaced &&
-	    (first || may_follow(order, kept_bytes_slice(&progress->last), key)))
-		return kept_bytes_set(call, &progress->last, key);
+	if (!summary.misplaced && (first || may_follow(order, scratch_bytes(&progress->last), key)))
+		return scratch_assign(call, &progress->last, key);
 	result = line_order_emit(call, order, spw_bytes(&progress->lines, sizeof(progress->lines)),
 				 record);
 	return result < 0 ? result : SPW_DONE;

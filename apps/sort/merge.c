@@ -16,8 +16,8 @@
 enum { AT_PEAK = -1 };
 
 struct climb {
-	struct kept_bytes peak;
-	struct kept_bytes scratch;
+	struct scratch peak;
+	struct scratch encoded;
 	bool entered_file;
 };
 
@@ -38,20 +38,20 @@ static int begin_batch(spw_call *call, struct climb *climb, struct spw_slice fir
 static int climb_line(spw_call *call, struct climb *climb, struct spw_slice line,
 		      struct spw_record *record)
 {
-	int result = line_order_record(call, spw_config(call), line, &climb->scratch, record);
+	int result = line_order_record(call, spw_config(call), line, &climb->encoded, record);
 
 	if (result < 0)
 		return result;
-	if (compare_bytes(record->key, kept_bytes_slice(&climb->peak)) < 0)
+	if (compare_bytes(record->key, scratch_bytes(&climb->peak)) < 0)
 		return 1;
-	return kept_bytes_set(call, &climb->peak, record->key);
+	return scratch_assign(call, &climb->peak, record->key);
 }
 
 static int start_low(spw_call *call)
 {
 	struct climb *climb = spw_state(call);
 
-	return kept_bytes_set(call, &climb->peak, spw_string(""));
+	return scratch_assign(call, &climb->peak, spw_string(""));
 }
 
 /* The first pass */
@@ -71,18 +71,18 @@ static int emit_peak(spw_call *call)
 {
 	const struct climb *climb = spw_state(call);
 
-	return spw_emit_int(call, kept_bytes_slice(&climb->peak), climb->entered_file);
+	return spw_emit_int(call, scratch_bytes(&climb->peak), climb->entered_file);
 }
 
 /* From the peak of each partition by itself to the one that it inherits. */
 static int hand_peak_down(spw_call *call, struct spw_slice own, struct spw_slice entered_file)
 {
 	struct climb *climb = spw_state(call);
-	struct spw_slice inherited = kept_bytes_slice(&climb->peak);
+	struct spw_slice inherited = scratch_bytes(&climb->peak);
 	int result = spw_emit(call, inherited, spw_string(""));
 
 	if (result == SPW_OK && (spw_value_int(entered_file) || compare_bytes(own, inherited) > 0))
-		return kept_bytes_set(call, &climb->peak, own);
+		return scratch_assign(call, &climb->peak, own);
 	return result;
 }
 
@@ -98,7 +98,7 @@ static int inherit_peak(spw_call *call)
 	for (uint32_t i = 0; i <= spw_partition(call) && result == SPW_OK; i++)
 		result = spw_iterator_next(peaks, &peak);
 	if (result == SPW_OK)
-		result = kept_bytes_set(call, &climb->peak, peak.key);
+		result = scratch_assign(call, &climb->peak, peak.key);
 	spw_iterator_free(peaks);
 	return result == SPW_DONE ? spw_fail(call, "a partition has lost its peak") : result;
 }
@@ -131,7 +131,7 @@ static int key_by_peak(spw_call *call, const struct spw_record *lines, size_t co
 	for (size_t i = 0; i < count && result == SPW_OK; i++) {
 		result = climb_line(call, climb, lines[i].key, &record);
 		if (result >= 0)
-			result = emit_by_peak(call, kept_bytes_slice(&climb->peak), record, result);
+			result = emit_by_peak(call, scratch_bytes(&climb->peak), record, result);
 	}
 	return result;
 }
@@ -170,7 +170,7 @@ spw_dataset *merge_files(spw_dataset *lines, const struct line_order *order)
 	climbing.begin = inherit_peak;
 	climbing.sides = &peaks;
 	climbing.side_count = 1;
-	writing.state_size = sizeof(struct kept_bytes);
+	writing.state_size = sizeof(struct scratch);
 	return spw_group_by_key(spw_map_batches(lines, key_by_peak, &climbing), write_group,
 				&writing, NULL);
 }

@@ -99,7 +99,7 @@ spw_dataset *line_order_encode(spw_dataset *lines, const struct line_order *orde
 }
 
 int line_order_record(spw_call *call, const struct line_order *order, struct spw_slice line,
-		      struct kept_bytes *scratch, struct spw_record *record)
+		      struct scratch *scratch, struct spw_record *record)
 {
 	struct spw_slice texts[MOST_SORT_KEYS];
 	int result;
@@ -107,7 +107,7 @@ int line_order_record(spw_call *call, const struct line_order *order, struct spw
 	*record = (struct spw_record){ line, spw_string("") };
 	if (is_byte_order(order))
 		return SPW_OK;
-	result = kept_bytes_reserve(call, scratch, locate_keys(order, line, texts));
+	result = scratch_reset(call, scratch, locate_keys(order, line, texts));
 	if (result == SPW_OK)
 		*record = encode_line(scratch->data, order, line, texts);
 	return result;
@@ -211,7 +211,7 @@ static int count_neighbours(spw_call *call, struct spw_slice key, spw_values *va
 			    record_restorer *restore)
 {
 	const struct line_order *order = spw_config(call);
-	struct kept_bytes *kept = spw_state(call);
+	struct scratch *kept = spw_state(call);
 	struct spw_record record;
 	uint64_t copies = 0;
 	int result = SPW_OK;
@@ -219,23 +219,23 @@ static int count_neighbours(spw_call *call, struct spw_slice key, spw_values *va
 	while (result == SPW_OK && next_record(key, values, restore, &record)) {
 		struct spw_slice line = stored_line(order, record);
 
-		if (copies > 0 && compare_bytes(kept_bytes_slice(kept), line) != 0) {
-			result = emit_counted(call, order, copies, kept_bytes_slice(kept));
+		if (copies > 0 && compare_bytes(scratch_bytes(kept), line) != 0) {
+			result = emit_counted(call, order, copies, scratch_bytes(kept));
 			copies = 0;
 		}
 		if (copies++ == 0 && result == SPW_OK)
-			result = kept_bytes_set(call, kept, line);
+			result = scratch_assign(call, kept, line);
 	}
 	if (result != SPW_OK || copies == 0)
 		return result;
-	return emit_counted(call, order, copies, kept_bytes_slice(kept));
+	return emit_counted(call, order, copies, scratch_bytes(kept));
 }
 
 int line_order_write_group(spw_call *call, struct spw_slice key, spw_values *values,
 			   record_restorer *restore)
 {
 	const struct line_order *order = spw_config(call);
-	struct kept_bytes *last_key = spw_state(call);
+	struct scratch *last_key = spw_state(call);
 	struct spw_record record;
 	int result = SPW_OK;
 
@@ -243,14 +243,14 @@ int line_order_write_group(spw_call *call, struct spw_slice key, spw_values *val
 		return count_neighbours(call, key, values, restore);
 	for (size_t i = 0; result == SPW_OK && next_record(key, values, restore, &record); i++) {
 		if (order->unique && i > 0 &&
-		    compare_bytes(kept_bytes_slice(last_key), record.key) == 0)
+		    compare_bytes(scratch_bytes(last_key), record.key) == 0)
 			continue;
 		if (order->count)
 			result = emit_counted(call, order, 1, stored_line(order, record));
 		else
 			result = line_order_emit(call, order, spw_string(""), record);
 		if (order->unique && result == SPW_OK)
-			result = kept_bytes_set(call, last_key, record.key);
+			result = scratch_assign(call, last_key, record.key);
 	}
 	return result;
 }
@@ -271,7 +271,7 @@ spw_dataset *line_order_sort(spw_dataset *lines, const struct line_order *order,
 	if (order->count && !order->unique && order->key_count == 0)
 		return spw_map_batches(spw_count_by_key(records, NULL), decode_counted, &closure);
 	if (order->count && !order->unique) {
-		closure.state_size = sizeof(struct kept_bytes);
+		closure.state_size = sizeof(struct scratch);
 		return spw_group_by_key(records, write_group, &closure, NULL);
 	}
 	records = spw_sort_by_key(records, &shuffle);

@@ -10,8 +10,9 @@
 #ifndef SPILLWAY_SORT_ORDER_H
 #define SPILLWAY_SORT_ORDER_H
 
+#include "apps/common/bytes.h"
+#include "apps/common/scratch.h"
 #include "apps/keys/spec.h"
-#include "apps/sort/kept.h"
 
 enum { MOST_SORT_KEYS = 64 };
 
@@ -40,7 +41,7 @@ spw_dataset *line_order_encode(spw_dataset *lines, const struct line_order *orde
 
 /* The same for one line. The record lies in `scratch` or in the line. */
 int line_order_record(spw_call *call, const struct line_order *order, struct spw_slice line,
-		      struct kept_bytes *scratch, struct spw_record *record);
+		      struct scratch *scratch, struct spw_record *record);
 
 /* Emits `prefix` and the line of such a record, as a key. */
 int line_order_emit(spw_call *call, const struct line_order *order, struct spw_slice prefix,
@@ -51,7 +52,7 @@ typedef void record_restorer(struct spw_record *record);
 
 /*
  * Emits a group's lines, with neighbours dropped or counted as the order asks. The call's
- * configuration is the order, and its state a kept_bytes. `restore` may be NULL.
+ * configuration is the order, and its state a scratch. `restore` may be NULL.
  */
 int line_order_write_group(spw_call *call, struct spw_slice key, spw_values *values,
 			   record_restorer *restore);

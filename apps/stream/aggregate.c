@@ -6,6 +6,7 @@
  */
 #include "apps/stream/aggregate.h"
 
+#include "apps/common/scratch.h"
 #include "apps/stream/java.h"
 #include "apps/stream/streaming.h"
 
@@ -204,22 +205,13 @@ static int64_t whole_result(enum aggregator type, struct items *items)
 	return result;
 }
 
-/* Room to decode strings in. */
-struct scratch {
-	void *data;
-	size_t size;
-};
-
 static int decode(spw_call *call, struct scratch *scratch, struct spw_slice field,
 		  struct spw_slice *text)
 {
-	if (field.size > scratch->size) {
-		int result = spw_reallocate(call, field.size, &scratch->data);
+	int result = scratch_reset(call, scratch, field.size);
 
-		if (result < 0)
-			return result;
-		scratch->size = field.size;
-	}
+	if (result < 0)
+		return result;
 	text->data = scratch->data;
 	return spw_key_get_string(&field, scratch->data, &text->size)
 		       ? SPW_OK

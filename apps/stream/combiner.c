@@ -2,27 +2,13 @@
 
 #include <endian.h>
 
-enum { LEAST_CAPACITY = 64 << 10, MOST_HELD = 64 << 20 };
+enum { MOST_HELD = 64 << 20 };
 
 struct entry {
 	uint64_t prefix; /* of the sort key, as a number */
 	uint32_t offset; /* of the sort key, which the pair follows */
 	uint32_t sort_size, key_size, value_size;
 };
-
-static int make_room(spw_call *call, struct growing_array *array, size_t extra)
-{
-	size_t wanted = array->size + extra;
-	int result;
-
-	if (wanted <= array->capacity && array->data)
-		return SPW_OK;
-	wanted += wanted / 2 + LEAST_CAPACITY;
-	result = spw_reallocate(call, wanted, &array->data);
-	if (result == SPW_OK)
-		array->capacity = wanted;
-	return result;
-}
 
 static inline bool precedes(const struct entry *a, const struct entry *b, const char *bytes)
 {
@@ -78,7 +64,7 @@ int combiner_flush(spw_call *call, struct combiner *combiner)
 
 	if (count == 0)
 		return SPW_OK;
-	result = make_room(call, &combiner->spare, combiner->entries.size / 2);
+	result = scratch_reserve(call, &combiner->spare, combiner->entries.size / 2);
 	if (result < 0)
 		return result;
 	result = process_start(call, &combiner->process, &streaming.combiner, &streaming.reduce,
@@ -107,7 +93,7 @@ static size_t holding_limit(const spw_call *call)
 
 static void hold(struct combiner *combiner, struct spw_record pair)
 {
-	char *start = (char *)combiner->bytes.data + combiner->bytes.size;
+	char *start = (char *)scratch_end(&combiner->bytes);
 	char *key = order_encode(&streaming.order, start, pair.key);
 	char *end = put_bytes(put_bytes(key, pair.key), pair.value);
 	struct entry entry = { .offset = (uint32_t)combiner->bytes.size,
@@ -118,7 +104,7 @@ static void hold(struct combiner *combiner, struct spw_record pair)
 	memcpy(&entry.prefix, start,
 	       entry.sort_size < sizeof(entry.prefix) ? entry.sort_size : sizeof(entry.prefix));
 	entry.prefix = be64toh(entry.prefix);
-	memcpy((char *)combiner->entries.data + combiner->entries.size, &entry, sizeof(entry));
+	memcpy(scratch_end(&combiner->entries), &entry, sizeof(entry));
 	combiner->entries.size += sizeof(entry);
 	combiner->bytes.size += (size_t)(end - start);
 }
@@ -132,9 +118,9 @@ int combiner_add(spw_call *call, struct combiner *combiner, struct spw_record pa
 	if (combiner->bytes.size + combiner->entries.size + bound > limit)
 		result = combiner_flush(call, combiner);
 	if (result == SPW_OK)
-		result = make_room(call, &combiner->bytes, bound);
+		result = scratch_reserve(call, &combiner->bytes, bound);
 	if (result == SPW_OK)
-		result = make_room(call, &combiner->entries, sizeof(struct entry));
+		result = scratch_reserve(call, &combiner->entries, sizeof(struct entry));
 	if (result == SPW_OK)
 		hold(combiner, pair);
 	return result;

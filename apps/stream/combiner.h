@@ -7,19 +7,15 @@
 #ifndef SPILLWAY_STREAM_COMBINER_H
 #define SPILLWAY_STREAM_COMBINER_H
 
+#include "apps/common/scratch.h"
 #include "apps/stream/task.h"
-
-struct growing_array {
-	void *data;
-	size_t size, capacity;
-};
 
 /* All zero is empty. Only its process needs releasing. */
 struct combiner {
 	struct process process;
-	struct growing_array bytes;
-	struct growing_array entries;
-	struct growing_array spare; /* for sorting them */
+	struct scratch bytes;
+	struct scratch entries;
+	struct scratch spare; /* for sorting them */
 };
 
 int combiner_add(spw_call *call, struct combiner *combiner, struct spw_record pair);

@@ -7,6 +7,7 @@
 #include "apps/text/documents.h"
 
 #include "apps/cli/tables.h"
+#include "apps/common/bytes.h"
 #include "apps/common/digits.h"
 
 enum { MERGED_BAG_SIZE = 32 * 1024 };
@@ -19,7 +20,8 @@ const char *check_documents(const struct invocation *invocation)
 		return "--text and --lines exclude each other";
 	if (!given_documents.text_column && given_documents.id_column)
 		return "--id needs --text COL";
-	if (!given_documents.text_column && table_options_given())
+	if (!given_documents.text_column &&
+	    (given_documents.lines ? table_layout_given() : table_options_given()))
 		return "the options for tables need --text COL";
 	return table_settings.select.count > 0 ? "--select has no use here; --text names the column"
 					       : NULL;
@@ -28,19 +30,8 @@ const char *check_documents(const struct invocation *invocation)
 static int bag_piece(spw_call *call, struct spw_slice path, struct spw_slice text)
 {
 	const enum tokens *tokens = spw_config(call);
-	int result = refuse_utf16(call, text);
 
-	return result < 0 ? result : emit_bags(call, spw_state(call), *tokens, path, text);
-}
-
-static bool is_blank(struct spw_slice line)
-{
-	const char *bytes = line.data;
-	size_t blanks = 0;
-
-	while (blanks < line.size && (bytes[blanks] == ' ' || bytes[blanks] == '\t'))
-		blanks++;
-	return blanks == line.size;
+	return emit_bags(call, spw_state(call), *tokens, path, text);
 }
 
 /* A file whose lines end with CR alone would pass for one document. */
@@ -64,11 +55,9 @@ static int bag_line(spw_call *call, struct spw_slice line, struct spw_slice none
 	const enum tokens *tokens = spw_config(call);
 	const char *tab = memchr(line.data, '\t', line.size);
 	struct spw_slice name = line;
-	int result = refuse_utf16(call, line);
+	int result = refuse_bare_returns(call, line);
 
-	if (result == SPW_OK)
-		result = refuse_bare_returns(call, line);
-	if (result < 0 || is_blank(line))
+	if (result < 0 || is_blank_line(line))
 		return result;
 	if (!tab)
 		return spw_reject(call, line.data, "expected an ID, a tab and the text");

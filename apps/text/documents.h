@@ -15,20 +15,17 @@ struct document_options {
 extern struct document_options given_documents;
 
 /* Rows for a command's table of options. */
-#define DOCUMENT_OPTIONS                                                                           \
-	{ "lines",      0,                                                                         \
-	  NULL,         "a document is a line: ID, a tab, and text",                               \
-	  parse_switch, &given_documents.lines },                                                  \
-		{ "text",     0,                                                                   \
-		  "COL",      "a document is this cell of a table's row",                          \
-		  parse_text, &given_documents.text_column },                                      \
-		{ "id",       0,                                                                   \
-		  "COL",      "the cell that names it (the row's number)",                         \
-		  parse_text, &given_documents.id_column },                                        \
-	{                                                                                          \
-		"tokens", 0, "KIND", "what a term is: words or whitespace (words)", parse_tokens,  \
-			&given_documents.tokens                                                    \
-	}
+/* clang-format off */
+#define DOCUMENT_OPTIONS \
+	{ "lines", 0, NULL, "a document is a line: ID, a tab, and text", parse_switch, \
+	  &given_documents.lines }, \
+	{ "text", 0, "COL", "a document is this cell of a table's row", parse_text, \
+	  &given_documents.text_column }, \
+	{ "id", 0, "COL", "the cell that names it (the row's number)", parse_text, \
+	  &given_documents.id_column }, \
+	{ "tokens", 0, "KIND", "what a term is: words or whitespace (words)", parse_tokens, \
+	  &given_documents.tokens }
+/* clang-format on */
 
 /* A command's `check` for those options and the ones for tables. */
 const char *check_documents(const struct invocation *invocation);

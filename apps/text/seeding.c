@@ -112,7 +112,9 @@ static void merge_cheapest_pair(struct merger *merger, size_t starts)
 	size_t gone = 0;
 
 	for (size_t a = 0; a < starts; a++) {
-		for (size_t b = 0; b<a && * product(merger, a, a)> 0; b++) {
+		if (*product(merger, a, a) <= 0)
+			continue;
+		for (size_t b = 0; b < a; b++) {
 			if (*product(merger, b, b) > 0 && merging_loss(merger, a, b) < least) {
 				least = merging_loss(merger, a, b);
 				gone = a;

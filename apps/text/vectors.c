@@ -32,8 +32,7 @@ int vector_begin(spw_call *call, struct vector_writer *writer)
 {
 	static const struct vector empty = { .starts = true };
 
-	writer->vector.size = 0;
-	return scratch_append(call, &writer->vector, spw_bytes(&empty, sizeof(empty)));
+	return scratch_assign(call, &writer->vector, spw_bytes(&empty, sizeof(empty)));
 }
 
 int vector_add(spw_call *call, struct vector_writer *writer, uint64_t term, double weight)

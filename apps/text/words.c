@@ -189,17 +189,3 @@ int words_start(spw_call *call, struct words *words, enum tokens tokens, struct 
 	}
 	return result < 0 ? result : scratch_append(call, &words->text, spw_string(" "));
 }
-
-int refuse_utf16(spw_call *call, struct spw_slice text)
-{
-	struct spw_origin origin;
-	int result;
-
-	if (text.size < 2 ||
-	    (memcmp(text.data, "\xff\xfe", 2) != 0 && memcmp(text.data, "\xfe\xff", 2) != 0))
-		return SPW_OK;
-	result = spw_origin(call, text.data, &origin);
-	if (result < 0 || origin.offset > 0)
-		return result;
-	return spw_fail(call, "the text is in UTF-16; run it with --encoding UTF-16");
-}

@@ -50,7 +50,4 @@ static inline bool words_next(struct words *words, struct spw_slice *word)
 	return true;
 }
 
-/* Fails if `text`, which comes straight from a file, starts that file as UTF-16 does. */
-int refuse_utf16(spw_call *call, struct spw_slice text);
-
 #endif

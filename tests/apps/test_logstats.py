@@ -8,7 +8,6 @@ from support import (
     BOM,
     FAILED,
     MIB,
-    SANITIZED,
     TIGHT,
     WRONG_USAGE,
     CommandTest,
@@ -107,10 +106,6 @@ class LogstatsTest(CommandTest):
         path = self.write("log", log_of(requests))
         command = ("logstats", *[path] * 20, "-o", self.output, *TIGHT)
         self.interrupt(*command, at=has_runs(self.work, 14))
-        job = self.start_job(*command)
-        peak = max(job.sample_memory())
-        self.assert_resumed(job.wait())
-        if not SANITIZED:
-            self.assertLessEqual(peak, 32 * MIB)
+        self.assert_resumed(self.run_within(32 * MIB, *command))
         self.assert_same(self.output, table(requests, "url", times=20))
         self.assert_only_output_left()

@@ -92,10 +92,7 @@ static void fuzz_edges(struct spw_env *env, struct spw_slice input)
 	spw_call whole = { .file = exact_copy(input) };
 	spw_call divided = whole;
 
-	if (read_block(&whole, format, input.size, false) != SPW_DONE) {
-		require(take_byte(&input) >= 0xfe); /* UTF-16 */
-		return;
-	}
+	require(read_block(&whole, format, input.size, false) == SPW_DONE);
 	while (input.size > 0) {
 		size_t left = input.size;
 
