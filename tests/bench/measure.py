@@ -74,11 +74,11 @@ def proportional_set_bytes(pid: int) -> int:
     return 0
 
 
-def watch_peak_memory(root: int, finished: threading.Event) -> int | None:
+def watch_peak_memory(root: int, finished: threading.Event, every: float | None) -> int | None:
     """Sum PSS over the tree: unlike RSS, it counts pages that workers share only once."""
     peak = 0
     interval = MIN_SAMPLE_INTERVAL_SECONDS
-    while not finished.wait(interval):
+    while not finished.wait(every or interval):
         started = time.thread_time()
         total = sum(proportional_set_bytes(pid) for pid in process_tree(root))
         peak = max(peak, total)
@@ -98,8 +98,11 @@ def describe_failure(status: int, errors: bytes) -> str:
     return f"{ending}: {first_line}" if first_line else ending
 
 
-def run_measured(command: list[str]) -> Usage:
-    """Run `command` in the C locale. Raise CommandError unless it succeeds."""
+def run_measured(command: list[str], sample_every: float | None = None) -> Usage:
+    """Run `command` in the C locale. Raise CommandError unless it succeeds.
+
+    By default memory is sampled too seldom to disturb the timing.
+    """
     finished = threading.Event()
     processor_before = children_processor_seconds()
     started = time.perf_counter()
@@ -113,7 +116,7 @@ def run_measured(command: list[str]) -> Usage:
         ) as process,
         ThreadPoolExecutor(max_workers=1) as sampler,
     ):
-        peak_memory = sampler.submit(watch_peak_memory, process.pid, finished)
+        peak_memory = sampler.submit(watch_peak_memory, process.pid, finished, sample_every)
         try:
             _, errors = process.communicate()
             wall_seconds = time.perf_counter() - started

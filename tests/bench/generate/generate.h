@@ -116,6 +116,18 @@ static inline void output_text(struct output *out, const char *text)
 	memcpy(output_extend(out, length), text, length);
 }
 
+static inline void output_number(struct output *out, uint64_t number)
+{
+	size_t length = 1;
+	char *digits;
+
+	for (uint64_t rest = number; rest >= 10; rest /= 10)
+		length++;
+	digits = output_extend(out, length);
+	for (; length > 0; number /= 10)
+		digits[--length] = (char)('0' + number % 10);
+}
+
 static inline void output_end_line(struct output *out)
 {
 	output_char(out, '\n');

@@ -6,18 +6,6 @@ enum { EDGES_PER_NUMBER = 16, FULL_LEVELS = 22 };
 /* The chances, in 256ths, of the first one, two and three quadrants: 0.57, 0.19, 0.19. */
 enum { UPPER_LEFT = 146, UPPER_HALF = 195, ALL_BUT_LOWER_RIGHT = 243 };
 
-static void output_number(struct output *out, uint64_t number)
-{
-	size_t length = 1;
-	char *digits;
-
-	for (uint64_t rest = number; rest >= 10; rest /= 10)
-		length++;
-	digits = output_extend(out, length);
-	for (; length > 0; number /= 10)
-		digits[--length] = (char)('0' + number % 10);
-}
-
 /* A permutation of the numbers of `levels` bits, so that a number tells nothing of its degree. */
 static uint64_t relabel(uint64_t node, unsigned levels)
 {

@@ -20,9 +20,10 @@ extern const struct kind text_kinds[];
 extern const struct kind graph_kinds[];
 extern const struct kind line_kinds[];
 extern const struct kind table_kinds[];
+extern const struct kind shape_kinds[];
 
 static const struct kind *const topics[] = {
-	basic_kinds, text_kinds, graph_kinds, line_kinds, table_kinds,
+	basic_kinds, text_kinds, graph_kinds, line_kinds, table_kinds, shape_kinds,
 };
 
 static const struct kind *find_kind(const char *name)
