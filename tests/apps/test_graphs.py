@@ -246,7 +246,8 @@ class OutOfCoreTest(RankTest):
         whole = self.run_job(*command(14)).stats
         expected = self.output.read_bytes()
         self.output.unlink()
-        tasks_each = (whole["tasks_run"] - start["tasks_run"]) // 14
+        # The tasks before the iterations vary by a few.
+        tasks_each = round((whole["tasks_run"] - start["tasks_run"]) / 14)
         bytes_each = (whole["spill_bytes_written"] - start["spill_bytes_written"]) // 14
         seen, disk_use = set(), []
 
