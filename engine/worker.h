@@ -3,17 +3,19 @@
 #define SPW_ENGINE_WORKER_H
 
 #include "engine/task.h"
+#include "spill/merge.h"
 
 #include <sys/types.h>
 
 #define SPW_BEAT_MILLISECONDS 100
 
 /* A worker raises its limit on open files this far, if it may. */
-#define SPW_WORKER_FILES 8192
+#define SPW_WORKER_FILES SPW_MERGE_MOST_RUNS
 
 /*
  * In a child that `parent` has just forked: runs the assignments that arrive on the
- * socket until that is shut, and keeps raising `beats`, which is shared memory.
+ * socket until that is shut, and keeps raising `beats`, which is shared memory. Then it
+ * returns its memory to the system, and hangs up.
  */
 _Noreturn void spw_worker_main(const struct spw_plan *plan, pid_t parent, int socket,
 			       atomic_uint *beats);

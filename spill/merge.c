@@ -4,9 +4,9 @@
  * Sorted keys share long prefixes, and a plain merge compares them again at every
  * level of its tree. Here each contender is one integer that describes it relative
  * to the key it last lost to: the first four-byte column in which they differ, and
- * its own bytes there. Two codes with the same base order their keys, and the
- * loser's code stays valid against the winner. So a match is one comparison and two
- * conditional moves; keys are read only on a tie, and only past the tied column.
+ * its own bytes there, and its run. Two codes with the same base order their keys,
+ * and the loser's code stays valid against the winner. So a match is a minimum and a
+ * maximum; keys are read only on a tie, and only past the tied column.
  *
  * The codes come almost free. A run's next record follows the key that was just
  * output, and its block already says how much the two share. For the same reason no
@@ -21,15 +21,25 @@
 
 #include "spill/cursor.h"
 
+/*
+ * A code, from the top: FAR_COLUMN less the column, plus one; the column's bytes; how many
+ * of them exist; the run. A key that equals its base has the run alone. All columns from
+ * FAR_COLUMN on have one code, and so always tie.
+ */
 #define COLUMN ((size_t)4)
-#define LENGTH_BITS 3
-#define LENGTH_MASK ((1U << LENGTH_BITS) - 1)
-#define COLUMN_SHIFT (32 + LENGTH_BITS)
-#define LAST_COLUMN (((uint64_t)1 << (64 - COLUMN_SHIFT)) - 2)
+#define FAR_COLUMN (SPW_BLOCK_SIZE / COLUMN)
+#define FAR_OFFSET (FAR_COLUMN * COLUMN)
 
-/* From the top: LAST_COLUMN less the column, its bytes, and how many of them exist. */
-#define CODE_EQUAL ((uint64_t)0)
-#define CODE_EXHAUSTED UINT64_MAX
+#define RUN_MASK ((uint64_t)SPW_MERGE_MOST_RUNS - 1)
+#define LENGTH_SHIFT 13
+#define BYTES_SHIFT (LENGTH_SHIFT + 3)
+#define COLUMN_SHIFT (BYTES_SHIFT + 32)
+#define FULL_COLUMN ((uint64_t)COLUMN << LENGTH_SHIFT)
+#define CODE_FAR ((uint64_t)1 << COLUMN_SHIFT | FULL_COLUMN)
+#define CODE_EXHAUSTED ((uint64_t)1 << 63)
+
+_Static_assert(RUN_MASK >> LENGTH_SHIFT == 0 && (FAR_COLUMN + 1) >> (63 - COLUMN_SHIFT) == 0,
+	       "the fields of a code overlap");
 
 #define ARENA_SIZE (32 * SPW_KIB)
 #define LEAST_READ (16 * SPW_KIB)
@@ -42,17 +52,13 @@ struct head {
 	const uint8_t *next, *end; /* the rest of its block */
 };
 
-struct contender {
-	uint64_t code;
-	size_t run;
-};
-
 struct spw_merge {
 	struct spw_env *env;
 	size_t count;
+	size_t leaves; /* a power of two, so that the length of a climb is no surprise */
 	struct spw_cursor *cursors;
 	struct head *heads;
-	struct contender *tree; /* the winner, then the loser at each node */
+	uint64_t *tree; /* the winner, then the loser at each node */
 	struct spw_buffer reads;
 	struct spw_buffer blocks;
 	struct spw_buffer arena;
@@ -72,26 +78,26 @@ SPW_INLINE const uint8_t *key_at(const struct spw_packed_record *record, size_t 
 	return record->suffix + (ptrdiff_t)(offset - record->shared);
 }
 
-/* `word` holds the column's bytes as they lie in memory; `left` key bytes start there. */
-SPW_INLINE uint64_t make_code(size_t column, uint32_t word, size_t left)
+/* `word` holds the bytes at `start` as they lie in memory; `left` of them are the key's. */
+SPW_INLINE uint64_t make_code(size_t start, uint32_t word, size_t left)
 {
 	uint64_t length = spw_min(left, COLUMN);
 	uint64_t bytes = __builtin_bswap32(word) & ~((uint64_t)UINT32_MAX >> (8 * length));
 
-	return (LAST_COLUMN - column) << COLUMN_SHIFT | bytes << LENGTH_BITS | length;
+	return (FAR_COLUMN + 1 - start / COLUMN) << COLUMN_SHIFT | bytes << BYTES_SHIFT |
+	       length << LENGTH_SHIFT;
 }
 
-/* For a record that shares exactly record->shared bytes with `last`. */
+/* For a record that shares exactly record->shared bytes with `last`, below FAR_OFFSET. */
 SPW_INLINE uint64_t code_after(const struct spw_packed_record *record, struct spw_slice last)
 {
 	size_t start = record->shared & ~(COLUMN - 1);
 	uint32_t own = UINT32_MAX << (8 * (record->shared - start));
 	uint32_t word = (spw_load32((const uint8_t *)last.data + start) & ~own) |
 			(spw_load32(key_at(record, start)) & own);
-	uint64_t code = make_code(start / COLUMN, word, key_size(record) - start);
 	bool differs = (record->suffix_size | (record->shared ^ last.size)) != 0;
 
-	return code & -(uint64_t)differs;
+	return make_code(start, word, key_size(record) - start) & -(uint64_t)differs;
 }
 
 /* Moves to the block's next record. False if copying that would leave the block or the arena. */
@@ -101,7 +107,7 @@ SPW_INLINE bool advance(const struct spw_merge *merge, struct head *head, struct
 
 	head->next = spw_unpack(head->next, &record);
 	head->record = record;
-	return head->next <= head->end && record.shared <= last.size &&
+	return head->next <= head->end && record.shared <= spw_min(last.size, FAR_OFFSET - 1) &&
 	       key_size(&record) + record.value_size <= merge->largest_record;
 }
 
@@ -113,88 +119,78 @@ static int refill(struct spw_merge *merge, size_t run, struct spw_slice last, ui
 	int rc = spw_cursor_next(&merge->cursors[run], &head->next, &head->end);
 	size_t more;
 
-	*code = CODE_EXHAUSTED;
+	*code = CODE_EXHAUSTED | run;
 	if (rc != SPW_OK)
 		return rc < 0 ? rc : SPW_OK;
 	if (!advance(merge, head, last))
 		return spw_cursor_refuse_block(&merge->cursors[run]);
-	more = spw_common_prefix((const uint8_t *)last.data + record->shared, record->suffix,
-				 spw_min(last.size - record->shared, record->suffix_size));
+	more = spw_min(spw_min(last.size, key_size(record)), FAR_OFFSET) - record->shared;
+	more = spw_common_prefix((const uint8_t *)last.data + record->shared, record->suffix, more);
 	record->shared += more;
 	record->suffix += more;
 	record->suffix_size -= more;
-	*code = code_after(record, last);
+	*code = (record->shared < FAR_OFFSET ? code_after(record, last) : CODE_FAR) | run;
 	return SPW_OK;
 }
 
-/* Decides between equal codes. Returns the winner, and recodes the loser against it. */
-SPW_INLINE size_t break_tie(const struct head *heads, size_t challenger, struct contender *node)
+/*
+ * Decides between codes that differ only in their runs. Returns the winner's, and leaves at
+ * the node the loser's, now against the winner.
+ */
+SPW_INLINE uint64_t break_tie(const struct head *heads, uint64_t challenger, uint64_t *node)
 {
-	size_t winner = spw_min(challenger, node->run);
-	size_t loser = spw_max(challenger, node->run);
-	uint64_t code = node->code == CODE_EXHAUSTED ? CODE_EXHAUSTED : CODE_EQUAL;
+	size_t earlier = spw_min(challenger, *node) & RUN_MASK;
+	size_t later = spw_max(challenger, *node) & RUN_MASK;
+	const struct spw_packed_record *a = &heads[earlier].record;
+	const struct spw_packed_record *b = &heads[later].record;
+	size_t start = spw_min(FAR_COLUMN + 2 - (challenger >> COLUMN_SHIFT), FAR_COLUMN) * COLUMN;
+	size_t same = start + spw_common_prefix(key_at(a, start), key_at(b, start),
+						spw_min(key_size(a), key_size(b)) - start);
+	size_t at = same & ~(COLUMN - 1);
+	uint64_t a_code =
+		make_code(spw_min(at, FAR_OFFSET), spw_load32(key_at(a, at)), key_size(a) - at);
+	uint64_t b_code =
+		make_code(spw_min(at, FAR_OFFSET), spw_load32(key_at(b, at)), key_size(b) - at);
+	uint64_t lost = spw_max(a_code, b_code) & -(uint64_t)(a_code != b_code);
+	size_t swap = (earlier ^ later) & -(size_t)(b_code < a_code);
 
-	if ((node->code & LENGTH_MASK) == COLUMN) {
-		const struct spw_packed_record *a = &heads[winner].record;
-		const struct spw_packed_record *b = &heads[loser].record;
-		size_t start = (LAST_COLUMN - (node->code >> COLUMN_SHIFT) + 1) * COLUMN;
-		size_t same = start + spw_common_prefix(key_at(a, start), key_at(b, start),
-							spw_min(key_size(a), key_size(b)) - start);
-		size_t column = same / COLUMN;
-		size_t at = column * COLUMN;
-		uint64_t a_code = make_code(column, spw_load32(key_at(a, at)), key_size(a) - at);
-		uint64_t b_code = make_code(column, spw_load32(key_at(b, at)), key_size(b) - at);
-		size_t swap = (winner ^ loser) & -(size_t)(b_code < a_code);
-
-		winner ^= swap;
-		loser ^= swap;
-		code = spw_max(a_code, b_code) & -(uint64_t)(a_code != b_code);
-	}
-	*node = (struct contender){ code, loser };
-	return winner;
+	*node = (at < FAR_OFFSET ? lost : CODE_FAR) | (later ^ swap);
+	return (challenger & ~RUN_MASK) | (earlier ^ swap);
 }
 
 /* Plays one match: leaves the loser at the node and returns the winner. */
-SPW_INLINE struct contender play(const struct head *heads, struct contender challenger,
-				 struct contender *node)
+SPW_INLINE uint64_t play(const struct head *heads, uint64_t challenger, uint64_t *node)
 {
-	uint64_t lost;
-	uint64_t code_swap;
-	size_t run_swap;
+	uint64_t difference = *node ^ challenger;
+	uint64_t winner = spw_min(*node, challenger);
+	uint64_t tied = -(uint64_t)(difference <= RUN_MASK);
 
-	if (SPW_UNLIKELY(node->code == challenger.code)) {
-		challenger.run = break_tie(heads, challenger.run, node);
-		return challenger;
-	}
-	/* By masks, because compilers turn a conditional swap into a branch that cannot be
-	 * predicted. */
-	lost = -(uint64_t)(node->code < challenger.code);
-	code_swap = (node->code ^ challenger.code) & lost;
-	run_swap = (node->run ^ challenger.run) & lost;
-	node->code ^= code_swap;
-	node->run ^= run_swap;
-	return (struct contender){ challenger.code ^ code_swap, challenger.run ^ run_swap };
+	if (SPW_UNLIKELY(tied & challenger & FULL_COLUMN))
+		return break_tie(heads, challenger, node);
+	/* Keys that tie where they end are equal. That is too common to be worth a branch. */
+	*node = (winner ^ difference) & (~tied | CODE_EXHAUSTED | RUN_MASK);
+	return winner;
 }
 
 /* Each run climbs until it finds a node that no one has reached, and waits there. */
 static int build_tree(struct spw_merge *merge, struct spw_slice base)
 {
-	const size_t vacant = SIZE_MAX;
+	const uint64_t vacant = UINT64_MAX;
 	int rc = spw_buffer_assign(merge->env, &merge->arena, base);
 
 	/* The base may be longer than any key of these runs. */
 	if (rc == SPW_OK)
 		rc = spw_buffer_grow(merge->env, &merge->arena, ARENA_SIZE + merge->largest_record);
 	merge->last = spw_buffer_slice(&merge->arena);
-	merge->tree[0].code = CODE_EXHAUSTED;
-	for (size_t node = 1; node < merge->count; node++)
-		merge->tree[node].run = vacant;
-	for (size_t run = 0; run < merge->count && rc == SPW_OK; run++) {
-		struct contender climber = { .run = run };
-		size_t node = (merge->count + run) / 2;
+	for (size_t node = 1; node < merge->leaves; node++)
+		merge->tree[node] = vacant;
+	for (size_t run = 0; run < merge->leaves && rc == SPW_OK; run++) {
+		uint64_t climber = CODE_EXHAUSTED | run;
+		size_t node = (merge->leaves + run) / 2;
 
-		rc = refill(merge, run, merge->last, &climber.code);
-		for (; node > 0 && merge->tree[node].run != vacant; node /= 2)
+		if (run < merge->count)
+			rc = refill(merge, run, merge->last, &climber);
+		for (; node > 0 && merge->tree[node] != vacant; node /= 2)
 			climber = play(merge->heads, climber, &merge->tree[node]);
 		merge->tree[node] = climber;
 	}
@@ -248,45 +244,46 @@ SPW_INLINE void copy_shared(uint8_t *to, const uint8_t *last, size_t size)
 SPW_HOT static int fill_batch(struct spw_merge *merge, size_t *count)
 {
 	struct head *heads = merge->heads;
-	struct contender *tree = merge->tree;
-	struct contender winner = tree[0];
+	uint64_t *tree = merge->tree;
+	size_t leaves = merge->leaves;
+	uint64_t winner = tree[0];
 	struct spw_slice last = { memmove(merge->arena.data, merge->last.data, merge->last.size),
 				  merge->last.size };
 	uint8_t *to = merge->arena.data + last.size;
 	const uint8_t *full = to + ARENA_SIZE;
 	size_t taken = 0;
 
-	while (winner.code != CODE_EXHAUSTED && taken < SPW_BATCH && to < full) {
-		struct head *head = &heads[winner.run];
+	while (winner < CODE_EXHAUSTED && taken < SPW_BATCH && to < full) {
+		size_t run = winner & RUN_MASK;
+		struct head *head = &heads[run];
 		struct spw_packed_record *record = &head->record;
+		/* All ones for a new key. One that repeats is not copied again. */
+		size_t fresh = -(size_t)(winner > RUN_MASK);
+		const uint8_t *key = last.data;
 
-		if (winner.code == CODE_EQUAL) {
-			spw_copy_value(to, record->suffix + record->suffix_size,
-				       record->value_size);
-		} else {
-			copy_shared(to, last.data, record->shared);
-			spw_copy(to + record->shared, record->suffix,
-				 record->suffix_size + record->value_size);
-			last = spw_bytes(to, key_size(record));
-			to += last.size;
-		}
+		copy_shared(to, key, record->shared & fresh);
+		spw_copy(to + (record->shared & fresh),
+			 record->suffix + (record->suffix_size & ~fresh),
+			 (record->suffix_size & fresh) + record->value_size);
+		last = spw_bytes(key + ((size_t)(to - key) & fresh), key_size(record));
+		to += last.size & fresh;
 		merge->batch[taken++] = (struct spw_record){ last, { to, record->value_size } };
 		to += record->value_size;
 
 		if (SPW_LIKELY(head->next < head->end)) {
 			if (SPW_UNLIKELY(!advance(merge, head, last)))
-				return spw_cursor_refuse_block(&merge->cursors[winner.run]);
+				return spw_cursor_refuse_block(&merge->cursors[run]);
 			__builtin_prefetch(head->next + 128);
-			winner.code = code_after(record, last);
+			winner = code_after(record, last) | run;
 		} else {
 			uint64_t code;
-			int rc = refill(merge, winner.run, last, &code);
+			int rc = refill(merge, run, last, &code);
 
 			if (rc < 0)
 				return rc;
-			winner.code = code;
+			winner = code;
 		}
-		for (size_t node = (merge->count + winner.run) / 2; node > 0; node /= 2)
+		for (size_t node = (leaves + run) / 2; node > 0; node /= 2)
 			winner = play(heads, winner, &tree[node]);
 	}
 	tree[0] = winner;
@@ -369,9 +366,12 @@ static int allocate(struct spw_merge *merge, struct spw_run list, size_t memory)
 	read_size = spw_round_down(spw_clamp(read_size, LEAST_READ, GREATEST_READ), SPW_PAGE);
 
 	merge->largest_record = largest_record;
+	merge->leaves = 1;
+	while (merge->leaves < count)
+		merge->leaves *= 2;
 	merge->cursors = spw_new(env, count * sizeof(*merge->cursors));
 	merge->heads = spw_new(env, count * sizeof(*merge->heads));
-	merge->tree = spw_new(env, count * sizeof(*merge->tree));
+	merge->tree = spw_new(env, merge->leaves * sizeof(*merge->tree));
 	if (merge->cursors == NULL || merge->heads == NULL || merge->tree == NULL)
 		return (int)env->error.code;
 	rc = spw_codec_prepare_decompressor(env);
@@ -391,6 +391,10 @@ int spw_merge_open(struct spw_merge **merge, struct spw_env *env, struct spw_run
 {
 	int rc;
 
+	*merge = NULL;
+	if (spw_run_count(list) > SPW_MERGE_MOST_RUNS)
+		return spw_error_set(&env->error, SPW_EINVAL, "a merge takes at most %d runs",
+				     SPW_MERGE_MOST_RUNS);
 	*merge = spw_new(env, sizeof(**merge));
 	if (*merge == NULL)
 		return (int)env->error.code;

@@ -5,6 +5,8 @@
 #include "spill/run.h"
 #include "spill/sink.h"
 
+#define SPW_MERGE_MOST_RUNS 8192
+
 struct spw_merge;
 
 /* The least memory that a merge takes for itself, and then for each of its runs. */

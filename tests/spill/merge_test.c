@@ -76,6 +76,31 @@ static void any_number_of_runs_merges_stably(void **state)
 	}
 }
 
+/* Codes tell columns apart only up to the size of a block. */
+static void keys_that_differ_only_around_the_last_column(void **state)
+{
+	static uint8_t key[SPW_BLOCK_SIZE + 16];
+	struct scene scene = { .env = *state };
+
+	for (uint32_t number = 0; number < 7 * 40;) {
+		struct records run = { 0 };
+
+		do {
+			size_t size = SPW_BLOCK_SIZE - 6 + random_below(13);
+			struct spw_record record = { { key, size }, { &number, sizeof(number) } };
+			size_t odd = size - 1 - random_below(6);
+
+			key[odd] = (uint8_t)random_below(2);
+			records_add_all(&run, &record, 1);
+			key[odd] = 0;
+		} while (++number % 40 != 0);
+		add_run(&scene, &run);
+	}
+	open_scene(&scene, KEYS_EXTREME, 2, 50);
+	assert_int_equal(check_range(&scene, NULL, NULL, 0), scene.model.count);
+	close_scene(&scene);
+}
+
 static void a_merge_stays_within_its_stated_cost(void **state)
 {
 	struct scene scene = { .env = *state };
@@ -258,6 +283,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		env_test(any_number_of_runs_merges_stably),
+		env_test(keys_that_differ_only_around_the_last_column),
 		env_test(a_merge_stays_within_its_stated_cost),
 		env_test(equal_keys_in_a_batch_are_one_slice),
 		env_test(cuts_by_key_select_exactly_their_range),
