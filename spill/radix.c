@@ -14,6 +14,7 @@
 
 #define SMALL_RANGE 24
 #define WIDEST_DIGIT 13
+#define FIELDS 3
 #define PREFETCH_DISTANCE 12
 #define TIE_WINDOW 64
 
@@ -30,11 +31,15 @@ struct range {
 	bool at_home;
 };
 
-/* A digit lies in one of two overlapping windows on the 96 key bits. */
+/*
+ * A digit lies in one of two overlapping windows on the 96 key bits. It is a few fields of
+ * that, pushed together: in decimal text only half of each byte varies.
+ */
 struct digit {
 	bool in_high;
-	unsigned shift;
-	uint64_t mask;
+	unsigned width;
+	unsigned shifts[FIELDS];
+	uint64_t masks[FIELDS]; /* after the shift */
 };
 
 static void sort_range(struct sort *sort, struct range range);
@@ -46,7 +51,13 @@ SPW_INLINE uint64_t low_window(struct spw_entry entry)
 
 SPW_INLINE size_t digit_of(struct spw_entry entry, struct digit digit)
 {
-	return ((digit.in_high ? entry.high : low_window(entry)) >> digit.shift) & digit.mask;
+	uint64_t window = digit.in_high ? entry.high : low_window(entry);
+	size_t value = 0;
+
+#pragma GCC unroll 3
+	for (size_t i = 0; i < FIELDS; i++)
+		value |= window >> digit.shifts[i] & digit.masks[i];
+	return value;
 }
 
 SPW_INLINE bool precedes(struct spw_entry a, struct spw_entry b)
@@ -183,6 +194,26 @@ SPW_HOT static void finish(struct sort *sort, struct range range)
 	sort_ties(sort, range);
 }
 
+/* Takes the highest stretches of set bits, up to `width` bits in all. */
+SPW_INLINE void choose_fields(struct digit *digit, uint64_t varying, unsigned width)
+{
+	unsigned sizes[FIELDS] = { 0 };
+
+	for (size_t i = 0; i < FIELDS && varying != 0 && width > 0; i++) {
+		unsigned skipped = (unsigned)__builtin_clzll(varying);
+
+		sizes[i] = spw_min((unsigned)__builtin_clzll(~(varying << skipped) | 1), width);
+		digit->shifts[i] = 64 - skipped - sizes[i];
+		varying &= ((uint64_t)1 << digit->shifts[i]) - 1;
+		width -= sizes[i];
+	}
+	for (size_t i = FIELDS; i-- > 0;) {
+		digit->shifts[i] -= digit->width;
+		digit->masks[i] = (((uint64_t)1 << sizes[i]) - 1) << digit->width;
+		digit->width += sizes[i];
+	}
+}
+
 /* False if the cached bytes are all the same. */
 SPW_INLINE bool choose_digit(const struct spw_entry *entries, size_t count, struct digit *digit)
 {
@@ -190,33 +221,29 @@ SPW_INLINE bool choose_digit(const struct spw_entry *entries, size_t count, stru
 		(unsigned)spw_clamp(65 - (unsigned)__builtin_clzll(count), 7, WIDEST_DIGIT);
 	struct spw_entry varying = { 0, 0 };
 	uint64_t window;
-	unsigned top;
 
 	for (size_t i = 1; i < count; i++) {
 		varying.low |= entries[i].low ^ entries[0].low;
 		varying.high |= entries[i].high ^ entries[0].high;
 	}
-	digit->in_high = varying.high >> 32 != 0;
+	*digit = (struct digit){ .in_high = varying.high >> 32 != 0 };
 	window = digit->in_high ? varying.high : low_window(varying);
-	if (window == 0)
-		return false;
-	top = 64 - (unsigned)__builtin_clzll(window);
-	digit->shift = top > width ? top - width : 0;
-	digit->mask = ((uint64_t)1 << (top - digit->shift)) - 1;
-	return true;
+	choose_fields(digit, window, width);
+	return window != 0;
 }
 
 /* Returns the size of the largest bucket. */
 SPW_INLINE size_t distribute(uint32_t *counts, const struct spw_entry *from, struct spw_entry *to,
 			     size_t count, struct digit digit)
 {
+	size_t buckets = (size_t)1 << digit.width;
 	uint32_t largest = 0;
 	uint32_t total = 0;
 
-	memset(counts, 0, (digit.mask + 1) * sizeof(*counts));
+	memset(counts, 0, buckets * sizeof(*counts));
 	for (size_t i = 0; i < count; i++)
 		counts[digit_of(from[i], digit)]++;
-	for (size_t bucket = 0; bucket <= digit.mask; bucket++) {
+	for (size_t bucket = 0; bucket < buckets; bucket++) {
 		uint32_t size = counts[bucket];
 
 		counts[bucket] = total;
