@@ -82,12 +82,23 @@ static size_t table_memory(const struct spw_task *task)
 			 GREATEST_TABLE);
 }
 
-/* A fold works while the sorter spills, and may hold a key and two copies of a total. */
-static size_t headroom(const struct spw_task *task)
+/*
+ * A fold works while the sorter spills, and may hold a key and two copies of a total. Only
+ * a user's combiner can make a large one out of small records.
+ */
+static struct spw_sink *with_sorter(struct spw_sink *next, const struct spw_task *task)
 {
+	spw_code *combiner = task->plan->node->code;
 	size_t record = task->env->largest_record + task->env->largest_record / 8;
+	size_t folding = HEADROOM + 2 * record;
+	bool is_builtin =
+		combiner == (spw_code *)spw_sum_int || combiner == (spw_code *)spw_keep_first;
+	struct spw_sink *sorter =
+		spw_sorter_new(next, combiner == NULL || is_builtin ? HEADROOM : folding);
 
-	return task->plan->node->code != NULL ? HEADROOM + 2 * record : HEADROOM;
+	if (sorter != NULL && is_builtin)
+		spw_sorter_allow_for_large(sorter, folding);
+	return sorter;
 }
 
 static struct spw_sink *shuffle_sinks(struct spw_task *task)
@@ -96,7 +107,7 @@ static struct spw_sink *shuffle_sinks(struct spw_task *task)
 	struct spw_sink *sink = spw_run_writer_new(task->env, &task->segments);
 
 	sink = with_combiner(sink, task, node, spw_prefix_size(node->order.count), 0);
-	sink = spw_sorter_new(sink, headroom(task));
+	sink = with_sorter(sink, task);
 	/* With a table, stopping would throw away the frequent keys that it has gathered. */
 	if (node->code == NULL)
 		task->sorter = sink;

@@ -15,7 +15,8 @@
 
 struct sorter {
 	struct spw_sink sink;
-	size_t headroom;
+	size_t headroom, headroom_for_large;
+	size_t usual_footprint;   /* a greater one calls for the latter */
 	struct spw_buffer region; /* its size is that of the records */
 	struct spw_entry *end;    /* of the entries, which run backwards from here */
 	size_t count;
@@ -28,6 +29,11 @@ SPW_INLINE size_t footprint(const struct spw_record *record)
 {
 	return record->key.size + record->value.size + 2 * SPW_VARINT_BOUND +
 	       2 * sizeof(struct spw_entry);
+}
+
+SPW_INLINE bool fits(const struct sorter *sorter, size_t room, size_t needed)
+{
+	return needed <= room && needed <= sorter->usual_footprint;
 }
 
 static void empty(struct sorter *sorter)
@@ -141,8 +147,12 @@ static int make_room(struct sorter *sorter, size_t needed)
 {
 	int rc = spill(sorter);
 
-	if (rc < 0 || needed <= sorter->room)
+	if (rc < 0 || fits(sorter, sorter->room, needed))
 		return rc;
+	if (needed > sorter->usual_footprint) {
+		sorter->usual_footprint = SIZE_MAX;
+		sorter->headroom = sorter->headroom_for_large;
+	}
 	sorter_release(&sorter->sink);
 	return take_region(sorter, needed);
 }
@@ -156,7 +166,7 @@ SPW_HOT static size_t store(struct sorter *sorter, const struct spw_record *reco
 	size_t room = sorter->room;
 	size_t stored = 0;
 
-	for (; stored < count && footprint(&records[stored]) <= room; stored++) {
+	for (; stored < count && fits(sorter, room, footprint(&records[stored])); stored++) {
 		struct spw_record record = records[stored];
 		uint8_t *start = to;
 
@@ -183,7 +193,7 @@ static int sorter_push(struct spw_sink *sink, struct spw_record *records, size_t
 
 	for (size_t done = 0; done < count;) {
 		size_t needed = footprint(&records[done]);
-		int rc = needed <= sorter->room ? SPW_OK : make_room(sorter, needed);
+		int rc = fits(sorter, sorter->room, needed) ? SPW_OK : make_room(sorter, needed);
 
 		if (rc < 0)
 			return rc;
@@ -205,7 +215,16 @@ struct spw_sink *spw_sorter_new(struct spw_sink *next, size_t headroom)
 	if (sorter == NULL)
 		return NULL;
 	sorter->headroom = headroom;
+	sorter->usual_footprint = SIZE_MAX;
 	return &sorter->sink;
+}
+
+void spw_sorter_allow_for_large(struct spw_sink *sink, size_t headroom)
+{
+	struct sorter *sorter = (struct sorter *)sink;
+
+	sorter->usual_footprint = SPW_USUAL_RECORD;
+	sorter->headroom_for_large = headroom;
 }
 
 bool spw_sorter_nearly_full(const struct spw_sink *sink)

@@ -11,6 +11,10 @@
  */
 struct spw_sink *spw_sorter_new(struct spw_sink *next, size_t headroom);
 
+/* From its first record of over SPW_USUAL_RECORD bytes on, it leaves this much instead. */
+#define SPW_USUAL_RECORD (16 * SPW_KIB)
+void spw_sorter_allow_for_large(struct spw_sink *sink, size_t headroom);
+
 /* True when stopping now would leave a full run and no small one behind it. */
 bool spw_sorter_nearly_full(const struct spw_sink *sorter);
 

@@ -152,6 +152,26 @@ static void the_buffer_fits_whatever_is_left(void **state)
 	records_release(&input);
 }
 
+static void a_large_record_makes_the_buffer_leave_more_room(void **state)
+{
+	static const uint8_t bytes[SPW_USUAL_RECORD + SPW_PADDING];
+	struct spw_env *env = *state;
+	struct records output = { 0 };
+	struct spw_sink *sorter = spw_sorter_new(collector_new(env, &output), 0);
+	struct spw_record small = { { bytes, 100 }, { bytes, 0 } };
+	struct spw_record large = { { bytes, SPW_USUAL_RECORD }, { bytes, 1 } };
+
+	env->budget.limit = env->budget.used + 4 * SPW_MIB;
+	spw_sorter_allow_for_large(sorter, 2 * SPW_MIB);
+	assert_ok(spw_sink_push(sorter, &small, 1));
+	assert_in_range(spw_budget_available(env), 0, SPW_MIB);
+	assert_ok(spw_sink_push(sorter, &large, 1));
+	assert_in_range(spw_budget_available(env), 2 * SPW_MIB, 3 * SPW_MIB);
+	assert_int_equal(output.count, 1);
+	spw_sink_free(sorter);
+	records_release(&output);
+}
+
 static void each_run_is_folded_and_ended_once(void **state)
 {
 	struct spw_env *env = *state;
@@ -184,6 +204,7 @@ int main(void)
 		env_test(the_buffer_is_given_back_under_pressure),
 		env_test(a_failure_to_give_back_fails_the_allocation),
 		env_test(the_buffer_fits_whatever_is_left),
+		env_test(a_large_record_makes_the_buffer_leave_more_room),
 		env_test(each_run_is_folded_and_ended_once),
 	};
 
