@@ -3,6 +3,7 @@
 #include "engine/cluster/cluster.h"
 #include "engine/counters.h"
 #include "engine/graph.h"
+#include "engine/pool.h"
 #include "engine/shares.h"
 
 #include <stdlib.h>
@@ -85,6 +86,7 @@ static void close_store(spw_job *job)
 {
 	while (job->iterators != NULL)
 		spw_iterator_free(job->iterators);
+	spw_pool_bury(job);
 	spw_cluster_close(job);
 	spw_store_close(job->store);
 	job->store = NULL;

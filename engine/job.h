@@ -54,6 +54,9 @@ struct spw_job {
 	unsigned rejections_told;
 	unsigned fresh_damage; /* runs of this start that were found damaged */
 
+	pid_t departing[256]; /* see spw_pool_bury() */
+	unsigned departing_count;
+
 	int64_t stats[SPW_STAT_COUNT];
 	struct spw_buffer counters;
 	struct spw_buffer result; /* lent by the latest action */

@@ -81,14 +81,22 @@ static int start_worker(struct spw_pool *pool, unsigned number)
 	return spw_error_system(&pool->job->env.error, cause, "starting a worker");
 }
 
-/* Returns its status. Once this returns it writes nothing more. */
-static int reap(struct worker *worker)
+static int wait_for_exit(pid_t process)
 {
 	int status = 0;
 
-	(void)kill(worker->process, SIGKILL);
-	while (waitpid(worker->process, &status, 0) < 0 && errno == EINTR)
+	while (waitpid(process, &status, 0) < 0 && errno == EINTR)
 		continue;
+	return status;
+}
+
+/* Returns its status. Once this returns it writes nothing more. */
+static int reap(struct worker *worker)
+{
+	int status;
+
+	(void)kill(worker->process, SIGKILL);
+	status = wait_for_exit(worker->process);
 	(void)close(worker->socket);
 	worker->process = 0;
 	return status;
@@ -230,19 +238,48 @@ static int pool_next(struct spw_executor *executor, bool wait, struct spw_outcom
 	return rc == SPW_DONE ? check_hearts(pool, outcome) : rc;
 }
 
+void spw_pool_bury(spw_job *job)
+{
+	while (job->departing_count > 0)
+		(void)wait_for_exit(job->departing[--job->departing_count]);
+}
+
+/*
+ * The kernel takes some 30 ms to end a process that has used libaio. So a worker that has
+ * hung up, and thereby says that it has returned its memory, is not waited for yet.
+ */
+static void dismiss(spw_job *job, struct worker *worker)
+{
+	struct pollfd hangup = { .fd = worker->socket, .events = POLLIN };
+
+	if (worker->busy || job->departing_count == SPW_COUNT(job->departing) ||
+	    poll(&hangup, 1, SPW_BEAT_MILLISECONDS) != 1) {
+		reap(worker);
+		return;
+	}
+	(void)kill(worker->process, SIGKILL);
+	(void)close(worker->socket);
+	job->departing[job->departing_count++] = worker->process;
+}
+
 static void pool_free(struct spw_executor *executor)
 {
 	struct spw_pool *pool = (struct spw_pool *)executor;
 	struct spw_env *env = &pool->job->env;
 
-	/* An idle worker holds nothing of value. All are told first, to die side by side. */
+	/* All are told first, to leave side by side. */
 	for (unsigned i = 0; i < pool->count; i++) {
-		if (pool->workers[i].process > 0)
-			(void)kill(pool->workers[i].process, SIGKILL);
+		const struct worker *worker = &pool->workers[i];
+
+		if (worker->process > 0 && worker->busy)
+			(void)kill(worker->process, SIGKILL);
+		else if (worker->process > 0)
+			(void)shutdown(worker->socket, SHUT_WR);
 	}
+	spw_pool_bury(pool->job);
 	for (unsigned i = 0; i < pool->count; i++) {
 		if (pool->workers[i].process > 0)
-			reap(&pool->workers[i]);
+			dismiss(pool->job, &pool->workers[i]);
 		spw_buffer_release(env, &pool->workers[i].message);
 	}
 	if (pool->beats != NULL)

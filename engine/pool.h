@@ -13,6 +13,9 @@
 /* It has plan->shares.local workers. Its waits end early once `wake` is readable, unless -1. */
 int spw_pool_new(struct spw_executor **result, const struct spw_plan *plan, int wake);
 
+/* Waits for the workers of freed pools to be gone. No action ends without this. */
+void spw_pool_bury(spw_job *job);
+
 /* Kills a busy worker. Its task has no outcome. */
 void spw_pool_cancel(struct spw_executor *executor, unsigned number);
 

@@ -3,6 +3,7 @@
 #include "engine/driver.h"
 #include "engine/file_split.h"
 #include "engine/needs.h"
+#include "engine/pool.h"
 #include "engine/repair.h"
 #include "engine/shares.h"
 #include "engine/snapshot.h"
@@ -212,6 +213,7 @@ int spw_action_end(spw_dataset *node, int rc)
 {
 	spw_job *job = node->job;
 
+	spw_pool_bury(job);
 	spw_node_drop_hold(node);
 	if (rc < 0)
 		spw_shares_advise(job);

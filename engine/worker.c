@@ -1,6 +1,7 @@
 #include "engine/worker.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -115,5 +116,9 @@ _Noreturn void spw_worker_main(const struct spw_plan *plan, pid_t parent, int so
 		heard = send_report(socket, &task);
 		spw_task_release(&task);
 	}
+	spw_budget_trim(&env);
+	spw_codec_release(&env);
+	(void)malloc_trim(0);
+	(void)close(socket);
 	_exit(EXIT_SUCCESS);
 }
