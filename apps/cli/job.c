@@ -108,6 +108,8 @@ int job_run(struct invocation *invocation)
 	int result;
 
 	spw_job_serve(job);
+	if (given.stats && !stats_check_path(given.stats))
+		return failure_status;
 	if (!given.quiet)
 		spw_job_on_notice(job, print_notice, NULL);
 	if (given.progress || !(given.quiet || prints_to_terminal))

@@ -4,7 +4,10 @@
 
 #include <errno.h>
 #include <jansson.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define STATS_START "{\n  \"tasks_run\""
 
 typedef int figure_source(const spw_job *job, size_t index, struct spw_figure *figure);
 
@@ -20,6 +23,30 @@ static json_t *collect_figures(const spw_job *job, figure_source *figure_at)
 		}
 	}
 	return object;
+}
+
+static bool holds_stats(const char *path)
+{
+	char start[sizeof(STATS_START)] = "";
+	FILE *file = fopen(path, "re");
+	bool read = file && fread(start, sizeof(start) - 1, 1, file) == 1;
+
+	if (file)
+		(void)fclose(file);
+	return read && strcmp(start, STATS_START) == 0;
+}
+
+/* With its value forgotten, the option would take the name of an input. */
+bool stats_check_path(const char *path)
+{
+	struct stat file;
+
+	if (strncmp(path, "/dev/std", strlen("/dev/std")) == 0 || stat(path, &file) != 0 ||
+	    !S_ISREG(file.st_mode) || file.st_size == 0 || holds_stats(path))
+		return true;
+	console_say("--stats would replace %s, which holds something else; name another file",
+		    path);
+	return false;
 }
 
 /* Opening /dev/stdout anew would truncate the results that were redirected there. */

@@ -4,7 +4,8 @@
 
 #include <spillway.h>
 
-/* Says what went wrong, if it returns false. */
+/* Both say what went wrong, if they return false. */
+bool stats_check_path(const char *path);
 bool stats_write(const spw_job *job, const char *path);
 
 #endif

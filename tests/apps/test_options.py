@@ -7,6 +7,7 @@ import signal
 import stat
 
 from support import (
+    FAILED,
     OLD_OUTPUT,
     SORT_TROUBLE,
     TIGHT,
@@ -96,6 +97,13 @@ class SettingsTest(CommandTest):
         self.assertEqual(stats["tasks_reused"], 0)
         self.assertEqual(stats["tasks_retried"], 0)
         self.assertEqual(stats["shuffles"], 1)
+
+    def test_stats_replace_only_other_stats(self):
+        path = self.write("input", b"a a\n")
+        self.assert_error(self.spillway("wordcount", "--stats", path, status=FAILED), "--stats")
+        self.assert_same(path, b"a a\n")
+        for _ in range(2):
+            self.spillway("wordcount", "--stats", self.scratch / "figures", path)
 
     def test_stats_follow_the_results_on_standard_output(self):
         printed = self.filter(b"a a", "wordcount", "--stats", "/dev/stdout")
