@@ -121,18 +121,19 @@ static void fuzz_checkpoint(struct spw_env *env, struct spw_slice input)
 	uint8_t choice = take_byte(&input);
 	struct spw_store store = { .key = exact_copy(take_piece(&input)) };
 	spw_job *job = scratch(sizeof(*job));
+	struct spw_stage stage = { 0 };
 	spw_dataset node = { .job = job,
+			     .stage = &stage,
 			     .kind = choice & 1 ? SPW_NODE_STORE : SPW_NODE_SHUFFLE,
 			     .partitions = 1 + choice / 2 };
 
 	store.value = exact_copy(input);
 	job->store = &store;
 	spw_env_init(&job->env, env->budget.limit);
-	require(spw_stage_new(&node) == SPW_OK);
 	check_piece(&node);
 	check_header(&node);
 	check_cuts(&node);
-	spw_stage_free(&node);
+	spw_stage_release(&node);
 	require(job->env.budget.used == 0);
 	spw_env_release(&job->env);
 }
