@@ -1,6 +1,6 @@
 """Slurm and Spark, each with two nodes on this host's loopback device.
 
-scripts/check-cluster.sh gives them namespaces of their own, so the ports are free.
+scripts/cluster-python.sh gives them namespaces of their own, so the ports are free.
 """
 
 import os
