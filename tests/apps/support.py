@@ -120,7 +120,10 @@ def count_table(counts, times=1):
 
 @functools.cache
 def many_words_counts():
-    return count_words(many_words().read_bytes())
+    """As count_words(), which takes several times as long over millions of words."""
+    pipeline = r"""tr -s ' ' '\n' <"$0" | sort -S 256M | uniq -c"""
+    lines = map(bytes.split, run_tool("sh", "-c", pipeline, many_words()).splitlines())
+    return [(fields[1], int(fields[0])) for fields in lines if len(fields) == 2]
 
 
 def most_frequent(counts, top):
