@@ -7,6 +7,7 @@
  */
 #include "engine/call.h"
 #include "engine/partitioner.h"
+#include "engine/rekey.h"
 #include "spill/combiner.h"
 #include "spill/run_writer.h"
 #include "spill/sorter.h"
@@ -32,6 +33,15 @@ static spw_call *new_helper(struct spw_task *task, const spw_dataset *node, cons
 	return call;
 }
 
+/* The step next to the table would only make every value 1, so the table does that itself. */
+static bool table_counts(const struct spw_task *task)
+{
+	const struct spw_step *steps = SPW_ITEMS(task->plan->steps, struct spw_step);
+
+	return task->plan->node->kind == SPW_NODE_SHUFFLE && task->leg->step_count > 0 &&
+	       steps[task->leg->first_step].node->operation == &spw_ones;
+}
+
 /* `prefix` is the size of the partition numbers in front of the keys that it will see. */
 static struct spw_sink *with_combiner(struct spw_sink *next, struct spw_task *task,
 				      const spw_dataset *node, size_t prefix, size_t table_memory)
@@ -40,7 +50,9 @@ static struct spw_sink *with_combiner(struct spw_sink *next, struct spw_task *ta
 
 	if (next == NULL || node->code == NULL)
 		return next;
-	if (node->code == (spw_code *)spw_sum_int)
+	if (table_memory > 0 && table_counts(task))
+		combiner.kind = SPW_COMBINE_COUNT;
+	else if (node->code == (spw_code *)spw_sum_int)
 		combiner.kind = SPW_COMBINE_SUM;
 	else if (node->code == (spw_code *)spw_keep_first)
 		combiner.kind = SPW_COMBINE_FIRST;
@@ -153,7 +165,8 @@ struct spw_sink *spw_chain_new(struct spw_task *task)
 	if (task->assignment.fingerprints)
 		sink = spw_fingerprinter_new(sink, &task->report.fingerprint,
 					     spw_plan_partition(task->plan, task->span));
-	for (size_t i = 0; i < task->leg->step_count && sink != NULL; i++) {
+	for (size_t i = table_counts(task) ? 1 : 0; i < task->leg->step_count && sink != NULL;
+	     i++) {
 		const struct spw_step *step = &steps[task->leg->first_step + i];
 
 		if (step->node->kind == SPW_NODE_FOLD)

@@ -1,6 +1,7 @@
 #include "engine/rekey.h"
 
 #include "engine/call.h"
+#include "spill/combiner.h"
 
 static int wrap(spw_call *call, const struct spw_record *records, size_t count,
 		enum spw_order order, bool with_value)
@@ -55,3 +56,11 @@ static int restore_push(spw_call *call, struct spw_record *records, size_t count
 const struct spw_operator spw_reverse_keys = { .name = "reverse_keys", .push = reverse_push };
 const struct spw_operator spw_whole_keys = { .name = "whole_keys", .push = whole_push };
 const struct spw_operator spw_restore_keys = { .name = "restore_keys", .push = restore_push };
+
+static int ones_push(spw_call *call, struct spw_record *records, size_t count)
+{
+	spw_set_ones(records, count);
+	return spw_call_forward(call, records, count);
+}
+
+const struct spw_operator spw_ones = { .name = "ones", .push = ones_push };

@@ -124,20 +124,9 @@ spw_dataset *spw_partition_by(spw_dataset *input, uint32_t partitions, spw_parti
 	return spw_sort_by_key(input, &options);
 }
 
-static int ones_push(spw_call *call, struct spw_record *records, size_t count)
-{
-	static const uint8_t one[1 + SPW_PADDING] = { 1 };
-
-	for (size_t i = 0; i < count; i++)
-		records[i].value = spw_bytes(one, 1);
-	return spw_call_forward(call, records, count);
-}
-
 spw_dataset *spw_count_by_key(spw_dataset *input, const struct spw_shuffle_options *options)
 {
-	static const struct spw_operator ones = { .name = "ones", .push = ones_push };
-
-	return spw_reduce_by_key(spw_builtin(input, &ones, true), spw_sum_int, options);
+	return spw_reduce_by_key(spw_builtin(input, &spw_ones, true), spw_sum_int, options);
 }
 
 spw_dataset *spw_distinct(spw_dataset *input, uint32_t partitions)

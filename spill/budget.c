@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 
 #define OBJECT_HEADER ((size_t)16) /* holds the size, and keeps malloc's alignment */
-#define HUGE_PAGE (2 * SPW_MIB)
 
 static struct spw_mapping take_spare(struct spw_budget *budget, size_t index)
 {
@@ -169,7 +168,7 @@ static int resize_mapping(struct spw_env *env, struct spw_mapping *mapping, size
 		address = mremap(mapping->address, mapping->size, size, MREMAP_MAYMOVE);
 	if (address == MAP_FAILED)
 		return system_refused(env, growth);
-	if (size >= HUGE_PAGE)
+	if (size >= SPW_HUGE_PAGE)
 		(void)madvise(address, size, MADV_HUGEPAGE);
 	spw_budget_refund(env, mapping->size + growth - size);
 	*mapping = (struct spw_mapping){ address, size };

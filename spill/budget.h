@@ -16,6 +16,7 @@
 struct spw_env;
 
 #define SPW_PAGE ((size_t)4096)
+#define SPW_HUGE_PAGE (2 * SPW_MIB)
 
 struct spw_mapping {
 	void *address;
@@ -58,6 +59,17 @@ struct spw_buffer {
 };
 
 #define SPW_MAPPED_SIZE (32 * SPW_KIB)
+
+/*
+ * Rounds a large capacity down so that its buffer is a whole number of huge pages. Linux
+ * aligns only such a mapping, and an unaligned one has small pages at both ends.
+ */
+static inline size_t spw_whole_huge_pages(size_t capacity)
+{
+	size_t pages = (capacity + SPW_PADDING) / SPW_HUGE_PAGE;
+
+	return pages >= 2 ? pages * SPW_HUGE_PAGE - SPW_PADDING : capacity;
+}
 
 /* Makes the capacity at least `capacity`, keeping the first `size` bytes. */
 int spw_buffer_reserve(struct spw_env *env, struct spw_buffer *buffer, size_t capacity);

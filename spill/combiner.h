@@ -8,6 +8,7 @@
 
 enum spw_combiner_kind {
 	SPW_COMBINE_SUM,
+	SPW_COMBINE_COUNT, /* a sum that takes every value as 1; for a table only */
 	SPW_COMBINE_FIRST,
 	SPW_COMBINE_CALL,
 };
@@ -21,6 +22,9 @@ struct spw_combiner {
 	spw_combine_fn *combine;
 	spw_call *call;
 };
+
+/* Gives each record the value 1. */
+void spw_set_ones(struct spw_record *records, size_t count);
 
 /*
  * For records in any order. Combines what fits in `memory`, and passes on the rest as it is.

@@ -60,6 +60,35 @@ struct table {
 	struct probe probes[SPW_BATCH];
 };
 
+SPW_INLINE bool is_sum(enum spw_combiner_kind kind)
+{
+	return kind == SPW_COMBINE_SUM || kind == SPW_COMBINE_COUNT;
+}
+
+SPW_INLINE uint64_t amount_of(const struct spw_record *record, enum spw_combiner_kind kind)
+{
+	if (kind == SPW_COMBINE_COUNT)
+		return 1;
+	if (SPW_LIKELY(record->value.size == 1))
+		return (uint64_t)(*(const int8_t *)record->value.data);
+	return (uint64_t)spw_load_int(record->value);
+}
+
+void spw_set_ones(struct spw_record *records, size_t count)
+{
+	static const uint8_t one[1 + SPW_PADDING] = { 1 };
+
+	for (size_t i = 0; i < count; i++)
+		records[i].value = spw_bytes(one, 1);
+}
+
+static int pass_by(struct table *table, struct spw_record *records, size_t count)
+{
+	if (table->combiner.kind == SPW_COMBINE_COUNT)
+		spw_set_ones(records, count);
+	return spw_sink_push(table->sink.next, records, count);
+}
+
 SPW_INLINE size_t home_of(uint64_t low, uint64_t high, size_t capacity)
 {
 	__uint128_t product = (__uint128_t)(low ^ 0x9e3779b97f4a7c15) * (high ^ 0xd1b54a32d192ed03);
@@ -154,6 +183,7 @@ static int make_room(struct table *table)
 		return SPW_OK;
 	if (wanted + wanted / 2 > most)
 		wanted = most;
+	wanted = spw_whole_huge_pages(wanted * sizeof(struct slot)) / sizeof(struct slot);
 	table->full = wanted < table->capacity + table->capacity / 2;
 	return table->full ? SPW_OK : resize(table, wanted);
 }
@@ -211,12 +241,12 @@ static int insert(struct table *table, struct slot *slot, const struct probe *pr
 		  const struct spw_record *record)
 {
 	uint64_t key_cell = 0;
-	uint64_t state = (uint64_t)spw_load_int(record->value);
+	uint64_t state = amount_of(record, table->combiner.kind);
 	int rc = SPW_OK;
 
 	if (probe->high == LONG_TAG)
 		rc = new_cell(table, record->key, record->key.size, &key_cell);
-	if (rc == SPW_OK && table->combiner.kind != SPW_COMBINE_SUM)
+	if (rc == SPW_OK && !is_sum(table->combiner.kind))
 		rc = new_cell(table, record->value, record->value.size, &state);
 	if (rc != SPW_OK)
 		return rc;
@@ -258,10 +288,14 @@ static int update(struct table *table, struct slot *slot, const struct spw_recor
  * Trades places with the key at home, so that frequent keys are found at the first
  * look. All slots between the two are taken, so the other stays within reach.
  */
-SPW_INLINE struct slot *bring_home(struct slot *slot, struct slot *home)
+SPW_INLINE struct slot *bring_home(struct slot *slot, struct slot *home,
+				   enum spw_combiner_kind kind)
 {
 	struct slot found = *slot;
 
+	/* Counts tell which is the more frequent. Otherwise the more recent is a good guess. */
+	if (kind == SPW_COMBINE_COUNT && found.state <= home->state)
+		return slot;
 	*slot = *home;
 	*home = found;
 	return home;
@@ -272,19 +306,18 @@ SPW_INLINE struct slot *bring_home(struct slot *slot, struct slot *home)
  * the others. They may be overtaken, which a sum does not mind.
  */
 SPW_INLINE size_t add_at_home(const struct probe *probes, const struct spw_record *records,
-			      size_t count, uint16_t *pending)
+			      size_t count, enum spw_combiner_kind kind, uint16_t *pending)
 {
 	size_t left = 0;
 
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
-		struct spw_slice value = records[i].value;
-		int64_t amount = SPW_LIKELY(value.size == 1) ? *(const int8_t *)value.data
-							     : spw_load_int(value);
-		uint64_t away = !is_at_home(&probes[i]);
+		uint64_t amount = amount_of(&records[i], kind);
+		uint64_t at_home = is_at_home(&probes[i]);
 
-		probes[i].home->state += (uint64_t)amount & (away - 1);
+		probes[i].home->state += amount & -at_home;
 		pending[left] = (uint16_t)i;
-		left += away;
+		left += !at_home;
 	}
 	for (size_t i = 0; i < left; i++)
 		__builtin_prefetch(probes[pending[i]].home + 3, 1);
@@ -295,9 +328,9 @@ SPW_INLINE size_t add_at_home(const struct probe *probes, const struct spw_recor
 SPW_INLINE int combine_batch(struct table *table, struct spw_record *records, size_t count,
 			     enum spw_combiner_kind kind)
 {
-	bool sums = kind == SPW_COMBINE_SUM;
+	bool sums = is_sum(kind);
 	uint16_t pending[SPW_BATCH];
-	size_t left = sums ? add_at_home(table->probes, records, count, pending) : count;
+	size_t left = sums ? add_at_home(table->probes, records, count, kind, pending) : count;
 	size_t entered = table->count;
 	size_t passing = 0;
 
@@ -310,12 +343,12 @@ SPW_INLINE int combine_batch(struct table *table, struct spw_record *records, si
 		if (sums || !is_at_home(probe)) {
 			slot = find(table, probe, &records[i]);
 			if (slot->high != 0)
-				slot = bring_home(slot, probe->home);
+				slot = bring_home(slot, probe->home, kind);
 		}
 		if (slot->high == 0)
 			rc = table->full ? SPW_DONE : insert(table, slot, probe, &records[i]);
 		else if (sums)
-			slot->state += (uint64_t)spw_load_int(records[i].value);
+			slot->state += amount_of(&records[i], kind);
 		else if (kind == SPW_COMBINE_CALL)
 			rc = update(table, slot, &records[i]);
 		if (rc < 0)
@@ -325,7 +358,7 @@ SPW_INLINE int combine_batch(struct table *table, struct spw_record *records, si
 	}
 	table->seen += count;
 	table->missed += passing + table->count - entered;
-	return spw_sink_push(table->sink.next, records, passing);
+	return pass_by(table, records, passing);
 }
 
 static struct spw_record slot_record(const struct table *table, const struct slot *slot)
@@ -334,7 +367,7 @@ static struct spw_record slot_record(const struct table *table, const struct slo
 
 	if (slot->high >= LONG_TAG)
 		record.key = cell_bytes(table, slot->high);
-	if (table->combiner.kind == SPW_COMBINE_SUM)
+	if (is_sum(table->combiner.kind))
 		record.value = spw_int_value((const int64_t *)&slot->state);
 	else
 		record.value = cell_bytes(table, slot->state);
@@ -344,7 +377,7 @@ static struct spw_record slot_record(const struct table *table, const struct slo
 static int pass_totals_on(struct table *table)
 {
 	const struct slot *slots = SPW_ITEMS(table->slots, struct slot);
-	bool sums = table->combiner.kind == SPW_COMBINE_SUM;
+	bool sums = is_sum(table->combiner.kind);
 	struct spw_record batch[SPW_BATCH];
 	int rc = SPW_OK;
 
@@ -403,13 +436,15 @@ SPW_HOT static int table_push(struct spw_sink *sink, struct spw_record *records,
 
 	if (table->resting > 0) {
 		table->resting -= spw_min(table->resting, count);
-		return spw_sink_push(sink->next, records, count);
+		return pass_by(table, records, count);
 	}
 	rc = make_room(table);
 	if (rc < 0)
 		return rc;
 	prepare_probes(table, records, count);
-	if (table->combiner.kind == SPW_COMBINE_SUM)
+	if (table->combiner.kind == SPW_COMBINE_COUNT)
+		rc = combine_batch(table, records, count, SPW_COMBINE_COUNT);
+	else if (table->combiner.kind == SPW_COMBINE_SUM)
 		rc = combine_batch(table, records, count, SPW_COMBINE_SUM);
 	else if (table->combiner.kind == SPW_COMBINE_FIRST)
 		rc = combine_batch(table, records, count, SPW_COMBINE_FIRST);

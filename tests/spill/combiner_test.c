@@ -131,6 +131,32 @@ static void a_full_table_passes_records_on_in_order(void **state)
 	}
 }
 
+static void a_counting_table_takes_every_value_as_one(void **state)
+{
+	static const size_t memories[] = { 0, 300 * SPW_KIB, 32 * SPW_MIB };
+	static const uint8_t one[1 + SPW_PADDING] = { 1 };
+	struct spw_combiner counting = { .kind = SPW_COMBINE_COUNT };
+
+	for (size_t i = 0; i < SPW_COUNT(memories); i++) {
+		struct records input = { 0 };
+		struct records ones = { 0 };
+		struct records output = { 0 };
+		struct spw_sink *table =
+			spw_table_new(collector_new(*state, &output), counting, memories[i]);
+
+		/* Enough, with few hits, for the smallest table to rest. */
+		generate(&input, i == 0 ? 300000 : 50000, 40000);
+		assert_ok(push_all(table, input));
+		for (size_t at = 0; at < input.count; at++) {
+			struct spw_record counted = { input.items[at].key, spw_bytes(one, 1) };
+
+			records_add_all(&ones, &counted, 1);
+		}
+		check_table(table, &ones, &output, SPW_COMBINE_SUM);
+		records_release(&input);
+	}
+}
+
 static void a_flushed_table_starts_empty(void **state)
 {
 	for (size_t i = 0; i < SPW_COUNT(combiners); i++) {
@@ -264,6 +290,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		env_test(a_roomy_table_leaves_one_record_for_each_key),
 		env_test(a_full_table_passes_records_on_in_order),
+		env_test(a_counting_table_takes_every_value_as_one),
 		env_test(a_flushed_table_starts_empty),
 		env_test(a_table_rests_while_keys_do_not_repeat_and_then_tries_again),
 		env_test(a_fold_leaves_one_record_for_each_key),
