@@ -49,7 +49,7 @@ def read_process_file(pid: int, name: str) -> bytes:
         return b""
 
 
-def process_tree(root: int) -> list[int]:
+def children_by_parent() -> defaultdict[int, list[int]]:
     children: defaultdict[int, list[int]] = defaultdict(list)
     for entry in os.listdir("/proc"):
         # Parents come from each process's stat, since not every kernel lists children.
@@ -57,31 +57,31 @@ def process_tree(root: int) -> list[int]:
             fields_after_name = stat.rpartition(b")")[2].split()
             parent = int(fields_after_name[1])
             children[parent].append(int(entry))
+    return children
 
-    tree = []
-    pending = [root]
+
+def tree_memory_bytes(root: int) -> int:
+    """Sum PSS over the tree: unlike RSS, it counts pages that workers share only once."""
+    children = children_by_parent()
+    total = 0
+    pending: list[tuple[int, list[bytes]]] = [(root, [])]
     while pending:
-        pid = pending.pop()
-        tree.append(pid)
-        pending.extend(children.pop(pid, []))
-    return tree
-
-
-def proportional_set_bytes(pid: int) -> int:
-    for line in read_process_file(pid, "smaps_rollup").splitlines():
-        if line.startswith(b"Pss:"):
-            return int(line.split()[1]) * 1024
-    return 0
+        pid, parents_pages = pending.pop()
+        lines = read_process_file(pid, "smaps_rollup").splitlines()
+        pages = [line for line in lines if line.startswith((b"Rss:", b"Anonymous:"))]
+        # Until it has loaded its program, a spawned child reports its parent's very pages.
+        if pages != parents_pages:
+            total += sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(b"Pss:"))
+        pending.extend((child, pages) for child in children.pop(pid, []))
+    return total
 
 
 def watch_peak_memory(root: int, finished: threading.Event, every: float | None) -> int | None:
-    """Sum PSS over the tree: unlike RSS, it counts pages that workers share only once."""
     peak = 0
     interval = MIN_SAMPLE_INTERVAL_SECONDS
     while not finished.wait(every or interval):
         started = time.thread_time()
-        total = sum(proportional_set_bytes(pid) for pid in process_tree(root))
-        peak = max(peak, total)
+        peak = max(peak, tree_memory_bytes(root))
         cost = time.thread_time() - started
         interval = max(MIN_SAMPLE_INTERVAL_SECONDS, cost / SAMPLER_SHARE_OF_ONE_CORE)
     return peak or None
