@@ -80,6 +80,18 @@ def same_bytes(ours: Path, theirs: Path) -> str | None:
     return f"at offset {offset}"
 
 
+def same_lines(ours: Path, theirs: Path) -> str | None:
+    """Compare two permutations by a sum of their lines' hashes."""
+
+    def checksum(path: Path) -> int:
+        with path.open("rb") as lines:
+            return sum(map(hash, lines))
+
+    if checksum(ours) == checksum(theirs):
+        return None
+    return "in which lines it holds"
+
+
 @dataclass(frozen=True)
 class Row:
     name: str

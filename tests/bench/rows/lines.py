@@ -1,8 +1,6 @@
 """Sorting by a key, dropping repeated lines and shuffling."""
 
-from pathlib import Path
-
-from model import Files, Input, Peer, Row, job
+from model import Files, Input, Peer, Row, job, same_lines
 from peers import gnu_sort
 
 BY_AMOUNT = ("-t,", "-k3,3n")
@@ -15,18 +13,6 @@ def awk_command(files: Files) -> list[str]:
 
 def shuf_command(files: Files) -> list[str]:
     return ["shuf", str(files.input), "-o", str(files.output)]
-
-
-def same_lines(ours: Path, theirs: Path) -> str | None:
-    """Compare two permutations by a sum of their lines' hashes."""
-
-    def checksum(path: Path) -> int:
-        with path.open("rb") as lines:
-            return sum(map(hash, lines))
-
-    if checksum(ours) == checksum(theirs):
-        return None
-    return "in which lines it holds"
 
 
 # Neither takes a limit on its memory.

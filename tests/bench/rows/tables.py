@@ -1,10 +1,8 @@
 """Grouping and joining CSV."""
 
-import itertools
-from collections.abc import Iterator
 from pathlib import Path
 
-from model import Files, Input, Row, job
+from model import Files, Input, Row, job, same_lines
 from peers import duckdb, sql_string
 
 ORDERS = Input("orders", ".csv")
@@ -31,26 +29,10 @@ def group_sql(files: Files) -> str:
 
 
 def join_sql(files: Files) -> str:
+    """A join needs no order, and DuckDB takes twice as long to give spillway's."""
     customers = table(files.inputs[1], customer="VARCHAR", name="VARCHAR")
-    query = (
-        f"SELECT * FROM {orders(files)} AS orders JOIN {customers} AS customers "
-        "USING (customer) ORDER BY customer"
-    )
+    query = f"FROM {orders(files)} AS orders JOIN {customers} AS customers USING (customer)"
     return f"COPY ({query}) TO {sql_string(files.output)} (format csv, header true)"
-
-
-def rows_by_customer(path: Path) -> Iterator[list[bytes]]:
-    with path.open("rb") as lines:
-        for _, rows in itertools.groupby(lines, key=lambda line: line.split(b",", 2)[1]):
-            yield sorted(rows)
-
-
-def same_groups(ours: Path, theirs: Path) -> str | None:
-    """SQL leaves open the order of rows that have the same key."""
-    for left, right in itertools.zip_longest(rows_by_customer(ours), rows_by_customer(theirs)):
-        if left != right:
-            return f"at {(left or right)[0]!r}"
-    return None
 
 
 ROWS = (
@@ -69,6 +51,6 @@ ROWS = (
         (duckdb(join_sql),),
         target=2.5,
         output_name="output.csv",
-        compare=same_groups,
+        compare=same_lines,
     ),
 )
