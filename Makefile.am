@@ -50,6 +50,7 @@ spill_sources = \
 	spill/fold.c \
 	spill/hash.c \
 	spill/hash.h \
+	spill/hash_combiner.c \
 	spill/index.c \
 	spill/index.h \
 	spill/io.c \
@@ -65,45 +66,48 @@ spill_sources = \
 	spill/sink.c \
 	spill/sink.h \
 	spill/sorter.c \
-	spill/sorter.h \
-	spill/table.c
+	spill/sorter.h
 
 formats_sources = \
-	formats/archive.c \
-	formats/archive.h \
-	formats/binary.c \
-	formats/binary.h \
-	formats/binary_encoder.c \
-	formats/binary_reader.c \
-	formats/copies.c \
-	formats/copies.h \
-	formats/decoder.c \
-	formats/decoder.h \
-	formats/destination.c \
-	formats/destination.h \
-	formats/encoder.c \
-	formats/encoder.h \
-	formats/heap.c \
-	formats/heap.h \
-	formats/input.c \
-	formats/input.h \
-	formats/key.c \
-	formats/listing.c \
-	formats/locator.c \
-	formats/locator.h \
-	formats/masks.h \
-	formats/output.c \
-	formats/output.h \
-	formats/output_kind.h \
-	formats/output_packed.c \
-	formats/output_staged.c \
-	formats/output_stream.c \
-	formats/reader.h \
-	formats/scan.c \
-	formats/scan.h \
-	formats/spool.c \
-	formats/staging.c \
-	formats/staging.h \
+	formats/compression/archive.c \
+	formats/compression/archive.h \
+	formats/compression/library_memory.c \
+	formats/compression/library_memory.h \
+	formats/compression/unpacker.c \
+	formats/compression/unpacker.h \
+	formats/files/copies.c \
+	formats/files/copies.h \
+	formats/files/decoder.c \
+	formats/files/decoder.h \
+	formats/files/input.c \
+	formats/files/input.h \
+	formats/files/listing.c \
+	formats/files/locator.c \
+	formats/files/locator.h \
+	formats/files/reader.h \
+	formats/files/spool.c \
+	formats/files/window.c \
+	formats/files/window.h \
+	formats/keys/key.c \
+	formats/output/destination.c \
+	formats/output/destination.h \
+	formats/output/encoder.c \
+	formats/output/encoder.h \
+	formats/output/kind.h \
+	formats/output/output.c \
+	formats/output/output.h \
+	formats/output/packed.c \
+	formats/output/staged.c \
+	formats/output/staging.c \
+	formats/output/staging.h \
+	formats/output/stream.c \
+	formats/saved/encoder.c \
+	formats/saved/format.c \
+	formats/saved/format.h \
+	formats/saved/reader.c \
+	formats/scan/masks.h \
+	formats/scan/scan.c \
+	formats/scan/scan.h \
 	formats/table/cell.c \
 	formats/table/csv.c \
 	formats/table/csv.h \
@@ -123,84 +127,89 @@ formats_sources = \
 	formats/table/row_text.c \
 	formats/table/shaper.c \
 	formats/table/shaper.h \
-	formats/text_reader.c \
-	formats/unpacker.c \
-	formats/unpacker.h \
-	formats/window.c \
-	formats/window.h
+	formats/text/reader.c
 
 engine_sources = \
-	engine/actions.c \
-	engine/appender.c \
-	engine/appender.h \
-	engine/backlog.c \
-	engine/backlog.h \
-	engine/call.c \
-	engine/call.h \
-	engine/chain.c \
-	engine/child.c \
-	engine/cluster/cluster.c \
-	engine/cluster/cluster.h \
-	engine/cluster/frame.c \
-	engine/cluster/frame.h \
-	engine/cluster/launch.c \
-	engine/cluster/launch.h \
-	engine/cluster/node.c \
-	engine/cluster/parcel.c \
-	engine/cluster/parcel.h \
-	engine/cluster/remote.c \
-	engine/cluster/remote.h \
-	engine/code.c \
-	engine/code.h \
-	engine/compact.c \
-	engine/compact.h \
-	engine/counters.c \
-	engine/counters.h \
-	engine/cutter.c \
-	engine/cutter.h \
-	engine/driver.c \
-	engine/driver.h \
-	engine/executor.h \
-	engine/explain.c \
-	engine/feed.c \
-	engine/feed.h \
-	engine/file_split.c \
-	engine/file_split.h \
-	engine/fingerprint.c \
-	engine/fingerprint.h \
-	engine/graph.c \
-	engine/graph.h \
-	engine/groups.c \
-	engine/groups.h \
-	engine/host.c \
-	engine/isolate.c \
-	engine/isolate.h \
-	engine/iterator.c \
-	engine/iterator.h \
-	engine/job.c \
-	engine/job.h \
-	engine/machine.c \
-	engine/machine.h \
-	engine/narrow.c \
-	engine/needs.c \
-	engine/needs.h \
-	engine/pairs.c \
-	engine/partitioner.c \
-	engine/partitioner.h \
-	engine/phase.c \
-	engine/phase.h \
-	engine/pipe.c \
-	engine/plan.c \
-	engine/plan.h \
-	engine/pool.c \
-	engine/pool.h \
-	engine/prepare.c \
-	engine/readers.c \
-	engine/readers.h \
-	engine/rekey.c \
-	engine/rekey.h \
-	engine/repair.c \
-	engine/repair.h \
+	engine/api/actions.c \
+	engine/api/host.c \
+	engine/api/materialize.c \
+	engine/api/narrow.c \
+	engine/api/pairs.c \
+	engine/api/pipe.c \
+	engine/api/save.c \
+	engine/api/shuffles.c \
+	engine/api/sources.c \
+	engine/api/table_source.c \
+	engine/api/table_source.h \
+	engine/api/tables.c \
+	engine/api/tables.h \
+	engine/api/top.c \
+	engine/checkpoint/counters.c \
+	engine/checkpoint/counters.h \
+	engine/checkpoint/db.c \
+	engine/checkpoint/db.h \
+	engine/checkpoint/db_txn.c \
+	engine/checkpoint/db_txn.h \
+	engine/checkpoint/fingerprint.c \
+	engine/checkpoint/fingerprint.h \
+	engine/checkpoint/scratch.c \
+	engine/checkpoint/scratch.h \
+	engine/checkpoint/snapshot.c \
+	engine/checkpoint/snapshot.h \
+	engine/checkpoint/status.c \
+	engine/checkpoint/workdir.c \
+	engine/checkpoint/workdir.h \
+	engine/executor/cluster/cluster.c \
+	engine/executor/cluster/cluster.h \
+	engine/executor/cluster/frame.c \
+	engine/executor/cluster/frame.h \
+	engine/executor/cluster/launch.c \
+	engine/executor/cluster/launch.h \
+	engine/executor/cluster/node.c \
+	engine/executor/cluster/parcel.c \
+	engine/executor/cluster/parcel.h \
+	engine/executor/cluster/remote.c \
+	engine/executor/cluster/remote.h \
+	engine/executor/executor.h \
+	engine/executor/pool.c \
+	engine/executor/pool.h \
+	engine/executor/worker.c \
+	engine/executor/worker.h \
+	engine/graph/dataset.c \
+	engine/graph/dataset.h \
+	engine/graph/identity.c \
+	engine/graph/identity.h \
+	engine/graph/job.c \
+	engine/graph/job.h \
+	engine/graph/liveness.c \
+	engine/graph/liveness.h \
+	engine/graph/scaffold.c \
+	engine/graph/scaffold.h \
+	engine/graph/settings.c \
+	engine/graph/settings.h \
+	engine/graph/stage.c \
+	engine/graph/stage.h \
+	engine/graph/walk.c \
+	engine/graph/walk.h \
+	engine/os/code.c \
+	engine/os/code.h \
+	engine/os/isolate.c \
+	engine/os/isolate.h \
+	engine/os/machine.c \
+	engine/os/machine.h \
+	engine/os/spawn.c \
+	engine/os/spawn.h \
+	engine/plan/backlog.c \
+	engine/plan/backlog.h \
+	engine/plan/cutter.c \
+	engine/plan/cutter.h \
+	engine/plan/explain.c \
+	engine/plan/file_split.c \
+	engine/plan/file_split.h \
+	engine/plan/plan.c \
+	engine/plan/plan.h \
+	engine/plan/shares.c \
+	engine/plan/shares.h \
 	engine/report/advice.c \
 	engine/report/advice.h \
 	engine/report/facts.c \
@@ -211,45 +220,38 @@ engine_sources = \
 	engine/report/history.h \
 	engine/report/monitor.c \
 	engine/report/monitor.h \
-	engine/save.c \
-	engine/scaffold.c \
-	engine/scaffold.h \
-	engine/scratch.c \
-	engine/scratch.h \
-	engine/services.c \
-	engine/settings.c \
-	engine/settings.h \
-	engine/shapes.c \
-	engine/shapes.h \
-	engine/shares.c \
-	engine/shares.h \
-	engine/shuffles.c \
-	engine/snapshot.c \
-	engine/snapshot.h \
-	engine/sources.c \
-	engine/spawn.c \
-	engine/spawn.h \
-	engine/stage.c \
-	engine/stage.h \
-	engine/status.c \
-	engine/store.c \
-	engine/store.h \
-	engine/store_txn.c \
-	engine/store_txn.h \
-	engine/stores.c \
-	engine/tables.c \
-	engine/tables.h \
-	engine/task.c \
-	engine/task.h \
-	engine/tidy.c \
-	engine/tidy.h \
-	engine/top.c \
-	engine/walk.c \
-	engine/walk.h \
-	engine/workdir.c \
-	engine/workdir.h \
-	engine/worker.c \
-	engine/worker.h
+	engine/schedule/appender.c \
+	engine/schedule/appender.h \
+	engine/schedule/driver.c \
+	engine/schedule/driver.h \
+	engine/schedule/feed.c \
+	engine/schedule/feed.h \
+	engine/schedule/gc.c \
+	engine/schedule/gc.h \
+	engine/schedule/merge_pass.c \
+	engine/schedule/merge_pass.h \
+	engine/schedule/phase.c \
+	engine/schedule/phase.h \
+	engine/schedule/prepare.c \
+	engine/schedule/repair.c \
+	engine/schedule/repair.h \
+	engine/task/call.c \
+	engine/task/call.h \
+	engine/task/chain.c \
+	engine/task/child.c \
+	engine/task/groups.c \
+	engine/task/groups.h \
+	engine/task/iterator.c \
+	engine/task/iterator.h \
+	engine/task/partitioner.c \
+	engine/task/partitioner.h \
+	engine/task/readers.c \
+	engine/task/readers.h \
+	engine/task/rekey.c \
+	engine/task/rekey.h \
+	engine/task/services.c \
+	engine/task/task.c \
+	engine/task/task.h
 
 library_dependencies = $(ZSTD_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) $(LMDB_LIBS) $(JANSSON_LIBS) \
 	$(UTF8PROC_LIBS) $(SYSTEM_LIBS)
@@ -259,7 +261,7 @@ noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES = $(spill_sources) $(formats_sources) $(engine_sources)
 libinternal_la_LIBADD = $(library_dependencies)
 # The assembler includes them, unseen by dependency tracking.
-engine/cluster/launch.lo: engine/cluster/spark_bridge.py
+engine/executor/cluster/launch.lo: engine/executor/cluster/spark_bridge.py
 engine/report/files.lo: engine/report/page.html
 
 lib_LTLIBRARIES = libspillway.la
@@ -288,14 +290,10 @@ app_sources = \
 	apps/cli/command.h \
 	apps/cli/console.c \
 	apps/cli/console.h \
-	apps/cli/facts.c \
-	apps/cli/facts.h \
 	apps/cli/job.c \
 	apps/cli/job.h \
 	apps/cli/options.c \
 	apps/cli/options.h \
-	apps/cli/places.c \
-	apps/cli/places.h \
 	apps/cli/progress.c \
 	apps/cli/progress.h \
 	apps/cli/signals.c \
@@ -318,32 +316,46 @@ app_sources = \
 	apps/graph/graph.h \
 	apps/graph/names.c \
 	apps/graph/names.h \
+	apps/graph/pagerank.c \
 	apps/graph/ranks.c \
 	apps/graph/ranks.h \
+	apps/graph/reverse_links.c \
 	apps/graph/rows.c \
 	apps/graph/rows.h \
 	apps/graph/tiles.c \
 	apps/graph/tiles.h \
-	apps/keys/encode.c \
-	apps/keys/encode.h \
-	apps/keys/number.c \
-	apps/keys/number.h \
-	apps/keys/spec.c \
-	apps/keys/spec.h \
-	apps/keys/version.c \
-	apps/keys/version.h \
+	apps/jobs/clean.c \
+	apps/jobs/facts.c \
+	apps/jobs/facts.h \
+	apps/jobs/places.c \
+	apps/jobs/places.h \
+	apps/jobs/status.c \
 	apps/logs/entry.c \
 	apps/logs/entry.h \
+	apps/logs/logstats.c \
+	apps/main.c \
+	apps/python/command.c \
 	apps/sort/check.c \
 	apps/sort/check.h \
 	apps/sort/columns.c \
 	apps/sort/columns.h \
+	apps/sort/dedup.c \
 	apps/sort/file_list.c \
 	apps/sort/file_list.h \
+	apps/sort/keys/encode.c \
+	apps/sort/keys/encode.h \
+	apps/sort/keys/number.c \
+	apps/sort/keys/number.h \
+	apps/sort/keys/spec.c \
+	apps/sort/keys/spec.h \
+	apps/sort/keys/version.c \
+	apps/sort/keys/version.h \
 	apps/sort/merge.c \
 	apps/sort/merge.h \
 	apps/sort/order.c \
 	apps/sort/order.h \
+	apps/sort/shuffle.c \
+	apps/sort/sort.c \
 	apps/stream/aggregate.c \
 	apps/stream/aggregate.h \
 	apps/stream/combiner.c \
@@ -366,6 +378,7 @@ app_sources = \
 	apps/stream/reduce.c \
 	apps/stream/shipping.c \
 	apps/stream/shipping.h \
+	apps/stream/stream.c \
 	apps/stream/streaming.h \
 	apps/stream/task.c \
 	apps/stream/task.h \
@@ -373,8 +386,10 @@ app_sources = \
 	apps/tables/aggregates.h \
 	apps/tables/cells.c \
 	apps/tables/cells.h \
+	apps/tables/groupby.c \
 	apps/tables/grouping.c \
 	apps/tables/grouping.h \
+	apps/tables/join.c \
 	apps/tables/pairing.c \
 	apps/tables/pairing.h \
 	apps/tables/total.c \
@@ -389,38 +404,24 @@ app_sources = \
 	apps/text/corpus.h \
 	apps/text/documents.c \
 	apps/text/documents.h \
+	apps/text/index.c \
+	apps/text/kmeans.c \
 	apps/text/neighbours.c \
 	apps/text/neighbours.h \
 	apps/text/ngrams.c \
 	apps/text/ngrams.h \
 	apps/text/seeding.c \
 	apps/text/seeding.h \
+	apps/text/similar.c \
+	apps/text/tfidf.c \
 	apps/text/vectors.c \
 	apps/text/vectors.h \
+	apps/text/wordcount.c \
 	apps/text/words.c \
 	apps/text/words.h
 
-command_sources = \
-	apps/commands/clean.c \
-	apps/commands/dedup.c \
-	apps/commands/groupby.c \
-	apps/commands/index.c \
-	apps/commands/join.c \
-	apps/commands/kmeans.c \
-	apps/commands/logstats.c \
-	apps/commands/pagerank.c \
-	apps/commands/python.c \
-	apps/commands/reverse_links.c \
-	apps/commands/shuffle.c \
-	apps/commands/similar.c \
-	apps/commands/sort.c \
-	apps/commands/status.c \
-	apps/commands/stream.c \
-	apps/commands/tfidf.c \
-	apps/commands/wordcount.c
-
 bin_PROGRAMS = spillway
-spillway_SOURCES = apps/main.c $(app_sources) $(command_sources)
+spillway_SOURCES = $(app_sources)
 spillway_LDADD = libspillway.a $(library_dependencies)
 
 # The man page and the completion both follow --help, so the three cannot disagree.
@@ -456,7 +457,7 @@ EXTRA_DIST = \
 	.clang-tidy \
 	README.md \
 	docs \
-	engine/cluster/spark_bridge.py \
+	engine/executor/cluster/spark_bridge.py \
 	engine/report/page.html \
 	libspillway.sym \
 	mypy.ini \

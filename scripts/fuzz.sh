@@ -13,13 +13,13 @@ compiler=${FUZZ_CC:-clang-14}
 # The code under test guides the fuzzer. The rest is only sanitized, which compiles faster.
 parsers=(
 	spill/{cursor,file_reader,index,merge,run_writer}.c
-	formats/{binary,binary_encoder,binary_reader,key,scan,text_reader}.c formats/table/*.c
-	engine/{counters,cutter,stage}.c
-	apps/graph/edges.c apps/keys/*.c apps/logs/entry.c
+	formats/{keys,saved,scan,table,text}/*.c
+	engine/{checkpoint/counters,graph/stage,plan/cutter}.c
+	apps/graph/edges.c apps/sort/keys/*.c apps/logs/entry.c
 )
 others=(
 	spill/{budget,codec,env,error,file_writer,io,run,sink}.c
-	formats/{archive,copies,decoder,heap,input,listing,locator,unpacker,window}.c
+	formats/{compression,files}/*.c
 	tests/fuzz/*.c
 )
 libraries=(-laio -lbz2 -ljansson -llzma -lm -lutf8proc -lz -lzstd)

@@ -30,7 +30,8 @@ void spw_set_ones(struct spw_record *records, size_t count);
  * For records in any order. Combines what fits in `memory`, and passes on the rest as it is.
  * While it grows it holds its old slots too, up to two thirds as much again.
  */
-struct spw_sink *spw_table_new(struct spw_sink *next, struct spw_combiner combiner, size_t memory);
+struct spw_sink *spw_hash_combiner_new(struct spw_sink *next, struct spw_combiner combiner,
+				       size_t memory);
 
 /* For sorted records. Leaves exactly one for each key. */
 struct spw_sink *spw_fold_new(struct spw_sink *next, struct spw_combiner combiner);

@@ -2,7 +2,7 @@
  * apps/cli/command.h - all that a command needs.
  *
  * A command is a table of options and a function that builds a plan and saves it.
- * To add one, write it in apps/commands/ and name it in apps/main.c and Makefile.am.
+ * To add one, write it beside its family and name it in apps/main.c and Makefile.am.
  */
 #ifndef SPILLWAY_CLI_COMMAND_H
 #define SPILLWAY_CLI_COMMAND_H

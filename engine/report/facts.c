@@ -4,8 +4,8 @@
  */
 #include "engine/report/facts.h"
 
-#include "engine/counters.h"
-#include "engine/stage.h"
+#include "engine/checkpoint/counters.h"
+#include "engine/graph/stage.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "engine/report/monitor.h"
 
-#include "engine/cluster/frame.h"
-#include "engine/plan.h"
+#include "engine/executor/cluster/frame.h"
+#include "engine/plan/plan.h"
 #include "engine/report/facts.h"
 #include "engine/report/files.h"
 

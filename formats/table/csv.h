@@ -12,7 +12,7 @@
 #ifndef SPW_FORMATS_TABLE_CSV_H
 #define SPW_FORMATS_TABLE_CSV_H
 
-#include "formats/window.h"
+#include "formats/files/window.h"
 #include "spill/sink.h"
 
 #include <spillway/table.h>

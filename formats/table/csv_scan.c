@@ -5,7 +5,7 @@
  * quotes hides what lies between them. That reading agrees with the walk as long as every
  * quote is where RFC 4180 puts one, which a few shifts check for the whole block.
  */
-#include "formats/masks.h"
+#include "formats/scan/masks.h"
 #include "formats/table/csv.h"
 
 #define REACH ((size_t)UINT16_MAX + 1 - SPW_MASK_BLOCK)

@@ -7,8 +7,8 @@
  */
 #include "formats/table/layout.h"
 
-#include "formats/copies.h"
-#include "formats/decoder.h"
+#include "formats/files/copies.h"
+#include "formats/files/decoder.h"
 #include "formats/table/json.h"
 
 #include <stdio.h>

@@ -5,8 +5,8 @@
  */
 #include "formats/table/reader.h"
 
-#include "formats/locator.h"
-#include "formats/scan.h"
+#include "formats/files/locator.h"
+#include "formats/scan/scan.h"
 
 #include <inttypes.h>
 

@@ -7,7 +7,7 @@
 #ifndef SPW_FORMATS_TABLE_READER_H
 #define SPW_FORMATS_TABLE_READER_H
 
-#include "formats/reader.h"
+#include "formats/files/reader.h"
 #include "formats/table/shaper.h"
 
 /* The input must outlive the reader. NULL means that env->error is set. */

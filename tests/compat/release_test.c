@@ -4,7 +4,7 @@
  * `release_test write PATH` saves the dataset that the fixture holds. Each release that changes
  * the format adds a fixture of its own that way; the older ones are never written again.
  */
-#include "tests/engine/support.h"
+#include "tests/engine/support/support.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "tests/spill/support.h"
 
-#include "formats/encoder.h"
+#include "formats/output/encoder.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_FORMATS_READING_H
 #define TESTS_FORMATS_READING_H
 
-#include "formats/reader.h"
+#include "formats/files/reader.h"
 #include "tests/formats/files.h"
 
 #include <errno.h>

@@ -4,24 +4,24 @@
  * The store is replaced by one that holds a single entry of the fuzzer's choosing, which
  * puts the target behind LMDB and the entries' checksums.
  */
-#include "engine/counters.h"
-#include "engine/cutter.h"
-#include "engine/stage.h"
+#include "engine/checkpoint/counters.h"
+#include "engine/graph/stage.h"
+#include "engine/plan/cutter.h"
 #include "tests/fuzz/fuzz.h"
 
-struct spw_store {
+struct spw_db {
 	struct spw_slice key, value;
 	struct spw_slice written; /* the last value put */
 };
 
-int spw_store_scan(struct spw_store *store, struct spw_slice prefix, spw_store_visitor *visit,
-		   void *argument)
+int spw_db_scan(struct spw_db *store, struct spw_slice prefix, spw_db_visitor *visit,
+		void *argument)
 {
 	return visit(argument, store->key, store->value);
 }
 
-void spw_store_put(struct spw_store *store, struct spw_slice key, const struct spw_slice *pieces,
-		   size_t count)
+void spw_db_put(struct spw_db *store, struct spw_slice key, const struct spw_slice *pieces,
+		size_t count)
 {
 	size_t size = 0;
 	uint8_t *to;
@@ -60,7 +60,7 @@ static void check_counters(struct spw_env *env, struct spw_slice list)
 static int put_piece_back(void *argument, const struct spw_piece *piece)
 {
 	spw_dataset *node = argument;
-	const struct spw_store *store = node->job->store;
+	const struct spw_db *store = node->job->db;
 
 	require(lies_within(piece->segments, store->value));
 	check_counters(&node->job->env, piece->counters);
@@ -89,7 +89,7 @@ static int compare_header(void *value, struct spw_digest shape,
 
 static void check_header(spw_dataset *node)
 {
-	struct spw_store *store = node->job->store;
+	struct spw_db *store = node->job->db;
 	int rc = spw_headers_scan(node->job, compare_header, &store->value);
 
 	require(rc == SPW_OK || rc == SPW_ECORRUPT);
@@ -119,7 +119,7 @@ static void check_cuts(spw_dataset *node)
 static void fuzz_checkpoint(struct spw_env *env, struct spw_slice input)
 {
 	uint8_t choice = take_byte(&input);
-	struct spw_store store = { .key = exact_copy(take_piece(&input)) };
+	struct spw_db store = { .key = exact_copy(take_piece(&input)) };
 	spw_job *job = scratch(sizeof(*job));
 	struct spw_stage stage = { 0 };
 	spw_dataset node = { .job = job,
@@ -128,7 +128,7 @@ static void fuzz_checkpoint(struct spw_env *env, struct spw_slice input)
 			     .partitions = 1 + choice / 2 };
 
 	store.value = exact_copy(input);
-	job->store = &store;
+	job->db = &store;
 	spw_env_init(&job->env, env->budget.limit);
 	check_piece(&node);
 	check_header(&node);

@@ -7,7 +7,7 @@
 #ifndef TESTS_FUZZ_FUZZ_H
 #define TESTS_FUZZ_FUZZ_H
 
-#include "formats/reader.h"
+#include "formats/files/reader.h"
 
 #define MOST_SEEDS 6
 

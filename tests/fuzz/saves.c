@@ -1,5 +1,5 @@
 /* tests/fuzz/saves.c - files of spw_save(), as written and with any blocks under good checksums. */
-#include "formats/binary.h"
+#include "formats/saved/format.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <fcntl.h>
@@ -15,7 +15,7 @@ static struct spw_input framed(struct spw_env *env, struct spw_slice body)
 	struct spw_buffer tail = { 0 };
 	struct spw_input input;
 
-	require(spw_binary_frame(env, &file, &tail) == SPW_OK);
+	require(spw_saved_frame(env, &file, &tail) == SPW_OK);
 	require(spw_buffer_append(env, &file, body.data, body.size) == SPW_OK);
 	require(spw_buffer_append(env, &file, tail.data, tail.size) == SPW_OK);
 	input = input_of(env, spw_buffer_slice(&file));
@@ -31,7 +31,7 @@ static int read_split(struct spw_env *env, const struct spw_input *input, uint64
 	int rc = SPW_DONE;
 
 	for (uint64_t start = 0; start < input->size && rc == SPW_DONE; start += split)
-		rc = drain(spw_binary_reader_new(env, input, start, start + split), digest);
+		rc = drain(spw_saved_reader_new(env, input, start, start + split), digest);
 	return rc;
 }
 
@@ -42,7 +42,7 @@ static struct spw_slice encode(struct spw_env *env, struct spw_slice input,
 	char name[] = "body";
 	struct spw_file file = { .path = name, .fd = memfd_create(name, MFD_CLOEXEC) };
 	uint64_t size = 0;
-	struct spw_sink *encoder = spw_binary_encoder_new(env, &file, &size);
+	struct spw_sink *encoder = spw_saved_encoder_new(env, &file, &size);
 	void *body;
 
 	require(file.fd >= 0 && encoder != NULL);
@@ -85,7 +85,7 @@ const struct target saves_target = {
 	       "\xff\0\3key\5value"
 	       "\xff\0\0\0"),
 	  SEED("\7"
-	       "\0\0\x08" SPW_BINARY_MARKER "\0"
+	       "\0\0\x08" SPW_SAVED_MARKER "\0"
 	       "\0\xff\1k\0"
 	       "\0\xe9\0\1v"
 	       "\2\0\1z\0") },
@@ -94,16 +94,16 @@ const struct target saves_target = {
 /* Takes each block's kind, its bytes, and how much larger they claim to be once unpacked. */
 static struct spw_slice forge_blocks(struct spw_slice input)
 {
-	const size_t header_size = sizeof(struct spw_binary_header);
+	const size_t header_size = sizeof(struct spw_saved_header);
 	uint8_t *body = scratch(MOST_BLOCKS * header_size + input.size + SPW_PADDING);
 	size_t size = 0;
 
 	for (size_t i = 0; i < MOST_BLOCKS && input.size > 0; i++) {
-		enum spw_binary_kind kind = take_byte(&input) % 8;
+		enum spw_saved_kind kind = take_byte(&input) % 8;
 		struct spw_slice stored = take_piece(&input);
 
 		memcpy(body + size + header_size, stored.data, stored.size);
-		spw_binary_seal(body + size, kind, stored.size + take_byte(&input), stored.size);
+		spw_saved_seal(body + size, kind, stored.size + take_byte(&input), stored.size);
 		size += header_size + stored.size;
 	}
 	return spw_bytes(body, size);

@@ -1,5 +1,5 @@
 /* tests/fuzz/text.c - lines and words: the vector scanners, and the reader above them. */
-#include "formats/scan.h"
+#include "formats/scan/scan.h"
 #include "formats/table/csv.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -95,8 +95,8 @@ static void a_roomy_table_leaves_one_record_for_each_key(void **state)
 	for (size_t i = 0; i < SPW_COUNT(combiners); i++) {
 		struct records input = { 0 };
 		struct records output = { 0 };
-		struct spw_sink *table =
-			spw_table_new(collector_new(*state, &output), combiners[i], 32 * SPW_MIB);
+		struct spw_sink *table = spw_hash_combiner_new(collector_new(*state, &output),
+							       combiners[i], 32 * SPW_MIB);
 		size_t keys;
 
 		generate(&input, 60000, 20000);
@@ -119,7 +119,7 @@ static void a_full_table_passes_records_on_in_order(void **state)
 		struct records input = { 0 };
 		struct records output = { 0 };
 		struct spw_sink *table =
-			spw_table_new(collector_new(env, &output), combiner, memory);
+			spw_hash_combiner_new(collector_new(env, &output), combiner, memory);
 
 		generate(&input, 10000, 100);
 		generate(&input, 30000, 40000);
@@ -141,8 +141,8 @@ static void a_counting_table_takes_every_value_as_one(void **state)
 		struct records input = { 0 };
 		struct records ones = { 0 };
 		struct records output = { 0 };
-		struct spw_sink *table =
-			spw_table_new(collector_new(*state, &output), counting, memories[i]);
+		struct spw_sink *table = spw_hash_combiner_new(collector_new(*state, &output),
+							       counting, memories[i]);
 
 		/* Enough, with few hits, for the smallest table to rest. */
 		generate(&input, i == 0 ? 300000 : 50000, 40000);
@@ -162,8 +162,8 @@ static void a_flushed_table_starts_empty(void **state)
 	for (size_t i = 0; i < SPW_COUNT(combiners); i++) {
 		struct records input = { 0 };
 		struct records output = { 0 };
-		struct spw_sink *table =
-			spw_table_new(collector_new(*state, &output), combiners[i], SPW_MIB);
+		struct spw_sink *table = spw_hash_combiner_new(collector_new(*state, &output),
+							       combiners[i], SPW_MIB);
 
 		generate(&input, 4000, 300);
 		assert_ok(push_all(table, records_part(input, 0, 2000)));
@@ -214,7 +214,7 @@ static void a_table_rests_while_keys_do_not_repeat_and_then_tries_again(void **s
 	static const struct spw_sink_ops ops = { .push = tally_push };
 	const size_t stretch = (size_t)1 << 20;
 	struct tally *tally = spw_sink_new_last(*state, &ops, sizeof(*tally));
-	struct spw_sink *table = spw_table_new(&tally->sink, combiners[0], SPW_MIB);
+	struct spw_sink *table = spw_hash_combiner_new(&tally->sink, combiners[0], SPW_MIB);
 
 	assert_int_equal(count_keys(table, stretch, 1), stretch);
 	assert_int_equal(count_keys(table, stretch, 0), stretch);
@@ -255,7 +255,7 @@ static void a_fold_leaves_one_record_for_each_key(void **state)
 static void a_combiners_failure_is_passed_up(void **state)
 {
 	struct spw_sink *sinks[] = {
-		spw_table_new(collector_new(*state, NULL), combiners[2], SPW_MIB),
+		spw_hash_combiner_new(collector_new(*state, NULL), combiners[2], SPW_MIB),
 		spw_fold_new(collector_new(*state, NULL), combiners[2]),
 	};
 	struct records input = { 0 };
@@ -275,11 +275,11 @@ static void a_chain_that_cannot_be_built_frees_itself(void **state)
 	struct spw_env *env = *state;
 	struct spw_sink *chain = NULL;
 
-	assert_null(spw_table_new(spw_fold_new(NULL, combiners[0]), combiners[0], SPW_MIB));
+	assert_null(spw_hash_combiner_new(spw_fold_new(NULL, combiners[0]), combiners[0], SPW_MIB));
 	for (env->budget.limit = 256; chain == NULL; env->budget.limit += 256) {
 		assert_int_equal(env->budget.used, 0);
-		chain = spw_table_new(spw_fold_new(collector_new(env, NULL), combiners[0]),
-				      combiners[0], SPW_MIB);
+		chain = spw_hash_combiner_new(spw_fold_new(collector_new(env, NULL), combiners[0]),
+					      combiners[0], SPW_MIB);
 	}
 	assert_int_equal(env->error.code, SPW_EMEMORY);
 	spw_sink_free(chain);

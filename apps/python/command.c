@@ -1,0 +1,159 @@
+/* apps/python/command.c - submit and shell, which hand over to the Python package. */
+#include "apps/cli/console.h"
+#include "apps/cli/job.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What configure found. Without a package of its own, the command tries one from pip. */
+#ifndef PYTHON_PROGRAM
+#define PYTHON_PROGRAM "python3"
+#define PYTHON_PACKAGES ""
+#endif
+
+enum { MOST_OPTIONS_GIVEN = 256, LEADING_WORDS = 4 };
+
+static struct {
+	char *words[MOST_OPTIONS_GIVEN];
+	size_t count;
+} given;
+
+static const char *forward(spw_job *job, void *name, const char *value)
+{
+	if (given.count == MOST_OPTIONS_GIVEN)
+		return "that is more than 256 options";
+	if (asprintf(&given.words[given.count], "--%s%s%s", (const char *)name, value ? "=" : "",
+		     value ? value : "") < 0)
+		return "out of memory";
+	given.count++;
+	return NULL;
+}
+
+static const char *check_and_forward(spw_job *job, void *name, const char *value)
+{
+	const char *problem = parse_setting(job, name, value);
+
+	return problem ? problem : forward(job, name, value);
+}
+
+static const struct command_option options[] = {
+	SETTING_OPTIONS(check_and_forward),
+	{ "work-dir", 0, "DIR", "for checkpoints (the temporary folder)", check_and_forward,
+	  "work-dir" },
+	{ "stats", 0, "FILE", "write the job's figures as JSON", forward, "stats" },
+	{ "quiet", 0, NULL, "show no progress and no notices", forward, "quiet" },
+	{ "progress", 0, NULL, "show progress even without a terminal", forward, "progress" },
+	{ "conf", 0, "KEY=VALUE", "a default for SparkConf; may be repeated", forward, "conf" },
+	{ "master", 0, "URL", "local, local[N], local[*], or a Spark master", forward, "master" },
+	{ "name", 0, "NAME", "the application's name", forward, "name" },
+	{ "driver-memory", 0, "SIZE", "--memory, unless that or the script sets it", forward,
+	  "driver-memory" },
+	{ "files", 0, "FILE,...", "as with sc.addFile()", forward, "files" },
+	{ "py-files", 0, "FILE,...", "as with sc.addPyFile()", forward, "py-files" },
+	{ 0 },
+};
+
+/* A command that has not been installed has its package beside it. */
+static const char *find_packages(char folder[PATH_MAX])
+{
+	static const char beside[] = "/python/spillway";
+	ssize_t size = readlink("/proc/self/exe", folder, PATH_MAX - sizeof(beside));
+	char *name = size > 0 ? memrchr(folder, '/', (size_t)size) : NULL;
+
+	if (!name)
+		return PYTHON_PACKAGES;
+	memcpy(name, beside, sizeof(beside));
+	if (access(folder, F_OK) != 0)
+		return PYTHON_PACKAGES;
+	*strrchr(folder, '/') = '\0';
+	return folder;
+}
+
+static bool prepare_environment(bool own_python)
+{
+	char folder[PATH_MAX];
+	const char *packages = own_python ? find_packages(folder) : "";
+	const char *others = getenv("PYTHONPATH");
+	bool has_others = others && *others;
+	char *path;
+	bool prepared;
+
+	/* As in PySpark's workers. It also keeps the order of a set the same in every start. */
+	if (setenv("PYTHONHASHSEED", "0", 0) != 0)
+		return false;
+	if (!*packages)
+		return true;
+	if (asprintf(&path, "%s%s%s", has_others ? others : "", has_others ? ":" : "", packages) <
+	    0)
+		return false;
+	prepared = setenv("PYTHONPATH", path, 1) == 0;
+	free(path);
+	return prepared;
+}
+
+static int run_python(struct invocation *invocation)
+{
+	const char *chosen = getenv("SPILLWAY_PYTHON");
+	const char *python = chosen && *chosen ? chosen : PYTHON_PROGRAM;
+	const char *leading[LEADING_WORDS] = { python, "-m", "spillway",
+					       invocation->command->name };
+	const char **words =
+		calloc(LEADING_WORDS + given.count + invocation->operand_count + 2, sizeof(*words));
+
+	if (words && prepare_environment(python != chosen)) {
+		size_t count = 0;
+
+		for (size_t i = 0; i < LEADING_WORDS; i++)
+			words[count++] = leading[i];
+		for (size_t i = 0; i < given.count; i++)
+			words[count++] = given.words[i];
+		if (invocation->operand_count > 0)
+			words[count++] = "--";
+		for (size_t i = 0; i < invocation->operand_count; i++)
+			words[count++] = invocation->operands[i];
+		execvp(python, (char *const *)words);
+	}
+	console_say("running %s: %s; name a Python that has the package in SPILLWAY_PYTHON", python,
+		    strerror(errno));
+	free((void *)words);
+	return EXIT_FAILURE;
+}
+
+static const char *check_submit(const struct invocation *invocation)
+{
+	return invocation->operand_count == 0 ? "name a script" : NULL;
+}
+
+static const char *check_shell(const struct invocation *invocation)
+{
+	return invocation->operand_count > 0 ? "the shell takes no operands" : NULL;
+}
+
+const struct command submit_command = {
+	.name = "submit",
+	.operands = "SCRIPT [ARGUMENT...]",
+	.summary = "Run a PySpark RDD script, with no JVM",
+	.details =
+		"The script's `import pyspark` gets the package spillway. Options go before the\n"
+		"script. If it is killed or fails, run it again with the same arguments: it\n"
+		"skips its finished stages and actions, except those that an edit has changed.",
+	.options = options,
+	.options_come_first = true,
+	.check = check_submit,
+	.run = run_python,
+};
+
+const struct command shell_command = {
+	.name = "shell",
+	.operands = "",
+	.summary = "Start Python's prompt with a SparkContext, sc",
+	.details =
+		"Ctrl-C cancels a job and keeps the prompt. Tab completes names. The history is\n"
+		"kept in ~/.spillway_history.",
+	.options = options,
+	.check = check_shell,
+	.run = run_python,
+};

@@ -1,0 +1,162 @@
+/* apps/tables/groupby.c - a row of aggregates for each key of a table. */
+#include "apps/cli/tables.h"
+#include "apps/tables/aggregates.h"
+#include "apps/tables/grouping.h"
+
+/* With what the names of their columns start. */
+static const char *const kind_names[] = {
+	[AGGREGATE_SUM] = "sum_",           [AGGREGATE_MEAN] = "mean_",
+	[AGGREGATE_STDEV] = "stdev_",       [AGGREGATE_MIN] = "min_",
+	[AGGREGATE_MAX] = "max_",           [AGGREGATE_MEDIAN] = "median_",
+	[AGGREGATE_DISTINCT] = "distinct_", [AGGREGATE_COUNT] = "count_",
+	[AGGREGATE_FIRST] = "first_",       [AGGREGATE_LAST] = "last_",
+	[AGGREGATE_ROWS] = "count",
+};
+
+static struct {
+	struct name_list by;
+	struct name_list aggregates;
+} given;
+
+/* Finds the kind and the column, which is empty for a count of rows. False if there are none. */
+static bool split_aggregate(const char *text, enum aggregate *kind, const char **column)
+{
+	size_t size = strcspn(text, ":");
+
+	*kind = AGGREGATE_ROWS;
+	*column = text + size + (text[size] == ':');
+	for (int i = 0; i < AGGREGATE_ROWS && **column; i++) {
+		if (strlen(kind_names[i]) == size + 1 && strncmp(text, kind_names[i], size) == 0)
+			*kind = i;
+	}
+	return *kind != AGGREGATE_ROWS || strcmp(text, kind_names[AGGREGATE_ROWS]) == 0;
+}
+
+static const char *parse_aggregates(spw_job *job, void *target, const char *value)
+{
+	const char *problem = parse_names(job, target, value);
+
+	for (size_t i = 0; i < given.aggregates.count && !problem; i++) {
+		enum aggregate kind;
+		const char *column;
+
+		if (!split_aggregate(given.aggregates.items[i], &kind, &column))
+			problem =
+				"expected count, or one of sum min max mean stdev median distinct "
+				"first last count followed by :COL";
+	}
+	return problem;
+}
+
+static const struct command_option options[] = {
+	{ "by", 0, "COL,...", "the key (none: the whole table is one group)", parse_names,
+	  &given.by },
+	{ "agg", 0, "AGG,...", "count, or sum:COL and the like (count)", parse_aggregates,
+	  &given.aggregates },
+	{ 0 },
+};
+
+static const char *check_groupby(const struct invocation *invocation)
+{
+	if (given.aggregates.count == 0 && given.by.count == 0)
+		return "groupby needs --by or --agg";
+	if (given.aggregates.count == 0)
+		given.aggregates.items[given.aggregates.count++] = kind_names[AGGREGATE_ROWS];
+	if (given.by.count + given.aggregates.count > SPW_MOST_CELLS)
+		return "--by and --agg may have at most 64 items together";
+	return NULL;
+}
+
+static bool is_selected(const char *column)
+{
+	const struct name_list *select = &table_settings.select;
+
+	for (size_t i = 0; i < select->count; i++) {
+		if (strcmp(select->items[i], column) == 0)
+			return true;
+	}
+	return select->count == 0;
+}
+
+/* Fills in the kinds, and lists the columns to read. */
+static void list_columns(struct grouping *grouping, struct name_list *columns)
+{
+	*columns = given.by;
+	grouping->key.count = (uint8_t)given.by.count;
+	grouping->aggregate_count = (uint8_t)given.aggregates.count;
+	for (size_t i = 0; i < given.aggregates.count; i++) {
+		enum aggregate kind;
+
+		split_aggregate(given.aggregates.items[i], &kind, &columns->items[columns->count]);
+		columns->count += kind != AGGREGATE_ROWS;
+		grouping->kinds[i] = (uint8_t)kind;
+	}
+}
+
+static int name_output(struct invocation *invocation, const struct name_list *columns,
+		       struct grouping *grouping)
+{
+	const char *const *next = columns->items;
+	const char *labels[SPW_MOST_CELLS];
+	spw_job *job = invocation->job;
+	int result = SPW_OK;
+
+	for (size_t i = 0; i < grouping->key.count && result == SPW_OK; i++)
+		result = name_pool_add(job, &grouping->labels, "", *next++);
+	for (size_t i = 0; i < grouping->aggregate_count && result == SPW_OK; i++) {
+		enum aggregate kind = grouping->kinds[i];
+		const char *column = kind != AGGREGATE_ROWS ? *next++ : "";
+
+		result = name_pool_add(job, &grouping->labels, kind_names[kind], column);
+		if (result == SPW_OK)
+			result = name_pool_add(job, &grouping->columns, "", column);
+	}
+	for (size_t i = 0; i < grouping->labels.count; i++)
+		labels[i] = name_pool_get(&grouping->labels, i);
+	return result < 0 ? result
+			  : set_header(invocation, grouping->dialect,
+				       (struct spw_names){ labels, grouping->labels.count });
+}
+
+static int plan_groupby(struct invocation *invocation)
+{
+	static struct grouping grouping;
+	struct spw_query query = { .conditions = table_settings.conditions,
+				   .condition_count = table_settings.condition_count };
+	struct name_list columns;
+	spw_table *table;
+	int result;
+
+	list_columns(&grouping, &columns);
+	for (size_t i = 0; i < columns.count; i++) {
+		if (!is_selected(columns.items[i]))
+			return spw_job_fail(invocation->job, SPW_EINVAL,
+					    "--select leaves out '%s', which --by or --agg needs",
+					    columns.items[i]);
+	}
+	query.cells = names_of(&columns);
+	table = open_operands(invocation, query.cells);
+	if (!table)
+		return SPW_EINVAL;
+	grouping.dialect = output_dialect(invocation, table);
+	grouping.reads_decimal_comma = table_settings.decimal_comma;
+	grouping.writes_decimal_comma = table_settings.decimal_comma && !is_json(grouping.dialect);
+	result = name_output(invocation, &columns, &grouping);
+	if (result < 0)
+		return result;
+	return save_output(invocation, group_rows(table, &query, &grouping), SPW_VALUE_OMITTED);
+}
+
+const struct command groupby_command = {
+	.name = "groupby",
+	.operands = "[INPUT...]",
+	.summary = "Aggregate a table's rows by key",
+	.details =
+		"Reads CSV, TSV or JSON Lines, and writes a table with a row for each key, in key\n"
+		"order. AGG is count, or one of sum, min, max, mean, stdev, median, distinct,\n"
+		"first, last and count followed by :COL. Sums are exact. Empty cells are skipped.",
+	.options = options,
+	.reads_tables = true,
+	.check = check_groupby,
+	.plan = plan_groupby,
+};

@@ -1,0 +1,25 @@
+/*
+ * engine/api/table_source.h - a table's place in the graph: one source, and an operator per query.
+ *
+ * The operator carries its query as bytes, and hands it to the task's reader. So one table
+ * serves any number of queries.
+ */
+#ifndef SPW_ENGINE_API_TABLE_SOURCE_H
+#define SPW_ENGINE_API_TABLE_SOURCE_H
+
+#include "engine/graph/dataset.h"
+
+#include <spillway/table.h>
+
+/* The dataset owns `table`, which it frees with spw_table_free(). After a failure it does not. */
+spw_dataset *spw_table_source_new(spw_job *job, const char *const *paths, size_t count,
+				  spw_table *table);
+
+/* Lists the files. `*copy_id` is a name for the decoded head of an archive among them. */
+int spw_table_source_list(spw_dataset *source, const struct spw_input **input, uint64_t *copy_id);
+
+/* Calls `map` for the rows that a packed spw_table_request asks for. */
+spw_dataset *spw_table_source_rows(spw_dataset *source, struct spw_slice request, spw_rows_fn *map,
+				   const struct spw_closure *closure);
+
+#endif

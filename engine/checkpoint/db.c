@@ -1,0 +1,495 @@
+/*
+ * engine/checkpoint/db.c - the checkpoint database. docs/formats.md describes its file.
+ *
+ * Invariants:
+ *  - A file is built under a scratch name and gets the real one when it is durable. So
+ *    no crash leaves a store that looks damaged, and none is made until a commit needs it.
+ *  - This process maps only a file that it built, or that its child has just built from
+ *    checked entries. LMDB's own pages, free list included, are never taken on trust.
+ */
+#include "engine/checkpoint/db.h"
+
+#include "engine/checkpoint/db_txn.h"
+#include "engine/checkpoint/snapshot.h"
+#include "engine/os/isolate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SMALLEST_MAP (256 * SPW_KIB)
+#define COPY_BATCH (512 * SPW_KIB)
+#define SECONDS_PER_SNAPSHOT 2.0
+
+/*
+ * Where one of its two header pages is damaged, LMDB may quietly go back a commit. So the
+ * count of commits is repeated here, in the unused half of the first, after each of them.
+ */
+#define WITNESS_OFFSET 2048
+
+/* Followed by the tagged key, then the value and its checksum. */
+struct change {
+	size_t key_size;
+	size_t stored_size; /* 0 removes the keys with this prefix */
+};
+
+struct spw_db {
+	struct spw_env *env;
+	char path[PATH_MAX];
+	char scratch_path[PATH_MAX];
+	bool published; /* the file is at `path`, or is the live one, and has a root */
+	MDB_env *lmdb;  /* opened on demand, and closed after a failure */
+	int fd;
+	size_t map_size;
+	unsigned scans;
+	struct spw_buffer changes;
+	struct spw_error failure; /* to note a change */
+
+	struct spw_file live; /* open if the store is shared */
+	bool unsettled;
+	double settled_at;
+};
+
+static bool is_shared(const struct spw_db *db)
+{
+	return db->live.path != NULL;
+}
+
+/* Down to failure(), functions return LMDB's codes. */
+
+static int apply_changes(struct spw_txn *txn, const struct spw_buffer *changes)
+{
+	int code = 0;
+
+	for (size_t at = 0; code == 0 && at < changes->size;) {
+		struct change change;
+		uint8_t *bytes = changes->data + at + sizeof(change);
+		MDB_val key;
+		MDB_val stored;
+
+		memcpy(&change, changes->data + at, sizeof(change));
+		key = (MDB_val){ change.key_size, bytes };
+		stored = (MDB_val){ change.stored_size, bytes + change.key_size };
+		code = stored.mv_size > 0 ? spw_txn_put(txn, key, stored)
+					  : spw_txn_remove_prefix(txn, key);
+		at += sizeof(change) + change.key_size + change.stored_size;
+	}
+	return code;
+}
+
+static int open_lmdb(MDB_env **lmdb, const char *path, size_t map_size, unsigned flags)
+{
+	int code = mdb_env_create(lmdb);
+
+	if (code == 0)
+		code = mdb_env_set_mapsize(*lmdb, map_size);
+	if (code == 0)
+		code = mdb_env_open(*lmdb, path, flags | MDB_NOSUBDIR | MDB_NOLOCK, 0600);
+	return code;
+}
+
+static int attach(struct spw_db *db)
+{
+	int code;
+
+	if (db->lmdb != NULL)
+		return 0;
+	if (is_shared(db))
+		code = open_lmdb(&db->lmdb, db->live.path, db->map_size, MDB_NOSYNC);
+	else if (db->published)
+		code = open_lmdb(&db->lmdb, db->path, db->map_size, 0);
+	else if (unlink(db->scratch_path) == 0 || errno == ENOENT)
+		code = open_lmdb(&db->lmdb, db->scratch_path, db->map_size, MDB_NOSYNC);
+	else
+		code = errno;
+	if (code == 0)
+		code = mdb_env_get_fd(db->lmdb, &db->fd);
+	if (code == 0 && fcntl(db->fd, F_SETFD, FD_CLOEXEC) != 0)
+		code = errno;
+	return code;
+}
+
+static void detach(struct spw_db *db)
+{
+	mdb_env_close(db->lmdb);
+	db->lmdb = NULL;
+	db->fd = -1;
+}
+
+/* Mapping the file anew also drops the pages that were touched from this process's memory. */
+static int remap(struct spw_db *db)
+{
+	return mdb_env_set_mapsize(db->lmdb, db->map_size);
+}
+
+static int try_changes(struct spw_db *db)
+{
+	struct spw_txn txn = { 0 };
+	int code = spw_txn_begin(&txn, db->lmdb, 0);
+
+	if (code == 0)
+		code = spw_txn_read_root(&txn);
+	if (code == 0 || (code == MDB_NOTFOUND && !db->published))
+		code = apply_changes(&txn, &db->changes);
+	if (code == 0)
+		code = spw_txn_write_root(&txn);
+	if (code != 0) {
+		(void)spw_txn_end(&txn, false);
+		return code;
+	}
+	code = spw_txn_end(&txn, true);
+	if (code == 0) {
+		/* The commit stands either way: a witness that lags accuses nobody. */
+		ssize_t ignored =
+			pwrite(db->fd, &txn.root.commits, sizeof(uint64_t), WITNESS_OFFSET);
+
+		(void)ignored;
+	}
+	return code;
+}
+
+/* LMDB calls every short write EIO. Writing on from the end brings out the real error. */
+static int cause_of_short_write(int fd)
+{
+	static const uint8_t zeros[SPW_PAGE];
+	off_t size = lseek(fd, 0, SEEK_END);
+
+	return size >= 0 && pwrite(fd, zeros, sizeof(zeros), size) < 0 ? errno : EIO;
+}
+
+static int failure(struct spw_db *db, int code, const char *doing)
+{
+	struct spw_error *error = &db->env->error;
+
+	if (code < 0)
+		return spw_error_set(error, SPW_ECORRUPT, "%s is damaged: %s; run the job again",
+				     db->path, mdb_strerror(code));
+	spw_error_format_system(error, code, "%s %s", doing, db->path);
+	if (code == ENOSPC || code == EDQUOT)
+		spw_error_advise(error, "make room there and run the job again");
+	return SPW_EIO;
+}
+
+static int write_changes(struct spw_db *db)
+{
+	int code = spw_io_fault(db->env, SPW_IO_COMMIT, db->path);
+
+	if (code == 0)
+		code = attach(db);
+	while (code == 0 && (code = try_changes(db)) == MDB_MAP_FULL) {
+		db->map_size *= 2;
+		code = remap(db);
+	}
+	db->changes.size = 0;
+	if (code == EIO && db->lmdb != NULL)
+		code = cause_of_short_write(db->fd);
+	return code == 0 ? SPW_OK : failure(db, code, "writing");
+}
+
+/* The directory is new too. A parent that may be written but not read cannot be synced. */
+static int sync_names(struct spw_env *env)
+{
+	char parent[PATH_MAX];
+	int rc = spw_directory_sync(env, env->directory);
+
+	(void)snprintf(parent, sizeof(parent), "%s/..", env->directory);
+	return rc < 0 || access(parent, R_OK) != 0 ? rc : spw_directory_sync(env, parent);
+}
+
+/* Gives the scratch file the store's name. The next use opens it with syncs on. */
+static int publish(struct spw_db *db)
+{
+	struct spw_env *env = db->env;
+	struct spw_file file = { .path = db->scratch_path, .fd = db->fd };
+	int rc = spw_file_sync(env, &file);
+
+	detach(db);
+	if (rc == SPW_OK)
+		rc = spw_path_rename(env, db->scratch_path, db->path);
+	db->published = rc == SPW_OK;
+	return rc < 0 ? rc : sync_names(env);
+}
+
+static void drop_pages(struct spw_db *db, bool failed)
+{
+	if (db->scans == 0 && db->lmdb != NULL && (failed || remap(db) != 0))
+		detach(db);
+}
+
+static bool key_fits(struct spw_env *env, struct spw_slice key)
+{
+	if (key.size > SPW_LONGEST_DB_KEY)
+		spw_error_format(&env->error, SPW_EINVAL,
+				 "a checkpoint key of %zu bytes is too long", key.size);
+	return key.size <= SPW_LONGEST_DB_KEY;
+}
+
+/* Returns the noted key, which is followed by room for what is stored; empty on failure. */
+static MDB_val note(struct spw_db *db, struct spw_slice key, size_t stored_size)
+{
+	struct change change = { 1 + key.size, stored_size };
+	size_t size = sizeof(change) + change.key_size + stored_size;
+	struct spw_buffer *changes = &db->changes;
+	uint8_t *to;
+
+	if (db->failure.code < 0)
+		return (MDB_val){ 0 };
+	if (!key_fits(db->env, key) || spw_buffer_grow(db->env, changes, size) < 0) {
+		db->failure = db->env->error;
+		return (MDB_val){ 0 };
+	}
+	to = changes->data + changes->size;
+	changes->size += size;
+	memcpy(to, &change, sizeof(change));
+	return spw_entry_tag_key(to + sizeof(change), key);
+}
+
+void spw_db_put(struct spw_db *db, struct spw_slice key, const struct spw_slice *pieces,
+		size_t count)
+{
+	MDB_val stored = { .mv_size = SPW_ENTRY_CHECKSUM_SIZE };
+	MDB_val noted;
+	uint8_t *to;
+
+	for (size_t i = 0; i < count; i++)
+		stored.mv_size += pieces[i].size;
+	noted = note(db, key, stored.mv_size);
+	if (noted.mv_data == NULL)
+		return;
+	to = (uint8_t *)noted.mv_data + noted.mv_size;
+	stored.mv_data = to;
+	for (size_t i = 0; i < count; i++) {
+		if (pieces[i].size > 0)
+			to = mempcpy(to, pieces[i].data, pieces[i].size);
+	}
+	spw_entry_seal(noted, stored);
+}
+
+void spw_db_remove_prefix(struct spw_db *db, struct spw_slice prefix)
+{
+	(void)note(db, prefix, 0);
+}
+
+int spw_db_commit(struct spw_db *db)
+{
+	int rc = (int)db->failure.code;
+
+	if (rc < 0) {
+		db->env->error = db->failure;
+		db->failure.code = SPW_OK;
+	} else if (db->changes.size > 0) {
+		rc = write_changes(db);
+		if (rc == SPW_OK && is_shared(db))
+			db->published = db->unsettled = true;
+		else if (rc == SPW_OK && !db->published)
+			rc = publish(db);
+		drop_pages(db, rc < 0);
+	}
+	spw_buffer_release(db->env, &db->changes);
+	return rc;
+}
+
+static int settle(struct spw_db *db)
+{
+	int rc;
+
+	if (!db->unsettled)
+		return SPW_OK;
+	rc = spw_snapshot_take(db->env, &db->live, db->scratch_path, db->path);
+	if (rc == SPW_OK)
+		rc = sync_names(db->env);
+	db->unsettled = rc < 0;
+	db->settled_at = spw_now();
+	return rc;
+}
+
+int spw_db_commit_and_settle(struct spw_db *db)
+{
+	int rc = spw_db_commit(db);
+
+	return rc < 0 ? rc : settle(db);
+}
+
+int spw_db_tend(struct spw_db *db)
+{
+	return spw_now() - db->settled_at < SECONDS_PER_SNAPSHOT ? SPW_OK : settle(db);
+}
+
+int spw_db_scan(struct spw_db *db, struct spw_slice prefix, spw_db_visitor *visit, void *argument)
+{
+	uint8_t tagged[1 + SPW_LONGEST_DB_KEY];
+	struct spw_txn txn = { 0 };
+	int rc = SPW_OK;
+	int code;
+
+	if (!db->published || prefix.size > SPW_LONGEST_DB_KEY)
+		return SPW_OK;
+	code = attach(db);
+	if (code == 0)
+		code = spw_txn_begin(&txn, db->lmdb, MDB_RDONLY);
+	db->scans++;
+	for (MDB_cursor_op how = MDB_SET_RANGE; code == 0 && rc >= 0; how = MDB_NEXT) {
+		code = spw_txn_move_within(&txn, spw_entry_tag_key(tagged, prefix), how);
+		if (code == 0)
+			rc = visit(argument, spw_txn_key(&txn), spw_entry_value(txn.stored));
+	}
+	db->scans--;
+	(void)spw_txn_end(&txn, false);
+	if (code != 0 && code != MDB_NOTFOUND)
+		rc = failure(db, code, "reading");
+	drop_pages(db, rc < 0);
+	return rc < 0 ? rc : SPW_OK;
+}
+
+/*
+ * Reads the old file once without LMDB, and tries a map of its size. Past this, a failure
+ * to read it is the fault of its bytes, and not of the disk or of a limit.
+ */
+static int rehearse(struct spw_db *db, uint64_t *witness)
+{
+	struct spw_env *env = db->env;
+	uint8_t block[4 * SPW_PAGE];
+	struct spw_file file = { 0 };
+	size_t got = sizeof(block);
+	uint64_t size = 0;
+	void *room;
+	int rc = spw_file_open(env, &file, db->path, O_RDONLY);
+
+	for (; rc == SPW_OK && got == sizeof(block); size += got)
+		rc = spw_file_read(env, &file, block, sizeof(block), size, &got);
+	if (rc == SPW_OK)
+		rc = spw_file_read(env, &file, witness, sizeof(*witness), WITNESS_OFFSET, &got);
+	spw_file_release(env, &file);
+	if (rc < 0)
+		return rc;
+	size += 8 * SPW_MIB; /* for LMDB's tables */
+	room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (room == MAP_FAILED || munmap(room, size) != 0)
+		return failure(db, errno, "mapping");
+	return SPW_OK;
+}
+
+static int copy_entries(struct spw_db *copy, struct spw_txn *old)
+{
+	uint64_t missing = old->root.checksums;
+	int rc = SPW_OK;
+	int code;
+
+	while (rc == SPW_OK && (code = spw_txn_move(old, MDB_NEXT)) == 0) {
+		struct spw_slice value = spw_entry_value(old->stored);
+
+		missing ^= spw_entry_checksum(old->stored);
+		spw_db_put(copy, spw_txn_key(old), &value, 1);
+		rc = (int)copy->failure.code;
+		if (rc == SPW_OK && copy->changes.size >= COPY_BATCH)
+			rc = write_changes(copy);
+	}
+	if (rc < 0)
+		return rc;
+	if (code != MDB_NOTFOUND || missing != 0)
+		return failure(copy, MDB_CORRUPTED, "reading");
+	rc = write_changes(copy);
+	return rc < 0 || is_shared(copy) ? rc : publish(copy);
+}
+
+/* Replaces the file by a copy of its entries. Runs isolated, and leaves cleaning up to exit. */
+static int rebuild(struct spw_env *env, const void *argument)
+{
+	struct spw_db copy = *(const struct spw_db *)argument;
+	struct spw_txn old = { 0 };
+	uint64_t witness = 0;
+	MDB_env *lmdb;
+	int rc;
+
+	copy.env = env;
+	rc = rehearse(&copy, &witness);
+	if (rc < 0)
+		return rc;
+	if (open_lmdb(&lmdb, copy.path, copy.map_size, MDB_RDONLY) != 0 ||
+	    spw_txn_begin(&old, lmdb, MDB_RDONLY) != 0 || spw_txn_read_root(&old) != 0)
+		return failure(&copy, MDB_INVALID, "reading");
+	if (old.root.version > SPW_DB_VERSION)
+		return spw_error_set(&env->error, SPW_EINVAL,
+				     "it has format %" PRIu64 ", from a later spillway; "
+				     "finish the job with that, or restart it",
+				     old.root.version);
+	if (old.root.commits < witness)
+		return failure(&copy, MDB_CORRUPTED, "reading");
+	return copy_entries(&copy, &old);
+}
+
+static int recover(struct spw_db *db, bool fresh, enum spw_db_start *start)
+{
+	struct spw_env *env = db->env;
+	struct stat file;
+	int rc = SPW_ECORRUPT;
+
+	*start = SPW_DB_NEW;
+	if (lstat(db->path, &file) != 0)
+		return errno == ENOENT ? SPW_OK : failure(db, errno, "examining");
+	if (!fresh && S_ISREG(file.st_mode)) {
+		size_t size = (size_t)file.st_size;
+
+		db->map_size += spw_round_up(size, SMALLEST_MAP);
+		rc = spw_isolate(env, rebuild, db, (unsigned)(5 + size / SPW_MIB));
+	}
+	if (rc == SPW_OK) {
+		*start = SPW_DB_RESUMED;
+		db->published = true;
+		return SPW_OK;
+	}
+	(void)unlink(db->scratch_path);
+	if (rc != SPW_ECORRUPT) {
+		spw_error_prefix(&env->error, "checking the checkpoint in %s", env->directory);
+		return rc;
+	}
+	*start = fresh ? SPW_DB_NEW : SPW_DB_DAMAGED;
+	db->map_size = SMALLEST_MAP;
+	rc = is_shared(db) ? spw_file_truncate(env, &db->live, 0) : SPW_OK;
+	if (rc == SPW_OK)
+		rc = spw_path_remove(env, db->path);
+	return rc < 0 ? rc : spw_directory_sync(env, env->directory);
+}
+
+int spw_db_open(struct spw_db **db, struct spw_env *env, unsigned flags, enum spw_db_start *start)
+{
+	struct spw_db *opened = spw_new(env, sizeof(*opened));
+	int rc;
+
+	*db = NULL;
+	if (opened == NULL)
+		return (int)env->error.code;
+	opened->env = env;
+	opened->fd = -1;
+	opened->map_size = SMALLEST_MAP;
+	(void)snprintf(opened->path, PATH_MAX, "%s/" SPW_DB_NAME, env->directory);
+	(void)snprintf(opened->scratch_path, PATH_MAX, "%s/checkpoint" SPW_SCRATCH_SUFFIX,
+		       env->directory);
+	rc = flags & SPW_DB_SHARED ? spw_snapshot_open_live(env, &opened->live) : SPW_OK;
+	if (rc == SPW_OK)
+		rc = recover(opened, flags & SPW_DB_FRESH, start);
+	if (rc < 0)
+		spw_db_close(opened);
+	else
+		*db = opened;
+	return rc;
+}
+
+void spw_db_close(struct spw_db *db)
+{
+	struct spw_error error;
+
+	if (db == NULL)
+		return;
+	detach(db);
+	/* A failure costs seconds of work, and must not hide why the job ended. */
+	error = db->env->error;
+	(void)settle(db);
+	db->env->error = error;
+	spw_file_release(db->env, &db->live);
+	spw_buffer_release(db->env, &db->changes);
+	spw_delete(db->env, db);
+}

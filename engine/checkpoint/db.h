@@ -1,0 +1,54 @@
+/*
+ * engine/checkpoint/db.h - the checkpoint database: ordered keys and values in one LMDB file.
+ *
+ * Only the coordinator opens it, under the work directory's lock. LMDB trusts its
+ * file, so the store adds checksums and proves a file sound before it uses it.
+ */
+#ifndef SPW_ENGINE_CHECKPOINT_DB_H
+#define SPW_ENGINE_CHECKPOINT_DB_H
+
+#include "spill/env.h"
+
+#define SPW_DB_NAME "checkpoint.mdb"
+#define SPW_DB_VERSION 1
+#define SPW_LONGEST_DB_KEY 510
+
+struct spw_db;
+
+enum spw_db_start {
+	SPW_DB_NEW,
+	SPW_DB_RESUMED,
+	SPW_DB_DAMAGED, /* and so replaced by an empty one */
+};
+
+enum spw_db_flag {
+	SPW_DB_FRESH = 1,  /* replaces any that is there */
+	SPW_DB_SHARED = 2, /* as in snapshot.h: a commit lasts only once it is settled */
+};
+
+/* Opens it in env->directory. Refuses a later version. A new one has no file until a commit. */
+int spw_db_open(struct spw_db **db, struct spw_env *env, unsigned flags, enum spw_db_start *start);
+/* Accepts NULL. */
+void spw_db_close(struct spw_db *db);
+
+/* Both only note the change, and a failure to do so, for the next commit. Keys are not empty. */
+void spw_db_put(struct spw_db *db, struct spw_slice key, const struct spw_slice *pieces,
+		size_t count);
+void spw_db_remove_prefix(struct spw_db *db, struct spw_slice prefix);
+
+/* Makes the noted changes, in order, all or none, and durably. Forgets them either way. */
+int spw_db_commit(struct spw_db *db);
+
+/* The same for a commit that must last before the next step: a deletion, or a rename. */
+int spw_db_commit_and_settle(struct spw_db *db);
+
+/* Settles a shared store's commits every few seconds, if it is called that often. */
+int spw_db_tend(struct spw_db *db);
+
+/* The slices are unaligned and valid until it returns. It may note changes, but not commit. */
+typedef int spw_db_visitor(void *argument, struct spw_slice key, struct spw_slice value);
+
+/* Visits the committed keys with this prefix, in order, until the visitor fails. */
+int spw_db_scan(struct spw_db *db, struct spw_slice prefix, spw_db_visitor *visit, void *argument);
+
+#endif

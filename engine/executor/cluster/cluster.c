@@ -1,0 +1,307 @@
+#include "engine/executor/cluster/cluster.h"
+
+#include "engine/executor/cluster/launch.h"
+#include "engine/executor/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Time is counted in checks: a job that was suspended as a whole has lost nobody. */
+#define SECONDS_PER_CHECK (SPW_BEAT_MILLISECONDS / 1000.0)
+#define LEAST_SILENCE 1.0
+#define SILENCE_AT_START 60.0
+#define FIRST_RETRY 0.5
+#define LATER_RETRIES 30.0
+#define QUICK_RETRIES 2
+
+/* How long the first node waits for the others, and the coordinator for a link to end. */
+#define SECONDS_TO_GATHER 10.0
+#define SECONDS_TO_LEAVE 1.0
+#define SECONDS_TO_NOTICE 20.0
+
+static bool is_ready(const struct spw_link *link)
+{
+	return link->hello.nodes > 0;
+}
+
+static int start_link(struct spw_cluster *cluster, struct spw_link *link)
+{
+	int sockets[2];
+	int rc;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+		return spw_error_system(&cluster->job->env.error, errno, "starting a node");
+	rc = spw_launch(cluster->job, (unsigned)(link - cluster->links), cluster->token, sockets[1],
+			&link->process);
+	(void)close(sockets[1]);
+	if (rc < 0) {
+		(void)close(sockets[0]);
+		link->process = 0;
+	}
+	link->socket = sockets[0];
+	link->message.size = 0;
+	link->explained = false;
+	link->checks = 0;
+	return rc;
+}
+
+/* Lets it end by itself until the deadline. Returns its wait status. */
+static int reap(struct spw_link *link, double deadline)
+{
+	int status = 0;
+
+	while (waitpid(link->process, &status, WNOHANG) == 0) {
+		if (spw_now() >= deadline)
+			(void)kill(link->process, SIGKILL);
+		(void)poll(NULL, 0, 2);
+	}
+	(void)close(link->socket);
+	link->process = 0;
+	return status;
+}
+
+static bool all_have_failed(const struct spw_cluster *cluster)
+{
+	for (unsigned i = 0; i < cluster->count; i++) {
+		if (cluster->links[i].failures <= QUICK_RETRIES)
+			return false;
+	}
+	return true;
+}
+
+static int lose(struct spw_cluster *cluster, struct spw_link *link, bool silent)
+{
+	int status = reap(link, spw_now() + (silent ? 0 : SECONDS_TO_LEAVE));
+	int rc = spw_launch_diagnose(cluster->job, status);
+
+	if (silent)
+		(void)snprintf(link->loss, sizeof(link->loss), "was on a node that fell silent");
+	else if (!link->explained)
+		(void)snprintf(link->loss, sizeof(link->loss),
+			       "was on a node that ended with status %d",
+			       WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+	/* Spark has done its own retrying by the time that it explains. */
+	if (!is_ready(link))
+		link->failures += link->explained ? QUICK_RETRIES + 1 : 1;
+	link->hello = (struct spw_hello){ 0 };
+	link->losses++;
+	link->checks = 0;
+	if (rc == SPW_OK && all_have_failed(cluster))
+		return spw_error_set(&cluster->job->env.error, SPW_ECRASHED,
+				     "no worker starts on %s; the last one %s",
+				     cluster->job->settings.cluster, link->loss);
+	return rc < 0 ? rc : SPW_DONE;
+}
+
+static int check_link(struct spw_cluster *cluster, struct spw_link *link)
+{
+	double seconds = ++link->checks * SECONDS_PER_CHECK;
+	double heartbeat = cluster->job->settings.heartbeat;
+	double silence = heartbeat > LEAST_SILENCE ? heartbeat : LEAST_SILENCE;
+
+	if (link->process > 0)
+		return seconds > (is_ready(link) ? silence : SILENCE_AT_START)
+			       ? lose(cluster, link, true)
+			       : SPW_DONE;
+	if (seconds < (link->failures <= QUICK_RETRIES ? FIRST_RETRY : LATER_RETRIES))
+		return SPW_DONE;
+	return start_link(cluster, link);
+}
+
+static int check_links(struct spw_cluster *cluster)
+{
+	int rc = SPW_DONE;
+
+	if (spw_now() - cluster->checked_at < SECONDS_PER_CHECK)
+		return SPW_DONE;
+	cluster->checked_at = spw_now();
+	for (unsigned i = 0; i < cluster->count && rc >= 0; i++)
+		rc = check_link(cluster, &cluster->links[i]);
+	return rc < 0 ? rc : SPW_DONE;
+}
+
+static void note(struct spw_link *link, const struct spw_frame *frame)
+{
+	if (frame->kind == SPW_FRAME_HELLO && frame->size == sizeof(link->hello)) {
+		memcpy(&link->hello, frame + 1, sizeof(link->hello));
+		link->failures = 0;
+	} else if (frame->kind == SPW_FRAME_LOSS) {
+		(void)snprintf(link->loss, sizeof(link->loss), "%.*s", (int)frame->size,
+			       (const char *)(frame + 1));
+		link->explained = true;
+	}
+}
+
+static int listen_to(struct spw_cluster *cluster, struct spw_link *link,
+		     const struct spw_frame **frame)
+{
+	struct spw_env *env = &cluster->job->env;
+	int rc;
+
+	while ((rc = spw_frame_receive(env, link->socket, &link->message)) == SPW_OK) {
+		link->checks = 0;
+		*frame = spw_frame_of(&link->message);
+		if ((*frame)->attempt != 0)
+			return SPW_OK;
+		note(link, *frame);
+	}
+	return rc == SPW_EPIPE ? lose(cluster, link, false) : rc;
+}
+
+int spw_cluster_next(struct spw_cluster *cluster, bool wait, const struct spw_frame **frame)
+{
+	int rc = SPW_DONE;
+
+	for (unsigned i = 0; i < cluster->count; i++) {
+		const struct spw_link *link = &cluster->links[i];
+
+		cluster->polls[i] = (struct pollfd){ .fd = link->process > 0 ? link->socket : -1,
+						     .events = POLLIN };
+	}
+	if (poll(cluster->polls, cluster->count, wait ? SPW_BEAT_MILLISECONDS : 0) < 0)
+		return errno == EINTR ? SPW_DONE
+				      : spw_error_system(&cluster->job->env.error, errno,
+							 "waiting for the nodes");
+	for (unsigned i = 0; i < cluster->count && rc == SPW_DONE; i++) {
+		if (cluster->polls[i].revents != 0)
+			rc = listen_to(cluster, &cluster->links[i], frame);
+	}
+	return rc == SPW_DONE ? check_links(cluster) : rc;
+}
+
+void spw_link_send(struct spw_link *link, uint64_t attempt, const struct spw_task_order *order)
+{
+	struct {
+		struct spw_frame frame;
+		struct spw_task_order order;
+	} message = { .frame = { SPW_FRAME_CANCEL, 0, attempt } };
+
+	if (order != NULL) {
+		message.frame = (struct spw_frame){ SPW_FRAME_TASK, sizeof(*order), attempt };
+		message.order = *order;
+	}
+	if (is_ready(link))
+		(void)spw_send_all(link->socket, &message,
+				   sizeof(message.frame) + message.frame.size);
+}
+
+unsigned spw_cluster_seats(const struct spw_cluster *cluster, unsigned workers)
+{
+	unsigned seats = 0;
+
+	for (unsigned i = 0; i < cluster->count; i++)
+		seats += spw_link_seats(&cluster->links[i], workers);
+	return seats;
+}
+
+static unsigned count_ready(const struct spw_cluster *cluster)
+{
+	unsigned ready = 0;
+
+	for (unsigned i = 0; i < cluster->count; i++)
+		ready += is_ready(&cluster->links[i]);
+	return ready;
+}
+
+/* A cluster may keep a job queued for hours, so only the user gives up on that. */
+static int gather(struct spw_cluster *cluster)
+{
+	spw_job *job = cluster->job;
+	double started = spw_now();
+	double none_at = started;
+	bool told = false;
+	int rc = SPW_OK;
+
+	while (rc >= 0 && count_ready(cluster) < cluster->count) {
+		const struct spw_frame *frame;
+
+		if (count_ready(cluster) == 0)
+			none_at = spw_now();
+		else if (spw_now() - none_at > SECONDS_TO_GATHER)
+			break;
+		if (!told && spw_now() - started > SECONDS_TO_NOTICE) {
+			spw_job_notice(job, "waiting for workers on %s", job->settings.cluster);
+			told = true;
+		}
+		rc = spw_job_check_cancel(job, &job->env);
+		if (rc == SPW_OK)
+			rc = spw_cluster_next(cluster, true, &frame);
+	}
+	return rc < 0 ? rc : SPW_OK;
+}
+
+static int make_token(struct spw_cluster *cluster)
+{
+	spw_job *job = cluster->job;
+	struct spw_file file = { 0 };
+	int rc;
+
+	cluster->token = spw_format(&job->env, "%s/nodes-%" PRIu64 SPW_SCRATCH_SUFFIX,
+				    job->workdir.path, spw_job_fresh_id(job));
+	if (cluster->token == NULL)
+		return SPW_EMEMORY;
+	rc = spw_file_open(&job->env, &file, cluster->token, O_WRONLY | O_CREAT);
+	return rc < 0 ? rc : spw_file_close(&job->env, &file);
+}
+
+static int start(spw_job *job)
+{
+	struct spw_cluster *cluster;
+	unsigned count;
+	int rc = spw_launch_count(job, &count);
+
+	if (rc < 0)
+		return rc;
+	if (job->settings.workers == 0)
+		return spw_error_set(&job->env.error, SPW_EINVAL,
+				     "a cluster needs at least one worker on each node");
+	cluster = spw_new(&job->env, sizeof(*cluster) + count * sizeof(*cluster->links));
+	if (cluster == NULL)
+		return SPW_EMEMORY;
+	job->cluster = cluster;
+	cluster->job = job;
+	cluster->count = count;
+	cluster->polls = spw_new(&job->env, count * sizeof(*cluster->polls));
+	rc = cluster->polls != NULL ? make_token(cluster) : SPW_EMEMORY;
+	for (unsigned i = 0; i < count && rc == SPW_OK; i++)
+		rc = start_link(cluster, &cluster->links[i]);
+	return rc < 0 ? rc : gather(cluster);
+}
+
+int spw_cluster_open(spw_job *job)
+{
+	int rc = job->cluster == NULL ? start(job) : SPW_OK;
+
+	if (rc < 0)
+		spw_cluster_close(job);
+	return rc;
+}
+
+void spw_cluster_close(spw_job *job)
+{
+	struct spw_cluster *cluster = job->cluster;
+	double deadline = spw_now() + SECONDS_TO_LEAVE;
+
+	if (cluster == NULL)
+		return;
+	for (unsigned i = 0; i < cluster->count; i++) {
+		if (cluster->links[i].process > 0)
+			(void)shutdown(cluster->links[i].socket, SHUT_WR);
+	}
+	for (unsigned i = 0; i < cluster->count; i++) {
+		if (cluster->links[i].process > 0)
+			reap(&cluster->links[i], deadline);
+		spw_buffer_release(&job->env, &cluster->links[i].message);
+	}
+	spw_delete(&job->env, cluster->token);
+	spw_delete(&job->env, cluster->polls);
+	spw_delete(&job->env, cluster);
+	job->cluster = NULL;
+}

@@ -1,0 +1,57 @@
+/*
+ * engine/executor/cluster/frame.h - what the coordinator and a node say to each other.
+ *
+ * Both run the same executable, so frames are plain structs. spark_bridge.py has
+ * the same numbers and layouts.
+ */
+#ifndef SPW_ENGINE_EXECUTOR_CLUSTER_FRAME_H
+#define SPW_ENGINE_EXECUTOR_CLUSTER_FRAME_H
+
+#include "engine/task/task.h"
+
+/* Set in a node's process, to a file in the work directory. */
+#define SPW_NODE_VARIABLE "SPILLWAY_NODE"
+/* A node's ends of the pipes. Its standard streams belong to the program. */
+#define SPW_NODE_INPUT 3
+#define SPW_NODE_OUTPUT 4
+
+enum spw_frame_kind {
+	/* To a node */
+	SPW_FRAME_TASK = 1, /* struct spw_task_order */
+	SPW_FRAME_CANCEL,   /* of attempt 0: all, as the phase is over */
+	/* From a node */
+	SPW_FRAME_HELLO, /* struct spw_hello */
+	SPW_FRAME_BEAT,
+	SPW_FRAME_REPORT, /* struct spw_task_result and what follows it */
+	SPW_FRAME_LOSS,   /* text: what became of the worker; of attempt 0, of the whole link */
+};
+
+struct spw_frame {
+	uint32_t kind;
+	uint32_t size; /* of what follows */
+	uint64_t attempt;
+};
+
+struct spw_hello {
+	uint32_t nodes;
+	uint32_t cores; /* the most tasks that all of them may have at once */
+};
+
+struct spw_task_order {
+	uint64_t workers; /* for each node */
+	uint64_t parcel;
+	struct spw_assignment assignment;
+};
+
+/*
+ * Reads what has arrived, without blocking. SPW_OK when `message` is one whole frame,
+ * which the next call replaces; SPW_DONE before that; SPW_EPIPE if none can come.
+ */
+int spw_frame_receive(struct spw_env *env, int fd, struct spw_buffer *message);
+
+static inline const struct spw_frame *spw_frame_of(const struct spw_buffer *message)
+{
+	return SPW_ITEMS(*message, struct spw_frame);
+}
+
+#endif

@@ -1,0 +1,228 @@
+#include "engine/executor/cluster/launch.h"
+
+#include "engine/executor/cluster/frame.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MOST_NODES 100000
+
+/* How the scripts below, and the bridge, say what they lack. */
+enum lack { NO_WORK_DIRECTORY = 91, NO_DIRECTORY, NO_PROGRAM, NO_SRUN, NO_PYSPARK };
+
+/* On a node. The arguments are the token, the current directory, and the command. */
+static const char node_script[] = "test -e \"$1\" || exit 91\n"
+				  "cd \"$2\" 2>/dev/null || exit 92\n"
+				  "export " SPW_NODE_VARIABLE "=\"$1\"\n"
+				  "shift 2\n"
+				  "command -v \"$1\" >/dev/null || exit 93\n"
+				  "exec \"$@\" 3<&0 4>&1 </dev/null >&2\n";
+
+/* The arguments are the node's number, from 1, and the command. */
+static const char slurm_script[] =
+	"command -v srun >/dev/null || exit 94\n"
+	"node=$(scontrol show hostnames \"$SLURM_JOB_NODELIST\" | sed -n \"$1p\")\n"
+	"shift\n"
+	"exec srun --nodes=1 --ntasks=1 --ntasks-per-node=1 --nodelist=\"$node\" --overlap --whole "
+	"--mpi=none --export=ALL --unbuffered --quiet --job-name=spillway \"$@\"\n";
+
+/* The arguments are the bridge's source, then its own. */
+static const char spark_script[] = "python=${PYSPARK_DRIVER_PYTHON:-${PYSPARK_PYTHON:-python3}}\n"
+				   "command -v \"$python\" >/dev/null || exit 95\n"
+				   "exec \"$python\" -c \"$@\"\n";
+
+/* In the library, so that there is no file to install or to find. */
+__asm__(".pushsection .rodata\n"
+	"spw_spark_bridge:\n"
+	".incbin \"engine/executor/cluster/spark_bridge.py\"\n"
+	".byte 0\n"
+	".popsection\n");
+extern const char spw_spark_bridge[] __attribute__((visibility("hidden")));
+
+/* A command's arguments, each ended by a NUL. After a failure, additions do nothing. */
+struct words {
+	struct spw_env *env;
+	struct spw_buffer text;
+	int rc;
+};
+
+static void add(struct words *words, const char *word)
+{
+	if (words->rc == SPW_OK)
+		words->rc = spw_buffer_append(words->env, &words->text, word, strlen(word) + 1);
+}
+
+static void add_script(struct words *words, const char *script)
+{
+	add(words, "/bin/sh");
+	add(words, "-c");
+	add(words, script);
+	add(words, "spillway");
+}
+
+static void add_link_target(struct words *words, const char *link)
+{
+	char path[PATH_MAX];
+
+	if (realpath(link, path) != NULL)
+		add(words, path);
+	else if (words->rc == SPW_OK)
+		words->rc = spw_error_system(&words->env->error, errno, "following %s", link);
+}
+
+static void add_own_arguments(struct words *words)
+{
+	static const char path[] = "/proc/self/cmdline";
+	FILE *file = fopen(path, "re");
+	char *word = NULL;
+	size_t capacity = 0;
+
+	for (size_t i = 0; file != NULL && getdelim(&word, &capacity, '\0', file) > 0; i++) {
+		if (i > 0)
+			add(words, word);
+	}
+	if ((file == NULL || !feof(file)) && words->rc == SPW_OK)
+		words->rc = spw_error_system(&words->env->error, errno, "reading %s", path);
+	free(word);
+	if (file != NULL)
+		(void)fclose(file);
+}
+
+static void add_node_command(struct words *words, const spw_job *job, const char *token)
+{
+	add_script(words, node_script);
+	add(words, token);
+	add_link_target(words, "/proc/self/cwd");
+	if (job->settings.node_command[0] != '\0') {
+		add_script(words, job->settings.node_command);
+	} else {
+		add_link_target(words, "/proc/self/exe");
+		add_own_arguments(words);
+	}
+}
+
+static void add_launcher(struct words *words, const spw_job *job, unsigned number,
+			 const char *token)
+{
+	char text[32];
+
+	if (spw_settings_use_slurm(&job->settings)) {
+		(void)snprintf(text, sizeof(text), "%u", number + 1);
+		add_script(words, slurm_script);
+		add(words, text);
+		return;
+	}
+	(void)snprintf(text, sizeof(text), "%.0f", job->settings.heartbeat * 1000);
+	add_script(words, spark_script);
+	add(words, spw_spark_bridge);
+	add(words, job->settings.cluster);
+	add(words, text);
+	add(words, token);
+}
+
+/* In a group of its own: a terminal's Ctrl-C is for the coordinator. Returns an errno. */
+static int spawn(char *const *arguments, int socket, pid_t *process)
+{
+	const short flags = POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK;
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t none;
+	int cause = posix_spawn_file_actions_init(&actions);
+
+	if (cause != 0)
+		return cause;
+	(void)sigemptyset(&none);
+	cause = posix_spawnattr_init(&attributes);
+	if (cause == 0) {
+		(void)posix_spawnattr_setsigmask(&attributes, &none);
+		(void)posix_spawnattr_setflags(&attributes, flags);
+		cause = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+		if (cause == 0)
+			cause = posix_spawn_file_actions_adddup2(&actions, socket, STDOUT_FILENO);
+		if (cause == 0)
+			cause = posix_spawn(process, "/bin/sh", &actions, &attributes, arguments,
+					    environ);
+		(void)posix_spawnattr_destroy(&attributes);
+	}
+	(void)posix_spawn_file_actions_destroy(&actions);
+	return cause;
+}
+
+int spw_launch(spw_job *job, unsigned number, const char *token, int socket, pid_t *process)
+{
+	struct spw_env *env = &job->env;
+	struct words words = { .env = env };
+	struct spw_buffer arguments = { 0 };
+	char *word = NULL;
+	int rc;
+
+	add_launcher(&words, job, number, token);
+	add_node_command(&words, job, token);
+	rc = words.rc;
+	for (size_t at = 0; at < words.text.size && rc == SPW_OK; at += strlen(word) + 1) {
+		word = (char *)words.text.data + at;
+		rc = spw_buffer_append(env, &arguments, &word, sizeof(word));
+	}
+	word = NULL;
+	if (rc == SPW_OK)
+		rc = spw_buffer_append(env, &arguments, &word, sizeof(word));
+	if (rc == SPW_OK) {
+		int cause = spawn(SPW_ITEMS(arguments, char *), socket, process);
+
+		if (cause != 0)
+			rc = spw_error_system(&env->error, cause, "starting the cluster's nodes");
+	}
+	spw_buffer_release(env, &arguments);
+	spw_buffer_release(env, &words.text);
+	return rc;
+}
+
+int spw_launch_count(spw_job *job, unsigned *count)
+{
+	const char *given = getenv("SLURM_JOB_NUM_NODES");
+	unsigned long nodes = given != NULL ? strtoul(given, NULL, 10) : 0;
+
+	if (!spw_settings_use_slurm(&job->settings))
+		nodes = 1;
+	if (nodes == 0 || nodes > MOST_NODES)
+		return spw_error_set(&job->env.error, SPW_EINVAL,
+				     "there is no Slurm allocation here; run the job inside sbatch "
+				     "or salloc");
+	*count = (unsigned)nodes;
+	return SPW_OK;
+}
+
+int spw_launch_diagnose(spw_job *job, int status)
+{
+	struct spw_error *error = &job->env.error;
+
+	switch (WIFEXITED(status) ? WEXITSTATUS(status) : 0) {
+	case NO_WORK_DIRECTORY:
+		return spw_error_set(error, SPW_EIO,
+				     "a node cannot see the work directory %s; name one on a "
+				     "shared file system with --work-dir",
+				     job->workdir.path);
+	case NO_DIRECTORY:
+		return spw_error_set(error, SPW_EIO,
+				     "a node cannot see the current directory; start the job from "
+				     "one on a shared file system");
+	case NO_PROGRAM:
+		return spw_error_set(error, SPW_EIO,
+				     "a node cannot see this executable; install it at the same "
+				     "path on every node");
+	case NO_SRUN:
+		return spw_error_set(error, SPW_EINVAL, "Slurm's srun is not on the PATH");
+	case NO_PYSPARK:
+		return spw_error_set(error, SPW_EINVAL,
+				     "PySpark is missing; set SPARK_HOME, or set PYSPARK_PYTHON to "
+				     "a Python that has it");
+	default:
+		return SPW_OK;
+	}
+}

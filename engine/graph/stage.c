@@ -1,0 +1,348 @@
+#include "engine/graph/stage.h"
+
+#include "engine/checkpoint/counters.h"
+
+enum entry_kind { ENTRY_HEADER = 'h', ENTRY_CUTS = 'c', ENTRY_PIECE = 'p', ENTRY_CARRY = 'y' };
+
+struct __attribute__((packed)) entry_key {
+	uint8_t kind;
+	struct spw_digest shape;
+	uint64_t start; /* of a piece: big-endian, so that pieces are stored in order */
+};
+
+#define STAGE_KEY_SIZE offsetof(struct entry_key, start)
+
+static struct entry_key key_of(enum entry_kind kind, struct spw_digest shape, uint64_t start)
+{
+	return (struct entry_key){ kind, shape, __builtin_bswap64(start) };
+}
+
+static int scan(spw_job *job, enum entry_kind kind, const struct spw_digest *shape,
+		spw_db_visitor *visit, void *argument)
+{
+	struct entry_key key = { .kind = kind };
+
+	if (shape != NULL)
+		key.shape = *shape;
+	return spw_db_scan(job->db, spw_bytes(&key, shape != NULL ? STAGE_KEY_SIZE : 1), visit,
+			   argument);
+}
+
+static void forget(spw_job *job, enum entry_kind kind, struct spw_digest shape)
+{
+	struct entry_key key = key_of(kind, shape, 0);
+
+	spw_db_remove_prefix(job->db, spw_bytes(&key, STAGE_KEY_SIZE));
+}
+
+/* Takes `size` bytes off the front of a stored value. */
+static int take(spw_job *job, struct spw_slice *value, size_t size, struct spw_slice *front)
+{
+	if (value->size < size)
+		return spw_error_set(
+			&job->env.error, SPW_ECORRUPT,
+			"the checkpoint in %s is malformed; run the job with --restart",
+			job->workdir.path);
+	*front = spw_bytes(value->data, size);
+	*value = spw_bytes((const uint8_t *)value->data + size, value->size - size);
+	return SPW_OK;
+}
+
+static int take_struct(spw_job *job, struct spw_slice *value, void *object, size_t size)
+{
+	struct spw_slice front;
+	int rc = take(job, value, size, &front);
+
+	if (rc == SPW_OK)
+		memcpy(object, front.data, size);
+	return rc;
+}
+
+void spw_stage_release(spw_dataset *node)
+{
+	if (node->stage == NULL)
+		return;
+	spw_stage_close(node);
+	spw_buffer_release(&node->job->env, &node->stage->counters);
+}
+
+static int load_header(void *argument, struct spw_slice key, struct spw_slice value)
+{
+	spw_dataset *node = argument;
+	struct spw_stage *stage = node->stage;
+	int rc = take_struct(node->job, &value, &stage->header, sizeof(stage->header));
+
+	(void)key;
+	if (rc < 0)
+		return rc;
+	node->too_lenient |=
+		(uint64_t)spw_counters_get(value, SPW_BAD_RECORDS) > node->job->settings.skip_bad;
+	stage->stale = node->too_lenient || spw_stage_outdated(node) ||
+		       spw_counters_get(value, SPW_UNREUSABLE) > 0 ||
+		       !spw_digest_equal(stage->header.stamp, node->stamp);
+	return value.size > 0 ? spw_buffer_assign(&node->job->env, &stage->counters, value)
+			      : SPW_OK;
+}
+
+int spw_stage_load(spw_dataset *node)
+{
+	return scan(node->job, ENTRY_HEADER, &node->shape, load_header, node);
+}
+
+struct header_scan {
+	spw_job *job;
+	spw_header_visitor *visit;
+	void *argument;
+};
+
+static int parse_header(void *argument, struct spw_slice key, struct spw_slice value)
+{
+	const struct header_scan *headers = argument;
+	struct spw_stage_header header;
+	struct entry_key parsed;
+	int rc = take_struct(headers->job, &key, &parsed, STAGE_KEY_SIZE);
+
+	if (rc == SPW_OK)
+		rc = take_struct(headers->job, &value, &header, sizeof(header));
+	return rc < 0 ? rc : headers->visit(headers->argument, parsed.shape, &header);
+}
+
+int spw_headers_scan(spw_job *job, spw_header_visitor *visit, void *argument)
+{
+	struct header_scan headers = { job, visit, argument };
+
+	return scan(job, ENTRY_HEADER, NULL, parse_header, &headers);
+}
+
+struct piece_scan {
+	spw_job *job;
+	spw_piece_visitor *visit;
+	void *argument;
+};
+
+static int parse_piece(void *argument, struct spw_slice key, struct spw_slice value)
+{
+	const struct piece_scan *pieces = argument;
+	struct spw_piece piece;
+	int rc = take_struct(pieces->job, &value, &piece.header, sizeof(piece.header));
+
+	(void)key;
+	if (rc == SPW_OK)
+		rc = take(pieces->job, &value, piece.header.segments_size, &piece.segments);
+	piece.counters = value;
+	return rc < 0 ? rc : pieces->visit(pieces->argument, &piece);
+}
+
+int spw_pieces_scan(spw_job *job, const struct spw_digest *shape, spw_piece_visitor *visit,
+		    void *argument)
+{
+	struct piece_scan pieces = { job, visit, argument };
+
+	return scan(job, ENTRY_PIECE, shape, parse_piece, &pieces);
+}
+
+struct buffer_filling {
+	spw_job *job;
+	struct spw_buffer *buffer;
+};
+
+static int copy_value(void *argument, struct spw_slice key, struct spw_slice value)
+{
+	const struct buffer_filling *filling = argument;
+
+	(void)key;
+	return spw_buffer_assign(&filling->job->env, filling->buffer, value);
+}
+
+int spw_stage_load_cuts(spw_dataset *node, struct spw_buffer *cuts)
+{
+	struct buffer_filling filling = { node->job, cuts };
+
+	return scan(node->job, ENTRY_CUTS, &node->shape, copy_value, &filling);
+}
+
+int spw_stage_load_carry(spw_dataset *node, struct spw_buffer *carry)
+{
+	struct buffer_filling filling = { node->job, carry };
+
+	return scan(node->job, ENTRY_CARRY, &node->shape, copy_value, &filling);
+}
+
+static int gather_piece(void *argument, const struct spw_piece *piece)
+{
+	spw_dataset *node = argument;
+	struct spw_stage *stage = node->stage;
+	uint64_t *sizes = SPW_ITEMS(stage->bounds, uint64_t) + 1;
+	int rc = SPW_OK;
+
+	for (size_t i = 0; i < spw_piece_segment_count(piece) && rc == SPW_OK; i++) {
+		struct spw_segment segment = spw_piece_segment(piece, i);
+
+		/* In any other stage, each piece continues the one before. */
+		if (node->kind != SPW_NODE_SHUFFLE)
+			segment.starts_run = stage->segments.size == 0;
+		if (node->kind == SPW_NODE_STORE)
+			sizes[spw_min(piece->header.partition, node->partitions - 1)] +=
+				segment.weight;
+		rc = spw_buffer_append(&node->job->env, &stage->segments, &segment,
+				       sizeof(segment));
+	}
+	return rc;
+}
+
+int spw_stage_open(spw_dataset *node)
+{
+	struct spw_stage *stage = node->stage;
+	size_t count = node->kind == SPW_NODE_STORE ? node->partitions + 1 : 1;
+	uint64_t *bounds;
+	int rc;
+
+	if (stage->open)
+		return SPW_OK;
+	rc = spw_buffer_reserve(&node->job->env, &stage->bounds, count * sizeof(*bounds));
+	if (rc < 0)
+		return rc;
+	stage->bounds.size = count * sizeof(*bounds);
+	bounds = memset(stage->bounds.data, 0, stage->bounds.size);
+	stage->segments.size = 0;
+	rc = spw_pieces_scan(node->job, &node->shape, gather_piece, node);
+	for (size_t i = 1; i < count; i++)
+		bounds[i] += bounds[i - 1];
+	stage->open = rc == SPW_OK;
+	return rc;
+}
+
+void spw_stage_close(spw_dataset *node)
+{
+	spw_buffer_release(&node->job->env, &node->stage->segments);
+	spw_buffer_release(&node->job->env, &node->stage->bounds);
+	spw_buffer_release(&node->job->env, &node->stage->bytes);
+	node->stage->open = false;
+}
+
+void spw_stage_put_header(spw_dataset *node)
+{
+	struct spw_stage *stage = node->stage;
+	struct entry_key key = key_of(ENTRY_HEADER, node->shape, 0);
+	struct spw_slice value[] = { spw_bytes(&stage->header, sizeof(stage->header)),
+				     spw_buffer_slice(&stage->counters) };
+
+	spw_db_put(node->job->db, spw_bytes(&key, STAGE_KEY_SIZE), value, SPW_COUNT(value));
+}
+
+void spw_stage_put_cuts(spw_dataset *node, struct spw_slice cuts)
+{
+	struct entry_key key = key_of(ENTRY_CUTS, node->shape, 0);
+
+	spw_db_put(node->job->db, spw_bytes(&key, STAGE_KEY_SIZE), &cuts, 1);
+}
+
+void spw_stage_put_carry(spw_dataset *node, struct spw_slice carry)
+{
+	struct entry_key key = key_of(ENTRY_CARRY, node->shape, 0);
+
+	if (carry.size > 0)
+		spw_db_put(node->job->db, spw_bytes(&key, STAGE_KEY_SIZE), &carry, 1);
+	else
+		forget(node->job, ENTRY_CARRY, node->shape);
+}
+
+void spw_stage_put_piece(spw_dataset *node, const struct spw_piece *piece)
+{
+	struct entry_key key = key_of(ENTRY_PIECE, node->shape, piece->header.start);
+	struct spw_piece_header header = piece->header;
+	struct spw_slice value[] = { spw_bytes(&header, sizeof(header)), piece->segments,
+				     piece->counters };
+
+	header.segments_size = piece->segments.size;
+	spw_db_put(node->job->db, spw_bytes(&key, sizeof(key)), value, SPW_COUNT(value));
+}
+
+int spw_stage_commit_piece(spw_dataset *node, const struct spw_piece *piece)
+{
+	int rc;
+
+	spw_stage_put_piece(node, piece);
+	rc = spw_db_commit(node->job->db);
+	node->job->has_work |= rc == SPW_OK && !node->streamed;
+	return rc;
+}
+
+void spw_stage_forget_piece(spw_dataset *node, uint64_t start)
+{
+	struct entry_key key = key_of(ENTRY_PIECE, node->shape, start);
+
+	spw_db_remove_prefix(node->job->db, spw_bytes(&key, sizeof(key)));
+}
+
+void spw_forget_pieces(spw_job *job, struct spw_digest shape)
+{
+	forget(job, ENTRY_PIECE, shape);
+	forget(job, ENTRY_CUTS, shape);
+	forget(job, ENTRY_CARRY, shape);
+}
+
+void spw_forget_stage(spw_job *job, struct spw_digest shape)
+{
+	spw_forget_pieces(job, shape);
+	forget(job, ENTRY_HEADER, shape);
+}
+
+int spw_piece_list_ids(spw_job *job, const struct spw_piece *piece, struct spw_buffer *ids)
+{
+	int rc = SPW_OK;
+
+	for (size_t i = 0; i < spw_piece_segment_count(piece) && rc == SPW_OK; i++) {
+		uint64_t id = spw_piece_segment(piece, i).id;
+
+		rc = spw_buffer_append(&job->env, ids, &id, sizeof(id));
+	}
+	return rc;
+}
+
+static int list_ids(void *argument, const struct spw_piece *piece)
+{
+	const struct buffer_filling *filling = argument;
+
+	return spw_piece_list_ids(filling->job, piece, filling->buffer);
+}
+
+int spw_stage_list_ids(spw_job *job, const struct spw_digest *shape, struct spw_buffer *ids)
+{
+	struct buffer_filling filling = { job, ids };
+
+	return spw_pieces_scan(job, shape, list_ids, &filling);
+}
+
+int spw_commit_and_delete(spw_job *job, struct spw_buffer *ids, int rc)
+{
+	if (rc >= 0)
+		rc = spw_db_commit_and_settle(job->db);
+	for (size_t i = 0; i < SPW_LENGTH(*ids, uint64_t) && rc >= 0; i++)
+		rc = spw_path_remove(
+			&job->env, spw_segment_path(&job->env, SPW_ITEMS(*ids, uint64_t)[i]).text);
+	spw_buffer_release(&job->env, ids);
+	return rc < 0 ? rc : SPW_OK;
+}
+
+int spw_stage_discard(spw_dataset *node)
+{
+	struct spw_stage_header *header = &node->stage->header;
+	struct spw_buffer ids = { 0 };
+	int rc = spw_stage_list_ids(node->job, &node->shape, &ids);
+
+	if (rc == SPW_OK) {
+		header->state = SPW_STAGE_ABSENT;
+		header->merged = false;
+		spw_stage_close(node);
+		spw_forget_pieces(node->job, node->shape);
+		spw_stage_put_header(node);
+	}
+	rc = spw_commit_and_delete(node->job, &ids, rc);
+	/* The pieces may still be there. A basis that no plan has gets them discarded again. */
+	if (rc < 0 && header->state == SPW_STAGE_ABSENT) {
+		header->state = SPW_STAGE_PARTIAL;
+		header->basis = (struct spw_digest){ UINT64_MAX, UINT64_MAX };
+	}
+	return rc;
+}

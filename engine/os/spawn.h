@@ -1,0 +1,35 @@
+/*
+ * engine/os/spawn.h - a command in a process group that cannot outlive this process.
+ *
+ * A worker may die of SIGKILL, and PR_SET_PDEATHSIG would not reach what the command
+ * starts in turn. So the group's leader is a guard, which waits on a pipe that only this
+ * process holds and kills the group when that closes. Nothing is forked: a copy of a
+ * worker would be large, and unsafe while direct I/O is in flight.
+ */
+#ifndef SPW_ENGINE_OS_SPAWN_H
+#define SPW_ENGINE_OS_SPAWN_H
+
+#include <spillway/pipe.h>
+#include <sys/types.h>
+
+/* The command's three standard streams go by their own numbers. */
+enum { SPW_STANDARD_STREAMS = 3, SPW_LIFELINE = 3, SPW_SPAWN_PIPES };
+
+struct spw_spawn {
+	pid_t guard;               /* 0 if there is none */
+	pid_t command;             /* 0 once it has been waited for */
+	int ends[SPW_SPAWN_PIPES]; /* this side of each pipe, which never blocks; -1 if closed */
+};
+
+/* Returns 0 or an errno. Either way the spawn must be released. */
+int spw_spawn_start(struct spw_spawn *spawn, const struct spw_command *command);
+
+/* Like write() to its standard input, but without SIGPIPE. */
+ssize_t spw_spawn_write(const struct spw_spawn *spawn, struct spw_slice bytes);
+
+void spw_spawn_close(struct spw_spawn *spawn, int pipe);
+
+/* Kills the group. */
+void spw_spawn_release(struct spw_spawn *spawn);
+
+#endif

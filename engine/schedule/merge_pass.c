@@ -1,0 +1,244 @@
+#include "engine/schedule/merge_pass.h"
+
+#include "engine/executor/worker.h"
+#include "engine/schedule/phase.h"
+#include "spill/merge.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+/* For the socket, the output, the directory, an index page, and a function's own. */
+#define OTHER_FILES 8
+
+/* Narrower merges cost more in passes than their workers save. */
+#define LEAST_FAN_IN 5
+
+struct limits {
+	size_t files;
+	size_t reading; /* memory for merges beside a stage's other work */
+};
+
+/* Runs, as a part of a stage's list. */
+struct window {
+	struct spw_run segments;
+	size_t runs;
+	uint64_t weight;
+	size_t cost;
+};
+
+static size_t file_limit(const struct spw_plan *plan)
+{
+	struct rlimit limit = { 0 };
+	size_t taken = OTHER_FILES;
+	size_t files;
+
+	(void)getrlimit(RLIMIT_NOFILE, &limit);
+	files = plan->node->job->settings.workers > 0 ? limit.rlim_max : limit.rlim_cur;
+	files = spw_min(files, SPW_WORKER_FILES);
+	/* Descriptors are handed out from the bottom, so a long gap is the end of them. */
+	for (size_t fd = 0, gap = 0; fd < files && gap < 64; fd++) {
+		bool open = fcntl((int)fd, F_GETFD) >= 0;
+
+		taken += open;
+		gap = open ? 0 : gap + 1;
+	}
+	return spw_max(files - spw_min(taken, files), 2);
+}
+
+static struct window whole(struct spw_run list)
+{
+	struct window all = { .segments = list };
+	struct spw_segment totals = spw_run_totals(list);
+	struct spw_run run;
+
+	all.weight = totals.weight;
+	all.cost = spw_merge_fixed_cost(totals.largest_record);
+	for (; spw_run_take(&list, &run); all.runs++)
+		all.cost += spw_merge_run_cost(run);
+	return all;
+}
+
+static struct spw_run leg_runs(const struct spw_leg *leg, size_t input)
+{
+	if (input >= leg->input_count)
+		return (struct spw_run){ NULL, 0 };
+	return spw_stage_runs(spw_leg_input(leg, input));
+}
+
+/* How many runs are in the way, and which input has the most. */
+static size_t surplus(const struct spw_leg *leg, const struct limits *limits, spw_dataset **fullest)
+{
+	struct window first = whole(leg_runs(leg, 0));
+	struct window second = whole(leg_runs(leg, 1));
+	size_t runs = first.runs + second.runs;
+	size_t cost = first.cost + second.cost;
+	size_t excess = runs - spw_min(limits->files, runs);
+
+	if (first.runs <= 1 && second.runs <= 1)
+		return 0;
+	if (cost > limits->reading)
+		excess = spw_max(excess, spw_fraction(runs, cost - limits->reading, cost) + 1);
+	*fullest = spw_leg_input(leg, second.runs > first.runs);
+	return excess;
+}
+
+static double price(const struct window *window)
+{
+	return (double)window->weight / (double)(window->runs - 1);
+}
+
+/* Of up to `most` runs that one merge can open: the least weight for each run that goes. */
+static struct window cheapest(struct spw_run list, size_t most, size_t memory)
+{
+	struct window window = { .segments = { list.segments, 0 } };
+	struct window best = { .runs = 0 };
+	struct spw_run run;
+
+	window.cost = spw_merge_fixed_cost(spw_run_totals(list).largest_record);
+	while (spw_run_take(&list, &run)) {
+		window.segments.count += run.count;
+		window.runs++;
+		window.weight += spw_run_totals(run).weight;
+		window.cost += spw_merge_run_cost(run);
+		while (window.runs > 2 && (window.runs > most || window.cost > memory)) {
+			spw_run_take(&window.segments, &run);
+			window.runs--;
+			window.weight -= spw_run_totals(run).weight;
+			window.cost -= spw_merge_run_cost(run);
+		}
+		if (window.runs >= 2 && (best.runs == 0 || price(&window) < price(&best)))
+			best = window;
+	}
+	return best;
+}
+
+static int replace_runs(spw_dataset *shuffle, struct spw_run old, const spw_dataset *merge)
+{
+	spw_job *job = shuffle->job;
+	struct spw_run all = spw_stage_runs(shuffle);
+	size_t before = (size_t)(old.segments - all.segments) * sizeof(*all.segments);
+	size_t after = before + old.count * sizeof(*all.segments);
+	const struct spw_buffer *segments = &shuffle->stage->segments;
+	const struct spw_slice parts[] = { { segments->data, before },
+					   spw_buffer_slice(&merge->stage->segments),
+					   { segments->data + after, segments->size - after } };
+	struct spw_piece gone = { .segments = { old.segments, after - before } };
+	struct spw_piece piece = { .header.end = UINT64_MAX };
+	struct spw_buffer list = { 0 };
+	struct spw_buffer ids = { 0 };
+	int rc = spw_piece_list_ids(job, &gone, &ids);
+
+	for (size_t i = 0; i < SPW_COUNT(parts) && rc == SPW_OK; i++)
+		rc = spw_buffer_append(&job->env, &list, parts[i].data, parts[i].size);
+	if (rc == SPW_OK) {
+		piece.segments = spw_buffer_slice(&list);
+		shuffle->stage->header.merged = true;
+		spw_forget_stage(job, merge->shape);
+		spw_forget_pieces(job, shuffle->shape);
+		spw_stage_put_piece(shuffle, &piece);
+		spw_stage_put_header(shuffle);
+		spw_stage_close(shuffle);
+	}
+	spw_buffer_release(&job->env, &list);
+	rc = spw_commit_and_delete(job, &ids, rc);
+	return rc < 0 ? rc : spw_stage_open(shuffle);
+}
+
+static int merge_runs(spw_dataset *shuffle, struct spw_run runs, struct spw_shares shares,
+		      double from, double to)
+{
+	struct spw_stage stage = { 0 };
+	spw_dataset merge = { .kind = SPW_NODE_SORTED,
+			      .inputs = { shuffle },
+			      .job = shuffle->job,
+			      .shape = spw_merge_shape(shuffle->shape),
+			      .stamp = shuffle->stamp,
+			      .streamed = shuffle->streamed,
+			      .stage = &stage };
+	struct spw_plan plan;
+	int rc = spw_plan_merge(&plan, &merge, runs);
+
+	plan.shares = shares;
+	if (rc == SPW_OK)
+		rc = spw_stage_load(&merge);
+	if (rc == SPW_OK)
+		rc = spw_phase_run(&plan, from, to);
+	if (rc == SPW_OK)
+		rc = spw_stage_open(&merge);
+	if (rc == SPW_OK)
+		rc = replace_runs(shuffle, runs, &merge);
+	spw_plan_release(&plan);
+	spw_stage_release(&merge);
+	return rc;
+}
+
+/* For a task that does nothing but merge. */
+static size_t merging_memory(const struct spw_shares *shares)
+{
+	return shares->each / 8 * 5;
+}
+
+/* Long records leave room for few runs, so fewer workers merge them, with larger shares. */
+static int widen_shares(spw_job *job, struct spw_run list, struct spw_shares *shares)
+{
+	struct window all = whole(list);
+	size_t fixed = spw_merge_fixed_cost(spw_run_totals(list).largest_record);
+	size_t wanted = fixed + (all.cost - fixed) / spw_max(all.runs, LEAST_FAN_IN) * LEAST_FAN_IN;
+	int rc = SPW_OK;
+
+	while (rc == SPW_OK && shares->local > 1 && merging_memory(shares) < wanted)
+		rc = spw_shares_divide(job, shares->local / 2, shares);
+	return rc;
+}
+
+static int compact_leg(const struct spw_plan *plan, const struct spw_leg *leg,
+		       const struct limits *limits)
+{
+	spw_job *job = plan->node->job;
+	spw_dataset *shuffle = NULL;
+	size_t at_first = surplus(leg, limits, &shuffle);
+	uint64_t weight = whole(leg_runs(leg, 0)).weight + whole(leg_runs(leg, 1)).weight;
+	uint64_t merged = 0;
+	int rc = SPW_DONE;
+
+	job->progress.activity = "merge";
+	job->progress.seconds = 0;
+	for (size_t excess; rc >= 0 && (excess = surplus(leg, limits, &shuffle)) > 0;) {
+		struct spw_shares shares = plan->shares;
+		double from = 1 - (double)spw_min(excess, at_first) / (double)at_first;
+		struct window window;
+		double to;
+
+		rc = widen_shares(job, spw_stage_runs(shuffle), &shares);
+		if (rc < 0)
+			break;
+		window = cheapest(spw_stage_runs(shuffle), spw_min(excess + 1, limits->files),
+				  merging_memory(&shares));
+		to = from + (double)(window.runs - 1) / (double)at_first;
+		merged += window.weight;
+		rc = merge_runs(shuffle, window.segments, shares, from, to < 1 ? to : 1);
+	}
+	if (merged > 0)
+		job->stats[SPW_STAT_MERGE_PASSES] += (int64_t)((merged + weight - 1) / weight);
+	return rc;
+}
+
+int spw_compact(const struct spw_plan *plan)
+{
+	struct limits limits = { .reading = spw_share_allowance(plan->shares.each) };
+	int outcome = SPW_DONE;
+
+	for (size_t i = 0; i < spw_plan_leg_count(plan); i++) {
+		int rc;
+
+		if (spw_plan_leg(plan, i)->input_count == 0)
+			continue;
+		limits.files = file_limit(plan);
+		rc = compact_leg(plan, spw_plan_leg(plan, i), &limits);
+		if (rc < 0)
+			return rc;
+		if (rc == SPW_OK)
+			outcome = SPW_OK;
+	}
+	return outcome;
+}

@@ -1,0 +1,347 @@
+/*
+ * Nearly every group lies inside one batch of the merge. Its values are then lent in
+ * place, and rewinding resets an index. Only a group that reaches the end of its batch
+ * has its key copied, and keeps a history of the batches that it leaves behind. If that
+ * outgrows its bound, rewinding seeks in the runs: so nothing holds a whole group.
+ */
+#include "engine/task/groups.h"
+
+#include "engine/task/call.h"
+#include "engine/task/partitioner.h"
+
+struct spw_values {
+	struct spw_groups *groups;
+	struct spw_merge *merge;
+	struct spw_record *batch;
+	size_t count; /* 0 once the input has ended */
+
+	/* The group is the history, then batch[begin, end), and perhaps more if it is open. */
+	size_t begin, end;
+	size_t next;
+	bool open;
+	bool forgotten; /* some of it is not in the history */
+	struct spw_buffer history;
+	size_t replayed;
+
+	struct spw_slice last_key;
+};
+
+struct spw_groups {
+	struct spw_env *env;
+	spw_call *call;
+	struct spw_key_range range;
+	size_t prefix;
+	unsigned fields;
+	size_t history_limit;
+	struct spw_cut start; /* its key is the group's, with the prefix */
+	struct spw_buffer key_copy;
+	struct spw_values sides[2];
+};
+
+SPW_INLINE bool belongs(const struct spw_groups *groups, struct spw_slice key)
+{
+	struct spw_slice wanted = groups->start.key;
+
+	if (groups->fields == 0 ? key.size != wanted.size : key.size < wanted.size)
+		return false;
+	return spw_common_prefix(key.data, wanted.data, wanted.size) == wanted.size;
+}
+
+/* Finds the group's records in the batch, from values->begin on. */
+SPW_INLINE void delimit(struct spw_values *values)
+{
+	const struct spw_record *batch = values->batch;
+	size_t end = values->begin;
+
+	while (end < values->count && belongs(values->groups, batch[end].key)) {
+		struct spw_slice key = batch[end++].key;
+
+		/* The merge gives equal keys the same bytes. */
+		while (end < values->count && batch[end].key.data == key.data &&
+		       batch[end].key.size == key.size)
+			end++;
+	}
+	values->next = values->begin;
+	values->end = end;
+	values->open = end == values->count && end > 0;
+}
+
+static int fetch(struct spw_values *values)
+{
+	struct spw_groups *groups = values->groups;
+	int rc = spw_merge_next(values->merge, &values->batch, &values->count);
+
+	if (rc == SPW_OK)
+		rc = spw_job_check_cancel(groups->call->node->job, groups->env);
+	if (rc != SPW_OK)
+		values->count = 0;
+	values->begin = 0;
+	return spw_call_note(groups->call, rc);
+}
+
+static void remember_batch(struct spw_values *values)
+{
+	struct spw_buffer *history = &values->history;
+	size_t limit = values->groups->history_limit;
+
+	for (size_t i = values->begin; i < values->end && !values->forgotten; i++) {
+		struct spw_record record = values->batch[i];
+		/* Without a secondary sort every key is the group's, which is kept already. */
+		size_t key_size = values->groups->fields > 0 ? record.key.size : 0;
+		uint8_t *to = history->data + history->size;
+
+		if (history->size + 2 * SPW_VARINT_BOUND + key_size + record.value.size > limit) {
+			values->forgotten = true;
+			break;
+		}
+		to = spw_varint_put(spw_varint_put(to, key_size), record.value.size);
+		spw_copy(to, record.key.data, key_size);
+		spw_copy(to + key_size, record.value.data, record.value.size);
+		history->size = (size_t)(to + key_size + record.value.size - history->data);
+	}
+	values->replayed = history->size;
+}
+
+static struct spw_record replay(struct spw_values *values)
+{
+	const uint8_t *at = values->history.data + values->replayed;
+	struct spw_record record;
+
+	at = spw_varint_get(spw_varint_get(at, &record.key.size), &record.value.size);
+	record.key.data = at;
+	record.value.data = at + record.key.size;
+	values->replayed =
+		(size_t)(at + record.key.size + record.value.size - values->history.data);
+	if (values->groups->fields == 0)
+		record.key = values->groups->start.key;
+	return record;
+}
+
+static bool next_slowly(struct spw_values *values, struct spw_record *record)
+{
+	if (values->replayed < values->history.size) {
+		*record = replay(values);
+		return true;
+	}
+	remember_batch(values);
+	fetch(values);
+	delimit(values);
+	if (values->next == values->end)
+		return false;
+	*record = values->batch[values->next++];
+	return true;
+}
+
+SPW_INLINE bool next_record(struct spw_values *values, struct spw_record *record)
+{
+	if (SPW_LIKELY(values->replayed == values->history.size)) {
+		if (SPW_LIKELY(values->next < values->end)) {
+			*record = values->batch[values->next++];
+			return true;
+		}
+		if (!values->open)
+			return false;
+	}
+	return next_slowly(values, record);
+}
+
+bool spw_values_next(spw_values *values, struct spw_slice *value)
+{
+	struct spw_record record;
+
+	if (!next_record(values, &record))
+		return false;
+	values->last_key = record.key;
+	*value = record.value;
+	return true;
+}
+
+struct spw_slice spw_values_key(const spw_values *values)
+{
+	return spw_skip(values->last_key, values->groups->prefix);
+}
+
+static void clear_history(struct spw_values *values)
+{
+	values->history.size = 0;
+	values->replayed = 0;
+	values->forgotten = false;
+}
+
+static int seek_group(struct spw_values *values)
+{
+	struct spw_groups *groups = values->groups;
+	int rc = spw_merge_seek(values->merge, &groups->start, groups->range.upper);
+
+	clear_history(values);
+	values->count = 0;
+	values->begin = 0;
+	if (rc == SPW_OK)
+		rc = fetch(values);
+	delimit(values);
+	return rc < 0 ? spw_call_note(groups->call, rc) : SPW_OK;
+}
+
+int spw_values_rewind(spw_values *values)
+{
+	if (SPW_UNLIKELY(values->forgotten))
+		return seek_group(values);
+	values->replayed = 0;
+	values->next = values->begin;
+	return SPW_OK;
+}
+
+/* Passes whatever the function left unread. */
+SPW_INLINE void leave_group(struct spw_values *values)
+{
+	while (SPW_UNLIKELY(values->open)) {
+		fetch(values);
+		delimit(values);
+	}
+	values->begin = values->end;
+	clear_history(values);
+}
+
+/* Takes the least key that an input has yet to give. SPW_DONE if there is none. */
+SPW_INLINE int enter_group(struct spw_groups *groups, bool two)
+{
+	struct spw_values *left = &groups->sides[0];
+	struct spw_values *right = &groups->sides[1];
+	const struct spw_values *least = left;
+	struct spw_slice *key = &groups->start.key;
+	int rc = SPW_OK;
+
+	if (two && right->count > 0 &&
+	    (left->count == 0 ||
+	     spw_compare(right->batch[right->begin].key, left->batch[left->begin].key) < 0))
+		least = right;
+	if (least->count == 0)
+		return SPW_DONE;
+	*key = least->batch[least->begin].key;
+	if (!spw_group_key(key, groups->prefix, groups->fields))
+		return spw_refuse_short_key(groups->env, groups->fields);
+	delimit(left);
+	if (two)
+		delimit(right);
+	if (SPW_UNLIKELY(left->open | right->open)) {
+		rc = spw_buffer_assign(groups->env, &groups->key_copy, *key);
+		*key = spw_buffer_slice(&groups->key_copy);
+	}
+	left->last_key = *key;
+	right->last_key = *key;
+	return rc;
+}
+
+/* Inlined for one input and for two. */
+SPW_INLINE int run_groups(struct spw_groups *groups, spw_call *call, bool two)
+{
+	spw_cogroup_fn *group = call->node->operation->group;
+	struct spw_values *left = &groups->sides[0];
+	struct spw_values *right = &groups->sides[1];
+	int rc;
+
+	while ((rc = enter_group(groups, two)) == SPW_OK) {
+		rc = group(call, spw_skip(groups->start.key, groups->prefix), left, right);
+		if (SPW_UNLIKELY((rc | call->failure) != SPW_OK || call->satisfied))
+			return spw_call_settle(call, rc);
+		leave_group(left);
+		if (two)
+			leave_group(right);
+	}
+	return call->failure < 0 ? call->failure : rc;
+}
+
+int spw_groups_run(struct spw_groups *groups, spw_call *call)
+{
+	bool two = groups->sides[1].merge != NULL;
+
+	groups->call = call;
+	if (call->stopped)
+		return SPW_DONE;
+	if (fetch(&groups->sides[0]) < 0 || (two && fetch(&groups->sides[1]) < 0))
+		return call->failure;
+	return two ? run_groups(groups, call, true) : run_groups(groups, call, false);
+}
+
+static int pair_with_nothing(spw_call *call, struct spw_slice key, spw_values *values, bool on_left)
+{
+	spw_pair_fn *pair = (spw_pair_fn *)call->node->code;
+	struct spw_record record;
+	int rc = SPW_OK;
+
+	while (rc == SPW_OK && next_record(values, &record)) {
+		record.key = key;
+		rc = on_left ? pair(call, &record, NULL) : pair(call, NULL, &record);
+	}
+	return rc;
+}
+
+int spw_join_group(spw_call *call, struct spw_slice key, spw_values *left, spw_values *right)
+{
+	spw_pair_fn *pair = (spw_pair_fn *)call->node->code;
+	enum spw_join_kind kind = (enum spw_join_kind)call->node->numbers[1];
+	struct spw_record first;
+	struct spw_record second;
+	int rc = SPW_OK;
+
+	if (right->begin == right->end)
+		return kind == SPW_LEFT_JOIN || kind == SPW_FULL_JOIN
+			       ? pair_with_nothing(call, key, left, true)
+			       : SPW_OK;
+	if (left->begin == left->end)
+		return kind == SPW_RIGHT_JOIN || kind == SPW_FULL_JOIN
+			       ? pair_with_nothing(call, key, right, false)
+			       : SPW_OK;
+	while (rc == SPW_OK && next_record(left, &first)) {
+		first.key = key;
+		rc = spw_values_rewind(right);
+		while (rc == SPW_OK && next_record(right, &second)) {
+			second.key = key;
+			rc = pair(call, &first, &second);
+		}
+	}
+	return rc;
+}
+
+struct spw_groups *spw_groups_new(struct spw_task *task, struct spw_key_range range)
+{
+	const struct spw_leg *leg = task->leg;
+	struct spw_env *env = task->env;
+	struct spw_groups *groups = spw_new(env, sizeof(*groups));
+	int rc = SPW_OK;
+
+	if (groups == NULL)
+		return NULL;
+	groups->env = env;
+	groups->range = range;
+	groups->prefix = spw_prefix_size(leg->source->partitions);
+	groups->fields = leg->source->numbers[0];
+	groups->history_limit = spw_min(env->budget.limit / 64, 8 * SPW_MIB);
+	for (size_t i = 0; i < leg->input_count && rc == SPW_OK; i++) {
+		struct spw_values *values = &groups->sides[i];
+
+		values->groups = groups;
+		rc = spw_buffer_reserve(env, &values->history, groups->history_limit);
+		if (rc == SPW_OK)
+			rc = spw_merge_open(&values->merge, env, leg->runs[i],
+					    spw_merge_memory(env) / leg->input_count);
+		if (rc == SPW_OK)
+			rc = spw_merge_seek(values->merge, range.lower, range.upper);
+	}
+	if (rc == SPW_OK)
+		return groups;
+	spw_groups_free(groups);
+	return NULL;
+}
+
+void spw_groups_free(struct spw_groups *groups)
+{
+	if (groups == NULL)
+		return;
+	for (size_t i = 0; i < SPW_COUNT(groups->sides); i++) {
+		spw_merge_free(groups->sides[i].merge);
+		spw_buffer_release(groups->env, &groups->sides[i].history);
+	}
+	spw_buffer_release(groups->env, &groups->key_copy);
+	spw_delete(groups->env, groups);
+}

@@ -1,0 +1,22 @@
+/* engine/task/groups.h - one or two sorted inputs, as keys with streams of values. */
+#ifndef SPW_ENGINE_TASK_GROUPS_H
+#define SPW_ENGINE_TASK_GROUPS_H
+
+#include "engine/task/readers.h"
+#include "engine/task/task.h"
+
+struct spw_groups;
+
+/* For a task whose leg starts with a group node. NULL means that the error is set. */
+struct spw_groups *spw_groups_new(struct spw_task *task, struct spw_key_range range);
+
+/* Calls that node's operator for each key. */
+int spw_groups_run(struct spw_groups *groups, spw_call *call);
+
+/* Accepts NULL. */
+void spw_groups_free(struct spw_groups *groups);
+
+/* The operator of spw_join(), whose kind is the node's numbers[1]. */
+spw_cogroup_fn spw_join_group;
+
+#endif

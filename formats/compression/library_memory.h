@@ -1,0 +1,37 @@
+/*
+ * formats/compression/library_memory.h - the budget, as an allocator for compression libraries.
+ *
+ * Forks leave this memory behind, so a coordinator that writes to it pays for it once.
+ * A decoder's window is as large as its archive says, even 2 GiB for a few lines, but is
+ * filled from the front. So it counts only as far as it has been filled.
+ */
+#ifndef SPW_FORMATS_COMPRESSION_LIBRARY_MEMORY_H
+#define SPW_FORMATS_COMPRESSION_LIBRARY_MEMORY_H
+
+#include "spill/env.h"
+
+/* All zero but for `env` is empty. */
+struct spw_library_memory {
+	struct spw_env *env;
+	struct spw_buffer blocks[32];
+	struct spw_mapping window;
+	size_t filled; /* of the window, and so charged */
+};
+
+/* In the shape that zstd calls, with the heap as `argument`. NULL means that env->error is set. */
+void *spw_library_memory_allocate(void *argument, size_t size);
+void spw_library_memory_free(void *argument, void *address);
+
+/* In the shape that zlib calls. */
+void *spw_library_memory_allocate_items(void *heap, unsigned count, unsigned size);
+
+/* Counts `size` more bytes of the window, if there are as many. */
+int spw_library_memory_fill(struct spw_library_memory *heap, size_t size);
+
+/* What it will take once the window is full. */
+size_t spw_library_memory_size(const struct spw_library_memory *heap);
+
+/* Frees all that is left. */
+void spw_library_memory_release(struct spw_library_memory *heap);
+
+#endif

@@ -1,0 +1,259 @@
+#include "formats/compression/unpacker.h"
+
+#include "formats/compression/library_memory.h"
+
+#define ZLIB_CONST
+#define ZSTD_STATIC_LINKING_ONLY /* for a context with our allocator */
+#include <bzlib.h>
+#include <lzma.h>
+#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+enum outcome { GOES_ON, MEMBER_ENDED, NO_MEMORY, DAMAGED };
+
+/* What one call to a library has left of its input and of its room. */
+struct flow {
+	const uint8_t *from;
+	size_t available;
+	uint8_t *to;
+	size_t room;
+	const char *problem; /* of damaged data, if the library tells */
+};
+
+struct spw_unpacker {
+	struct spw_library_memory heap;
+	enum spw_archive archive;
+	bool in_member;
+	uint64_t members; /* begun */
+	uint64_t offset;  /* in the archive */
+	z_stream gzip;
+	ZSTD_DCtx *zstd;
+	bz_stream bzip2;
+	lzma_stream xz;
+	lzma_allocator xz_allocator;
+};
+
+static bool begin_gzip(struct spw_unpacker *unpacker)
+{
+	z_stream *stream = &unpacker->gzip;
+
+	if (unpacker->members > 0)
+		return inflateReset(stream) == Z_OK;
+	*stream = (z_stream){ .zalloc = spw_library_memory_allocate_items,
+			      .zfree = spw_library_memory_free,
+			      .opaque = &unpacker->heap };
+	return inflateInit2(stream, SPW_GZIP_WINDOW_BITS) == Z_OK;
+}
+
+static enum outcome run_gzip(struct spw_unpacker *unpacker, struct flow *flow)
+{
+	z_stream *stream = &unpacker->gzip;
+	int status;
+
+	stream->next_in = flow->from;
+	stream->avail_in = flow->available;
+	stream->next_out = flow->to;
+	stream->avail_out = flow->room;
+	status = inflate(stream, Z_NO_FLUSH);
+	flow->available = stream->avail_in;
+	flow->room = stream->avail_out;
+	flow->problem = stream->msg;
+	if (status == Z_OK || status == Z_BUF_ERROR)
+		return GOES_ON;
+	if (status == Z_STREAM_END)
+		return MEMBER_ENDED;
+	return status == Z_MEM_ERROR ? NO_MEMORY : DAMAGED;
+}
+
+static bool begin_zstd(struct spw_unpacker *unpacker)
+{
+	ZSTD_customMem allocator = { spw_library_memory_allocate, spw_library_memory_free,
+				     &unpacker->heap };
+
+	if (unpacker->members > 0)
+		return true;
+	unpacker->zstd = ZSTD_createDCtx_advanced(allocator);
+	return unpacker->zstd != NULL &&
+	       !ZSTD_isError(ZSTD_DCtx_setParameter(unpacker->zstd, ZSTD_d_windowLogMax,
+						    ZSTD_WINDOWLOG_MAX));
+}
+
+static enum outcome run_zstd(struct spw_unpacker *unpacker, struct flow *flow)
+{
+	ZSTD_inBuffer in = { flow->from, flow->available, 0 };
+	ZSTD_outBuffer out = { flow->to, flow->room, 0 };
+	size_t status = ZSTD_decompressStream(unpacker->zstd, &out, &in);
+
+	flow->available -= in.pos;
+	flow->room -= out.pos;
+	if (!ZSTD_isError(status))
+		return status == 0 ? MEMBER_ENDED : GOES_ON;
+	flow->problem = ZSTD_getErrorName(status);
+	return ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation ? NO_MEMORY : DAMAGED;
+}
+
+static void *allocate_for_bzip2(void *heap, int count, int size)
+{
+	return spw_library_memory_allocate(heap, (size_t)count * (size_t)size);
+}
+
+static bool begin_bzip2(struct spw_unpacker *unpacker)
+{
+	spw_library_memory_release(&unpacker->heap);
+	unpacker->bzip2 = (bz_stream){ .bzalloc = allocate_for_bzip2,
+				       .bzfree = spw_library_memory_free,
+				       .opaque = &unpacker->heap };
+	return BZ2_bzDecompressInit(&unpacker->bzip2, 0, 0) == BZ_OK;
+}
+
+static enum outcome run_bzip2(struct spw_unpacker *unpacker, struct flow *flow)
+{
+	bz_stream *stream = &unpacker->bzip2;
+	int status;
+
+	stream->next_in = (char *)flow->from;
+	stream->avail_in = flow->available;
+	stream->next_out = (char *)flow->to;
+	stream->avail_out = flow->room;
+	status = BZ2_bzDecompress(stream);
+	flow->available = stream->avail_in;
+	flow->room = stream->avail_out;
+	if (status == BZ_OK)
+		return GOES_ON;
+	if (status == BZ_STREAM_END)
+		return MEMBER_ENDED;
+	return status == BZ_MEM_ERROR ? NO_MEMORY : DAMAGED;
+}
+
+static void *allocate_for_xz(void *heap, size_t count, size_t size)
+{
+	return spw_library_memory_allocate(heap, count * size);
+}
+
+static bool begin_xz(struct spw_unpacker *unpacker)
+{
+	unpacker->xz_allocator =
+		(lzma_allocator){ allocate_for_xz, spw_library_memory_free, &unpacker->heap };
+	unpacker->xz.allocator = &unpacker->xz_allocator;
+	return lzma_stream_decoder(&unpacker->xz, UINT64_MAX, 0) == LZMA_OK;
+}
+
+static enum outcome run_xz(struct spw_unpacker *unpacker, struct flow *flow)
+{
+	lzma_stream *stream = &unpacker->xz;
+	lzma_ret status;
+
+	stream->next_in = flow->from;
+	stream->avail_in = flow->available;
+	stream->next_out = flow->to;
+	stream->avail_out = flow->room;
+	status = lzma_code(stream, LZMA_RUN);
+	flow->available = stream->avail_in;
+	flow->room = stream->avail_out;
+	if (status == LZMA_OK || status == LZMA_BUF_ERROR)
+		return GOES_ON;
+	if (status == LZMA_STREAM_END)
+		return MEMBER_ENDED;
+	return status == LZMA_MEM_ERROR ? NO_MEMORY : DAMAGED;
+}
+
+/* None needs an end: all that a library holds comes from the heap. */
+static const struct library {
+	bool (*begin_member)(struct spw_unpacker *unpacker);
+	enum outcome (*run)(struct spw_unpacker *unpacker, struct flow *flow);
+} libraries[] = {
+	[SPW_GZIP] = { begin_gzip, run_gzip },
+	[SPW_ZSTD] = { begin_zstd, run_zstd },
+	[SPW_BZIP2] = { begin_bzip2, run_bzip2 },
+	[SPW_XZ] = { begin_xz, run_xz },
+};
+
+struct spw_unpacker *spw_unpacker_new(struct spw_env *env, enum spw_archive archive)
+{
+	struct spw_unpacker *unpacker = spw_new(env, sizeof(*unpacker));
+
+	if (unpacker != NULL) {
+		unpacker->heap.env = env;
+		unpacker->archive = archive;
+	}
+	return unpacker;
+}
+
+static int refuse_damage(const struct spw_unpacker *unpacker, const char *problem)
+{
+	return spw_error_set(&unpacker->heap.env->error, SPW_EDATA,
+			     "damaged or not %s data before offset %ju (%s); get the file again, "
+			     "or rename it if it is not compressed",
+			     spw_archive_name(unpacker->archive), (uintmax_t)unpacker->offset,
+			     problem != NULL ? problem : "it fails the format's checks");
+}
+
+static int refuse_truncation(const struct spw_unpacker *unpacker)
+{
+	return spw_error_set(&unpacker->heap.env->error, SPW_EDATA,
+			     "the %s data is cut short after %ju bytes; get the file again",
+			     spw_archive_name(unpacker->archive), (uintmax_t)unpacker->offset);
+}
+
+static void take(struct spw_unpacker *unpacker, struct spw_slice *packed, size_t size)
+{
+	*packed = spw_bytes((const uint8_t *)packed->data + size, packed->size - size);
+	unpacker->offset += size;
+}
+
+static int run_member(struct spw_unpacker *unpacker, struct spw_slice *packed,
+		      struct spw_buffer *plain)
+{
+	size_t room = plain->capacity - plain->size;
+	struct flow flow = { packed->data, packed->size, plain->data + plain->size, room, NULL };
+	enum outcome outcome = libraries[unpacker->archive].run(unpacker, &flow);
+	size_t made = room - flow.room;
+	bool at_end = packed->size == 0;
+
+	take(unpacker, packed, packed->size - flow.available);
+	plain->size += made;
+	unpacker->in_member = outcome != MEMBER_ENDED;
+	if (outcome == NO_MEMORY)
+		return SPW_EMEMORY;
+	if (outcome == DAMAGED)
+		return refuse_damage(unpacker, flow.problem);
+	if (outcome == GOES_ON && at_end && made == 0)
+		return refuse_truncation(unpacker);
+	return spw_library_memory_fill(&unpacker->heap, made);
+}
+
+int spw_unpacker_run(struct spw_unpacker *unpacker, struct spw_slice *packed,
+		     struct spw_buffer *plain)
+{
+	if (unpacker->in_member)
+		return run_member(unpacker, packed, plain);
+	if (packed->size == 0)
+		return unpacker->members > 0 ? SPW_DONE : refuse_truncation(unpacker);
+	while (unpacker->members > 0 && packed->size > 0 && *(const uint8_t *)packed->data == 0)
+		take(unpacker, packed, 1);
+	if (packed->size == 0)
+		return SPW_OK;
+	if (!libraries[unpacker->archive].begin_member(unpacker))
+		return SPW_EMEMORY;
+	unpacker->members++;
+	return run_member(unpacker, packed, plain);
+}
+
+size_t spw_unpacker_memory(const struct spw_unpacker *unpacker)
+{
+	return spw_library_memory_size(&unpacker->heap);
+}
+
+int spw_unpacker_reserve(struct spw_unpacker *unpacker)
+{
+	return spw_library_memory_fill(&unpacker->heap, SIZE_MAX);
+}
+
+void spw_unpacker_free(struct spw_unpacker *unpacker)
+{
+	if (unpacker == NULL)
+		return;
+	spw_library_memory_release(&unpacker->heap);
+	spw_delete(unpacker->heap.env, unpacker);
+}

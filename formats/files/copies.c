@@ -1,0 +1,255 @@
+#include "formats/files/copies.h"
+
+#include "formats/files/decoder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define USUAL_EXPANSION 4
+#define LEAST_THREAD_MEMORY (6 * SPW_MIB)
+#define WATCH_NANOSECONDS 100000000
+#define NANOSECONDS_PER_SECOND 1000000000
+
+/* What the threads share. Each writes only to the files that it has taken. */
+struct crew {
+	struct spw_input *input;
+	uint64_t total; /* stored bytes */
+	atomic_size_t next_file;
+	atomic_uint_least64_t consumed;
+	atomic_bool stop;
+	bool alone; /* one thread has all the memory */
+};
+
+struct member {
+	struct crew *crew;
+	pthread_t thread;
+	struct spw_env env;
+	uint64_t copy_id;
+	int rc;
+};
+
+static struct spw_copy_path scratch_path(const struct spw_env *env, const char *kind, uint64_t id)
+{
+	struct spw_copy_path path;
+
+	(void)snprintf(path.text, sizeof(path.text), "%s/%s-%016" PRIx64 SPW_SCRATCH_SUFFIX,
+		       env->directory, kind, id);
+	return path;
+}
+
+struct spw_copy_path spw_copy_path(const struct spw_env *env, uint64_t id)
+{
+	return scratch_path(env, "decoded", id);
+}
+
+static bool is_archive(const struct spw_input *input, const struct spw_input_file *file)
+{
+	return spw_archive_of(spw_input_text(input, file->name)) != SPW_NO_ARCHIVE;
+}
+
+void spw_copies_want(struct spw_input *input, const char *encoding)
+{
+	input->encoding = encoding;
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		struct spw_input_file *file = &spw_input_files(input)[i];
+
+		if (encoding != NULL || is_archive(input, file))
+			file->copy.state = SPW_COPY_WANTED;
+	}
+}
+
+size_t spw_copies_wanted(const struct spw_input *input)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < spw_input_count(input); i++)
+		count += spw_input_files(input)[i].copy.state == SPW_COPY_WANTED;
+	return count;
+}
+
+uint64_t spw_copies_guess_file_size(const struct spw_input *input, size_t index)
+{
+	const struct spw_input_file *file = &spw_input_files(input)[index];
+	bool expands = file->copy.state != SPW_COPY_NONE && is_archive(input, file);
+
+	return file->stored_size * (expands ? USUAL_EXPANSION : 1);
+}
+
+uint64_t spw_copies_guess_size(const struct spw_input *input)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < spw_input_count(input); i++)
+		size += spw_copies_guess_file_size(input, i) + 1;
+	return size;
+}
+
+static int copy_file(struct crew *crew, struct spw_decoder *decoder, struct spw_input_file *file)
+{
+	int rc = spw_decoder_begin(decoder, file);
+
+	while (rc == SPW_OK && !atomic_load(&crew->stop)) {
+		uint64_t before = decoder->consumed;
+
+		rc = spw_decoder_step(decoder);
+		atomic_fetch_add(&crew->consumed, decoder->consumed - before);
+	}
+	if (rc == SPW_DONE)
+		spw_decoder_note(decoder, file, SPW_COPY_MADE);
+	/* A window too large for one thread's share waits until the others have finished. */
+	return rc >= 0 || (rc == SPW_EMEMORY && !crew->alone) ? SPW_OK : rc;
+}
+
+static void *work(void *argument)
+{
+	struct member *member = argument;
+	struct crew *crew = member->crew;
+	struct spw_decoder decoder;
+	int rc = spw_decoder_open(&decoder, &member->env, crew->input, member->copy_id);
+
+	while (rc == SPW_OK && !atomic_load(&crew->stop)) {
+		size_t index = atomic_fetch_add(&crew->next_file, 1);
+
+		if (index >= spw_input_count(crew->input))
+			break;
+		if (spw_input_files(crew->input)[index].copy.state == SPW_COPY_WANTED)
+			rc = copy_file(crew, &decoder, &spw_input_files(crew->input)[index]);
+	}
+	/* A network file system shows others what was written only after this. */
+	if (rc == SPW_OK)
+		rc = spw_file_close(&member->env, &decoder.copy);
+	if (rc < 0)
+		atomic_store(&crew->stop, true);
+	spw_decoder_release(&decoder);
+	spw_env_release(&member->env);
+	member->rc = rc;
+	return NULL;
+}
+
+static bool ends_soon(pthread_t thread)
+{
+	struct timespec deadline = { 0 };
+
+	(void)clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_nsec += WATCH_NANOSECONDS;
+	deadline.tv_sec += deadline.tv_nsec / NANOSECONDS_PER_SECOND;
+	deadline.tv_nsec %= NANOSECONDS_PER_SECOND;
+	return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+}
+
+/* Returns the first failure, which may be the `rc` that it is given. */
+static int join(struct spw_env *env, struct member *member, const struct spw_copies_order *order,
+		int rc)
+{
+	struct crew *crew = member->crew;
+
+	while (!ends_soon(member->thread)) {
+		if (rc == SPW_OK)
+			rc = order->watch(order->argument, (double)atomic_load(&crew->consumed) /
+								   (double)crew->total);
+		if (rc < 0)
+			atomic_store(&crew->stop, true);
+	}
+	if (rc < 0 || member->rc == SPW_OK)
+		return rc;
+	env->error = member->env.error;
+	return member->rc;
+}
+
+static int run_crew(struct spw_env *env, struct spw_input *input,
+		    const struct spw_copies_order *order, uint64_t first_id, unsigned count)
+{
+	struct crew crew = { .input = input, .total = 1, .alone = count == 1 };
+	struct member *members = spw_new(env, count * sizeof(*members));
+	unsigned started = 0;
+	int cause = 0;
+	int rc = SPW_OK;
+
+	if (members == NULL)
+		return SPW_EMEMORY;
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		if (spw_input_files(input)[i].copy.state == SPW_COPY_WANTED)
+			crew.total += spw_input_files(input)[i].stored_size;
+	}
+	spw_budget_trim(env);
+	while (started < count && cause == 0) {
+		struct member *member = &members[started];
+
+		*member = (struct member){ .crew = &crew, .copy_id = first_id + started };
+		spw_env_init(&member->env, spw_budget_available(env) / count);
+		member->env.directory = env->directory;
+		cause = pthread_create(&member->thread, NULL, work, member);
+		started += cause == 0;
+	}
+	if (started == 0)
+		rc = spw_error_system(&env->error, cause, "starting a thread to decode the input");
+	for (unsigned i = 0; i < started; i++)
+		rc = join(env, &members[i], order, rc);
+	spw_delete(env, members);
+	return rc;
+}
+
+int spw_copies_make(struct spw_env *env, struct spw_input *input,
+		    const struct spw_copies_order *order)
+{
+	size_t affordable = spw_budget_available(env) / LEAST_THREAD_MEMORY;
+	unsigned threads = spw_min(spw_min(order->threads, affordable), spw_copies_wanted(input));
+	int rc = threads > 1 ? run_crew(env, input, order, order->first_id + 1, threads) : SPW_OK;
+
+	if (rc == SPW_OK && spw_copies_wanted(input) > 0)
+		rc = run_crew(env, input, order, order->first_id, 1);
+	spw_input_lay_out(input, 0);
+	return rc;
+}
+
+void spw_copy_drop(struct spw_env *env, struct spw_input_file *file)
+{
+	if (!spw_input_file_has_copy(file))
+		return;
+	/* One that stays is swept away with the directory. */
+	if (file->copy.offset == 0)
+		(void)unlink(spw_copy_path(env, file->copy.id).text);
+	file->copy.state = SPW_COPY_WANTED;
+}
+
+void spw_copies_drop(struct spw_env *env, struct spw_input *input)
+{
+	for (size_t i = 0; i < spw_input_count(input); i++)
+		spw_copy_drop(env, &spw_input_files(input)[i]);
+}
+
+int spw_copy_seal(struct spw_env *env, uint64_t id)
+{
+	struct spw_file seal;
+	int rc = spw_file_open(env, &seal, scratch_path(env, "seal", id).text, O_WRONLY | O_CREAT);
+
+	return rc < 0 ? rc : spw_file_close(env, &seal);
+}
+
+bool spw_copy_is_sealed(const struct spw_env *env, uint64_t id)
+{
+	return access(scratch_path(env, "seal", id).text, F_OK) == 0;
+}
+
+int spw_copies_catch_up(struct spw_env *env, struct spw_input *input)
+{
+	size_t count = spw_input_count(input);
+	struct spw_input_file *last = count > 0 ? &spw_input_files(input)[count - 1] : NULL;
+	struct stat status;
+
+	if (last == NULL || last->copy.state != SPW_COPY_GROWING ||
+	    !spw_copy_is_sealed(env, last->copy.id))
+		return SPW_OK;
+	if (stat(spw_copy_path(env, last->copy.id).text, &status) != 0)
+		return spw_error_system(&env->error, errno, "examining the decoded copy of %s",
+					spw_input_text(input, last->name));
+	last->size = (uint64_t)status.st_size - last->copy.offset;
+	last->copy.state = SPW_COPY_MADE;
+	spw_input_lay_out(input, count - 1);
+	return SPW_OK;
+}

@@ -1,0 +1,184 @@
+#include "formats/files/input.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+static int64_t nanoseconds(struct timespec time)
+{
+	/* Wraps for dates centuries away, which are only ever compared for equality. */
+	return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+void spw_input_file_note(struct spw_input_file *file, const struct stat *status)
+{
+	file->stored_size = (uint64_t)status->st_size - file->skip;
+	file->size = file->stored_size;
+	file->device = status->st_dev;
+	file->inode = status->st_ino;
+	file->modified = nanoseconds(status->st_mtim);
+	file->changed = nanoseconds(status->st_ctim);
+}
+
+bool spw_input_file_matches(const struct spw_input_file *file, const struct stat *status)
+{
+	if (file->skip + file->stored_size != (uint64_t)status->st_size ||
+	    file->inode != status->st_ino || file->modified != nanoseconds(status->st_mtim))
+		return false;
+	/* Whoever redirected a file to us may remove it, and that changes this time. */
+	return file->standard || file->changed == nanoseconds(status->st_ctim);
+}
+
+int spw_input_changed(struct spw_env *env, const char *name)
+{
+	return spw_error_set(&env->error, SPW_EDATA,
+			     "%s changed while it was read; run the job again", name);
+}
+
+int spw_input_keep_text(struct spw_env *env, struct spw_input *input, const char *text,
+			size_t *offset)
+{
+	*offset = input->names.size;
+	return spw_buffer_append(env, &input->names, text, strlen(text) + 1);
+}
+
+void spw_input_lay_out(struct spw_input *input, size_t first)
+{
+	struct spw_input_file *files = spw_input_files(input);
+
+	input->size = first > 0 ? files[first - 1].position + files[first - 1].size + 1 : 0;
+	for (size_t i = first; i < spw_input_count(input); i++) {
+		files[i].position = input->size;
+		input->size += files[i].size + 1;
+	}
+}
+
+void spw_input_release(struct spw_env *env, struct spw_input *input)
+{
+	spw_buffer_release(env, &input->files);
+	spw_buffer_release(env, &input->names);
+	input->size = 0;
+}
+
+size_t spw_input_find(const struct spw_input *input, uint64_t position)
+{
+	const struct spw_input_file *files = spw_input_files(input);
+	size_t low = 0;
+	size_t high = spw_input_count(input);
+
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (files[middle].position <= position)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+bool spw_input_has_stream(const struct spw_input *input)
+{
+	const struct spw_input_file *files = spw_input_files(input);
+
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		if (files[i].unspooled || files[i].spooled)
+			return true;
+	}
+	return false;
+}
+
+struct spw_input_file *spw_input_standard(const struct spw_input *input)
+{
+	struct spw_input_file *files = spw_input_files(input);
+
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		if (files[i].standard)
+			return &files[i];
+	}
+	return NULL;
+}
+
+int spw_input_share_standard(struct spw_env *env, struct spw_input *input,
+			     const struct spw_input *owner)
+{
+	struct spw_input_file *file = spw_input_standard(input);
+	struct spw_input_file shared = *spw_input_standard(owner);
+	int rc = spw_input_keep_text(env, input, spw_input_text(owner, shared.path), &shared.path);
+
+	if (rc < 0)
+		return rc;
+	shared.name = file->name;
+	shared.size = shared.stored_size;
+	shared.copy = file->copy;
+	*file = shared;
+	spw_input_lay_out(input, 0);
+	return SPW_OK;
+}
+
+static bool lies_directly_in(const char *path, const struct stat *directory)
+{
+	const char *slash = strrchr(path, '/');
+	int length = slash != NULL ? (int)(slash + 1 - path) : 0;
+	char parent[PATH_MAX + 1];
+	struct stat status;
+
+	(void)snprintf(parent, sizeof(parent), "%.*s.", length, path);
+	return stat(parent, &status) == 0 && status.st_dev == directory->st_dev &&
+	       status.st_ino == directory->st_ino;
+}
+
+static bool is_excepted(const struct spw_input *input, const struct spw_input_file *file,
+			const struct stat *except)
+{
+	if (except == NULL)
+		return false;
+	if (S_ISDIR(except->st_mode))
+		return lies_directly_in(spw_input_text(input, file->path), except);
+	return file->device == except->st_dev && file->inode == except->st_ino;
+}
+
+void spw_input_stamp(const struct spw_input *input, const struct stat *except,
+		     struct spw_digest *stamp)
+{
+	if (input->encoding != NULL)
+		spw_digest_add_string(stamp, input->encoding);
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		const struct spw_input_file *file = &spw_input_files(input)[i];
+
+		if (is_excepted(input, file, except))
+			continue;
+		spw_digest_add_string(stamp, spw_input_text(input, file->name));
+		spw_digest_add_number(stamp, file->stored_size);
+		spw_digest_add_number(stamp, (uint64_t)file->modified);
+		spw_digest_add_number(stamp, (uint64_t)file->changed);
+		/* Its name does not tell which file it is. */
+		if (file->standard)
+			spw_digest_add_number(stamp, file->inode);
+	}
+}
+
+void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t end, char *text,
+			size_t size)
+{
+	const struct spw_input_file *first;
+	const struct spw_input_file *last;
+	uint64_t from;
+	uint64_t to;
+
+	if (start >= spw_min(end, input->size)) {
+		(void)snprintf(text, size, "no input");
+		return;
+	}
+	first = &spw_input_files(input)[spw_input_find(input, start)];
+	last = &spw_input_files(input)[spw_input_find(input, end - 1)];
+	from = start - first->position;
+	to = spw_min(end - last->position, last->size);
+	if (first == last)
+		(void)snprintf(text, size, "%s, offsets %" PRIu64 " to %" PRIu64,
+			       spw_input_text(input, first->name), from, to);
+	else
+		(void)snprintf(text, size, "%s, offset %" PRIu64 ", to %s, offset %" PRIu64,
+			       spw_input_text(input, first->name), from,
+			       spw_input_text(input, last->name), to);
+}

@@ -1,0 +1,117 @@
+/*
+ * formats/files/input.h - the files behind a list of paths, laid end to end.
+ *
+ * A position is a place in that concatenation. Each file takes its size plus one,
+ * so that even an empty file lies in exactly one range of positions.
+ */
+#ifndef SPW_FORMATS_FILES_INPUT_H
+#define SPW_FORMATS_FILES_INPUT_H
+
+#include "spill/env.h"
+#include "spill/hash.h"
+
+/* Of a file whose copy grows: more than any file has, and still safe to add to. */
+#define SPW_UNKNOWN_SIZE (UINT64_C(1) << 60)
+
+enum spw_copy_state { SPW_COPY_NONE, SPW_COPY_WANTED, SPW_COPY_GROWING, SPW_COPY_MADE };
+
+/* Where a file's decoded text is. See formats/files/copies.h. */
+struct spw_copy {
+	enum spw_copy_state state;
+	uint64_t id, offset;
+};
+
+struct spw_input_file {
+	size_t path;          /* offsets into the input's `names`: what to open, */
+	size_t name;          /* and what users know it by */
+	uint64_t position;    /* of its first byte */
+	uint64_t skip;        /* bytes before that one: standard input may be read in part */
+	uint64_t stored_size; /* from there on */
+	uint64_t size;        /* what readers get: the same, unless there is a copy */
+	struct spw_copy copy;
+	uint64_t device, inode;
+	int64_t modified, changed; /* in nanoseconds */
+	bool unspooled;            /* a pipe or device, whose size is unknown until it is spooled */
+	bool spooled;
+	bool torn;     /* spooling failed after it had taken some bytes, which are lost */
+	bool standard; /* standard input */
+};
+
+/* All zero is empty. */
+struct spw_input {
+	struct spw_buffer files;
+	struct spw_buffer names;
+	uint64_t size;        /* the position past the last file */
+	const char *encoding; /* NULL takes bytes as they are */
+	bool decode_first;    /* no copy is to be read while it grows */
+	bool read_elsewhere;  /* by other hosts, which cannot open standard input */
+};
+
+static inline bool spw_input_file_has_copy(const struct spw_input_file *file)
+{
+	return file->copy.state == SPW_COPY_GROWING || file->copy.state == SPW_COPY_MADE;
+}
+
+static inline struct spw_input_file *spw_input_files(const struct spw_input *input)
+{
+	return SPW_ITEMS(input->files, struct spw_input_file);
+}
+
+static inline size_t spw_input_count(const struct spw_input *input)
+{
+	return SPW_LENGTH(input->files, struct spw_input_file);
+}
+
+/* A file's `path` or `name`, padded. Valid until the input changes. */
+static inline const char *spw_input_text(const struct spw_input *input, size_t offset)
+{
+	return (const char *)input->names.data + offset;
+}
+
+/* The index of the file that holds a position below input->size. */
+size_t spw_input_find(const struct spw_input *input, uint64_t position);
+
+/* True if `status` shows the file as it was listed. */
+bool spw_input_file_matches(const struct spw_input_file *file, const struct stat *status);
+
+/* The failure for a file that does not match. */
+int spw_input_changed(struct spw_env *env, const char *name);
+
+/* Adds the files at `path`, as spw_read_text() describes. Fails for one that cannot be read. */
+int spw_input_add(struct spw_env *env, struct spw_input *input, const char *path);
+void spw_input_release(struct spw_env *env, struct spw_input *input);
+
+/* True if some file is a pipe or device, spooled or not: what it gave cannot be had again. */
+bool spw_input_has_stream(const struct spw_input *input);
+
+/* The first file that is standard input, or NULL. */
+struct spw_input_file *spw_input_standard(const struct spw_input *input);
+
+/* Gives `input` the standard input of `owner` in place of its own. Both must have one. */
+int spw_input_share_standard(struct spw_env *env, struct spw_input *input,
+			     const struct spw_input *owner);
+
+/* Copies each pipe or device into env->directory. Gives up when env->cancelled is set. */
+int spw_input_spool(struct spw_env *env, struct spw_input *input);
+
+/* Adds each file's name, size and times, but for `except` and the files directly in it. */
+void spw_input_stamp(const struct spw_input *input, const struct stat *except,
+		     struct spw_digest *stamp);
+
+/* Writes "FILE, offsets A to B", or the like for a range over several files. */
+void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t end, char *text,
+			size_t size);
+
+/* For the code that lists and spools */
+
+/* Stores a path or name, and tells its offset. */
+int spw_input_keep_text(struct spw_env *env, struct spw_input *input, const char *text,
+			size_t *offset);
+
+/* Takes the size, identity and times from `status`. */
+void spw_input_file_note(struct spw_input_file *file, const struct stat *status);
+
+/* Gives positions to the files from index `first` on. */
+void spw_input_lay_out(struct spw_input *input, size_t first);
+
+#endif

@@ -1,0 +1,41 @@
+/* formats/output/destination.h - what an output's path leads to, and whether it may be replaced. */
+#ifndef SPW_FORMATS_OUTPUT_DESTINATION_H
+#define SPW_FORMATS_OUTPUT_DESTINATION_H
+
+#include "formats/output/output.h"
+
+#include <limits.h>
+
+#define SPW_PART_PREFIX "part-"
+#define SPW_PART_DIGITS 5
+#define SPW_SUCCESS_NAME "_SUCCESS"
+
+struct spw_target {
+	bool stream;
+	int descriptor;           /* of a stream that this process already holds, or -1 */
+	char path[PATH_MAX];      /* unless it is a stream: absolute, and free of links */
+	char directory[PATH_MAX]; /* that holds it */
+};
+
+/* spw_destination_check(), telling what it found. */
+int spw_destination_resolve(struct spw_env *env, const struct spw_destination *destination,
+			    struct spw_target *target);
+
+/* True for _SUCCESS, and for a part with any suffix. */
+bool spw_is_part_name(const char *name);
+
+/* Fails if the directory holds anything else. */
+int spw_parts_check(struct spw_env *env, const char *path);
+
+/* Visits all but "." and "..", until one visit fails. */
+typedef int spw_entry_fn(struct spw_env *env, const char *path, const char *name, void *argument);
+int spw_entries_visit(struct spw_env *env, const char *path, spw_entry_fn *visit, void *argument);
+
+/* Formats a path, or fails because it is too long. */
+int spw_path_format(struct spw_env *env, char path[PATH_MAX], const char *format, ...)
+	SPW_PRINTF(3, 4);
+
+/* False unless `path` is a symbolic link. */
+bool spw_link_read(const char *path, char text[PATH_MAX]);
+
+#endif

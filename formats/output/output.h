@@ -1,0 +1,89 @@
+/*
+ * formats/output/output.h - an output that appears whole or not at all.
+ *
+ * It is staged as env->directory/TAG.staged, a file or a directory that holds the
+ * directory of parts, and published by a rename. Where that would cross mounts, it is staged
+ * beside the output under a hidden name, and TAG.staged is a symbolic link to it.
+ * A stream (standard output, a pipe, a device) is written in place.
+ *
+ * Calls go: open, seek, then append, sync and next_part at will, finish, publish.
+ */
+#ifndef SPW_FORMATS_OUTPUT_OUTPUT_H
+#define SPW_FORMATS_OUTPUT_OUTPUT_H
+
+#include "formats/compression/archive.h"
+#include "spill/env.h"
+
+#define SPW_STAGED_SUFFIX ".staged"
+
+struct spw_output;
+
+struct spw_destination {
+	const char *path; /* NULL is standard output */
+	bool parts;
+	const char *suffix; /* of each part's name; may be NULL */
+};
+
+/* What tells a published output from any other file at its path. A rename keeps it. */
+struct spw_output_identity {
+	uint64_t inode;
+	uint64_t size;
+	int64_t modified;
+};
+
+/*
+ * Refuses at once what could not be published in the end: a missing or read-only
+ * directory, a file where parts are to go, a directory that holds more than parts.
+ */
+int spw_destination_check(struct spw_env *env, const struct spw_destination *destination,
+			  bool *is_stream);
+
+/* The destination must outlive the output. Takes about 4 * `buffer_size` of memory. */
+int spw_output_open(struct spw_output **output, struct spw_env *env,
+		    const struct spw_destination *destination, uint64_t tag, size_t buffer_size);
+
+/*
+ * Puts gzip or zstd in front of a newly opened output, on as many of `threads` as fit in
+ * `memory`. After a failure `*output` is still to be freed.
+ */
+int spw_output_pack(struct spw_output **output, enum spw_archive archive, unsigned threads,
+		    size_t memory);
+
+/*
+ * Goes on after `size` bytes of a part, all synced by an earlier start, and drops what
+ * follows. SPW_DONE if they are not there. (0, 0) starts afresh and is always there.
+ * A stream takes only that: it passes over what it has already sent, and fails with
+ * SPW_EDATA if that comes out differently.
+ */
+int spw_output_seek(struct spw_output *output, uint32_t part, uint64_t size);
+
+/* A stream fails with SPW_EPIPE, without a signal, or with SPW_ECANCELLED while it blocks. */
+int spw_output_append(struct spw_output *output, struct spw_slice bytes);
+int spw_output_append_file(struct spw_output *output, struct spw_file *from, uint64_t offset,
+			   size_t size);
+
+/* Of the current part. */
+uint64_t spw_output_size(const struct spw_output *output);
+
+/* Makes all that was appended durable, with the names of its files, but for the carry. */
+int spw_output_sync(struct spw_output *output);
+
+/* After a sync: what waits for its block to fill. Keep it, and append it again after a seek. */
+struct spw_slice spw_output_carry(const struct spw_output *output);
+
+int spw_output_next_part(struct spw_output *output);
+
+/* Leaves the staged output complete and durable, with the mode of the one it will replace. */
+int spw_output_finish(struct spw_output *output, struct spw_output_identity *identity);
+int spw_output_publish(struct spw_output *output);
+
+/* Keeps what is staged. Accepts NULL. */
+void spw_output_free(struct spw_output *output);
+
+/* False if nothing is at `path`. */
+bool spw_output_identify(const char *path, struct spw_output_identity *identity);
+
+/* Removes the staged file or directory at `path`, or the link and what it leads to. */
+int spw_staged_remove(struct spw_env *env, const char *path);
+
+#endif

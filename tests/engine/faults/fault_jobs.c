@@ -1,0 +1,186 @@
+#include "tests/engine/faults/fault_jobs.h"
+
+#include "engine/task/call.h"
+
+#include <inttypes.h>
+
+#define INPUT "./numbers"
+#define KEY_FORMAT "%04" PRIu64
+
+enum {
+	KEYS = 1200,
+	RECORDS_PER_SPILL = 300,
+	PARTITIONS = 3,
+	ROUNDS = 2,
+	/* Both prime to KEYS, so multiplying by them permutes the keys. */
+	LEFT_STRIDE = 7919,
+	RIGHT_STRIDE = 1009,
+};
+
+static const int64_t left_stride = LEFT_STRIDE;
+static const int64_t right_stride = RIGHT_STRIDE;
+
+void write_fault_inputs(void)
+{
+	write_numbers(INPUT, KEYS);
+}
+
+/* Small enough that no sum overflows. */
+static int64_t value_of(int64_t stride, uint64_t key)
+{
+	return (int64_t)(random_at((uint64_t)stride, key) >> 32);
+}
+
+static void print_line(FILE *answer, uint64_t key, int64_t value)
+{
+	print_to(answer, KEY_FORMAT "\t%" PRId64 "\n", key, value);
+}
+
+static int emit(spw_call *call, uint64_t key, int64_t value)
+{
+	char text[24];
+
+	(void)snprintf(text, sizeof(text), KEY_FORMAT, key);
+	return spw_emit_int(call, spw_string(text), value);
+}
+
+/* Makes the sort buffer spill, as a large allocation would, without megabytes to fill it. */
+static int squeeze(spw_call *call)
+{
+	const struct spw_budget *budget = &call->sink.env->budget;
+
+	return budget->reclaim != NULL ? budget->reclaim(budget->elastic) : SPW_OK;
+}
+
+static int scatter(spw_call *call, struct spw_slice line, struct spw_slice unused)
+{
+	int64_t stride = *(const int64_t *)spw_config(call);
+	uint64_t number = parse_number(line);
+	uint64_t key = number * (uint64_t)stride % KEYS;
+	int result = number % RECORDS_PER_SPILL == 0 ? squeeze(call) : SPW_OK;
+
+	return result < 0 ? result : emit(call, key, value_of(stride, key));
+}
+
+static spw_dataset *map_with(spw_dataset *input, spw_map_fn *map, const int64_t *number)
+{
+	const struct spw_closure closure = { .config = number, .config_size = sizeof(*number) };
+
+	return spw_flat_map(input, map, &closure);
+}
+
+/* Every key once, out of order. */
+static spw_dataset *scattered(spw_job *job, const int64_t *stride)
+{
+	return map_with(read_lines(job, INPUT), scatter, stride);
+}
+
+static spw_dataset *both_scattered(spw_job *job)
+{
+	spw_dataset *left = scattered(job, &left_stride);
+
+	return spw_union(left, scattered(job, &right_stride));
+}
+
+static uint32_t by_range(spw_call *call, struct spw_slice key, uint32_t partitions)
+{
+	return (uint32_t)(parse_number(key) * partitions / KEYS);
+}
+
+/* A task for each range, so that an output is committed in several pieces. */
+static const struct spw_shuffle_options ranges = { .partitions = PARTITIONS,
+						   .partition = by_range };
+
+static int save(spw_dataset *dataset, bool parts)
+{
+	const struct spw_save_options options = { .format = SPW_VALUE_INT, .parts = parts };
+
+	return spw_save_text(dataset, FAULT_OUTPUT, &options);
+}
+
+static int run_sort(spw_job *job)
+{
+	return save(spw_sort_by_key(both_scattered(job), &ranges), false);
+}
+
+static void model_sort(FILE *answer)
+{
+	for (uint64_t key = 0; key < KEYS; key++) {
+		print_line(answer, key, value_of(LEFT_STRIDE, key));
+		print_line(answer, key, value_of(RIGHT_STRIDE, key));
+	}
+}
+
+static int subtract(spw_call *call, const struct spw_record *left, const struct spw_record *right)
+{
+	return spw_emit_int(call, left->key,
+			    spw_value_int(left->value) - spw_value_int(right->value));
+}
+
+static int run_join(spw_job *job)
+{
+	spw_dataset *left = scattered(job, &left_stride);
+	spw_dataset *right = scattered(job, &right_stride);
+
+	return save(spw_join(left, right, SPW_INNER_JOIN, subtract, NULL, &ranges), true);
+}
+
+static void model_join(FILE *answer)
+{
+	for (uint64_t key = 0; key < KEYS; key++)
+		print_line(answer, key, value_of(LEFT_STRIDE, key) - value_of(RIGHT_STRIDE, key));
+}
+
+/* Keeps the value, and sends it to another key along with a little of the last total. */
+static int spread(spw_call *call, struct spw_slice key, struct spw_slice value)
+{
+	int64_t total = *(const int64_t *)spw_config(call);
+	int result = spw_emit(call, key, value);
+
+	if (result < 0)
+		return result;
+	return emit(call, parse_number(key) / 2, spw_value_int(value) + total % 1000);
+}
+
+/* Each round's plan depends on the result of an action, as in PageRank or k-means. */
+static int run_loop(spw_job *job)
+{
+	spw_dataset *values = spw_sort_by_key(both_scattered(job), NULL);
+	int result = values != NULL ? spw_expect_output(job, FAULT_OUTPUT, NULL) : SPW_EINVAL;
+
+	for (int round = 0; round < ROUNDS && result == SPW_OK; round++) {
+		struct spw_slice sum;
+		int64_t total;
+
+		result = spw_reduce(spw_retain(values), spw_sum_int, NULL, &sum);
+		if (result != SPW_OK)
+			break;
+		total = spw_value_int(sum);
+		values = spw_reduce_by_key(map_with(values, spread, &total), spw_sum_int, NULL);
+	}
+	return result != SPW_OK ? result : save(values, false);
+}
+
+static void model_loop(FILE *answer)
+{
+	int64_t values[KEYS];
+
+	for (uint64_t key = 0; key < KEYS; key++)
+		values[key] = value_of(LEFT_STRIDE, key) + value_of(RIGHT_STRIDE, key);
+	for (int round = 0; round < ROUNDS; round++) {
+		int64_t records_per_key = round == 0 ? 2 : 1;
+		int64_t total = 0;
+
+		for (uint64_t key = 0; key < KEYS; key++)
+			total += values[key];
+		/* Upwards, so that each value is sent before it is added to. */
+		for (uint64_t key = 0; key < KEYS; key++)
+			values[key / 2] += values[key] + records_per_key * (total % 1000);
+	}
+	for (uint64_t key = 0; key < KEYS; key++)
+		print_line(answer, key, values[key]);
+}
+
+const struct fault_job sort_job = { "sort", run_sort, model_sort, 0 };
+const struct fault_job join_job = { "join", run_join, model_join, PARTITIONS };
+const struct fault_job loop_job = { "loop", run_loop, model_loop, 0 };

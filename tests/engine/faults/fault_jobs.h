@@ -1,0 +1,26 @@
+/*
+ * tests/engine/faults/fault_jobs.h - jobs that are small enough to run thousands of times, yet
+ * spill and merge. Each has a model in plain C, which never calls the engine.
+ */
+#ifndef TESTS_ENGINE_FAULTS_FAULT_JOBS_H
+#define TESTS_ENGINE_FAULTS_FAULT_JOBS_H
+
+#include "tests/engine/faults/power_loss.h"
+#include "tests/engine/support/support.h"
+
+#define FAULT_OUTPUT DISK "/out"
+
+struct fault_job {
+	const char *name;
+	int (*run)(spw_job *job);
+	/* Prints the right output, or all its parts in order. */
+	void (*model)(FILE *answer);
+	unsigned parts; /* 0 if the output is one file */
+};
+
+extern const struct fault_job sort_job, join_job, loop_job;
+
+/* Into the current directory. */
+void write_fault_inputs(void);
+
+#endif
