@@ -197,6 +197,10 @@ engine_sources = \
 	engine/os/isolate.h \
 	engine/os/machine.c \
 	engine/os/machine.h \
+	engine/os/process.c \
+	engine/os/process.h \
+	engine/os/sigchld.c \
+	engine/os/sigchld.h \
 	engine/os/spawn.c \
 	engine/os/spawn.h \
 	engine/plan/backlog.c \

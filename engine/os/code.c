@@ -25,7 +25,7 @@ static bool holds(const struct dl_phdr_info *object, uintptr_t address)
 	return false;
 }
 
-/* Empty if these notes have none. */
+/* Returns an empty slice if no note holds a build id. */
 static struct spw_slice find_build_id(const uint8_t *notes, size_t size, size_t alignment)
 {
 	Elf64_Nhdr note;

@@ -5,8 +5,8 @@
 #include "spill/hash.h"
 
 /*
- * Adds what is the same in every run of one program, wherever it is loaded, and differs
- * once the program or library that holds `function` has changed. Accepts NULL.
+ * Adds the identity of `function`, which may be NULL. It is the same in every run, wherever the
+ * code is loaded, and changes when the program or library that holds the function changes.
  */
 void spw_digest_add_code(struct spw_digest *digest, void (*function)(void));
 
@@ -16,7 +16,7 @@ struct spw_code_place {
 	uint64_t offset;
 };
 
-/* Each is false if no loaded object has it. */
+/* From an address to its place, and back. False if it lies in no loaded program or library. */
 bool spw_code_locate(uintptr_t address, struct spw_code_place *place);
 bool spw_code_find(struct spw_code_place place, uintptr_t *address);
 

@@ -1,8 +1,11 @@
 /*
- * The caller forks a watcher, which forks the runner. A host that ignores SIGCHLD, or
- * reaps every child, would hide how a child of its own died; the watcher always learns.
+ * The caller forks a watcher, and the watcher forks the runner, which calls the function. A program
+ * that ignores SIGCHLD, or reaps every child, would hide how a direct child died. The watcher
+ * always learns how the runner died, and leaves the verdict in shared memory.
  */
 #include "engine/os/isolate.h"
+
+#include "engine/os/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,10 +16,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* SIGPROF is the time limit. */
+/* SIGPROF comes when the time limit is reached. */
 static const int crash_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF };
 
-/* Shared by the three processes. */
+/* Shared by the caller, the watcher and the runner. */
 struct trial {
 	struct spw_env env;
 	spw_isolated_fn *function;
@@ -32,23 +35,22 @@ static void decide(struct trial *trial, int result)
 	trial->decided = true;
 }
 
-/* Runs `body` in a child that dies with this process. Returns its wait status, or 0 if lost. */
+/* Runs `body` in a child that dies with this process. Returns its status. */
 static int run_child(struct trial *trial, void (*body)(struct trial *trial))
 {
 	pid_t parent = getpid();
 	pid_t child = fork();
-	int status = 0;
 
 	if (child == 0) {
 		if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
 			body(trial);
 		_exit(0);
 	}
-	if (child < 0)
-		decide(trial, spw_error_system(&trial->env.error, errno, "starting a process"));
-	while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
-		continue;
-	return status;
+	if (child > 0)
+		return spw_process_wait(child);
+	decide(trial, spw_error_system(&trial->env.error, errno, "starting a process"));
+	spw_process_advise_on_limit(&trial->env.error);
+	return SPW_STATUS_UNKNOWN;
 }
 
 static void run(struct trial *trial)
@@ -61,7 +63,7 @@ static void run(struct trial *trial)
 		decide(trial, trial->function(&trial->env, trial->argument));
 }
 
-/* Leaves only crashes able to end the process, with no handler, core dump or last words. */
+/* Blocks all signals but crashes, and makes a crash quiet: no handler, core dump or message. */
 static void silence(void)
 {
 	int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);

@@ -60,6 +60,7 @@ static void read_v2(struct spw_machine *machine, const char *group)
 {
 	tighten(&machine->memory, read_limit(group, "memory.max", false));
 	tighten(&machine->memory, read_limit(group, "memory.high", false));
+	tighten(&machine->processes, read_limit(group, "pids.max", false));
 	apply_quota(machine, read_limit(group, "cpu.max", false),
 		    read_limit(group, "cpu.max", true));
 }
@@ -75,7 +76,15 @@ static void read_v1_cpu(struct spw_machine *machine, const char *group)
 		    read_limit(group, "cpu.cfs_period_us", false));
 }
 
-/* Climbs to the mount point, which is also where a container sees its own group. */
+static void read_v1_pids(struct spw_machine *machine, const char *group)
+{
+	tighten(&machine->processes, read_limit(group, "pids.max", false));
+}
+
+/*
+ * Reads the group and each group that encloses it, up to the mount point. A container sees its
+ * own group at the mount point, whatever path /proc gives.
+ */
 static void read_hierarchy(struct spw_machine *machine, const char *root, const char *mount,
 			   const char *group, group_reader *read_group)
 {
@@ -117,12 +126,14 @@ static void apply_cgroups(struct spw_machine *machine, const char *root)
 				read_hierarchy(machine, root, "/memory", group, read_v1_memory);
 			else if (strcmp(controller, "cpu") == 0)
 				read_hierarchy(machine, root, "/cpu", group, read_v1_cpu);
+			else if (strcmp(controller, "pids") == 0)
+				read_hierarchy(machine, root, "/pids", group, read_v1_pids);
 		}
 	}
 	(void)fclose(file);
 }
 
-/* Capped, so that the product of two in MiB cannot overflow. */
+/* The number in a variable, capped so that memory times processors cannot overflow. */
 static uint64_t slurm_limit(const char *name, uint64_t most)
 {
 	return spw_min(parse_limit(getenv(name)), most);
@@ -153,6 +164,7 @@ struct spw_machine spw_machine_measure(const char *root)
 	struct spw_machine machine = {
 		.memory = pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : 0,
 		.processors = allowed_processors(),
+		.processes = UINT64_MAX,
 	};
 
 	apply_slurm(&machine);
@@ -160,7 +172,7 @@ struct spw_machine spw_machine_measure(const char *root)
 	return machine;
 }
 
-/* Of a list such as "72(x2),36"; 0 for none. */
+/* The least count in a list of Slurm's, such as "72(x2),36". Returns 0 for no list. */
 static uint64_t fewest_processors(const char *list)
 {
 	uint64_t fewest = 0;

@@ -7,6 +7,7 @@
 struct spw_machine {
 	uint64_t memory;
 	uint64_t processors; /* at least 1 */
+	uint64_t processes; /* and threads, by the cgroups alone; UINT64_MAX if there is no limit */
 };
 
 /*

@@ -1,10 +1,11 @@
 #include "engine/os/spawn.h"
 
+#include "engine/os/process.h"
+
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* Wider pipes than the usual 64 KiB let each side work longer between context switches. */
@@ -13,50 +14,36 @@
 static const char *const guard_arguments[] = { "/bin/sh", "-c", "read line; kill -s KILL 0", NULL };
 static const char *const no_variables[] = { NULL };
 
-/* Workers ignore and block signals that a command expects to get. Group 0 is a new one. */
-static int set_attributes(posix_spawnattr_t *attributes, pid_t group)
+/* Workers ignore signals that a command expects to get, so both programs start with defaults. */
+static int start_guard(struct spw_spawn *spawn, int lifeline)
 {
-	sigset_t all;
-	sigset_t none;
+	const struct spw_passed_descriptor input = { lifeline, STDIN_FILENO };
+	const struct spw_program guard = { .arguments = guard_arguments,
+					   .environment = no_variables,
+					   .descriptors = &input,
+					   .descriptor_count = 1,
+					   .group = SPW_NEW_GROUP,
+					   .default_signals = true };
 
-	(void)sigfillset(&all);
-	(void)sigemptyset(&none);
-	(void)posix_spawnattr_setsigdefault(attributes, &all);
-	(void)posix_spawnattr_setsigmask(attributes, &none);
-	(void)posix_spawnattr_setpgroup(attributes, group);
-	return posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
-							    POSIX_SPAWN_SETPGROUP);
+	return spw_process_start(&guard, &spawn->guard);
 }
 
-static int launch(pid_t *process, const struct spw_command *command, pid_t group,
-		  const int *streams, int stream_count)
+static int start_command(struct spw_spawn *spawn, const struct spw_command *command,
+			 const int *far_ends)
 {
-	char *const *variables =
-		command->environment != NULL ? (char *const *)command->environment : environ;
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	pid_t started = 0;
-	int cause = posix_spawnattr_init(&attributes);
+	struct spw_passed_descriptor streams[SPW_STANDARD_STREAMS];
+	const struct spw_program program = { .arguments = command->arguments,
+					     .environment = command->environment,
+					     .directory = command->directory,
+					     .descriptors = streams,
+					     .descriptor_count = SPW_STANDARD_STREAMS,
+					     .group = spawn->guard,
+					     .default_signals = true };
 
-	if (cause != 0)
-		return cause;
-	cause = posix_spawn_file_actions_init(&actions);
-	if (cause != 0)
-		goto out;
-	for (int i = 0; i < stream_count && cause == 0; i++)
-		cause = posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-	if (cause == 0 && command->directory != NULL)
-		cause = posix_spawn_file_actions_addchdir_np(&actions, command->directory);
-	if (cause == 0)
-		cause = set_attributes(&attributes, group);
-	if (cause == 0)
-		cause = posix_spawnp(&started, command->arguments[0], &actions, &attributes,
-				     (char *const *)command->arguments, variables);
-	*process = cause == 0 ? started : 0;
-	(void)posix_spawn_file_actions_destroy(&actions);
-out:
-	(void)posix_spawnattr_destroy(&attributes);
-	return cause;
+	assert(spawn->guard > 0);
+	for (int i = 0; i < SPW_STANDARD_STREAMS; i++)
+		streams[i] = (struct spw_passed_descriptor){ far_ends[i], i };
+	return spw_process_start(&program, &spawn->command);
 }
 
 static int open_pipe(struct spw_spawn *spawn, int number, int *far_end)
@@ -68,7 +55,7 @@ static int open_pipe(struct spw_spawn *spawn, int number, int *far_end)
 		return errno;
 	spawn->ends[number] = ends[writes];
 	*far_end = ends[!writes];
-	/* A user's pipes have a quota, past which they keep the usual size. */
+	/* This fails once the user's quota of pipe memory is spent, which only costs speed. */
 	if (number <= STDOUT_FILENO)
 		(void)fcntl(ends[0], F_SETPIPE_SZ, PIPE_SIZE);
 	return fcntl(spawn->ends[number], F_SETFL, O_NONBLOCK) == 0 ? 0 : errno;
@@ -76,19 +63,17 @@ static int open_pipe(struct spw_spawn *spawn, int number, int *far_end)
 
 int spw_spawn_start(struct spw_spawn *spawn, const struct spw_command *command)
 {
-	const struct spw_command guard = { .arguments = guard_arguments,
-					   .environment = no_variables };
 	int far_ends[SPW_SPAWN_PIPES] = { -1, -1, -1, -1 };
 	int cause = 0;
 
 	*spawn = (struct spw_spawn){ .ends = { -1, -1, -1, -1 } };
+	spw_sigchld_hold(&spawn->hold);
 	for (int i = 0; i < SPW_SPAWN_PIPES && cause == 0; i++)
 		cause = open_pipe(spawn, i, &far_ends[i]);
 	if (cause == 0)
-		cause = launch(&spawn->guard, &guard, 0, &far_ends[SPW_LIFELINE], 1);
+		cause = start_guard(spawn, far_ends[SPW_LIFELINE]);
 	if (cause == 0)
-		cause = launch(&spawn->command, command, spawn->guard, far_ends,
-			       SPW_STANDARD_STREAMS);
+		cause = start_command(spawn, command, far_ends);
 	for (int i = 0; i < SPW_SPAWN_PIPES; i++) {
 		if (far_ends[i] >= 0)
 			(void)close(far_ends[i]);
@@ -124,24 +109,19 @@ void spw_spawn_close(struct spw_spawn *spawn, int pipe)
 	spawn->ends[pipe] = -1;
 }
 
-static void reap(pid_t *process)
-{
-	if (*process == 0)
-		return;
-	/* It may have left the group. */
-	(void)kill(*process, SIGKILL);
-	while (waitpid(*process, NULL, 0) < 0 && errno == EINTR)
-		continue;
-	*process = 0;
-}
-
 void spw_spawn_release(struct spw_spawn *spawn)
 {
 	/* Until the guard is reaped, no other group can have its number. */
 	if (spawn->guard > 0)
 		(void)kill(-spawn->guard, SIGKILL);
-	reap(&spawn->command);
-	reap(&spawn->guard);
+	/* The command gets a signal of its own, because it may have left the group. */
+	if (spawn->command > 0)
+		(void)spw_process_kill(spawn->command);
+	if (spawn->guard > 0)
+		(void)spw_process_wait(spawn->guard);
+	spawn->command = 0;
+	spawn->guard = 0;
+	spw_sigchld_release(&spawn->hold);
 	for (int i = 0; i < SPW_SPAWN_PIPES; i++)
 		spw_spawn_close(spawn, i);
 }

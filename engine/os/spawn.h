@@ -9,27 +9,30 @@
 #ifndef SPW_ENGINE_OS_SPAWN_H
 #define SPW_ENGINE_OS_SPAWN_H
 
+#include "engine/os/sigchld.h"
+
 #include <spillway/pipe.h>
 #include <sys/types.h>
 
-/* The command's three standard streams go by their own numbers. */
+/* Pipes 0 to 2 are the command's standard streams. The lifeline is the pipe to the guard. */
 enum { SPW_STANDARD_STREAMS = 3, SPW_LIFELINE = 3, SPW_SPAWN_PIPES };
 
 struct spw_spawn {
 	pid_t guard;               /* 0 if there is none */
 	pid_t command;             /* 0 once it has been waited for */
 	int ends[SPW_SPAWN_PIPES]; /* this side of each pipe, which never blocks; -1 if closed */
+	struct spw_sigchld_hold hold;
 };
 
 /* Returns 0 or an errno. Either way the spawn must be released. */
 int spw_spawn_start(struct spw_spawn *spawn, const struct spw_command *command);
 
-/* Like write() to its standard input, but without SIGPIPE. */
+/* Like write() to the command's standard input, but without SIGPIPE. */
 ssize_t spw_spawn_write(const struct spw_spawn *spawn, struct spw_slice bytes);
 
 void spw_spawn_close(struct spw_spawn *spawn, int pipe);
 
-/* Kills the group. */
+/* Kills the group, waits for the command and the guard, and closes the pipes. */
 void spw_spawn_release(struct spw_spawn *spawn);
 
 #endif

@@ -1,11 +1,9 @@
 #include "engine/executor/cluster/launch.h"
 
 #include "engine/executor/cluster/frame.h"
+#include "engine/os/process.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -126,32 +124,22 @@ static void add_launcher(struct words *words, const spw_job *job, unsigned numbe
 	add(words, token);
 }
 
-/* In a group of its own: a terminal's Ctrl-C is for the coordinator. Returns an errno. */
-static int spawn(char *const *arguments, int socket, pid_t *process)
+/* The link gets a process group of its own: a terminal's Ctrl-C is for the coordinator. */
+static int start_link(struct spw_env *env, const char *const *arguments, int socket, pid_t *process)
 {
-	const short flags = POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK;
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t none;
-	int cause = posix_spawn_file_actions_init(&actions);
+	const struct spw_passed_descriptor streams[] = { { socket, STDIN_FILENO },
+							 { socket, STDOUT_FILENO } };
+	const struct spw_program link = { .arguments = arguments,
+					  .descriptors = streams,
+					  .descriptor_count = SPW_COUNT(streams),
+					  .group = SPW_NEW_GROUP };
+	int cause = spw_process_start(&link, process);
 
-	if (cause != 0)
-		return cause;
-	(void)sigemptyset(&none);
-	cause = posix_spawnattr_init(&attributes);
-	if (cause == 0) {
-		(void)posix_spawnattr_setsigmask(&attributes, &none);
-		(void)posix_spawnattr_setflags(&attributes, flags);
-		cause = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-		if (cause == 0)
-			cause = posix_spawn_file_actions_adddup2(&actions, socket, STDOUT_FILENO);
-		if (cause == 0)
-			cause = posix_spawn(process, "/bin/sh", &actions, &attributes, arguments,
-					    environ);
-		(void)posix_spawnattr_destroy(&attributes);
-	}
-	(void)posix_spawn_file_actions_destroy(&actions);
-	return cause;
+	if (cause == 0)
+		return SPW_OK;
+	spw_error_format_system(&env->error, cause, "starting the cluster's nodes");
+	spw_process_advise_on_limit(&env->error);
+	return SPW_EIO;
 }
 
 int spw_launch(spw_job *job, unsigned number, const char *token, int socket, pid_t *process)
@@ -172,12 +160,8 @@ int spw_launch(spw_job *job, unsigned number, const char *token, int socket, pid
 	word = NULL;
 	if (rc == SPW_OK)
 		rc = spw_buffer_append(env, &arguments, &word, sizeof(word));
-	if (rc == SPW_OK) {
-		int cause = spawn(SPW_ITEMS(arguments, char *), socket, process);
-
-		if (cause != 0)
-			rc = spw_error_system(&env->error, cause, "starting the cluster's nodes");
-	}
+	if (rc == SPW_OK)
+		rc = start_link(env, SPW_ITEMS(arguments, const char *), socket, process);
 	spw_buffer_release(env, &arguments);
 	spw_buffer_release(env, &words.text);
 	return rc;
