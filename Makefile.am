@@ -48,6 +48,18 @@ spill_sources = \
 	spill/file_writer.c \
 	spill/file_writer.h \
 	spill/fold.c \
+	spill/fs/directory.c \
+	spill/fs/directory.h \
+	spill/fs/draft.c \
+	spill/fs/draft.h \
+	spill/fs/file_system.c \
+	spill/fs/file_system.h \
+	spill/fs/local.c \
+	spill/fs/local.h \
+	spill/fs/local_aio.c \
+	spill/fs/local_permissions.c \
+	spill/fs/path.c \
+	spill/fs/path.h \
 	spill/hash.c \
 	spill/hash.h \
 	spill/hash_combiner.c \

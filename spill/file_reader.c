@@ -1,5 +1,7 @@
 #include "spill/file_reader.h"
 
+#include "spill/fs/local.h"
+
 #include <fcntl.h>
 
 void spw_file_reader_init(struct spw_file_reader *reader, struct spw_env *env, uint8_t *memory,

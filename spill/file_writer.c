@@ -1,5 +1,8 @@
 #include "spill/file_writer.h"
 
+#include "spill/fs/local.h"
+
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 
@@ -61,7 +64,7 @@ static void extend_file(struct spw_file_writer *writer)
 	if (writer->offset + writer->buffer_size <= writer->allocated)
 		return;
 	spw_file_set_direct(writer->env, &writer->file, true);
-	(void)fallocate(writer->file.fd, 0, (off_t)writer->offset, (off_t)extension);
+	spw_file_preallocate(&writer->file, writer->offset, extension);
 	writer->allocated = writer->offset + extension;
 }
 
@@ -94,6 +97,7 @@ uint8_t *spw_file_writer_room(struct spw_file_writer *writer, size_t *size)
 
 int spw_file_writer_advance(struct spw_file_writer *writer, size_t size)
 {
+	assert(size <= writer->buffer_size - writer->filled);
 	writer->filled += size;
 	if (writer->filled < writer->buffer_size)
 		return SPW_OK;
@@ -123,10 +127,13 @@ int spw_file_writer_append(struct spw_file_writer *writer, const void *data, siz
 	return rc;
 }
 
-/* Writes the unfinished buffer too, padded. It stays current, to be written again when full. */
-static int drain(struct spw_file_writer *writer)
+/*
+ * Completes all writes, oldest first, and writes the unfinished buffer too. That buffer stays
+ * current, to be written again when it is full. A direct write is always padded to a page.
+ */
+static int drain(struct spw_file_writer *writer, bool pad)
 {
-	size_t size = writer->file.direct ? spw_round_up(writer->filled, SPW_PAGE) : writer->filled;
+	size_t size = spw_round_up(writer->filled, pad || writer->file.direct ? SPW_PAGE : 1);
 	int rc = SPW_OK;
 
 	memset(current_buffer(writer) + writer->filled, 0, size - writer->filled);
@@ -139,7 +146,7 @@ static int drain(struct spw_file_writer *writer)
 
 int spw_file_writer_sync(struct spw_file_writer *writer)
 {
-	int rc = drain(writer);
+	int rc = drain(writer, false);
 
 	return rc < 0 ? rc : spw_file_sync(writer->env, &writer->file);
 }
@@ -148,7 +155,7 @@ int spw_file_writer_finish(struct spw_file_writer *writer, struct spw_slice trai
 {
 	struct spw_env *env = writer->env;
 	uint64_t size = spw_file_writer_size(writer);
-	int rc = drain(writer);
+	int rc = drain(writer, trailer.size > 0);
 
 	if (rc == SPW_OK && trailer.size > 0) {
 		size = spw_round_up(size, SPW_PAGE);
@@ -156,7 +163,8 @@ int spw_file_writer_finish(struct spw_file_writer *writer, struct spw_slice trai
 		rc = spw_file_write(env, &writer->file, trailer.data, trailer.size, size);
 		size += trailer.size;
 	}
-	if (rc == SPW_OK)
+	/* Only a local file has been extended past its end. */
+	if (rc == SPW_OK && spw_file_is_local(&writer->file))
 		rc = spw_file_truncate(env, &writer->file, size);
 	if (rc == SPW_OK)
 		rc = spw_file_sync(env, &writer->file);

@@ -1,61 +1,89 @@
 #include "spill/env.h"
+#include "spill/fs/local.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <unistd.h>
-
-/* Small, because all processes on the machine share fs.aio-max-nr. */
-#define QUEUE_DEPTH 64
 
 int spw_io_fault(struct spw_env *env, enum spw_io_step step, const char *path)
 {
 	return env->io.fault != NULL ? env->io.fault(env->io.fault_argument, step, path) : 0;
 }
 
-/* True if the hook fails the step; errno then says how. */
-static bool faulted(struct spw_env *env, enum spw_io_step step, const char *path)
+void spw_io_fail(struct spw_env *env, int cause, const char *doing, const char *path)
 {
-	errno = spw_io_fault(env, step, path);
-	return errno != 0;
-}
-
-static int failure(struct spw_env *env, int number, const char *doing, const char *path)
-{
-	spw_error_format_system(&env->error, number, "%s %s", doing, path);
-	if (number == ENOSPC || number == EDQUOT)
+	assert(cause > 0);
+	if (spw_file_system_of(env, path) == NULL) {
+		/* The rest of a URL may hold a password. */
+		spw_error_format(&env->error, SPW_EIO,
+				 "%s %.*s://...: paths with this scheme are not supported; "
+				 "name a local path",
+				 doing, (int)spw_scheme_length(path), path);
+		env->error.system_error = EPROTONOSUPPORT;
+		return;
+	}
+	/* The whole of a path that is too long would crowd the cause out of the message. */
+	spw_error_format_system(&env->error, cause, "%s %.*s", doing,
+				cause == ENAMETOOLONG ? 2 * NAME_MAX : PATH_MAX, path);
+	if (cause == ENOSPC || cause == EDQUOT)
 		spw_error_advise(&env->error, "make room there and run the job again");
-	return SPW_EIO;
 }
 
-void spw_io_release(struct spw_env *env)
+static const struct spw_file_system *system_of(const struct spw_file *file)
 {
-	if (env->io.context != NULL)
-		(void)io_destroy(env->io.context);
-	env->io.context = NULL;
+	assert(file->path != NULL);
+	return file->system != NULL ? file->system : &spw_local_file_system;
+}
+
+int spw_try_open(struct spw_env *env, struct spw_file *file, const char *path, int flags,
+		 mode_t mode)
+{
+	const struct spw_file_system *system = spw_file_system_of(env, path);
+	int cause = system == NULL ? EPROTONOSUPPORT : spw_io_fault(env, SPW_IO_OPEN, path);
+
+	*file = (struct spw_file){ .path = path, .system = system };
+	if (cause == 0)
+		cause = system->open(env, file, flags, mode);
+	if (cause != 0)
+		*file = (struct spw_file){ 0 };
+	return cause;
 }
 
 int spw_file_open(struct spw_env *env, struct spw_file *file, const char *path, int flags)
 {
-	int fd = faulted(env, SPW_IO_OPEN, path) ? -1 : open(path, flags | O_CLOEXEC, 0666);
+	char *copy = spw_format(env, "%s", path);
+	int cause;
 
-	if (fd < 0)
-		return failure(env, errno, (flags & O_CREAT) ? "creating" : "opening", path);
-	*file = (struct spw_file){ .path = spw_format(env, "%s", path), .fd = fd };
-	if (file->path == NULL) {
-		(void)close(fd);
+	if (copy == NULL)
 		return (int)env->error.code;
-	}
-	return SPW_OK;
+	cause = spw_try_open(env, file, copy, flags, 0666);
+	if (cause == 0)
+		file->path_copy = copy;
+	else
+		spw_delete(env, copy);
+	return spw_io_result(env, cause, (flags & O_CREAT) ? "creating" : "opening", path);
+}
+
+static void forget(struct spw_env *env, struct spw_file *file)
+{
+	spw_delete(env, file->path_copy);
+	*file = (struct spw_file){ 0 };
+}
+
+int spw_try_close(struct spw_env *env, struct spw_file *file)
+{
+	int cause = system_of(file)->commit(env, file);
+
+	forget(env, file);
+	return cause;
 }
 
 int spw_file_close(struct spw_env *env, struct spw_file *file)
 {
-	int rc = close(file->fd) == 0 ? SPW_OK : failure(env, errno, "closing", file->path);
+	int rc = spw_io_result(env, system_of(file)->commit(env, file), "closing", file->path);
 
-	spw_delete(env, file->path);
-	*file = (struct spw_file){ 0 };
+	forget(env, file);
 	return rc;
 }
 
@@ -63,29 +91,17 @@ void spw_file_release(struct spw_env *env, struct spw_file *file)
 {
 	if (file->path == NULL)
 		return;
-	(void)close(file->fd);
-	spw_delete(env, file->path);
-	*file = (struct spw_file){ 0 };
+	system_of(file)->abort(env, file);
+	forget(env, file);
 }
 
-int spw_file_stat(struct spw_env *env, struct spw_file *file, struct stat *status)
+int spw_file_examine(struct spw_env *env, struct spw_file *file, struct spw_path_status *status)
 {
-	return fstat(file->fd, status) == 0 ? SPW_OK : failure(env, errno, "examining", file->path);
-}
+	int cause = spw_io_fault(env, SPW_IO_EXAMINE, file->path);
 
-void spw_file_set_direct(struct spw_env *env, struct spw_file *file, bool direct)
-{
-	if (direct == file->direct || (direct && faulted(env, SPW_IO_DIRECT, file->path)))
-		return;
-	if (fcntl(file->fd, F_SETFL, direct ? O_DIRECT : 0) == 0)
-		file->direct = direct;
-}
-
-static int transfer_failure(struct spw_env *env, const struct spw_request *request, int number)
-{
-	const char *doing = request->step == SPW_IO_READ ? "reading" : "writing";
-
-	return failure(env, number, doing, request->file->path);
+	if (cause == 0)
+		cause = system_of(file)->file_status(env, file, status);
+	return spw_io_result(env, cause, "examining", file->path);
 }
 
 /* Moves what is left of a request, which also brings out the real error behind a short write. */
@@ -96,116 +112,95 @@ static int transfer_rest(struct spw_env *env, struct spw_request *request)
 	while ((size_t)request->result < request->size) {
 		uint8_t *data = request->data + request->result;
 		size_t left = request->size - (size_t)request->result;
-		off_t offset = (off_t)request->offset + request->result;
-		ssize_t moved = request->step == SPW_IO_READ ? pread(file->fd, data, left, offset)
-							     : pwrite(file->fd, data, left, offset);
+		uint64_t offset = request->offset + (uint64_t)request->result;
+		bool reads = request->step == SPW_IO_READ;
+		size_t moved = 0;
+		int cause = reads ? system_of(file)->read(env, file, data, left, offset, &moved)
+				  : system_of(file)->write(env, file, data, left, offset, &moved);
 
-		if (moved > 0) {
-			request->result += moved;
-		} else if (moved == 0) {
-			return request->step == SPW_IO_READ ? SPW_OK
-							    : transfer_failure(env, request, EIO);
-		} else if (errno == EINVAL && file->direct) {
-			/* Some file systems accept the flag and then refuse the transfer. */
+		if (cause == 0 && moved == 0)
+			return reads ? 0 : EIO;
+		if (cause == 0) {
+			request->result += (int64_t)moved;
+		} else if (cause == EINVAL && file->direct) {
+			/* Some file systems accept O_DIRECT and then refuse the transfer. */
 			spw_file_set_direct(env, file, false);
 			if (file->direct)
-				return transfer_failure(env, request, EINVAL);
-		} else if (errno != EINTR) {
-			return transfer_failure(env, request, errno);
+				return EINVAL;
+		} else if (cause != EINTR) {
+			return cause;
 		}
 	}
-	return SPW_OK;
+	return 0;
 }
 
-static bool has_context(struct spw_env *env)
-{
-	struct spw_io *io = &env->io;
-
-	if (io->context == NULL && !io->context_refused)
-		io->context_refused = faulted(env, SPW_IO_AIO_SETUP, "") ||
-				      io_setup(QUEUE_DEPTH, &io->context) != 0;
-	return !io->context_refused;
-}
-
-/* Waits for at least one completion, of any request. Returns a negated errno. */
-static int reap(struct spw_env *env)
-{
-	struct io_event events[QUEUE_DEPTH];
-	int count = io_getevents(env->io.context, 1, QUEUE_DEPTH, events, NULL);
-
-	for (int i = 0; i < count; i++) {
-		struct spw_request *request = events[i].data;
-
-		request->in_flight = false;
-		request->result = (int64_t)events[i].res;
-		env->io.in_flight--;
-	}
-	return count >= 0 || count == -EINTR ? 0 : count;
-}
-
-void spw_io_start(struct spw_env *env, struct spw_request *request)
-{
-	struct iocb *control = &request->control;
-	struct spw_file *file = request->file;
-	long long offset = (long long)request->offset;
-
-	request->result = -spw_io_fault(env, request->step, file->path);
-	if (request->result < 0 || !file->direct || !has_context(env))
-		return;
-	if (env->io.in_flight == QUEUE_DEPTH && reap(env) < 0)
-		return;
-	if (request->step == SPW_IO_READ)
-		io_prep_pread(control, file->fd, request->data, request->size, offset);
-	else
-		io_prep_pwrite(control, file->fd, request->data, request->size, offset);
-	control->data = request;
-	/* A request that is not accepted is simply left for spw_io_wait() to carry out. */
-	request->in_flight = io_submit(env->io.context, 1, &control) == 1;
-	env->io.in_flight += request->in_flight;
-}
-
-void spw_io_abandon(struct spw_env *env, struct spw_request *request)
-{
-	while (request->in_flight) {
-		int rc = reap(env);
-
-		if (rc < 0) {
-			request->in_flight = false;
-			request->result = rc;
-		}
-	}
-}
-
-int spw_io_wait(struct spw_env *env, struct spw_request *request)
+/* Returns 0 or an errno. A request that the kernel merely turned down is carried out here. */
+static int complete(struct spw_env *env, struct spw_request *request)
 {
 	spw_io_abandon(env, request);
 	if (request->result == -EINVAL || request->result == -EAGAIN || request->result == -EINTR)
 		request->result = 0;
-	if (request->result < 0)
-		return transfer_failure(env, request, (int)-request->result);
-	return transfer_rest(env, request);
+	return request->result < 0 ? (int)-request->result : transfer_rest(env, request);
+}
+
+void spw_io_start(struct spw_env *env, struct spw_request *request)
+{
+	request->result = -spw_io_fault(env, request->step, request->file->path);
+	if (request->result == 0 && request->file->direct)
+		spw_local_submit(env, request);
+}
+
+int spw_io_wait(struct spw_env *env, struct spw_request *request)
+{
+	int cause = complete(env, request);
+
+	/* A request that was never started has no file. */
+	if (cause == 0)
+		return SPW_OK;
+	return spw_io_result(env, cause, request->step == SPW_IO_READ ? "reading" : "writing",
+			     request->file->path);
 }
 
 static int transfer_now(struct spw_env *env, struct spw_request *request)
 {
 	request->result = -spw_io_fault(env, request->step, request->file->path);
-	return spw_io_wait(env, request);
+	return complete(env, request);
+}
+
+int spw_try_read(struct spw_env *env, struct spw_file *file, void *data, size_t size,
+		 uint64_t offset, size_t *got)
+{
+	struct spw_request request = {
+		.file = file, .step = SPW_IO_READ, .data = data, .size = size, .offset = offset
+	};
+	int cause = transfer_now(env, &request);
+
+	*got = cause != 0 ? 0 : (size_t)request.result;
+	return cause;
 }
 
 int spw_file_read(struct spw_env *env, struct spw_file *file, void *data, size_t size,
 		  uint64_t offset, size_t *got)
 {
-	struct spw_request request = {
-		.file = file, .step = SPW_IO_READ, .data = data, .size = size, .offset = offset
-	};
-	int rc = transfer_now(env, &request);
+	int cause = spw_try_read(env, file, data, size, offset, got);
 
-	*got = rc < 0 ? 0 : (size_t)request.result;
-	return rc;
+	return spw_io_result(env, cause, "reading", file->path);
 }
 
-int spw_file_write(struct spw_env *env, struct spw_file *file, const void *data, size_t size,
-		   uint64_t offset)
+int spw_try_read_start(struct spw_env *env, const char *path, void *data, size_t size, size_t *got)
+{
+	struct spw_file file;
+	int cause = spw_try_open(env, &file, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
+
+	*got = 0;
+	if (cause == 0)
+		cause = spw_try_read(env, &file, data, size, 0, got);
+	spw_file_release(env, &file);
+	return cause;
+}
+
+int spw_try_write(struct spw_env *env, struct spw_file *file, const void *data, size_t size,
+		  uint64_t offset)
 {
 	struct spw_request request = { .file = file,
 				       .step = SPW_IO_WRITE,
@@ -216,19 +211,26 @@ int spw_file_write(struct spw_env *env, struct spw_file *file, const void *data,
 	return transfer_now(env, &request);
 }
 
-int spw_file_truncate(struct spw_env *env, struct spw_file *file, uint64_t size)
+int spw_file_write(struct spw_env *env, struct spw_file *file, const void *data, size_t size,
+		   uint64_t offset)
 {
-	if (faulted(env, SPW_IO_WRITE, file->path) || ftruncate(file->fd, (off_t)size) != 0)
-		return failure(env, errno, "writing", file->path);
-	return SPW_OK;
+	int cause = spw_try_write(env, file, data, size, offset);
+
+	return spw_io_result(env, cause, "writing", file->path);
 }
 
-/* Never retried: Linux reports a lost write once, and the second sync would succeed. */
+int spw_file_truncate(struct spw_env *env, struct spw_file *file, uint64_t size)
+{
+	return spw_io_result(env, spw_local_truncate(env, file, size), "writing", file->path);
+}
+
 int spw_file_sync(struct spw_env *env, struct spw_file *file)
 {
-	if (faulted(env, SPW_IO_SYNC, file->path) || fdatasync(file->fd) != 0)
-		return failure(env, errno, "syncing", file->path);
-	return SPW_OK;
+	int cause = spw_io_fault(env, SPW_IO_SYNC, file->path);
+
+	if (cause == 0 && system_of(file)->sync != NULL)
+		cause = system_of(file)->sync(env, file);
+	return spw_io_result(env, cause, "syncing", file->path);
 }
 
 static void advise_fork(struct spw_buffer *buffer, int advice)
@@ -249,32 +251,4 @@ void spw_io_buffer_release(struct spw_env *env, struct spw_buffer *buffer)
 {
 	advise_fork(buffer, MADV_DOFORK);
 	spw_buffer_release(env, buffer);
-}
-
-int spw_directory_sync(struct spw_env *env, const char *path)
-{
-	struct spw_file directory;
-	int rc = spw_file_open(env, &directory, path, O_RDONLY | O_DIRECTORY);
-
-	if (rc < 0)
-		return rc;
-	/* EINVAL: this file system has no such thing as syncing a directory. */
-	if (faulted(env, SPW_IO_SYNC, path) || (fsync(directory.fd) != 0 && errno != EINVAL))
-		rc = failure(env, errno, "syncing", path);
-	spw_file_release(env, &directory);
-	return rc;
-}
-
-int spw_path_rename(struct spw_env *env, const char *from, const char *to)
-{
-	if (faulted(env, SPW_IO_RENAME, to) || rename(from, to) != 0)
-		return failure(env, errno, "replacing", to);
-	return SPW_OK;
-}
-
-int spw_path_remove(struct spw_env *env, const char *path)
-{
-	if (!faulted(env, SPW_IO_REMOVE, path) && remove(path) == 0)
-		return SPW_OK;
-	return errno == ENOENT ? SPW_DONE : failure(env, errno, "removing", path);
 }

@@ -1,16 +1,21 @@
 /*
- * spill/io.h - files, by libaio and O_DIRECT where the system allows them.
+ * spill/io.h - open files, on whichever file system their paths name.
  *
- * Where it refuses either, the same calls do their work with pread and pwrite. A
- * caller that keeps its requests aligned never needs to know which it got.
+ * Local files go by libaio and O_DIRECT where the system allows them. Where it refuses
+ * either, the same calls do their work with plain reads and writes. A caller that keeps its
+ * requests aligned never needs to know which it got.
  *
- * Every operation that can lose or block data first asks the fault hook, which is
- * how tests fill the disk or pull the plug at a chosen step.
+ * Every operation here and in spill/fs/ first asks the fault hook, which is how tests fill the
+ * disk or pull the plug at a chosen step. So the library touches files in no other way;
+ * scripts/check-file-access.sh holds it to that.
+ *
+ * A call named spw_try_* returns 0 or an errno and leaves env->error alone.
  */
 #ifndef SPW_SPILL_IO_H
 #define SPW_SPILL_IO_H
 
 #include "spill/budget.h"
+#include "spill/fs/directory.h"
 
 #include <libaio.h>
 #include <sys/stat.h>
@@ -22,6 +27,11 @@ enum spw_io_step {
 	SPW_IO_SYNC,
 	SPW_IO_RENAME,
 	SPW_IO_REMOVE,
+	SPW_IO_EXAMINE,   /* a path or an open file, changing nothing */
+	SPW_IO_LIST,      /* a directory */
+	SPW_IO_MAKE,      /* a directory or a link */
+	SPW_IO_PERMIT,    /* setting a mode, an owner or extended attributes */
+	SPW_IO_LOCK,      /* taking or testing one */
 	SPW_IO_COMMIT,    /* of a checkpoint */
 	SPW_IO_DIRECT,    /* switching O_DIRECT on */
 	SPW_IO_AIO_SETUP, /* asking for a libaio context */
@@ -31,15 +41,22 @@ struct spw_io {
 	io_context_t context; /* made on first use: tearing one down takes tens of milliseconds */
 	bool context_refused;
 	unsigned in_flight;
-	/* Returns the errno with which the step is to fail, or 0. */
+	/* For tests: returns the errno with which the step is to fail, or 0. Threads share it. */
 	int (*fault)(void *argument, enum spw_io_step step, const char *path);
 	void *fault_argument;
+	/* For tests: serves one more scheme. */
+	const struct spw_file_system *mounted;
 };
 
-/* All zero is closed. */
+/* All zero is closed. A local descriptor needs only a `path`, for messages, to become one. */
 struct spw_file {
-	char *path;
-	int fd;
+	const char *path;
+	char *path_copy;                      /* `path`, if the file owns it */
+	const struct spw_file_system *system; /* NULL is local too */
+	union {
+		int fd;       /* of a local file */
+		void *handle; /* of any other, for its file system's own use */
+	};
 	bool direct;
 };
 
@@ -58,20 +75,48 @@ struct spw_request {
 int spw_io_fault(struct spw_env *env, enum spw_io_step step, const char *path);
 void spw_io_release(struct spw_env *env);
 
+/* Sets the error "DOING PATH: CAUSE", with advice where there is some. */
+void spw_io_fail(struct spw_env *env, int cause, const char *doing, const char *path);
+
+/* Turns what a spw_try_* call returned into SPW_OK, or into SPW_EIO with that error. */
+static inline int spw_io_result(struct spw_env *env, int cause, const char *doing, const char *path)
+{
+	if (cause == 0)
+		return SPW_OK;
+	spw_io_fail(env, cause, doing, path);
+	return SPW_EIO;
+}
+
 /* `flags` as for open(2). New files get mode 0666, less the umask. */
 int spw_file_open(struct spw_env *env, struct spw_file *file, const char *path, int flags);
+/* Takes no memory, so `path` must outlive the file. */
+int spw_try_open(struct spw_env *env, struct spw_file *file, const char *path, int flags,
+		 mode_t mode);
+
+/* Commits what was written. The file is closed even if that fails. */
 int spw_file_close(struct spw_env *env, struct spw_file *file);
+int spw_try_close(struct spw_env *env, struct spw_file *file);
 /* Closes without touching env->error: for files only read, or given up. */
 void spw_file_release(struct spw_env *env, struct spw_file *file);
 
+int spw_file_examine(struct spw_env *env, struct spw_file *file, struct spw_path_status *status);
+/* For local files only. Prefer spw_file_examine(). */
 int spw_file_stat(struct spw_env *env, struct spw_file *file, struct stat *status);
-void spw_file_set_direct(struct spw_env *env, struct spw_file *file, bool direct);
 
 /* Reads `size` bytes, or fewer only at the end of the file. */
 int spw_file_read(struct spw_env *env, struct spw_file *file, void *data, size_t size,
 		  uint64_t offset, size_t *got);
+int spw_try_read(struct spw_env *env, struct spw_file *file, void *data, size_t size,
+		 uint64_t offset, size_t *got);
+/* Opens a file, reads up to `size` bytes from its start, and closes it. Follows no last link. */
+int spw_try_read_start(struct spw_env *env, const char *path, void *data, size_t size, size_t *got);
+
+/* Only a local file can be written anywhere but at its end. */
 int spw_file_write(struct spw_env *env, struct spw_file *file, const void *data, size_t size,
 		   uint64_t offset);
+int spw_try_write(struct spw_env *env, struct spw_file *file, const void *data, size_t size,
+		  uint64_t offset);
+/* For local files only. */
 int spw_file_truncate(struct spw_env *env, struct spw_file *file, uint64_t size);
 int spw_file_sync(struct spw_env *env, struct spw_file *file);
 
@@ -85,10 +130,5 @@ void spw_io_abandon(struct spw_env *env, struct spw_request *request);
 /* Page-aligned memory that a fork leaves behind, as copy-on-write would race the device. */
 int spw_io_buffer_reserve(struct spw_env *env, struct spw_buffer *buffer, size_t capacity);
 void spw_io_buffer_release(struct spw_env *env, struct spw_buffer *buffer);
-
-int spw_directory_sync(struct spw_env *env, const char *path);
-int spw_path_rename(struct spw_env *env, const char *from, const char *to);
-/* Removes a file or an empty directory. SPW_DONE if there was none. */
-int spw_path_remove(struct spw_env *env, const char *path);
 
 #endif

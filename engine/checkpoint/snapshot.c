@@ -53,7 +53,7 @@ int spw_snapshot_open_live(struct spw_env *env, struct spw_file *live)
 		return spw_error_system(&env->error, errno, "making a checkpoint store in %s",
 					folder);
 	(void)unlink(path);
-	live->path = spw_format(env, "/proc/self/fd/%d", live->fd);
+	live->path = live->path_copy = spw_format(env, "/proc/self/fd/%d", live->fd);
 	if (live->path != NULL)
 		return SPW_OK;
 	(void)close(live->fd);

@@ -116,46 +116,65 @@ int spw_input_share_standard(struct spw_env *env, struct spw_input *input,
 	return SPW_OK;
 }
 
-static bool lies_directly_in(const char *path, const struct stat *directory)
+static int is_excepted(struct spw_env *env, const struct spw_input *input,
+		       const struct spw_input_file *file, const struct spw_path_status *except,
+		       bool *excepted)
 {
-	const char *slash = strrchr(path, '/');
-	int length = slash != NULL ? (int)(slash + 1 - path) : 0;
-	char parent[PATH_MAX + 1];
-	struct stat status;
+	const char *path = spw_input_text(input, file->path);
+	struct spw_path_parts parts;
+	struct spw_path_status parent;
+	int rc;
 
-	(void)snprintf(parent, sizeof(parent), "%.*s.", length, path);
-	return stat(parent, &status) == 0 && status.st_dev == directory->st_dev &&
-	       status.st_ino == directory->st_ino;
+	*excepted = false;
+	if (except == NULL || except->kind == SPW_PATH_ABSENT)
+		return SPW_OK;
+	if (except->kind != SPW_PATH_DIRECTORY) {
+		*excepted = spw_same_file((struct spw_file_id){ file->device, file->inode }, except->id);
+		return SPW_OK;
+	}
+	rc = spw_io_result(env, spw_path_split(path, &parts), "examining", path);
+	if (rc == SPW_OK)
+		rc = spw_path_examine(env, parts.directory, SPW_FOLLOW_LINKS, &parent);
+	*excepted = rc == SPW_OK && spw_same_file(parent.id, except->id);
+	return rc;
 }
 
-static bool is_excepted(const struct spw_input *input, const struct spw_input_file *file,
-			const struct stat *except)
-{
-	if (except == NULL)
-		return false;
-	if (S_ISDIR(except->st_mode))
-		return lies_directly_in(spw_input_text(input, file->path), except);
-	return file->device == except->st_dev && file->inode == except->st_ino;
-}
-
-void spw_input_stamp(const struct spw_input *input, const struct stat *except,
-		     struct spw_digest *stamp)
+int spw_input_stamp_except(struct spw_env *env, const struct spw_input *input,
+			   const struct spw_path_status *except, struct spw_digest *stamp)
 {
 	if (input->encoding != NULL)
 		spw_digest_add_string(stamp, input->encoding);
 	for (size_t i = 0; i < spw_input_count(input); i++) {
 		const struct spw_input_file *file = &spw_input_files(input)[i];
+		bool excepted;
+		int rc = is_excepted(env, input, file, except, &excepted);
 
-		if (is_excepted(input, file, except))
+		if (rc < 0)
+			return rc;
+		if (excepted)
 			continue;
 		spw_digest_add_string(stamp, spw_input_text(input, file->name));
 		spw_digest_add_number(stamp, file->stored_size);
 		spw_digest_add_number(stamp, (uint64_t)file->modified);
 		spw_digest_add_number(stamp, (uint64_t)file->changed);
-		/* Its name does not tell which file it is. */
+		/* The name of standard input does not tell which file it is. */
 		if (file->standard)
 			spw_digest_add_number(stamp, file->inode);
 	}
+	return SPW_OK;
+}
+
+void spw_input_stamp(const struct spw_input *input, const struct stat *except,
+		     struct spw_digest *stamp)
+{
+	struct spw_env env = { 0 };
+	struct spw_path_status status = { .kind = SPW_PATH_ABSENT };
+
+	if (except != NULL) {
+		status.kind = S_ISDIR(except->st_mode) ? SPW_PATH_DIRECTORY : SPW_PATH_FILE;
+		status.id = (struct spw_file_id){ except->st_dev, except->st_ino };
+	}
+	(void)spw_input_stamp_except(&env, input, &status, stamp);
 }
 
 void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t end, char *text,

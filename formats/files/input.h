@@ -94,7 +94,14 @@ int spw_input_share_standard(struct spw_env *env, struct spw_input *input,
 /* Copies each pipe or device into env->directory. Gives up when env->cancelled is set. */
 int spw_input_spool(struct spw_env *env, struct spw_input *input);
 
-/* Adds each file's name, size and times, but for `except` and the files directly in it. */
+/*
+ * Adds each file's name, size and version to `stamp`. Leaves out the file `except`, or if that
+ * is a directory the files directly in it. `except` may be NULL, or absent.
+ */
+int spw_input_stamp_except(struct spw_env *env, const struct spw_input *input,
+			   const struct spw_path_status *except, struct spw_digest *stamp);
+
+/* The same, unseen by the fault hook. Prefer spw_input_stamp_except(). */
 void spw_input_stamp(const struct spw_input *input, const struct stat *except,
 		     struct spw_digest *stamp);
 

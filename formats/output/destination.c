@@ -9,53 +9,12 @@
 
 #define MOST_LINKS 40 /* as in the kernel */
 
-int spw_path_format(struct spw_env *env, char path[PATH_MAX], const char *format, ...)
-{
-	va_list arguments;
-	int length;
-
-	va_start(arguments, format);
-	length = vsnprintf(path, PATH_MAX, format, arguments);
-	va_end(arguments);
-	if (length < 0 || length >= PATH_MAX)
-		return spw_error_system(&env->error, ENAMETOOLONG, "writing %.200s...", path);
-	return SPW_OK;
-}
-
 bool spw_link_read(const char *path, char text[PATH_MAX])
 {
 	ssize_t length = readlink(path, text, PATH_MAX - 1);
 
 	text[length > 0 ? length : 0] = '\0';
 	return length > 0;
-}
-
-int spw_entries_visit(struct spw_env *env, const char *path, spw_entry_fn *visit, void *argument)
-{
-	DIR *directory = opendir(path);
-	char entry_path[PATH_MAX];
-	int rc = SPW_OK;
-
-	if (directory == NULL)
-		return spw_error_system(&env->error, errno, "listing %s", path);
-	while (rc >= 0) {
-		const struct dirent *entry;
-
-		errno = 0;
-		entry = readdir(directory);
-		if (entry == NULL) {
-			if (errno != 0)
-				rc = spw_error_system(&env->error, errno, "listing %s", path);
-			break;
-		}
-		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-			continue;
-		rc = spw_path_format(env, entry_path, "%s/%s", path, entry->d_name);
-		if (rc == SPW_OK)
-			rc = visit(env, entry_path, entry->d_name, argument);
-	}
-	(void)closedir(directory);
-	return rc < 0 ? rc : SPW_OK;
 }
 
 bool spw_is_part_name(const char *name)

@@ -27,14 +27,6 @@ bool spw_is_part_name(const char *name);
 /* Fails if the directory holds anything else. */
 int spw_parts_check(struct spw_env *env, const char *path);
 
-/* Visits all but "." and "..", until one visit fails. */
-typedef int spw_entry_fn(struct spw_env *env, const char *path, const char *name, void *argument);
-int spw_entries_visit(struct spw_env *env, const char *path, spw_entry_fn *visit, void *argument);
-
-/* Formats a path, or fails because it is too long. */
-int spw_path_format(struct spw_env *env, char path[PATH_MAX], const char *format, ...)
-	SPW_PRINTF(3, 4);
-
 /* False unless `path` is a symbolic link. */
 bool spw_link_read(const char *path, char text[PATH_MAX]);
 

@@ -164,7 +164,8 @@ static void files_are_renamed_and_removed(void **state)
 	assert_ok(spw_path_rename(env, from.text, to.text));
 	assert_ok(spw_directory_sync(env, env->directory));
 	assert_file_is_model(to.text, 100);
-	assert_int_equal(spw_path_remove(env, from.text), SPW_DONE);
+	assert_int_equal(spw_try_remove(env, from.text), ENOENT);
+	assert_ok(spw_path_remove(env, from.text));
 	assert_ok(spw_path_remove(env, to.text));
 	assert_int_equal(spw_path_rename(env, to.text, from.text), SPW_EIO);
 }

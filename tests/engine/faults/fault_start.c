@@ -21,7 +21,7 @@ enum {
 static const char *const step_names[] = {
 	[SPW_IO_OPEN] = "open",     [SPW_IO_READ] = "read",     [SPW_IO_WRITE] = "write",
 	[SPW_IO_SYNC] = "sync",     [SPW_IO_RENAME] = "rename", [SPW_IO_REMOVE] = "remove",
-	[SPW_IO_COMMIT] = "commit",
+	[SPW_IO_COMMIT] = "commit", [SPW_IO_EXAMINE] = "examine", [SPW_IO_LIST] = "list", [SPW_IO_MAKE] = "make", [SPW_IO_PERMIT] = "permit", [SPW_IO_LOCK] = "lock",
 };
 
 static struct ending *ending; /* shared with all the processes of a start */
@@ -43,12 +43,18 @@ static bool strikes(const char *action, const char *path)
 	return step == current->step || (lasts && step > current->step);
 }
 
+static bool only_looks(enum spw_io_step step)
+{
+	return step == SPW_IO_READ || step == SPW_IO_EXAMINE || step == SPW_IO_LIST ||
+	       step == SPW_IO_LOCK;
+}
+
 static int take_step(enum spw_io_step step, const char *path)
 {
-	if (current->kind == CRASH && step != SPW_IO_READ && step != SPW_IO_OPEN &&
+	if (current->kind == CRASH && !only_looks(step) && step != SPW_IO_OPEN &&
 	    strikes(step_names[step], path) && kill(-group, SIGKILL) != 0)
 		abort();
-	if (current->kind == DISK_FULL && step != SPW_IO_READ && step != SPW_IO_REMOVE)
+	if (current->kind == DISK_FULL && !only_looks(step) && step != SPW_IO_REMOVE)
 		return strikes(step_names[step], path) ? ENOSPC : 0;
 	return current->kind == IO_ERROR && strikes(step_names[step], path) ? EIO : 0;
 }

@@ -1,0 +1,79 @@
+#include "spill/fs/path.h"
+
+#include "spill/env.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+bool spw_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool spw_ends_with(const char *text, const char *suffix)
+{
+	size_t size = strlen(text);
+
+	return size >= strlen(suffix) && strcmp(text + size - strlen(suffix), suffix) == 0;
+}
+
+size_t spw_scheme_length(const char *path)
+{
+	size_t length = strspn(path, LETTERS) > 0 ? strspn(path, LETTERS "0123456789+-.") : 0;
+
+	return spw_starts_with(path + length, "://") ? length : 0;
+}
+
+int spw_path_format(struct spw_env *env, char path[PATH_MAX], const char *format, ...)
+{
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(path, PATH_MAX, format, arguments);
+	va_end(arguments);
+	if (length < 0 || length >= PATH_MAX)
+		return spw_error_system(&env->error, ENAMETOOLONG, "naming %.200s...", path);
+	return SPW_OK;
+}
+
+int spw_path_join(char path[PATH_MAX], const char *directory, const char *name)
+{
+	size_t length = strlen(directory);
+	bool needs_slash = length > 0 && directory[length - 1] != '/';
+
+	if (length + needs_slash + strlen(name) >= PATH_MAX)
+		return ENAMETOOLONG;
+	memmove(path, directory, length);
+	if (needs_slash)
+		path[length++] = '/';
+	memcpy(path + length, name, strlen(name) + 1);
+	return 0;
+}
+
+int spw_path_split(const char *path, struct spw_path_parts *parts)
+{
+	size_t end = strlen(path);
+	size_t start;
+
+	if (end >= PATH_MAX)
+		return ENAMETOOLONG;
+	while (end > 1 && path[end - 1] == '/')
+		end--;
+	start = end;
+	while (start > 0 && path[start - 1] != '/')
+		start--;
+	(void)snprintf(parts->name, PATH_MAX, "%.*s", (int)(end - start), path + start);
+	if (start <= 1)
+		(void)snprintf(parts->directory, PATH_MAX, "%s", start == 0 ? "." : "/");
+	else
+		(void)snprintf(parts->directory, PATH_MAX, "%.*s", (int)start - 1, path);
+	return 0;
+}
+
+bool spw_is_proper_name(const char *name)
+{
+	return *name != '\0' && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+}
