@@ -358,20 +358,20 @@ app_sources = \
 	apps/sort/dedup.c \
 	apps/sort/file_list.c \
 	apps/sort/file_list.h \
-	apps/sort/keys/encode.c \
-	apps/sort/keys/encode.h \
-	apps/sort/keys/number.c \
-	apps/sort/keys/number.h \
-	apps/sort/keys/spec.c \
-	apps/sort/keys/spec.h \
-	apps/sort/keys/version.c \
-	apps/sort/keys/version.h \
 	apps/sort/merge.c \
 	apps/sort/merge.h \
 	apps/sort/order.c \
 	apps/sort/order.h \
 	apps/sort/shuffle.c \
 	apps/sort/sort.c \
+	apps/sort_keys/encode.c \
+	apps/sort_keys/encode.h \
+	apps/sort_keys/number.c \
+	apps/sort_keys/number.h \
+	apps/sort_keys/spec.c \
+	apps/sort_keys/spec.h \
+	apps/sort_keys/version.c \
+	apps/sort_keys/version.h \
 	apps/stream/aggregate.c \
 	apps/stream/aggregate.h \
 	apps/stream/combiner.c \

@@ -15,7 +15,7 @@ parsers=(
 	spill/{cursor,file_reader,index,merge,run_writer}.c
 	formats/{keys,saved,scan,table,text}/*.c
 	engine/{checkpoint/counters,graph/stage,plan/cutter}.c
-	apps/graph/edges.c apps/sort/keys/*.c apps/logs/entry.c
+	apps/graph/edges.c apps/sort_keys/*.c apps/logs/entry.c
 )
 others=(
 	spill/{budget,codec,env,error,file_writer,io,run,sink}.c

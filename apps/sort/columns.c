@@ -4,7 +4,7 @@
  */
 #include "apps/sort/columns.h"
 
-#include "apps/sort/keys/encode.h"
+#include "apps/sort_keys/encode.h"
 
 /* A byte that puts empty cells first, and the number. */
 #define NUMBER_SIZE (1 + SPW_DECIMAL_KEY_SIZE)

@@ -1,6 +1,6 @@
 #include "apps/sort/order.h"
 
-#include "apps/sort/keys/encode.h"
+#include "apps/sort_keys/encode.h"
 
 enum {
 	COUNT_WIDTH = 7,  /* as in `uniq -c` */

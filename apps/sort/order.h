@@ -12,7 +12,7 @@
 
 #include "apps/common/bytes.h"
 #include "apps/common/scratch.h"
-#include "apps/sort/keys/spec.h"
+#include "apps/sort_keys/spec.h"
 
 enum { MOST_SORT_KEYS = 64 };
 

@@ -1,6 +1,6 @@
 #include "apps/stream/order.h"
 
-#include "apps/sort/keys/encode.h"
+#include "apps/sort_keys/encode.h"
 #include "apps/stream/lines.h"
 #include "apps/stream/list.h"
 

@@ -7,7 +7,7 @@
 #ifndef SPILLWAY_STREAM_ORDER_H
 #define SPILLWAY_STREAM_ORDER_H
 
-#include "apps/sort/keys/spec.h"
+#include "apps/sort_keys/spec.h"
 
 enum { MOST_KEY_SPECS = 32 };
 

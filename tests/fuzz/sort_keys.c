@@ -1,5 +1,5 @@
 /* tests/fuzz/sort_keys.c - a -k specification, and two lines to compare by it. */
-#include "apps/sort/keys/encode.h"
+#include "apps/sort_keys/encode.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <ctype.h>

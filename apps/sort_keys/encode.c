@@ -1,7 +1,7 @@
-#include "apps/sort/keys/encode.h"
+#include "apps/sort_keys/encode.h"
 
-#include "apps/sort/keys/number.h"
-#include "apps/sort/keys/version.h"
+#include "apps/sort_keys/number.h"
+#include "apps/sort_keys/version.h"
 
 enum {
 	FILTERS = KEY_FOLD_CASE | KEY_DICTIONARY | KEY_PRINTABLE,

@@ -3,7 +3,7 @@
  * the others a tilde comes first, even before the end of the run, then letters, then the rest.
  * Names compare without their extensions first, and whole if that ties.
  */
-#include "apps/sort/keys/version.h"
+#include "apps/sort_keys/version.h"
 
 enum { LETTERS = 26, DIGITS = 10 };
 

@@ -1,4 +1,4 @@
-#include "apps/sort/keys/spec.h"
+#include "apps/sort_keys/spec.h"
 
 #include <ctype.h>
 #include <stdlib.h>

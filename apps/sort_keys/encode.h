@@ -1,5 +1,5 @@
 /*
- * apps/sort/keys/encode.h - GNU sort's orders in the C locale, as bytes.
+ * apps/sort_keys/encode.h - GNU sort's orders in the C locale, as bytes.
  *
  * Encodings compare as bytes the way that their texts compare, and are equal exactly if
  * those tie. None is a prefix of another, so keys can follow each other, and anything
@@ -8,7 +8,7 @@
 #ifndef SPILLWAY_SORT_KEYS_ENCODE_H
 #define SPILLWAY_SORT_KEYS_ENCODE_H
 
-#include "apps/sort/keys/spec.h"
+#include "apps/sort_keys/spec.h"
 
 /* The room that key_encode() needs for a text of this size, which is more than it leaves. */
 size_t key_bound(uint32_t flags, size_t size);

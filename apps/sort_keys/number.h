@@ -1,4 +1,4 @@
-/* apps/sort/keys/number.h - the numeric orders. Each function returns the end of what it wrote. */
+/* apps/sort_keys/number.h - the numeric orders. Each function returns the end of what it wrote. */
 #ifndef SPILLWAY_SORT_KEYS_NUMBER_H
 #define SPILLWAY_SORT_KEYS_NUMBER_H
 

@@ -1,7 +1,7 @@
 /* Each is built of integer fields, negated for a negative number. */
-#include "apps/sort/keys/number.h"
+#include "apps/sort_keys/number.h"
 
-#include "apps/sort/keys/spec.h"
+#include "apps/sort_keys/spec.h"
 
 #include <math.h>
 #include <stdlib.h>

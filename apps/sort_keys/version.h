@@ -1,8 +1,8 @@
-/* apps/sort/keys/version.h - the order of version numbers and file names that hold them. */
+/* apps/sort_keys/version.h - the order of version numbers and file names that hold them. */
 #ifndef SPILLWAY_SORT_KEYS_VERSION_H
 #define SPILLWAY_SORT_KEYS_VERSION_H
 
-#include "apps/sort/keys/number.h"
+#include "apps/sort_keys/number.h"
 
 /* The text is written twice, and two of its bytes take at most three. */
 #define KEY_VERSION_BOUND(size) (3 * (size_t)(size) + 2 * KEY_NUMBER_BOUND(0))

@@ -1,5 +1,5 @@
 /*
- * apps/sort/keys/spec.h - sort keys as -k names them: which part of a line, and in what order.
+ * apps/sort_keys/spec.h - sort keys as -k names them: which part of a line, and in what order.
  *
  * A specification is plain bytes without padding, so it can be part of a configuration.
  */
