@@ -17,10 +17,17 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
 from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+# The tests measure memory as the benchmarks do.
+sys.path.append(str(SOURCE / "tests/bench"))
+
+from measure import memory_bytes
 
 SPILLWAY = Path(os.environ["SPILLWAY"]).resolve()
 SANITIZED = os.environ.get("SPILLWAY_SANITIZED") == "1"
@@ -30,6 +37,7 @@ BOM = b"\xef\xbb\xbf"
 OLD_OUTPUT = b"an older output\n"
 PREFIX = "spillway: "
 FAILED, WRONG_USAGE, SORT_TROUBLE = 1, 2, 2
+FIRST_SPARE_USER, SPARE_USERS = 40000, 20000
 
 # Only turns a hang into a failure: no test asserts on time.
 PATIENCE_SECONDS = 120
@@ -200,14 +208,6 @@ def live_processes(session):
     return parents
 
 
-def proportional_set_size(pid):
-    with contextlib.suppress(OSError):
-        for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines():
-            if line.startswith("Pss:"):
-                return int(line.split()[1]) * 1024
-    return 0
-
-
 def send(pids, signal_number):
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
@@ -314,7 +314,7 @@ class Job:
         samples = []
 
         def sample():
-            samples.append(sum(map(proportional_set_size, live_processes(self.pid))))
+            samples.append(memory_bytes(live_processes(self.pid)))
             return not self.running()
 
         wait_for(sample, "the job to end", pause=0.01)
@@ -372,10 +372,20 @@ class CommandTest(unittest.TestCase):
     def pipe_from(self, path):
         return self.start_tool("cat", path).stdout
 
-    def start(self, *arguments, program=SPILLWAY, stats=False, **options):
+    def as_another_user(self):
+        """Returns the options that start a job as a user who has no other processes."""
+        if os.geteuid() != 0:
+            self.skipTest("only root may change users")
+        for folder in (self.root, self.folder, self.temporary, self.scratch):
+            folder.chmod(0o777)
+        user = FIRST_SPARE_USER + os.getpid() % SPARE_USERS
+        program = shutil.copy(SPILLWAY, self.scratch)
+        return {"program": program, "user": user, "group": user, "extra_groups": []}
+
+    def start(self, *arguments, program=SPILLWAY, stats=False, variables=None, **options):
         logs = Path(tempfile.mkdtemp(dir=self.scratch))
         command = [program, *arguments, *(["--stats", logs / "stats.json"] if stats else [])]
-        environment = {**os.environ, "TMPDIR": str(self.temporary)}
+        environment = {**os.environ, "TMPDIR": str(self.temporary), **(variables or {})}
         job = Job(list(map(str, command)), logs, cwd=self.folder, env=environment, **options)
         self.addCleanup(job.discard)
         return job

@@ -60,19 +60,29 @@ def children_by_parent() -> defaultdict[int, list[int]]:
     return children
 
 
-def tree_memory_bytes(root: int) -> int:
-    """Sum PSS over the tree: unlike RSS, it counts pages that workers share only once."""
+def process_tree(root: int) -> dict[int, int]:
+    """Map `root` and each of its descendants to its parent, and `root` itself to 0."""
     children = children_by_parent()
-    total = 0
-    pending: list[tuple[int, list[bytes]]] = [(root, [])]
+    parents = {root: 0}
+    pending = [root]
     while pending:
-        pid, parents_pages = pending.pop()
+        parent = pending.pop()
+        for child in children.pop(parent, []):
+            parents[child] = parent
+            pending.append(child)
+    return parents
+
+
+def memory_bytes(parents: dict[int, int]) -> int:
+    """Sum PSS over these processes: unlike RSS, it counts pages that workers share only once."""
+    total = 0
+    pages: dict[int, list[bytes]] = {}
+    for pid, parent in parents.items():
         lines = read_process_file(pid, "smaps_rollup").splitlines()
-        pages = [line for line in lines if line.startswith((b"Rss:", b"Anonymous:"))]
+        pages[pid] = [line for line in lines if line.startswith((b"Rss:", b"Anonymous:"))]
         # Until it has loaded its program, a spawned child reports its parent's very pages.
-        if pages != parents_pages:
+        if pages[pid] != pages.get(parent):
             total += sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(b"Pss:"))
-        pending.extend((child, pages) for child in children.pop(pid, []))
     return total
 
 
@@ -81,7 +91,7 @@ def watch_peak_memory(root: int, finished: threading.Event, every: float | None)
     interval = MIN_SAMPLE_INTERVAL_SECONDS
     while not finished.wait(every or interval):
         started = time.thread_time()
-        peak = max(peak, tree_memory_bytes(root))
+        peak = max(peak, memory_bytes(process_tree(root)))
         cost = time.thread_time() - started
         interval = max(MIN_SAMPLE_INTERVAL_SECONDS, cost / SAMPLER_SHARE_OF_ONE_CORE)
     return peak or None

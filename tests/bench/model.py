@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,14 +80,16 @@ def same_bytes(ours: Path, theirs: Path) -> str | None:
     return f"at offset {offset}"
 
 
+def lines_of(output: Path) -> Iterator[bytes]:
+    """Read a file, or the parts in a folder."""
+    for path in sorted(output.glob("part-*")) if output.is_dir() else [output]:
+        with path.open("rb") as file:
+            yield from file
+
+
 def same_lines(ours: Path, theirs: Path) -> str | None:
-    """Compare two permutations by a sum of their lines' hashes."""
-
-    def checksum(path: Path) -> int:
-        with path.open("rb") as lines:
-            return sum(map(hash, lines))
-
-    if checksum(ours) == checksum(theirs):
+    """Compare in any order, by a sum of the lines' hashes."""
+    if sum(map(hash, lines_of(ours))) == sum(map(hash, lines_of(theirs))):
         return None
     return "in which lines it holds"
 

@@ -1,25 +1,12 @@
 """The same scripts under spillway and under PySpark."""
 
 import math
-from collections.abc import Iterator
 from pathlib import Path
 
-from model import THREADS, Files, Input, Peer, Row, job_options
+from model import THREADS, Files, Input, Peer, Row, job_options, lines_of, same_lines
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "apps" / "examples" / "python"
 PAGERANK_ITERATIONS = "10"
-
-
-def lines_of(parts: Path) -> Iterator[bytes]:
-    for part in sorted(parts.glob("part-*")):
-        with part.open("rb") as file:
-            yield from file
-
-
-def same_lines(ours: Path, theirs: Path) -> str | None:
-    """Compare in any order: each program partitions by a hash of its own."""
-    totals = [sum(map(hash, lines_of(parts))) for parts in (ours, theirs)]
-    return None if totals[0] == totals[1] else "in their lines"
 
 
 def same_ranks(ours: Path, theirs: Path) -> str | None:
