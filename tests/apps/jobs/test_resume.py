@@ -1,5 +1,6 @@
 """An interrupted job, run again, reuses its work and writes the same bytes."""
 
+import fcntl
 import os
 import random
 import select
@@ -26,7 +27,6 @@ from support import (
     save_tool_output,
     send,
     sorted_copy,
-    wait_for,
 )
 
 SETTINGS = [
@@ -217,22 +217,19 @@ class SortInPlaceTest(CommandTest):
         self.assert_same(self.output, self.expected)
         self.assert_only_output_left()
 
-    def killed_while_cleaning_up(self):
-        shutil.rmtree(self.work, ignore_errors=True)
-        shutil.copyfile(self.original, self.output)
-        inode = self.output.stat().st_ino
-        job = self.start(*self.arguments).reach(has_staged(self.work))
-        wait_for(lambda: self.output.stat().st_ino != inode or not job.running(), "a rename", 0)
-        job.process.kill()
-        outcome = job.wait(None)
-        self.assertIn(outcome.status, (0, -signal.SIGKILL), outcome.stderr)
-        self.assert_same(self.output, self.expected)
-        # Once its runs and checkpoint are gone a job is over, and the same command is a new one.
-        return files_under(self.work, ".run") or files_under(self.work, ".mdb")
+    def kill_when_a_file_appears(self, job):
+        """The kernel sends the signal from within the rename, so the job gets no further."""
+        folder = os.open(self.folder, os.O_RDONLY | os.O_DIRECTORY)
+        self.addCleanup(os.close, folder)
+        fcntl.fcntl(folder, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(folder, fcntl.F_SETOWN, job.pid)
+        fcntl.fcntl(folder, fcntl.F_NOTIFY, fcntl.DN_CREATE)
 
     def test_killed_just_after_the_rename(self):
-        if not any(self.killed_while_cleaning_up() for _ in range(4)):
-            self.skipTest("the job always cleaned up before the kill arrived")
+        job = self.start(*self.arguments).pause_at(has_runs(self.work))
+        self.kill_when_a_file_appears(job)
+        job.proceed().wait(-signal.SIGKILL)
+        self.assert_same(self.output, self.expected)
         self.assertEqual(self.run_job(*self.arguments).stats["tasks_run"], 0)
         self.assert_same(self.output, self.expected)
         self.assert_only_output_left()
