@@ -16,17 +16,14 @@
 
 #define NODES "nodes"
 #define ITERATIONS "iterations"
-#define UNSETTLED "unsettled_ranks"
 
 enum { DEGREES_SIDE, SHARES_SIDE };
 enum { PREFETCH_DISTANCE = 512 };
 
-/* The engine walks a plan recursively, as far back as the last action. */
-enum { MOST_ITERATIONS_PER_ACTION = 64 };
-
 struct summary {
 	double rank;
 	double rank_without_links;
+	uint64_t unsettled; /* ranks that the last iteration moved by the tolerance or more */
 };
 
 struct rules {
@@ -260,7 +257,7 @@ static int update_block(spw_call *call, const uint64_t *sums, const void *degree
 	double allowed = rules->tolerance * sweep->total.rank / rules->nodes;
 	double damped_unit = rules->damping / rules->unit;
 	double totals[2] = { 0 };
-	int64_t unsettled = 0;
+	uint64_t unsettled = 0;
 	struct spw_slice old;
 	int result = next_block(call, sweep->shares, &old);
 
@@ -281,8 +278,8 @@ static int update_block(spw_call *call, const uint64_t *sums, const void *degree
 		}
 		set_double_at(shares, i, share);
 	}
-	*summary = (struct summary){ totals[0] + totals[1], totals[1] };
-	return rules->tolerance > 0 ? spw_counter_add(call, UNSETTLED, unsettled) : SPW_OK;
+	*summary = (struct summary){ totals[0] + totals[1], totals[1], unsettled };
+	return SPW_OK;
 }
 
 static int end_iteration(spw_call *call)
@@ -360,9 +357,24 @@ static int compute(spw_dataset *dataset)
 	return spw_foreach(spw_retain(dataset), stop_at_once, &whole);
 }
 
+static int flag_unsettled(spw_call *call, struct spw_slice key, struct spw_slice value)
+{
+	struct summary summary;
+
+	memcpy(&summary, value.data, sizeof(summary));
+	return summary.unsettled > 0 ? spw_emit(call, key, spw_bytes(NULL, 0)) : SPW_OK;
+}
+
+/* An action's result is recorded, so a resumed job needs no old shares to get this far. */
+static int count_unsettled_blocks(spw_dataset *shares, uint64_t *count)
+{
+	return spw_count(spw_flat_map(spw_retain(shares), flag_unsettled, NULL), count);
+}
+
 /*
- * Together, ranks move by at most twice the number of nodes, and each iteration shrinks
- * that by the damping. What moves after this many is only rounding, which may never rest.
+ * A bound on the iterations that the tolerance needs. The ranks first move by at most twice the
+ * number of nodes in all, and each iteration shrinks that by the damping. Any movement after the
+ * bound is rounding error, which might never stop.
  */
 static int64_t iterations_to_settle(const struct rules *rules)
 {
@@ -381,6 +393,7 @@ int compute_ranks(spw_job *job, const struct tiling *tiling, const struct rank_o
 	struct spw_closure finishing = { .config = &rules, .config_size = sizeof(rules) };
 	spw_dataset *shares = plan_sweep(tiling, &rules, NULL, true);
 	int result = compute(shares);
+	uint64_t unsettled = rules.layout.blocks;
 	int64_t iterations;
 
 	if (result < 0)
@@ -393,14 +406,10 @@ int compute_ranks(spw_job *job, const struct tiling *tiling, const struct rank_o
 	rules.unit = ldexp(1, 61 - ilogb(rules.nodes));
 	iterations = settles ? iterations_to_settle(&rules) : options->iterations;
 
-	for (int64_t done = 1; done <= iterations && result == SPW_OK; done++) {
-		int64_t unsettled = spw_job_counter(job, UNSETTLED);
-
+	for (int64_t done = 0; done < iterations && unsettled > 0 && result == SPW_OK; done++) {
 		shares = plan_sweep(tiling, &rules, shares, false);
-		if (settles || done % MOST_ITERATIONS_PER_ACTION == 0)
-			result = compute(shares);
-		if (settles && spw_job_counter(job, UNSETTLED) == unsettled)
-			break;
+		if (settles)
+			result = count_unsettled_blocks(shares, &unsettled);
 	}
 	spw_release(tiling->tiles);
 	*ranks = spw_zip(shares, tiling->degrees, emit_ranks, &finishing);

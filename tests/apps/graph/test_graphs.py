@@ -164,6 +164,13 @@ class ModelTest(RankTest):
                 self.assertEqual(outcome.stats["counters"]["iterations"], count)
                 self.assert_close(parse_ranks(outcome.stdout), after)
 
+    def test_stats_hold_the_documented_counters(self):
+        for name, more in ((b"%d", []), (b"page-%d", ["edges_with_names"])):
+            edges = [(name % source, name % ((source + 1) % 3)) for source in range(5)]
+            outcome = self.run_job("pagerank", self.write("edges", edge_list(edges)))
+            documented = ["nodes", "edges", "iterations", *more]
+            self.assertCountEqual(outcome.stats["counters"], documented)
+
     def test_a_tolerance_below_rounding_ends(self):
         ranks = self.ranks(FOUR_PAGES, "--damping", 0.1, "--tolerance", 1e-30)
         self.assertAlmostEqual(sum(ranks.values()), 4)
