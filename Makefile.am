@@ -306,8 +306,12 @@ app_sources = \
 	apps/cli/command.h \
 	apps/cli/console.c \
 	apps/cli/console.h \
+	apps/cli/dispatch.c \
+	apps/cli/dispatch.h \
 	apps/cli/job.c \
 	apps/cli/job.h \
+	apps/cli/json_text.c \
+	apps/cli/json_text.h \
 	apps/cli/options.c \
 	apps/cli/options.h \
 	apps/cli/progress.c \
@@ -316,6 +320,8 @@ app_sources = \
 	apps/cli/signals.h \
 	apps/cli/stats.c \
 	apps/cli/stats.h \
+	apps/cli/syntax.c \
+	apps/cli/syntax.h \
 	apps/cli/table_options.c \
 	apps/cli/tables.c \
 	apps/cli/tables.h \
@@ -377,6 +383,8 @@ app_sources = \
 	apps/stream/combiner.c \
 	apps/stream/combiner.h \
 	apps/stream/configure.c \
+	apps/stream/environment.c \
+	apps/stream/environment.h \
 	apps/stream/java.c \
 	apps/stream/java.h \
 	apps/stream/lines.h \

@@ -7,6 +7,27 @@ AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+dnl Before the libraries, whose absence is only a symptom where the C library is another one.
+AC_MSG_CHECKING([for the GNU C library's extensions])
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[#define _GNU_SOURCE
+#include <fcntl.h>
+#include <glob.h>
+#include <malloc.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/stat.h>]], [[struct statx status;
+	posix_spawn_file_actions_t actions;
+	glob_t found;
+
+	return glob("", GLOB_BRACE, 0, &found) + malloc_trim(0) +
+	       statx(AT_FDCWD, "", 0, 0, &status) +
+	       renameat2(AT_FDCWD, "", AT_FDCWD, "", RENAME_EXCHANGE) +
+	       posix_spawn_file_actions_addchdir_np(&actions, "");]])],
+	[AC_MSG_RESULT([yes])],
+	[AC_MSG_RESULT([no])
+	 AC_MSG_ERROR([spillway needs Linux with glibc 2.29 or later, for braces in glob(), statx(),
+renameat2(), malloc_trim() and posix_spawn_file_actions_addchdir_np(). musl lacks some of these:
+on Alpine, build and run it in a container that has glibc.])])
 AM_PROG_AR
 dnl The default flags make ar warn.
 AC_SUBST([ARFLAGS], [cr])

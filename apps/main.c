@@ -1,8 +1,9 @@
 /* apps/main.c - the spillway command: a table of commands. */
-#include "apps/cli/command.h"
 #include "apps/cli/console.h"
+#include "apps/cli/dispatch.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 
 extern const struct command clean_command;
@@ -76,6 +77,8 @@ int main(int argc, char **argv)
 
 	/* One write for each message keeps it whole in a log that others share. */
 	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+	/* An ignored SIGCHLD is inherited, and would discard the exit statuses of children. */
+	signal(SIGCHLD, SIG_DFL);
 	status = dispatch(argc, argv);
 	if (fflush(stdout) != 0 && status == EXIT_SUCCESS) {
 		console_say("writing standard output: %s", strerror(errno));

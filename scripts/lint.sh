@@ -14,6 +14,7 @@ find "${folders[@]}" -name '*.c' -print0 |
 	failed+=(clang-tidy)
 
 cd "$top" || exit
+scripts/check-layers.py || failed+=(check-layers)
 ruff check --no-cache . || failed+=("ruff check")
 ruff format --no-cache --check . || failed+=("ruff format")
 mypy || failed+=(mypy)

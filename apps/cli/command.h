@@ -66,9 +66,4 @@ int expect_output(const struct invocation *invocation);
 int save_output(const struct invocation *invocation, spw_dataset *result,
 		enum spw_value_format format);
 
-/* Parses the arguments, of which argv[0] is the command's name, and returns the exit status. */
-int command_main(const struct command *command, int argc, char **argv);
-
-void print_version(void);
-
 #endif

@@ -1,9 +1,9 @@
 #include "apps/cli/stats.h"
 
 #include "apps/cli/console.h"
+#include "apps/cli/json_text.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,13 +11,23 @@
 
 typedef int figure_source(const spw_job *job, size_t index, struct spw_figure *figure);
 
+static bool add_figure(json_t *object, struct spw_figure figure)
+{
+	json_t *name = text_as_json(figure.name);
+	int result =
+		json_object_set_new(object, json_string_value(name), json_integer(figure.value));
+
+	json_decref(name);
+	return result == 0;
+}
+
 static json_t *collect_figures(const spw_job *job, figure_source *figure_at)
 {
 	json_t *object = json_object();
 	struct spw_figure figure;
 
 	for (size_t i = 0; figure_at(job, i, &figure) == SPW_OK; i++) {
-		if (json_object_set_new(object, figure.name, json_integer(figure.value)) < 0) {
+		if (!add_figure(object, figure)) {
 			json_decref(object);
 			return NULL;
 		}
@@ -36,7 +46,7 @@ static bool holds_stats(const char *path)
 	return read && strcmp(start, STATS_START) == 0;
 }
 
-/* With its value forgotten, the option would take the name of an input. */
+/* In `--stats input.txt` the user forgot a value, and must not lose the input for it. */
 bool stats_check_path(const char *path)
 {
 	struct stat file;
@@ -76,7 +86,7 @@ bool stats_write(const spw_job *job, const char *path)
 	bool written = false;
 
 	if (json_object_set_new(stats, "counters", collect_figures(job, spw_job_counter_at)) < 0)
-		console_say("writing %s: out of memory, or a counter's name is not UTF-8", path);
+		console_say("writing %s: out of memory", path);
 	else if (!write_json(stats, path))
 		console_say("writing %s: %s; the job's output is complete", path, strerror(errno));
 	else

@@ -4,8 +4,10 @@
 
 #include <spillway.h>
 
-/* Both say what went wrong, if they return false. */
+/* Refuses a file that holds something other than earlier figures. Says why if it returns false. */
 bool stats_check_path(const char *path);
+
+/* Says what went wrong if it returns false. */
 bool stats_write(const spw_job *job, const char *path);
 
 #endif

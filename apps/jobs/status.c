@@ -1,11 +1,11 @@
 /* apps/jobs/status.c - show jobs that are running or were interrupted. */
 #include "apps/cli/console.h"
+#include "apps/cli/json_text.h"
 #include "apps/cli/progress.h"
 #include "apps/jobs/facts.h"
 #include "apps/jobs/places.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <time.h>
 
 static bool as_json;
@@ -33,23 +33,9 @@ static void print_text(const struct spw_status *status, const json_t *facts)
 	facts_print(facts);
 }
 
-/* JSON has no way to hold a path that is not UTF-8, so its other bytes become \xNN. */
-static json_t *path_as_json(const char *path)
-{
-	json_t *text = json_string(path);
-	char spelled[4 * PATH_MAX];
-	size_t size = 0;
-
-	if (text)
-		return text;
-	for (const unsigned char *byte = (const unsigned char *)path; *byte; byte++)
-		size += (size_t)sprintf(spelled + size, *byte < 0x80 ? "%c" : "\\x%02x", *byte);
-	return json_stringn(spelled, size);
-}
-
 static bool print_json(const struct spw_status *status, json_t *facts)
 {
-	json_t *job = json_pack("{so sb sI sI}", "directory", path_as_json(status->directory),
+	json_t *job = json_pack("{so sb sI sI}", "directory", text_as_json(status->directory),
 				"running", status->running, "process", (json_int_t)status->process,
 				"disk_bytes", (json_int_t)status->disk_bytes);
 	bool printed = json_object_update(job, facts) == 0 &&

@@ -3,12 +3,8 @@
 #include "apps/stream/shipping.h"
 #include "apps/stream/streaming.h"
 
-#include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
-#include <unistd.h>
 
 #define PARTITION_FIELDS "num.key.fields.for.partition"
 #define TRUNCATE_LIMIT "stream.jobconf.truncate.limit"
@@ -16,7 +12,7 @@
 enum { MIB = 1 << 20, USUAL_ATTEMPTS = 4, USUAL_TIMEOUT_MILLISECONDS = 600000 };
 /* Parts are numbered with five digits. */
 enum { MOST_REDUCERS = 100000 };
-/* Unless a job says otherwise, a small file is one map task and a medium one keeps all busy. */
+/* By default a small file is one map task, and a medium one has enough for every worker. */
 enum { USUAL_MAPS = 8, USUAL_LEAST_SPLIT = 4 * MIB, BLOCK_SIZE = 32 * MIB };
 
 struct streaming streaming;
@@ -169,6 +165,16 @@ static void read_order(struct property_reader *reader)
 		read_key_options(reader, COMPARATOR_OPTIONS, &order->sort_by);
 }
 
+static int read_longest_property(struct property_reader *reader)
+{
+	int64_t longest;
+
+	if (strcmp(property_text(reader, TRUNCATE_LIMIT, "-1"), "-1") == 0)
+		return -1;
+	longest = property_number(reader, TRUNCATE_LIMIT, 0, 0);
+	return longest < INT_MAX ? (int)longest : -1;
+}
+
 static const char *read_properties(void)
 {
 	struct property_reader reader = { &streaming.flags.properties, NULL };
@@ -179,6 +185,7 @@ static const char *read_properties(void)
 	read_input(&reader);
 	read_reduction(&reader);
 	read_order(&reader);
+	streaming.longest_property = read_longest_property(&reader);
 	streaming.reporter_prefix =
 		property_text(&reader, "stream.stderr.reporter.prefix", "reporter:");
 	streaming.timeout =
@@ -203,7 +210,7 @@ static const char *prepare_programs(void)
 
 	if (wrong || streaming.reduction == NO_REDUCERS)
 		return wrong;
-	/* Offsets are numbers, and sort and hash as such. */
+	/* Without a mapper, the keys are the lines' offsets, which sort and hash as numbers. */
 	if (streaming.mapper.arguments.count == 0 && streaming.input.key_fields == 0) {
 		order->partitioner = BY_NUMBER;
 		order->sort_by = (struct key_specs){ { { .flags = KEY_NUMERIC } }, 1 };
@@ -217,41 +224,6 @@ static const char *prepare_programs(void)
 	return wrong ? wrong : prepare(&streaming.reducer, flags->reducer, "IdentityReducer");
 }
 
-static bool export_properties(struct list *environment, int longest)
-{
-	const struct list *properties = &streaming.flags.properties;
-	bool exported = true;
-
-	for (size_t i = 0; i < properties->count && exported; i++) {
-		const char *value = strchr(properties->items[i], '=') + 1;
-		char *name = strndup(properties->items[i], strcspn(properties->items[i], "="));
-
-		exported = name && property_export(environment, name, "%.*s", longest, value);
-		free(name);
-	}
-	return exported &&
-	       property_export(environment, REDUCE_COUNT, "%" PRIu32, streaming.order.partitions) &&
-	       property_export(environment, "mapreduce.output.fileoutputformat.outputdir", "%s",
-			       streaming.flags.output);
-}
-
-static const char *build_environment(void)
-{
-	struct property_reader reader = { &streaming.flags.properties, NULL };
-	bool unlimited = strcmp(property_text(&reader, TRUNCATE_LIMIT, "-1"), "-1") == 0;
-	int64_t longest = unlimited ? INT_MAX : property_number(&reader, TRUNCATE_LIMIT, 0, 0);
-	bool built = true;
-
-	if (reader.problem)
-		return reader.problem;
-	for (char **variable = environ; *variable && built; variable++)
-		built = list_add(&streaming.environment, "%s", *variable);
-	/* A negative precision is none. */
-	built = built &&
-		export_properties(&streaming.environment, longest < INT_MAX ? (int)longest : -1);
-	return built ? NULL : OUT_OF_MEMORY;
-}
-
 const char *streaming_configure(void)
 {
 	const struct streaming_flags *flags = &streaming.flags;
@@ -259,8 +231,6 @@ const char *streaming_configure(void)
 
 	if (!wrong)
 		wrong = prepare_programs();
-	if (!wrong)
-		wrong = build_environment();
 	streaming.identity = list_hash(&flags->properties, list_hash(&flags->variables, 0));
 	return wrong ? wrong : shipping_hash(&flags->shipped, &streaming.identity);
 }

@@ -1,4 +1,4 @@
-/* apps/stream/stream.c - Hadoop Streaming's command line. The job itself is in apps/stream/. */
+/* apps/stream/stream.c - Hadoop Streaming's command line. streaming.h describes the job. */
 #include "apps/cli/command.h"
 #include "apps/cli/console.h"
 #include "apps/stream/paths.h"

@@ -47,7 +47,7 @@ struct streaming {
 	const char *suffix; /* of compressed parts, or NULL */
 	bool marks_success;
 
-	struct list environment; /* less each task's own variables */
+	int longest_property; /* a longer value is cut short in the environment; -1 for no limit */
 	const char *reporter_prefix;
 	double timeout;
 	bool ignores_status;

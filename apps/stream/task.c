@@ -1,69 +1,21 @@
 #include "apps/stream/task.h"
 
 #include "apps/cli/console.h"
-#include "apps/stream/properties.h"
+#include "apps/stream/environment.h"
 #include "apps/stream/shipping.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 
 enum { COUNTER_REPORT_SIZE = 512 };
-
-static bool export_input(struct list *environment, const struct spw_extent *input)
-{
-	char absolute[PATH_MAX];
-	char *folder = strndup(input->file, (size_t)(basename(input->file) - input->file));
-	bool resolved = folder && realpath(*folder ? folder : ".", absolute);
-
-	free(folder);
-	return property_export(environment, "mapreduce.map.input.file", "file:%s/%s",
-			       resolved && absolute[1] ? absolute : "", basename(input->file)) &&
-	       property_export(environment, "mapreduce.map.input.start", "%" PRIu64,
-			       input->offset) &&
-	       property_export(environment, "mapreduce.map.input.length", "%" PRIu64, input->size);
-}
-
-static bool export_task(struct list *environment, bool maps, uint32_t number)
-{
-	char job[sizeof("local4294967295_0001")];
-	char kind = maps ? 'm' : 'r';
-
-	snprintf(job, sizeof(job), "local%" PRIu32 "_0001", (uint32_t)streaming.identity);
-	return property_export(environment, "mapreduce.job.id", "job_%s", job) &&
-	       property_export(environment, "mapreduce.task.id", "task_%s_%c_%06" PRIu32, job, kind,
-			       number) &&
-	       property_export(environment, "mapreduce.task.attempt.id",
-			       "attempt_%s_%c_%06" PRIu32 "_0", job, kind, number) &&
-	       property_export(environment, "mapreduce.task.ismap", "%s",
-			       maps ? "true" : "false") &&
-	       property_export(environment, "mapreduce.task.partition", "%" PRIu32, number);
-}
-
-static bool build_environment(spw_call *call, struct task *task)
-{
-	const struct list *variables = &streaming.flags.variables;
-	struct list *environment = &task->environment;
-	struct spw_extent input;
-	bool built = true;
-
-	for (size_t i = 0; i < streaming.environment.count && built; i++)
-		built = list_add(environment, "%s", streaming.environment.items[i]);
-	built = built && export_task(environment, task->maps, spw_partition(call));
-	if (built && spw_partition_extent(call, &input))
-		built = export_input(environment, &input);
-	for (size_t i = 0; i < variables->count && built; i++)
-		built = list_assign(environment, "%s", variables->items[i]);
-	return built;
-}
 
 int task_begin(spw_call *call, bool maps)
 {
 	struct task *task = spw_state(call);
 
 	task->maps = maps;
-	if (!build_environment(call, task))
+	if (!environment_build(call, maps, &task->environment))
 		return spw_fail(call, OUT_OF_MEMORY);
 	return shipping_deliver(call, &streaming.flags.shipped, &task->directory);
 }
@@ -83,7 +35,10 @@ static bool take_prefix(struct spw_slice *text, const char *prefix)
 	return true;
 }
 
-/* Makes "GROUP,NAME,AMOUNT" into the string "GROUP.NAME". */
+/*
+ * Turns "GROUP,NAME,AMOUNT" into the string "GROUP.NAME". None of spillway's own counters has a dot
+ * in its name, so a program cannot add to one.
+ */
 static bool parse_counter(char *text, int64_t *amount)
 {
 	char *first = strchr(text, ',');
@@ -116,7 +71,7 @@ static int take_report(spw_call *call, struct spw_slice report)
 	int64_t amount;
 
 	if (take_prefix(&rest, "status:")) {
-		/* Programs set it as often as they like, since Hadoop shows only the latest. */
+		/* Programs set their status very often, so at most one a second is shown. */
 		if (time(NULL) != task->status_shown)
 			tell(call, "", rest);
 		task->status_shown = time(NULL);

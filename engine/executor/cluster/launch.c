@@ -11,31 +11,57 @@
 
 #define MOST_NODES 100000
 
-/* How the scripts below, and the bridge, say what they lack. */
-enum lack { NO_WORK_DIRECTORY = 91, NO_DIRECTORY, NO_PROGRAM, NO_SRUN, NO_PYSPARK };
+/* The exit statuses by which the scripts below, and the bridge, say what they lack. */
+enum lack {
+	NO_WORK_DIRECTORY = 91,
+	NO_DIRECTORY = 92,
+	NO_PROGRAM = 93,
+	NO_SRUN = 94,
+	NO_PYSPARK = 95,
+	NO_RIGHT_TO_WORK_DIRECTORY = 96,
+	NO_RIGHT_TO_PARENT = 97,
+};
 
-/* On a node. The arguments are the token, the current directory, and the command. */
-static const char node_script[] = "test -e \"$1\" || exit 91\n"
+/*
+ * Runs on a node. The arguments are the token, the current directory, and the command. A token
+ * behind a closed folder looks absent, so the loop finds the deepest folder that can be seen.
+ */
+static const char node_script[] = "work=${1%/*}\n"
+				  "seen=$work\n"
+				  "until test -e \"$seen\"; do seen=$(dirname -- \"$seen\"); done\n"
+				  "test \"$seen\" = \"$work\" || test -x \"$seen\" || exit 97\n"
+				  "test \"$seen\" = \"$work\" || exit 91\n"
+				  "test -x \"$work\" || exit 96\n"
+				  "test -e \"$1\" || exit 91\n"
+				  "test -w \"$work\" || exit 96\n"
 				  "cd \"$2\" 2>/dev/null || exit 92\n"
 				  "export " SPW_NODE_VARIABLE "=\"$1\"\n"
 				  "shift 2\n"
 				  "command -v \"$1\" >/dev/null || exit 93\n"
 				  "exec \"$@\" 3<&0 4>&1 </dev/null >&2\n";
 
-/* The arguments are the node's number, from 1, and the command. */
+/*
+ * The arguments are the node's number, from 1, and the command.
+ *
+ * The step's one task must get all that the job has on the node. But srun takes defaults from
+ * variables that describe the user's own tasks: a count of processors for each task overrides
+ * --whole, and a binding made for another step can fail this one.
+ */
 static const char slurm_script[] =
 	"command -v srun >/dev/null || exit 94\n"
 	"node=$(scontrol show hostnames \"$SLURM_JOB_NODELIST\" | sed -n \"$1p\")\n"
 	"shift\n"
+	"unset SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_CPU_BIND "
+	"SLURM_CPU_BIND_LIST SLURM_CPU_BIND_TYPE SLURM_CPU_BIND_VERBOSE\n"
 	"exec srun --nodes=1 --ntasks=1 --ntasks-per-node=1 --nodelist=\"$node\" --overlap --whole "
-	"--mpi=none --export=ALL --unbuffered --quiet --job-name=spillway \"$@\"\n";
+	"--cpu-bind=none --mpi=none --export=ALL --unbuffered --quiet --job-name=spillway \"$@\"\n";
 
 /* The arguments are the bridge's source, then its own. */
 static const char spark_script[] = "python=${PYSPARK_DRIVER_PYTHON:-${PYSPARK_PYTHON:-python3}}\n"
 				   "command -v \"$python\" >/dev/null || exit 95\n"
 				   "exec \"$python\" -c \"$@\"\n";
 
-/* In the library, so that there is no file to install or to find. */
+/* The bridge's source is embedded in the library, so there is no file to install or to find. */
 __asm__(".pushsection .rodata\n"
 	"spw_spark_bridge:\n"
 	".incbin \"engine/executor/cluster/spark_bridge.py\"\n"
@@ -192,14 +218,28 @@ int spw_launch_diagnose(spw_job *job, int status)
 				     "a node cannot see the work directory %s; name one on a "
 				     "shared file system with --work-dir",
 				     job->workdir.path);
-	case NO_DIRECTORY:
+	case NO_RIGHT_TO_WORK_DIRECTORY:
 		return spw_error_set(error, SPW_EIO,
-				     "a node cannot see the current directory; start the job from "
-				     "one on a shared file system");
+				     "a node may not write in the work directory %s; if nodes run "
+				     "as another user, name a group that you share with that user: "
+				     "--work-group GROUP",
+				     job->workdir.path);
+	case NO_RIGHT_TO_PARENT:
+		return spw_error_set(error, SPW_EIO,
+				     "a node may not enter a folder above the work directory %s; "
+				     "if nodes run as another user, name a --work-dir that is open "
+				     "to that user, and share it with --work-group GROUP",
+				     job->workdir.path);
+	case NO_DIRECTORY:
+		return spw_error_set(
+			error, SPW_EIO,
+			"a node cannot see the current directory, or may not enter it; "
+			"start the job from one on a shared file system that is open "
+			"to the nodes' user");
 	case NO_PROGRAM:
 		return spw_error_set(error, SPW_EIO,
 				     "a node cannot see this executable; install it at the same "
-				     "path on every node");
+				     "path on every node, where the nodes' user may run it");
 	case NO_SRUN:
 		return spw_error_set(error, SPW_EINVAL, "Slurm's srun is not on the PATH");
 	case NO_PYSPARK:

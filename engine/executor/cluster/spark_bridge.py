@@ -24,13 +24,14 @@ from typing import Any, BinaryIO, NamedTuple, NoReturn
 HEADER = "=IIQ"
 TASK, CANCEL, HELLO, BEAT, REPORT, LOSS = range(1, 7)
 # Exit statuses, as in launch.c.
-NODE_LACKS = (91, 92, 93)
+NODE_LACKS = (91, 92, 93, 96, 97)
 NO_PYSPARK = 95
 
 SECONDS_PER_BEAT = 0.25
 SECONDS_PER_CENSUS = 2
 SECONDS_TO_START = 60
-# The rest of the driver's environment, with its secrets, stays out of Spark's hands.
+LEAST_EXECUTORS_SOUGHT = 32
+# Only these variables go to the executors. The others may hold secrets.
 PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHASHSEED", "LANG", "LC_ALL", "TZ")
 
 
@@ -72,7 +73,11 @@ def read_frame(fd: int, patience: float | None = None) -> Frame:
 
 
 def take_seat(token: BinaryIO, workers: int) -> None:
-    """Spark may put any number of tasks on a host; locks keep them to --workers."""
+    """Waits until fewer than `workers` tasks are at work on this host.
+
+    Spark may put any number of tasks on a host. So each holds a lock on one of `workers` bytes of
+    the token, at an offset that the host's name chooses.
+    """
     first = zlib.crc32(socket.gethostname().encode()) << 16
     for seat in itertools.cycle(range(workers)):
         with contextlib.suppress(BlockingIOError, PermissionError):
@@ -92,7 +97,10 @@ def converse(node: subprocess.Popen[bytes], task: Frame | None, heartbeat: float
 
 
 def run_node(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
-    """Returns the node's answer, and its exit status if it gave none. No task only tries it."""
+    """Returns the node's answer, and its exit status if it gave none.
+
+    Without a task, this only checks that a node starts.
+    """
     attempt = task.attempt if task else 0
     streams: dict[str, Any] = {"bufsize": 0, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(launch.command, env=os.environ | launch.environment, **streams) as node:
@@ -109,7 +117,7 @@ def run_node(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
 
 
 def run_seated(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
-    # The node says so if the token is not there.
+    # If the token is out of reach, the node's exit status tells why.
     if task is None or not os.path.exists(launch.token):
         return run_node(launch, task)
     with open(launch.token, "r+b") as token:
@@ -124,6 +132,24 @@ def describe(error: Exception) -> bytes:
     """Java's errors have their gist in the second line."""
     lines = str(error).splitlines()[:2] or [repr(error)]
     return f"was failed by Spark: {lines[-1].strip(': ')[:300]}".encode()
+
+
+def count_seats(context: Any) -> tuple[int, int]:
+    """Returns the executors and the cores that the coordinator is to keep busy.
+
+    Dynamic allocation adds executors only while tasks wait for one. So there the counts include
+    executors that Spark has yet to start.
+    """
+    # The driver is listed as an executor too.
+    executors = max(len(context._jsc.sc().statusTracker().getExecutorInfos()) - 1, 1)
+    cores = context.defaultParallelism
+    conf = context.getConf()
+    if conf.get("spark.dynamicAllocation.enabled", "false").strip().lower() != "true":
+        return executors, cores
+    cores_each = int(conf.get("spark.executor.cores", str(max(cores // executors, 1))))
+    sought = max(2 * executors, LEAST_EXECUTORS_SOUGHT)
+    sought = min(sought, int(conf.get("spark.dynamicAllocation.maxExecutors", str(sought))))
+    return sought, sought * cores_each
 
 
 class Bridge:
@@ -144,7 +170,7 @@ class Bridge:
             self.output.flush()
 
     def end(self, status: int) -> NoReturn:
-        """The JVM follows, and gives back the executors."""
+        """Ends this process. Its JVM then exits, which releases the executors."""
         os._exit(status)
 
     def run_job(self, task: Frame | None, copies: int) -> list[Frame]:
@@ -173,27 +199,29 @@ class Bridge:
         except ImportError:
             self.end(NO_PYSPARK)
         settings = {
-            # Its retries would multiply spillway's.
+            # Spark's retries would multiply spillway's.
             "spark.task.maxFailures": "1",
             "spark.speculation": "false",
             "spark.ui.showConsoleProgress": "false",
             "spark.log.level": "ERROR",
         }
-        self.context = SparkContext(master, "spillway", conf=SparkConf().setAll(settings.items()))
+        # This also starts the JVM. Only after that does SparkConf see the user's configuration.
+        for name, value in settings.items():
+            SparkContext.setSystemProperty(name, value)
+        # The UI would show the job's settings and environment to anyone who can reach its port.
+        conf = SparkConf().setIfMissing("spark.ui.enabled", "false")
+        self.context = SparkContext(master, "spillway", conf=conf)
         for answer in self.run_job(None, self.context.defaultParallelism):
             if answer.kind == LOSS:
                 self.say(answer)
                 self.end(1)
 
     def take_census(self, master: str) -> None:
-        """Executors come and go, so the coordinator is told again and again."""
+        """Executors come and go, so this keeps telling the coordinator how many there are."""
         try:
             self.connect(master)
             while True:
-                # The driver is one of them.
-                executors = len(self.context._jsc.sc().statusTracker().getExecutorInfos()) - 1
-                seats = struct.pack("=II", max(executors, 1), self.context.defaultParallelism)
-                self.say(Frame(HELLO, 0, seats))
+                self.say(Frame(HELLO, 0, struct.pack("=II", *count_seats(self.context))))
                 time.sleep(SECONDS_PER_CENSUS)
         except Exception as error:  # noqa: BLE001 (whatever it is, the user is to see it)
             self.say(Frame(LOSS, 0, describe(error)))

@@ -199,6 +199,26 @@ class Protocol(StreamTest):
         expected = [b"x=y\t\np q\t\n2\t\n%d\t\nfalse\t\n" % number for number in range(2)]
         self.assertEqual(parts, expected)
 
+    def test_counters_of_any_name_are_only_counted(self):
+        names = {
+            r"spillway,bad_records": "spillway.bad_records",
+            r",bad_records": ".bad_records",
+            r"unreusable,": "unreusable.",
+            r"\001,unreusable": "\x01.unreusable",
+            r"caf\303\251,UTF-8": "café.UTF-8",
+            r"caf\351,Latin-1": r"caf\xe9.Latin-1",
+        }
+        reports = "".join(f"printf 'reporter:counter:{name},7\\n' >&2;" for name in names)
+        mapper = self.script("mapper", f"{reports} echo run >>runs; cat")
+        reducer = self.script("reducer", "test -e ready && cat")
+        source = self.write("input", b"a\n")
+        arguments = (source, "-mapper", mapper, "-reducer", reducer, "--report", "page.html")
+        self.refusal(*arguments)
+        (self.folder / "ready").touch()
+        self.assertEqual(self.stream(*arguments), [b"a\t\n"])
+        self.assertEqual((self.folder / "runs").read_text(), "run\n")
+        self.assertEqual(self.outcome.stats["counters"], dict.fromkeys(names.values(), 7))
+
     def test_reports_and_empty_partitions(self):
         reducer = self.script(
             "reducer",
