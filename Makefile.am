@@ -120,18 +120,27 @@ formats_sources = \
 	formats/scan/masks.h \
 	formats/scan/scan.c \
 	formats/scan/scan.h \
+	formats/table/batch.c \
+	formats/table/batch.h \
+	formats/table/binding.c \
 	formats/table/cell.c \
 	formats/table/csv.c \
 	formats/table/csv.h \
 	formats/table/csv_scan.c \
 	formats/table/csv_seek.c \
 	formats/table/decimal.c \
+	formats/table/habits.c \
 	formats/table/json.c \
 	formats/table/json.h \
+	formats/table/json_paths.c \
+	formats/table/json_paths.h \
+	formats/table/json_string.c \
 	formats/table/layout.c \
 	formats/table/layout.h \
 	formats/table/names.c \
 	formats/table/names.h \
+	formats/table/query.c \
+	formats/table/query.h \
 	formats/table/reader.c \
 	formats/table/reader.h \
 	formats/table/request.c \
@@ -139,6 +148,8 @@ formats_sources = \
 	formats/table/row_text.c \
 	formats/table/shaper.c \
 	formats/table/shaper.h \
+	formats/table/survey.c \
+	formats/table/survey.h \
 	formats/text/reader.c
 
 engine_sources = \
@@ -410,10 +421,14 @@ app_sources = \
 	apps/tables/aggregates.h \
 	apps/tables/cells.c \
 	apps/tables/cells.h \
+	apps/tables/extremes.c \
+	apps/tables/extremes.h \
 	apps/tables/groupby.c \
 	apps/tables/grouping.c \
 	apps/tables/grouping.h \
 	apps/tables/join.c \
+	apps/tables/lone_key.c \
+	apps/tables/lone_key.h \
 	apps/tables/pairing.c \
 	apps/tables/pairing.h \
 	apps/tables/total.c \

@@ -4,6 +4,7 @@
 #include "apps/cli/progress.h"
 #include "apps/cli/signals.h"
 #include "apps/cli/stats.h"
+#include "apps/cli/tables.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -131,6 +132,8 @@ int job_run(struct invocation *invocation)
 	}
 	if (result == SPW_EPIPE)
 		end_by_signal(job, SIGPIPE);
+	if (command->reads_tables && !given.quiet)
+		report_table_counters(job);
 	if (given.stats && !stats_write(job, given.stats))
 		return failure_status;
 	return invocation->exit_status;

@@ -71,14 +71,35 @@ static const char *parse_format(spw_job *job, void *target, const char *value)
 	return "expected csv, tsv or jsonl";
 }
 
+static const char *parse_byte(spw_job *job, void *target, const char *value)
+{
+	if (strlen(value) != 1 || strchr("\r\n", *value))
+		return "expected one byte, other than a line break";
+	*(char *)target = *value;
+	return NULL;
+}
+
+static const char *parse_comment(spw_job *job, void *target, const char *value)
+{
+	return *value == '"' ? "a quote cannot start a comment" : parse_byte(job, target, value);
+}
+
 static const char *parse_separator(spw_job *job, void *target, const char *value)
 {
 	if (strcmp(value, "tab") == 0 || strcmp(value, "\\t") == 0)
 		value = "\t";
-	if (strlen(value) != 1 || strchr("\"\r\n", *value))
+	if (*value == '"' || parse_byte(job, target, value))
 		return "expected 'tab' or one byte, other than a quote or a line break";
-	*(char *)target = *value;
 	return NULL;
+}
+
+static const char *parse_skip_lines(spw_job *job, void *target, const char *value)
+{
+	int64_t lines;
+	const char *problem = parse_count(job, &lines, value);
+
+	*(uint16_t *)target = (uint16_t)lines;
+	return !problem && lines > UINT16_MAX ? "that is more than 65535 lines" : problem;
 }
 
 /* A copy without outer blanks, and without the quotes that may be around the rest. */
@@ -94,21 +115,29 @@ static char *copy_operand(const char *text, size_t size, bool *quoted)
 	return *quoted ? strndup(text + 1, size - 2) : strndup(text, size);
 }
 
-/* Whether a value goes on like another condition. Compared as text, it would mislead. */
-static bool is_compound(const char *value, bool quoted)
+/* Whether one of two spellings of a conjunction occurs in the value, with a comparison after it. */
+static bool joins_conditions(const char *value, const char *word, const char *sign)
 {
-	static const char *const conjunctions[] = { " and ", " or ", "&&", "||" };
+	const char *found = strcasestr(value, word);
 
+	if (found && strpbrk(found, "=<>"))
+		return true;
+	found = strstr(value, sign);
+	return found && strpbrk(found, "=<>");
+}
+
+/* Refuses a value that goes on like another condition. Compared as text, it would mislead. */
+static const char *check_value(const char *value, bool quoted)
+{
 	/* Quotes at both ends need not be a pair, as in a = 'x' or a = 'y'. */
 	if (quoted && !strpbrk(value, "\"'"))
-		return false;
-	for (size_t i = 0; i < sizeof(conjunctions) / sizeof(*conjunctions); i++) {
-		const char *found = strcasestr(value, conjunctions[i]);
-
-		if (found && strpbrk(found, "=<>"))
-			return true;
-	}
-	return false;
+		return NULL;
+	if (joins_conditions(value, " or ", "||"))
+		return "there is no 'or'; to keep the rows with any of several values, list those "
+		       "in a table and use join --how semi. If this is one value, put it in quotes";
+	if (joins_conditions(value, " and ", "&&"))
+		return "give each condition its own --where, or put the value in quotes";
+	return NULL;
 }
 
 static const char *parse_condition(spw_job *job, void *target, const char *value)
@@ -141,7 +170,7 @@ static const char *parse_condition(spw_job *job, void *target, const char *value
 
 		if (strncmp(sign, operators[i].text, size) != 0)
 			continue;
-		/* As in =>. */
+		/* An unknown operator, such as "=>", is not read as "=" and a value. */
 		if (strspn(sign, "=!<>") > size && strchr(BLANKS, sign[strspn(sign, "=!<>")]))
 			break;
 		condition->column = copy_operand(value, (size_t)(sign - value), &quoted);
@@ -151,9 +180,7 @@ static const char *parse_condition(spw_job *job, void *target, const char *value
 		table_settings.condition_count++;
 		if (!condition->column || !condition->value)
 			return "out of memory";
-		if (is_compound(condition->value, quoted))
-			return "give each condition its own --where, or put the value in quotes";
-		return NULL;
+		return check_value(condition->value, quoted);
 	}
 	return "expected a column, one of = != < <= > >=, and a value";
 }
@@ -166,17 +193,29 @@ static const char *parse_skip_bad(spw_job *job, void *setting, const char *value
 
 const struct command_option table_options[] = {
 	{ "format", 0, "NAME", "csv, tsv or jsonl (by the extension)", parse_format,
-	  &table_settings.dialect.format },
+	  &table_settings.options.dialect.format },
 	{ "separator", 0, "CHAR", "between cells (found from the header)", parse_separator,
-	  &table_settings.dialect.separator },
+	  &table_settings.options.dialect.separator },
 	{ "quote", 0, NULL, "cells of TSV may be quoted, as in CSV", parse_switch,
-	  &table_settings.dialect.quoted },
+	  &table_settings.options.dialect.quoted },
 	{ "no-header", 0, NULL, "the columns are named 1, 2...", parse_switch,
-	  &table_settings.no_header },
+	  &table_settings.options.no_header },
+	{ "skip-lines", 0, "N", "pass over the first N lines of each file", parse_skip_lines,
+	  &table_settings.options.skip_lines },
+	{ "comment", 0, "CHAR", "pass over lines that start with CHAR", parse_comment,
+	  &table_settings.options.comment },
+	{ "escape", 0, "CHAR", "inside quotes, CHAR makes a quote text", parse_byte,
+	  &table_settings.options.escape },
+	{ "pad-rows", 0, NULL, "fill short rows with empty cells", parse_switch,
+	  &table_settings.options.pad_rows },
+	{ "keep-empty-rows", 0, NULL, "rows of nothing but separators are rows", parse_switch,
+	  &table_settings.options.keep_empty_rows },
+	{ "union-by-name", 0, NULL, "a column that a file lacks is empty", parse_switch,
+	  &table_settings.options.union_by_name },
 	{ "null", 0, "TEXT", "such cells count as empty; may be repeated", parse_name,
 	  &table_settings.nulls },
 	{ "decimal-comma", 0, NULL, "numbers are written as 1,5", parse_switch,
-	  &table_settings.decimal_comma },
+	  &table_settings.options.decimal_comma },
 	{ "where", 0, "'COL OP VALUE'", "read only such rows; may be repeated", parse_condition,
 	  NULL },
 	{ "select", 0, "COL,...", "keep only these columns", parse_names, &table_settings.select },
@@ -186,11 +225,13 @@ const struct command_option table_options[] = {
 
 bool table_layout_given(void)
 {
-	const struct table_settings *given = &table_settings;
+	const struct spw_table_options *given = &table_settings.options;
 
 	return given->dialect.format || given->dialect.separator || given->dialect.quoted ||
-	       given->no_header || given->decimal_comma || given->nulls.count > 0 ||
-	       given->select.count > 0 || given->condition_count > 0;
+	       given->no_header || given->decimal_comma || given->skip_lines > 0 || given->escape ||
+	       given->comment || given->pad_rows || given->keep_empty_rows ||
+	       given->union_by_name || table_settings.nulls.count > 0 ||
+	       table_settings.select.count > 0 || table_settings.condition_count > 0;
 }
 
 bool table_options_given(void)

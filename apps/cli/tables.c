@@ -1,31 +1,47 @@
 /* apps/cli/tables.c - from the table options to a table, and to the header of an output. */
 #include "apps/cli/tables.h"
 
+#include "apps/cli/console.h"
+
+#include <inttypes.h>
 #include <stdlib.h>
 
-/* The output's, which lasts as long as the process. */
+#define BOM "\xef\xbb\xbf"
+
+/* The output's header. It lasts as long as the process. */
 static char *header;
 
 spw_table *open_table(const struct invocation *invocation, struct spw_names paths,
 		      struct spw_names required)
 {
-	struct spw_table_options options = {
-		.dialect = table_settings.dialect,
-		.no_header = table_settings.no_header,
-		.decimal_comma = table_settings.decimal_comma,
-		.nulls = names_of(&table_settings.nulls),
-		.required = required,
-	};
+	struct spw_table_options options = table_settings.options;
 
+	options.nulls = names_of(&table_settings.nulls);
+	options.required = required;
 	if (expect_output(invocation) < 0)
 		return NULL;
 	return spw_table_open(invocation->job, paths.items, paths.count, &options);
+}
+
+void warn_of_column_as_value(const struct invocation *invocation, const spw_table *table,
+			     const struct spw_condition *condition)
+{
+	struct spw_decimal number;
+
+	if (invocation->quiet || condition->as_text || *condition->value == '\0' ||
+	    spw_decimal_parse(spw_string(condition->value), false, &number) ||
+	    spw_table_find(table, condition->value) < 0)
+		return;
+	console_say("warning: --where compares '%s' with the text '%s', not with the column of "
+		    "that name; put the text in quotes if that is meant",
+		    condition->column, condition->value);
 }
 
 spw_table *open_operands(const struct invocation *invocation, struct spw_names columns)
 {
 	const char *required[2 * MOST_NAMES + SPW_MOST_CELLS];
 	size_t count = 0;
+	spw_table *table;
 
 	for (size_t i = 0; i < columns.count && i < MOST_NAMES; i++)
 		required[count++] = columns.items[i];
@@ -33,9 +49,12 @@ spw_table *open_operands(const struct invocation *invocation, struct spw_names c
 		required[count++] = table_settings.select.items[i];
 	for (size_t i = 0; i < table_settings.condition_count; i++)
 		required[count++] = table_settings.conditions[i].column;
-	return open_table(invocation,
-			  (struct spw_names){ invocation->operands, invocation->operand_count },
-			  (struct spw_names){ required, count });
+	table = open_table(invocation,
+			   (struct spw_names){ invocation->operands, invocation->operand_count },
+			   (struct spw_names){ required, count });
+	for (size_t i = 0; table && i < table_settings.condition_count; i++)
+		warn_of_column_as_value(invocation, table, &table_settings.conditions[i]);
+	return table;
 }
 
 struct spw_dialect output_dialect(const struct invocation *invocation, const spw_table *table)
@@ -64,9 +83,37 @@ static void end_header(struct invocation *invocation, char *end)
 	invocation->save.header = spw_bytes(header, (size_t)(end - header));
 }
 
+/*
+ * A reader learns a file's format and separator from its header, and passes over what looks
+ * like none. Tells whether this name, written bare, could lead it astray.
+ */
+static bool would_mislead(struct spw_dialect dialect, struct spw_names names, size_t index)
+{
+	const char *name = names.items[index];
+
+	if (strpbrk(name, ",;|\t") && (names.count == 1 || dialect.separator != ','))
+		return true;
+	return index == 0 &&
+	       (name[strspn(name, " ,;|\t")] == '{' || (*name && !name[strspn(name, " ,;|\t")]) ||
+		strncmp(name, BOM, strlen(BOM)) == 0 || strncmp(name, "sep=", 4) == 0);
+}
+
+static char *put_name(char *out, struct spw_dialect dialect, const char *name, bool needs_quotes)
+{
+	char *end = out;
+
+	spw_cell_put(&end, dialect, spw_string(name));
+	if (!needs_quotes || !dialect.quoted || *out == '"')
+		return end;
+	*out++ = '"';
+	out = stpcpy(out, name);
+	*out++ = '"';
+	return out;
+}
+
 int set_header(struct invocation *invocation, struct spw_dialect dialect, struct spw_names names)
 {
-	size_t size = 0;
+	size_t size = SPW_EMPTY_ROW_MARK_SIZE;
 	char *end;
 
 	if (dialect.format == SPW_JSON_LINES)
@@ -79,13 +126,13 @@ int set_header(struct invocation *invocation, struct spw_dialect dialect, struct
 	for (size_t i = 0; i < names.count; i++) {
 		if (i > 0)
 			*end++ = dialect.separator;
-		spw_cell_put(&end, dialect, spw_string(names.items[i]));
+		end = put_name(end, dialect, names.items[i], would_mislead(dialect, names, i));
 	}
-	end_header(invocation, end);
+	end_header(invocation, mark_if_empty(dialect, header, end));
 	return SPW_OK;
 }
 
-/* As it stands in the input, if the rows do. */
+/* Rows that keep their columns and dialect keep their header too, byte for byte. */
 static int keep_header(struct invocation *invocation, const spw_table *table,
 		       struct spw_dialect dialect)
 {
@@ -107,6 +154,13 @@ static int keep_header(struct invocation *invocation, const spw_table *table,
 	return SPW_OK;
 }
 
+/* Only JSON that stays JSON is written without a list of all the columns. */
+static bool needs_all_columns(const struct spw_query *query)
+{
+	return query->select.count == 0 &&
+	       (query->dialect.format != SPW_JSON_LINES || table_settings.options.union_by_name);
+}
+
 spw_dataset *read_table(struct invocation *invocation, struct spw_names columns, bool whole_rows,
 			spw_rows_fn *map, const struct spw_closure *closure)
 {
@@ -118,8 +172,32 @@ spw_dataset *read_table(struct invocation *invocation, struct spw_names columns,
 
 	if (table && whole_rows) {
 		query.dialect = output_dialect(invocation, table);
+		if (needs_all_columns(&query) && spw_table_survey(table) < 0)
+			return NULL;
 		if (keep_header(invocation, table, query.dialect) < 0)
 			return NULL;
 	}
 	return spw_table_map(table, &query, map, closure);
+}
+
+void report_table_counters(const spw_job *job)
+{
+	static const struct {
+		const char *counter, *subject, *advice;
+	} notices[] = {
+		{ SPW_EMPTY_ROWS, "empty rows skipped", "; --keep-empty-rows keeps them" },
+		{ SPW_TITLE_LINES, "lines passed over above the headers of later files", "" },
+		{ SPW_QUOTED_FILES, "later files with cells in quotes, which TSV takes for text",
+		  "; --quote reads quoted cells" },
+		{ SPW_ESCAPED_CELLS, "cells whose tabs or line breaks became \\t, \\n or \\r",
+		  "; --quote keeps them as they are" },
+	};
+
+	for (size_t i = 0; i < sizeof(notices) / sizeof(*notices); i++) {
+		int64_t count = spw_job_counter(job, notices[i].counter);
+
+		if (count > 0)
+			console_say("%s: %" PRId64 "%s", notices[i].subject, count,
+				    notices[i].advice);
+	}
 }

@@ -25,9 +25,7 @@ static inline struct spw_names names_of(const struct name_list *list)
 
 /* What `table_options` were given. */
 struct table_settings {
-	struct spw_dialect dialect;
-	bool no_header;
-	bool decimal_comma;
+	struct spw_table_options options; /* less its lists of names */
 	bool skips_bad;
 	struct name_list nulls;
 	struct name_list select;
@@ -38,7 +36,7 @@ struct table_settings {
 extern struct table_settings table_settings;
 extern const struct command_option table_options[];
 
-/* For a command to refuse them when it reads no table. */
+/* Whether any of `table_options` was given. A command that reads no table refuses them. */
 bool table_options_given(void);
 /* The same less --skip-bad, for lines that can be malformed too. */
 bool table_layout_given(void);
@@ -51,7 +49,7 @@ bool table_layout_given(void);
 spw_dataset *read_table(struct invocation *invocation, struct spw_names columns, bool whole_rows,
 			spw_rows_fn *map, const struct spw_closure *closure);
 
-/* The steps of that, for a command that needs to come between them. */
+/* The steps of read_table(), for a command that has work to do between them. */
 
 /* Opens a table whose header holds `required`. NULL on failure. */
 spw_table *open_table(const struct invocation *invocation, struct spw_names paths,
@@ -65,7 +63,26 @@ struct spw_dialect output_dialect(const struct invocation *invocation, const spw
 /* The name as the table writes it. */
 const char *header_name(const spw_table *table, const char *name);
 
+/* Puts SPW_EMPTY_ROW_MARK before a row that needs it, and returns the row's new end. */
+static inline char *mark_if_empty(struct spw_dialect dialect, char *start, char *end)
+{
+	size_t size = (size_t)(end - start);
+
+	if (!spw_row_needs_mark(dialect, spw_bytes(start, size)))
+		return end;
+	memmove(start + SPW_EMPTY_ROW_MARK_SIZE, start, size);
+	memset(start, '"', SPW_EMPTY_ROW_MARK_SIZE);
+	return end + SPW_EMPTY_ROW_MARK_SIZE;
+}
+
 /* Makes these names the output's header. Returns a result of the library. */
 int set_header(struct invocation *invocation, struct spw_dialect dialect, struct spw_names names);
+
+/* Warns if the value of a condition is also a column, since it is compared as text. */
+void warn_of_column_as_value(const struct invocation *invocation, const spw_table *table,
+			     const struct spw_condition *condition);
+
+/* After a job: tells what reading its tables passed over, and what writing them changed. */
+void report_table_counters(const spw_job *job);
 
 #endif

@@ -64,7 +64,7 @@ static bool take_row(const char **at, const char *end, struct text *row)
 
 		*row = (struct text){ *at, newline ? newline : end };
 		*at = newline ? newline + 1 : end;
-		if (row->end > row->start && row->end[-1] == '\r')
+		while (row->end > row->start && row->end[-1] == '\r')
 			row->end--;
 		if (!is_filler(*row))
 			return true;

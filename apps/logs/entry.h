@@ -10,9 +10,9 @@
 
 /* The slices point into the line, or at constants. */
 struct log_entry {
-	struct spw_slice host;
-	struct spw_slice url; /* "-" for a request that names none */
-	struct spw_slice status;
+	struct spw_slice host;                  /* the client */
+	struct spw_slice url;                   /* "-" for a request that names none */
+	struct spw_slice status;                /* three digits, or "-" */
 	char hour[sizeof("2000-10-10T13") - 1]; /* in the line's own time zone */
 	int64_t bytes;
 };

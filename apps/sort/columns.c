@@ -1,4 +1,6 @@
 /*
+ * apps/sort/columns.c - the sort keys of a table's rows.
+ *
  * A number here is what the other table commands take for one, and not what GNU sort
  * does: it may have an exponent, and text in its place is an error instead of a zero.
  */
@@ -11,7 +13,7 @@
 
 enum { NAME_ROOM = 64 };
 
-/* Plain bytes. */
+/* A function's configuration, so it holds no pointers and has no padding. */
 struct row_encoding {
 	uint32_t count;
 	uint32_t decimal_comma;
@@ -41,7 +43,7 @@ const char *parse_columns(spw_job *job, void *target, const char *value)
 
 	if (order->names.count > SPW_MOST_CELLS)
 		return "there may be at most 64 columns";
-	/* The list's names are copies. */
+	/* parse_names() made copies, so the letters may be cut off in place. */
 	for (size_t i = first; i < order->names.count; i++)
 		order->flags[i] = take_letters((char *)order->names.items[i]);
 	return problem;
@@ -121,7 +123,7 @@ spw_dataset *column_order_read(struct invocation *invocation, const struct colum
 {
 	struct row_encoding encoding = {
 		.count = (uint32_t)order->names.count,
-		.decimal_comma = table_settings.decimal_comma,
+		.decimal_comma = table_settings.options.decimal_comma,
 	};
 	struct spw_closure closure = { .config = &encoding, .config_size = sizeof(encoding) };
 

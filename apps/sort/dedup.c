@@ -4,8 +4,9 @@
  * One sort brings equal keys together and keeps one record of each, with its place in the
  * input. A second sorts those by their places. Keys are compared whole, never by a hash.
  *
- * A key of --against joins the first sort as a record without a place, on the side
- * where it wins.
+ * A key of --against enters the first sort as a record without a place: before the input if
+ * the first record is kept, and after it if the last is. So it displaces the input's records
+ * with that key, and is then dropped.
  */
 #include "apps/cli/tables.h"
 
@@ -149,7 +150,7 @@ static spw_dataset *read_placed_rows(struct invocation *invocation)
 	return read_table(invocation, names_of(&given.by), true, key_rows, &closure);
 }
 
-/* --where and --select are not for this table. */
+/* Reads the table of --against, to which --where and --select do not apply. */
 static spw_dataset *read_unwanted_rows(const struct invocation *invocation)
 {
 	struct row_shape shape = { .cells = (uint32_t)given.by.count };

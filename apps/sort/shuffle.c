@@ -92,7 +92,7 @@ static bool shuffles_table(void)
 
 static const char *check_usage(const struct invocation *invocation)
 {
-	if (given.header && table_settings.no_header)
+	if (given.header && table_settings.options.no_header)
 		return "--header and --no-header are incompatible";
 	return shuffles_table() && given.nul_terminated ? "-z is for lines, and not for tables"
 							: NULL;

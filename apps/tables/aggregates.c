@@ -44,7 +44,8 @@ unsigned char *state_of_any_cell(unsigned char *out, enum aggregate kind,
 	return kind == AGGREGATE_STDEV ? put_square(out, cell->number) : out;
 }
 
-/* These take what follows the count off one state, or off two if `second` is not NULL. */
+/* Each merge_ function takes the rest of a state, past its count, off `first` and off `second`,
+ * which may be NULL. */
 
 static inline unsigned char *merge_totals(unsigned char *out, struct spw_slice *first,
 					  struct spw_slice *second)
@@ -68,6 +69,13 @@ static unsigned char *merge_extremes(unsigned char *out, enum aggregate kind,
 	return pack_decimal(out, (kind == AGGREGATE_MIN ? order < 0 : order > 0) ? rival : best);
 }
 
+static bool precedes(struct spw_slice a, struct spw_slice b)
+{
+	int order = memcmp(a.data, b.data, a.size < b.size ? a.size : b.size);
+
+	return order != 0 ? order < 0 : a.size < b.size;
+}
+
 static unsigned char *merge_texts(unsigned char *out, enum aggregate kind, struct spw_slice *first,
 				  struct spw_slice *second)
 {
@@ -78,6 +86,10 @@ static unsigned char *merge_texts(unsigned char *out, enum aggregate kind, struc
 	texts[0] = take_text(first, &literals[0]);
 	if (second)
 		texts[1] = take_text(second, &literals[1]);
+	if (second && kind == AGGREGATE_MIN_TEXT)
+		chosen = precedes(texts[1], texts[0]);
+	else if (second && kind == AGGREGATE_MAX_TEXT)
+		chosen = precedes(texts[0], texts[1]);
 	return put_text(out, texts[chosen], literals[chosen]);
 }
 
@@ -153,7 +165,7 @@ static char *print_modest(char *out, long double number)
 	return (char *)put_decimal((unsigned char *)out, digits, decimals);
 }
 
-/* In as many digits as it takes to tell the nearest double. */
+/* Writes the number with enough digits to identify the nearest double. */
 static void answer_approximately(struct answer *answer, long double number)
 {
 	long double magnitude = fabsl(number);
@@ -168,7 +180,8 @@ static void answer_approximately(struct answer *answer, long double number)
 	end_number(answer, out);
 }
 
-/* Of a sample. Nothing cancels, since n * sum(x^2) - sum(x)^2 is exact. */
+/* The standard deviation of a sample. No digits are lost, since n * sum(x^2) - sum(x)^2 is exact.
+ */
 static void answer_deviation(struct answer *answer, struct total *sum, struct spw_slice *state)
 {
 	long double cells = (long double)answer->cells;

@@ -24,6 +24,8 @@ enum aggregate {
 	AGGREGATE_COUNT,
 	AGGREGATE_FIRST,
 	AGGREGATE_LAST,
+	AGGREGATE_MIN_TEXT,
+	AGGREGATE_MAX_TEXT,
 	/* Of no column, and with no state */
 	AGGREGATE_ROWS,
 };
@@ -40,7 +42,7 @@ static inline bool needs_cells(enum aggregate kind)
 
 static inline bool keeps_text(enum aggregate kind)
 {
-	return kind == AGGREGATE_FIRST || kind == AGGREGATE_LAST;
+	return kind >= AGGREGATE_FIRST && kind <= AGGREGATE_MAX_TEXT;
 }
 
 enum { VARINT_BOUND = 10 };
@@ -58,7 +60,7 @@ struct cell_value {
 	bool literal;              /* as in spw_row */
 };
 
-/* The two functions below, less their short cuts for sums. */
+/* The general cases of state_of_cell() and state_merge(), which inline only what sums need. */
 unsigned char *state_of_any_cell(unsigned char *out, enum aggregate kind,
 				 const struct cell_value *cell);
 unsigned char *state_merge_any(unsigned char *out, enum aggregate kind, struct spw_slice *earlier,
@@ -73,7 +75,10 @@ static inline unsigned char *state_of_cell(unsigned char *out, enum aggregate ki
 	return pack_decimal(put_varint(out, 1), cell->number);
 }
 
-/* The same for a state that it takes off each. Most sums fit a word and have the same decimals. */
+/*
+ * Takes a state off `earlier` and one off `later`, writes their merger, and returns its end.
+ * Most sums fit a word and have the same decimals, and those are added here.
+ */
 static inline unsigned char *state_merge(unsigned char *out, enum aggregate kind,
 					 struct spw_slice *earlier, struct spw_slice *later)
 {

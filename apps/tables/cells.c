@@ -25,23 +25,35 @@ void get_key(struct spw_slice key, struct key_shape shape, char *room, struct sp
 	}
 }
 
-void write_cell(struct row_writer *row, const char *label, struct spw_slice cell, bool literal)
+void write_value(struct row_writer *row, struct spw_slice cell, bool literal)
+{
+	const char *start = row->end;
+
+	if (is_json(row->dialect) && literal) {
+		row->end = copy_cell(row->end, cell.size > 0 ? cell : spw_string("null"));
+		return;
+	}
+	row->failed |= !spw_cell_put(&row->end, row->dialect, cell);
+	if (!row->dialect.quoted && !is_json(row->dialect) && row->end > start + cell.size)
+		row->escaped++;
+}
+
+void write_cell(struct row_writer *row, struct spw_slice label, struct spw_slice cell, bool literal)
 {
 	if (row->begun)
 		*row->end++ = row->dialect.separator;
 	row->begun = true;
 	if (is_json(row->dialect)) {
-		row->failed |= !spw_cell_put(&row->end, row->dialect, spw_string(label));
+		write_value(row, label, false);
 		*row->end++ = ':';
 	}
-	if (is_json(row->dialect) && literal)
-		row->end = copy_cell(row->end, cell.size > 0 ? cell : spw_string("null"));
-	else
-		row->failed |= !spw_cell_put(&row->end, row->dialect, cell);
+	write_value(row, cell, literal);
 }
 
 int check_row(spw_call *call, const struct row_writer *row)
 {
-	return row->failed ? spw_fail(call, "JSON can hold only UTF-8; name the input's --encoding")
-			   : SPW_OK;
+	if (row->failed)
+		return spw_fail(call, "JSON can hold only UTF-8; name the input's --encoding");
+	return row->escaped > 0 ? spw_counter_add(call, SPW_ESCAPED_CELLS, (int64_t)row->escaped)
+				: SPW_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_TABLES_CELLS_H
 #define SPILLWAY_TABLES_CELLS_H
 
-#include <spillway.h>
+#include "apps/cli/tables.h"
 
 /* Names for a function's configuration, which may hold no pointers. */
 struct name_pool {
@@ -17,6 +17,13 @@ int name_pool_add(spw_job *job, struct name_pool *pool, const char *prefix, cons
 static inline const char *name_pool_get(const struct name_pool *pool, size_t index)
 {
 	return pool->text + pool->starts[index];
+}
+
+static inline struct spw_slice name_pool_slice(const struct name_pool *pool, size_t index)
+{
+	size_t end = index + 1 < pool->count ? pool->starts[index + 1] : pool->used;
+
+	return spw_bytes(name_pool_get(pool, index), end - pool->starts[index] - 1);
 }
 
 /* How cells make a key. One cell is its own key, unless something else must follow it. */
@@ -55,7 +62,7 @@ static inline size_t key_bound(struct key_shape shape, const struct spw_slice *c
 	return size;
 }
 
-/* A tuple has at least one field. Returns the end. */
+/* Returns the end of the key. With no cells it is one null field, since a tuple cannot be empty. */
 static inline char *put_key(char *out, struct key_shape shape, const struct spw_slice *cells)
 {
 	if (!shape.is_tuple)
@@ -75,7 +82,8 @@ struct row_writer {
 	struct spw_dialect dialect;
 	char *end;
 	bool begun;
-	bool failed; /* JSON was given text that is no UTF-8 */
+	bool failed;    /* JSON was given text that is no UTF-8 */
+	size_t escaped; /* cells whose tabs or line breaks the dialect cannot hold */
 };
 
 static inline bool is_json(struct spw_dialect dialect)
@@ -89,8 +97,12 @@ static inline size_t cell_bound(struct spw_dialect dialect, size_t label_size, s
 	return spw_cell_bound(dialect, size + label_size) + sizeof(",\"\":null");
 }
 
-/* Only JSON has the label, and writes a literal without quotes: as null, if it is empty. */
-void write_cell(struct row_writer *row, const char *label, struct spw_slice cell, bool literal);
+/* JSON has a literal without quotes, and an empty one as null. */
+void write_value(struct row_writer *row, struct spw_slice cell, bool literal);
+
+/* Writes the value behind a separator if one is due, and in JSON behind its label. */
+void write_cell(struct row_writer *row, struct spw_slice label, struct spw_slice cell,
+		bool literal);
 
 /* For separated text, and a cell that is known to need no quotes. */
 static inline void write_plain_cell(struct row_writer *row, struct spw_slice cell)
@@ -100,7 +112,7 @@ static inline void write_plain_cell(struct row_writer *row, struct spw_slice cel
 	row->begun = true;
 }
 
-/* Returns a failure if the row has failed. */
+/* Fails the call if the row has failed, and counts its escaped cells. */
 int check_row(spw_call *call, const struct row_writer *row);
 
 #endif

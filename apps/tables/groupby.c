@@ -1,21 +1,26 @@
 /* apps/tables/groupby.c - a row of aggregates for each key of a table. */
 #include "apps/cli/tables.h"
 #include "apps/tables/aggregates.h"
+#include "apps/tables/extremes.h"
 #include "apps/tables/grouping.h"
 
-/* With what the names of their columns start. */
+#include <stdio.h>
+
+/* The start of each aggregate's column name. Less the underscore, it is the aggregate's name. */
 static const char *const kind_names[] = {
 	[AGGREGATE_SUM] = "sum_",           [AGGREGATE_MEAN] = "mean_",
 	[AGGREGATE_STDEV] = "stdev_",       [AGGREGATE_MIN] = "min_",
 	[AGGREGATE_MAX] = "max_",           [AGGREGATE_MEDIAN] = "median_",
 	[AGGREGATE_DISTINCT] = "distinct_", [AGGREGATE_COUNT] = "count_",
 	[AGGREGATE_FIRST] = "first_",       [AGGREGATE_LAST] = "last_",
+	[AGGREGATE_MIN_TEXT] = "min_",      [AGGREGATE_MAX_TEXT] = "max_",
 	[AGGREGATE_ROWS] = "count",
 };
 
 static struct {
 	struct name_list by;
 	struct name_list aggregates;
+	struct name_list as_text;
 } given;
 
 /* Finds the kind and the column, which is empty for a count of rows. False if there are none. */
@@ -25,7 +30,7 @@ static bool split_aggregate(const char *text, enum aggregate *kind, const char *
 
 	*kind = AGGREGATE_ROWS;
 	*column = text + size + (text[size] == ':');
-	for (int i = 0; i < AGGREGATE_ROWS && **column; i++) {
+	for (int i = 0; i <= AGGREGATE_LAST && **column; i++) {
 		if (strlen(kind_names[i]) == size + 1 && strncmp(text, kind_names[i], size) == 0)
 			*kind = i;
 	}
@@ -53,8 +58,28 @@ static const struct command_option options[] = {
 	  &given.by },
 	{ "agg", 0, "AGG,...", "count, or sum:COL and the like (count)", parse_aggregates,
 	  &given.aggregates },
+	{ "as-text", 0, "COL,...", "min and max compare these as text", parse_names,
+	  &given.as_text },
 	{ 0 },
 };
+
+static bool is_extreme(enum aggregate kind)
+{
+	return kind == AGGREGATE_MIN || kind == AGGREGATE_MAX;
+}
+
+static bool is_compared(const char *name)
+{
+	for (size_t i = 0; i < given.aggregates.count; i++) {
+		enum aggregate kind;
+		const char *column;
+
+		split_aggregate(given.aggregates.items[i], &kind, &column);
+		if (is_extreme(kind) && strcmp(column, name) == 0)
+			return true;
+	}
+	return false;
+}
 
 static const char *check_groupby(const struct invocation *invocation)
 {
@@ -64,18 +89,22 @@ static const char *check_groupby(const struct invocation *invocation)
 		given.aggregates.items[given.aggregates.count++] = kind_names[AGGREGATE_ROWS];
 	if (given.by.count + given.aggregates.count > SPW_MOST_CELLS)
 		return "--by and --agg may have at most 64 items together";
+	if (given.as_text.count > SPW_MOST_CELLS)
+		return "--as-text takes at most 64 columns";
+	for (size_t i = 0; i < given.as_text.count; i++) {
+		if (!is_compared(given.as_text.items[i]))
+			return "--as-text takes columns that --agg names after min: or max:";
+	}
 	return NULL;
 }
 
-static bool is_selected(const char *column)
+static bool is_listed(const struct name_list *list, const char *name)
 {
-	const struct name_list *select = &table_settings.select;
-
-	for (size_t i = 0; i < select->count; i++) {
-		if (strcmp(select->items[i], column) == 0)
+	for (size_t i = 0; i < list->count; i++) {
+		if (strcmp(list->items[i], name) == 0)
 			return true;
 	}
-	return select->count == 0;
+	return false;
 }
 
 /* Fills in the kinds, and lists the columns to read. */
@@ -91,6 +120,70 @@ static void list_columns(struct grouping *grouping, struct name_list *columns)
 		columns->count += kind != AGGREGATE_ROWS;
 		grouping->kinds[i] = (uint8_t)kind;
 	}
+}
+
+/* Turns each min and max over a column of text into its kind for text. */
+static int choose_comparisons(const struct invocation *invocation, spw_table *table,
+			      const struct name_list *columns, struct grouping *grouping)
+{
+	const char *const *next = columns->items + grouping->key.count;
+	struct name_list texts = given.as_text;
+	struct name_list numbers = { .count = 0 };
+
+	for (size_t i = 0; i < grouping->aggregate_count; i++) {
+		enum aggregate kind = grouping->kinds[i];
+		const char *column = kind != AGGREGATE_ROWS ? *next++ : "";
+
+		if (!is_extreme(kind))
+			continue;
+		if (!is_listed(&texts, column) && !is_listed(&numbers, column)) {
+			bool holds_text;
+			int result = column_holds_text(invocation, table, column, &holds_text);
+			struct name_list *list;
+
+			if (result < 0)
+				return result;
+			list = holds_text ? &texts : &numbers;
+			list->items[list->count++] = column;
+		}
+		if (is_listed(&texts, column))
+			grouping->kinds[i] =
+				kind == AGGREGATE_MIN ? AGGREGATE_MIN_TEXT : AGGREGATE_MAX_TEXT;
+	}
+	return SPW_OK;
+}
+
+static bool pool_has(const struct name_pool *pool, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(name_pool_get(pool, i), name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Readers of JSON keep only one of the members that share a name, so repeats become v_2, v_3. */
+static int number_repeats(spw_job *job, struct name_pool *labels)
+{
+	static struct name_pool plain;
+	int result = SPW_OK;
+
+	plain = *labels;
+	memset(labels, 0, sizeof(*labels));
+	for (size_t i = 0; i < plain.count && result == SPW_OK; i++) {
+		const char *name = name_pool_get(&plain, i);
+		char numbered[sizeof(plain.text) + sizeof("_4294967295")];
+		bool in_use = pool_has(&plain, i, name);
+
+		for (unsigned number = 2; in_use; number++) {
+			snprintf(numbered, sizeof(numbered), "%s_%u", name_pool_get(&plain, i),
+				 number);
+			name = numbered;
+			in_use = pool_has(&plain, plain.count, name) || pool_has(labels, i, name);
+		}
+		result = name_pool_add(job, labels, "", name);
+	}
+	return result;
 }
 
 static int name_output(struct invocation *invocation, const struct name_list *columns,
@@ -111,6 +204,8 @@ static int name_output(struct invocation *invocation, const struct name_list *co
 		if (result == SPW_OK)
 			result = name_pool_add(job, &grouping->columns, "", column);
 	}
+	if (result == SPW_OK && is_json(grouping->dialect))
+		result = number_repeats(job, &grouping->labels);
 	for (size_t i = 0; i < grouping->labels.count; i++)
 		labels[i] = name_pool_get(&grouping->labels, i);
 	return result < 0 ? result
@@ -129,7 +224,8 @@ static int plan_groupby(struct invocation *invocation)
 
 	list_columns(&grouping, &columns);
 	for (size_t i = 0; i < columns.count; i++) {
-		if (!is_selected(columns.items[i]))
+		if (table_settings.select.count > 0 &&
+		    !is_listed(&table_settings.select, columns.items[i]))
 			return spw_job_fail(invocation->job, SPW_EINVAL,
 					    "--select leaves out '%s', which --by or --agg needs",
 					    columns.items[i]);
@@ -139,9 +235,12 @@ static int plan_groupby(struct invocation *invocation)
 	if (!table)
 		return SPW_EINVAL;
 	grouping.dialect = output_dialect(invocation, table);
-	grouping.reads_decimal_comma = table_settings.decimal_comma;
-	grouping.writes_decimal_comma = table_settings.decimal_comma && !is_json(grouping.dialect);
-	result = name_output(invocation, &columns, &grouping);
+	grouping.reads_decimal_comma = table_settings.options.decimal_comma;
+	grouping.writes_decimal_comma =
+		table_settings.options.decimal_comma && !is_json(grouping.dialect);
+	result = choose_comparisons(invocation, table, &columns, &grouping);
+	if (result == SPW_OK)
+		result = name_output(invocation, &columns, &grouping);
 	if (result < 0)
 		return result;
 	return save_output(invocation, group_rows(table, &query, &grouping), SPW_VALUE_OMITTED);

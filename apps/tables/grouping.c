@@ -1,4 +1,6 @@
 /*
+ * apps/tables/grouping.c - the functions of groupby's one shuffle.
+ *
  * Each row becomes a summary: its number of rows, which is 1, and a state for each aggregate.
  * The combiner merges the summaries of a key.
  *
@@ -12,7 +14,7 @@
 #include "apps/common/scratch.h"
 #include "apps/tables/aggregates.h"
 
-/* Which key cells were JSON literals follows the number of rows, if the output can show it. */
+/* For JSON output a summary also holds its row's `literals`, behind the number of rows. */
 static bool keeps_literals(const struct grouping *grouping)
 {
 	return is_json(grouping->dialect);
@@ -31,7 +33,7 @@ static size_t summary_bound(const struct grouping *grouping)
 struct workspace {
 	size_t summary_bound;
 	struct scratch summaries[2];
-	struct scratch key; /* its cells, or the last tally's */
+	struct scratch key; /* the cells of the group's key, or the key of the last tally */
 	struct answer *answers;
 };
 
@@ -55,7 +57,29 @@ static bool is_blank(struct spw_slice cell)
 	return cell.size == 0;
 }
 
-/* Adds the size of the text that is kept to `*size`. SPW_DONE if the row is skipped. */
+static int reject_cell(spw_call *call, const struct spw_row *row, size_t aggregate,
+		       struct spw_slice cell)
+{
+	enum { CELL_SHOWN = 40 };
+	const struct grouping *grouping = spw_config(call);
+	const char *column = name_pool_get(&grouping->columns, aggregate);
+	enum aggregate kind = grouping->kinds[aggregate];
+	struct spw_decimal number;
+
+	if ((kind != AGGREGATE_MIN && kind != AGGREGATE_MAX) ||
+	    spw_decimal_parse(cell, !grouping->reads_decimal_comma, &number))
+		return spw_reject_number(call, row->cells, column, cell);
+	return spw_reject(
+		call, row->cells,
+		"'%.*s' in column '%s' is no number; --null names cells that count as empty, and --as-text compares a column as text",
+		(int)(cell.size < CELL_SHOWN ? cell.size : CELL_SHOWN), (const char *)cell.data,
+		column);
+}
+
+enum { ROW_READ = SPW_OK, ROW_SKIPPED };
+
+/* Adds the size of the text that is kept to `*size`. Returns one of those outcomes, or a failure.
+ */
 static int read_cells(spw_call *call, const struct grouping *grouping, const struct spw_row *row,
 		      struct cell_value *values, size_t *size)
 {
@@ -80,17 +104,14 @@ static int read_cells(spw_call *call, const struct grouping *grouping, const str
 				value->text.size = 0;
 				continue;
 			}
-			result = spw_reject_number(call, row->cells,
-						   name_pool_get(&grouping->columns, i),
-						   value->text);
-
-			return result < 0 ? result : SPW_DONE;
+			result = reject_cell(call, row, i, value->text);
+			return result < 0 ? result : ROW_SKIPPED;
 		}
 	}
-	return SPW_OK;
+	return ROW_READ;
 }
 
-/* The number follows its order in the key, since that cannot be turned back. */
+/* A median's tally has the number twice: as a key that sorts but cannot be decoded, and packed. */
 static int emit_tally(spw_call *call, const struct grouping *grouping, const struct spw_row *row,
 		      size_t index, const struct cell_value *value)
 {
@@ -126,9 +147,9 @@ static inline int summarize_row(spw_call *call, const struct grouping *grouping,
 	void *room;
 	int result = read_cells(call, grouping, row, values, &bound);
 
-	if (result == SPW_OK)
-		result =
-			spw_emit_reserve(call, bound + key_bound(grouping->key, row->cells), &room);
+	if (result != ROW_READ)
+		return result < 0 ? result : SPW_OK;
+	result = spw_emit_reserve(call, bound + key_bound(grouping->key, row->cells), &room);
 	if (result != SPW_OK)
 		return result;
 	summary = (unsigned char *)put_key(room, grouping->key, row->cells);
@@ -343,18 +364,20 @@ static int write_group(spw_call *call, struct spw_slice key, uint64_t literals, 
 	if (is_json(row.dialect))
 		*row.end++ = '{';
 	for (; column < grouping->key.count; column++)
-		write_cell(&row, name_pool_get(labels, column), cells[column],
+		write_cell(&row, name_pool_slice(labels, column), cells[column],
 			   literals >> column & 1);
 	for (const struct answer *answer = workspace->answers; column < labels->count;
 	     answer++, column++) {
 		if (answer->is_number && grouping->numbers_are_plain)
 			write_plain_cell(&row, answer->text);
 		else
-			write_cell(&row, name_pool_get(labels, column), answer->text,
+			write_cell(&row, name_pool_slice(labels, column), answer->text,
 				   answer->literal);
 	}
 	if (is_json(row.dialect))
 		*row.end++ = '}';
+	else
+		row.end = mark_if_empty(row.dialect, room, row.end);
 	spw_emit_commit(call, (size_t)(row.end - (char *)room), 0);
 	return check_row(call, &row);
 }

@@ -1,7 +1,14 @@
-/* apps/tables/join.c - the rows of two tables, paired by key. Here its columns are chosen. */
+/*
+ * apps/tables/join.c - join's options, and the choice of its output's columns.
+ *
+ * The output has the left table's columns and then the right's. A right column whose name the
+ * left has too gains a suffix. --where and --select use the output's names, which this file
+ * resolves to a side and that side's name. pairing.c then pairs the rows.
+ */
 #include "apps/cli/tables.h"
 #include "apps/tables/pairing.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -76,9 +83,13 @@ struct join {
 	struct spw_query queries[2];
 	struct spw_condition conditions[2][SPW_MOST_CELLS];
 	struct name_list selections[2];
-	/* The right's key unless columns are selected, and then each of the left's names. */
+	const char **sorted_columns[2];
+	/* For the right table. Every `to` is allocated, and the list ends up sorted by `from`. */
 	struct spw_rename *renames;
 	size_t rename_count;
+	/* The names that resolve() has made. */
+	char *made_names[MOST_NAMES + SPW_MOST_CELLS];
+	size_t made_name_count;
 	const char **header;
 	struct pairing pairing;
 };
@@ -88,16 +99,41 @@ static int out_of_memory(const struct join *join)
 	return spw_job_fail(join->job, SPW_EMEMORY, "out of memory");
 }
 
-static bool has_name(struct spw_names names, const char *name)
+static bool writes_pairs(void)
 {
-	for (size_t i = 0; i < names.count; i++) {
-		if (strcmp(names.items[i], name) == 0)
-			return true;
-	}
-	return false;
+	return given.keeps & KEEPS_PAIRS;
 }
 
-/* With the suffix as often as it takes to differ from all columns. NULL if out of memory. */
+/* Clashes of names */
+
+/* For names, and for renames, whose first field is one. */
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int sort_columns(struct join *join, enum side side)
+{
+	struct spw_names columns = spw_table_columns(join->tables[side]);
+	const char **sorted = calloc(columns.count + 1, sizeof(*sorted));
+
+	if (!sorted)
+		return out_of_memory(join);
+	for (size_t i = 0; i < columns.count; i++)
+		sorted[i] = columns.items[i];
+	qsort(sorted, columns.count, sizeof(*sorted), compare_names);
+	join->sorted_columns[side] = sorted;
+	return SPW_OK;
+}
+
+static bool has_exactly(const struct join *join, enum side side, const char *name)
+{
+	return bsearch(&name, join->sorted_columns[side],
+		       spw_table_columns(join->tables[side]).count, sizeof(name),
+		       compare_names) != NULL;
+}
+
+/* Adds the suffix until the name differs from all columns. NULL if out of memory. */
 static char *free_name(const struct join *join, const char *name)
 {
 	char *longer;
@@ -105,77 +141,154 @@ static char *free_name(const struct join *join, const char *name)
 
 	if (asprintf(&longer, "%s" SUFFIX, name) < 0)
 		return NULL;
-	if (!has_name(spw_table_columns(join->tables[LEFT]), longer) &&
-	    !has_name(spw_table_columns(join->tables[RIGHT]), longer))
+	if (!has_exactly(join, LEFT, longer) && !has_exactly(join, RIGHT, longer))
 		return longer;
 	longest = free_name(join, longer);
 	free(longer);
 	return longest;
 }
 
-static int list_renames(struct join *join)
+/* In JSON the left's columns "v" and "v" become "v" and "v_2", so such a name may be taken too. */
+static bool may_name_a_repeat(const struct join *join, const char *name)
 {
-	struct spw_names taken = spw_table_columns(join->tables[LEFT]);
-	const struct name_list *key = &given.on[RIGHT];
+	const char *const *left = join->sorted_columns[LEFT];
+	const char *number = strrchr(name, '_');
+	size_t count = spw_table_columns(join->tables[LEFT]).count;
+	size_t size = number ? (size_t)(number - name) : 0;
 
-	join->renames = calloc(key->count + taken.count, sizeof(*join->renames));
-	if (!join->renames)
-		return out_of_memory(join);
-	for (size_t i = 0; i < key->count && table_settings.select.count == 0; i++)
-		join->renames[join->rename_count++].from =
-			header_name(join->tables[RIGHT], key->items[i]);
-	for (size_t i = 0; i < taken.count; i++) {
-		struct spw_rename *rename = &join->renames[join->rename_count++];
-
-		*rename = (struct spw_rename){ taken.items[i], free_name(join, taken.items[i]) };
-		if (!rename->to)
-			return out_of_memory(join);
-	}
-	return SPW_OK;
-}
-
-/* NULL for a column that is left out. */
-static const char *right_label(const struct join *join, const char *column)
-{
-	for (size_t i = 0; i < join->rename_count; i++) {
-		if (strcmp(join->renames[i].from, column) == 0)
-			return join->renames[i].to;
-	}
-	return column;
-}
-
-/* A nested field of JSON counts as there if the field that holds it is. */
-static bool has_column(const spw_table *table, const char *name)
-{
-	struct spw_names columns = spw_table_columns(table);
-
-	for (size_t i = 0; i < columns.count && is_json(spw_table_dialect(table, NULL)); i++) {
-		size_t size = strlen(columns.items[i]);
-
-		if (strncmp(name, columns.items[i], size) == 0 && name[size] == '.')
+	if (!is_json(join->pairing.dialect) ||
+	    is_json(spw_table_dialect(join->tables[LEFT], NULL)) || !number || !number[1] ||
+	    number[1 + strspn(number + 1, "0123456789")])
+		return false;
+	for (size_t i = 1; i < count; i++) {
+		if (strncmp(left[i], name, size) == 0 && !left[i][size] &&
+		    strcmp(left[i], left[i - 1]) == 0)
 			return true;
 	}
-	return spw_table_find(table, name) >= 0;
+	return false;
 }
 
-/* Returns the side of a column, and gives it that side's name. Or fails. */
-static int resolve(const struct join *join, const char **name)
+static bool is_right_key(const struct join *join, const char *name)
 {
-	for (int side = LEFT; side <= RIGHT; side++) {
-		if (has_column(join->tables[side], *name))
-			return side;
+	for (size_t i = 0; i < given.on[RIGHT].count; i++) {
+		if (strcmp(join->renames[i].from, name) == 0)
+			return true;
 	}
-	for (size_t i = 0; i < join->rename_count; i++) {
-		const struct spw_rename *rename = &join->renames[i];
+	return false;
+}
 
-		if (rename->to && strcmp(rename->to, *name) == 0 &&
-		    has_column(join->tables[RIGHT], rename->from)) {
-			*name = rename->from;
-			return RIGHT;
+/* Takes over `to`, which is NULL if it could not be allocated. */
+static int add_rename(struct join *join, const char *from, char *to)
+{
+	join->renames[join->rename_count++] = (struct spw_rename){ from, to };
+	return to ? SPW_OK : out_of_memory(join);
+}
+
+/* For a join of all columns: leaves out the right's key, and renames what the left has too. */
+static int rename_clashes(struct join *join)
+{
+	struct spw_names left = spw_table_columns(join->tables[LEFT]);
+	struct spw_names right = spw_table_columns(join->tables[RIGHT]);
+	const struct name_list *key = &given.on[RIGHT];
+	int result = sort_columns(join, LEFT);
+
+	if (result == SPW_OK)
+		result = sort_columns(join, RIGHT);
+	join->renames = calloc(key->count + left.count + right.count, sizeof(*join->renames));
+	if (result < 0 || !join->renames)
+		return out_of_memory(join);
+	for (size_t i = 0; i < key->count; i++)
+		join->renames[join->rename_count++].from =
+			header_name(join->tables[RIGHT], key->items[i]);
+	for (size_t i = 0; i < left.count && result == SPW_OK; i++) {
+		if (!is_right_key(join, left.items[i]))
+			result = add_rename(join, left.items[i], free_name(join, left.items[i]));
+	}
+	for (size_t i = 0; i < right.count && result == SPW_OK; i++) {
+		if (!is_right_key(join, right.items[i]) && may_name_a_repeat(join, right.items[i]))
+			result = add_rename(join, right.items[i], free_name(join, right.items[i]));
+	}
+	return result;
+}
+
+/* The output's name for a right column, or NULL if it is left out. */
+static const char *right_label(const struct join *join, const char *column)
+{
+	const struct spw_rename *rename =
+		bsearch(&column, join->renames, join->rename_count, sizeof(*rename), compare_names);
+
+	return rename ? rename->to : column;
+}
+
+/* The names in --where and --select */
+
+/* Sets `*side` to the first that has the column, if either has. */
+static int find_side(const struct join *join, const char *name, enum side *side, bool *found)
+{
+	int result = SPW_OK;
+
+	for (*side = LEFT; result == SPW_OK; *side = RIGHT) {
+		result = spw_table_has(join->tables[*side], name, found);
+		if (*found || *side == RIGHT)
+			break;
+	}
+	return result;
+}
+
+/*
+ * Undoes free_name() on the first `size` bytes of `name`, in place: "geo_right.cc" becomes
+ * "geo.cc". False if those bytes are not what a clash would have made of a left column.
+ */
+static bool strip_suffixes(const struct join *join, char *name, size_t size)
+{
+	char *rest = name + size;
+	char first_of_rest = *rest;
+
+	while (size >= strlen(SUFFIX) &&
+	       strncmp(name + size - strlen(SUFFIX), SUFFIX, strlen(SUFFIX)) == 0) {
+		size -= strlen(SUFFIX);
+		name[size] = '\0';
+		if (spw_table_find(join->tables[LEFT], name) >= 0) {
+			*rest = first_of_rest;
+			memmove(name + size, rest, strlen(rest) + 1);
+			return true;
 		}
 	}
-	return spw_job_fail(join->job, SPW_EINVAL, "neither table has exactly one column '%s'",
-			    *name);
+	return false;
+}
+
+/* Looks for a right column that is known as `*name` in the output, and gives its own name. */
+static int find_renamed(struct join *join, const char **name, bool *found)
+{
+	size_t length = strlen(*name);
+	char *own = malloc(length + 1);
+	int result = SPW_OK;
+
+	if (!own)
+		return out_of_memory(join);
+	assert(join->made_name_count < sizeof(join->made_names) / sizeof(*join->made_names));
+	join->made_names[join->made_name_count++] = own;
+	for (size_t size = 1; size <= length && result == SPW_OK && !*found; size++) {
+		memcpy(own, *name, length + 1);
+		if ((own[size] == '.' || own[size] == '\0') && strip_suffixes(join, own, size))
+			result = spw_table_has(join->tables[RIGHT], own, found);
+	}
+	if (*found)
+		*name = own;
+	return result;
+}
+
+/* Finds the side of one of the output's columns, and gives `*name` that side's name for it. */
+static int resolve(struct join *join, const char **name, enum side *side)
+{
+	bool found = false;
+	int result = find_side(join, *name, side, &found);
+
+	if (result == SPW_OK && !found)
+		result = find_renamed(join, name, &found);
+	if (result < 0 || found)
+		return result;
+	return spw_job_fail(join->job, SPW_EINVAL, "neither table has a column '%s'", *name);
 }
 
 static void add_condition(struct join *join, enum side side, struct spw_condition condition)
@@ -183,14 +296,20 @@ static void add_condition(struct join *join, enum side side, struct spw_conditio
 	join->conditions[side][join->queries[side].condition_count++] = condition;
 }
 
-/* One on the key holds for both sides, or an outer join would bring back what it drops. */
-static int assign_condition(struct join *join, struct spw_condition condition)
+/* A condition on the key filters both sides. Else an outer join would bring back what it drops. */
+static int assign_condition(const struct invocation *invocation, struct join *join,
+			    struct spw_condition condition)
 {
-	int side = resolve(join, &condition.column);
 	const spw_table *table;
+	enum side side;
+	int result = resolve(join, &condition.column, &side);
 
-	if (side < 0)
-		return side;
+	if (result < 0)
+		return result;
+	/* One warning is enough, even if both tables have the column. */
+	warn_of_column_as_value(
+		invocation, join->tables[spw_table_find(join->tables[LEFT], condition.value) < 0],
+		&condition);
 	table = join->tables[side];
 	add_condition(join, side, condition);
 	for (size_t i = 0; i < given.on[side].count; i++) {
@@ -204,42 +323,102 @@ static int assign_condition(struct join *join, struct spw_condition condition)
 	return SPW_OK;
 }
 
-static int assign_selection(struct join *join, const char *name)
+static int assign_selection(struct join *join, const char *label)
 {
-	int side = resolve(join, &name);
+	const char *name = label;
+	enum side side;
+	int result = resolve(join, &name, &side);
 
-	if (side < 0)
-		return side;
-	if (side == RIGHT && !(given.keeps & KEEPS_PAIRS))
+	if (result < 0)
+		return result;
+	if (side == RIGHT && !writes_pairs())
 		return spw_job_fail(
 			join->job, SPW_EINVAL,
 			"--select '%s': a semi or anti join has only the left's columns", name);
-	join->selections[side].items[join->selections[side].count++] =
-		header_name(join->tables[side], name);
-	return SPW_OK;
+	join->selections[side].items[join->selections[side].count++] = name;
+	return name != label ? add_rename(join, name, strdup(label)) : SPW_OK;
+}
+
+static int select_columns(struct join *join)
+{
+	int result = SPW_OK;
+
+	join->renames = calloc(table_settings.select.count + 1, sizeof(*join->renames));
+	if (!join->renames)
+		return out_of_memory(join);
+	for (size_t i = 0; i < table_settings.select.count && result == SPW_OK; i++)
+		result = assign_selection(join, table_settings.select.items[i]);
+	/* A survey may move a table's names, so they are borrowed only now that all are resolved.
+	 */
+	for (int side = LEFT; side <= RIGHT; side++) {
+		struct name_list *names = &join->selections[side];
+
+		for (size_t i = 0; i < names->count; i++)
+			names->items[i] = header_name(join->tables[side], names->items[i]);
+	}
+	for (size_t i = 0; i < join->rename_count; i++)
+		join->renames[i].from = header_name(join->tables[RIGHT], join->renames[i].from);
+	return result;
+}
+
+/* The output's columns */
+
+/* Only a semi or anti join from JSON to JSON can do without a list of all the columns. */
+static int take_all_columns(struct join *join)
+{
+	int result = SPW_OK;
+
+	if (writes_pairs() || !is_json(join->pairing.dialect) ||
+	    table_settings.options.union_by_name)
+		result = spw_table_survey(join->tables[LEFT]);
+	if (result == SPW_OK && writes_pairs())
+		result = spw_table_survey(join->tables[RIGHT]);
+	return result < 0 ? result : rename_clashes(join);
 }
 
 /* The columns that a side may give the output. */
 static struct spw_names offered(const struct join *join, enum side side)
 {
-	if (table_settings.select.count > 0 || (side == RIGHT && !(given.keeps & KEEPS_PAIRS)))
+	if (table_settings.select.count > 0 || (side == RIGHT && !writes_pairs()))
 		return names_of(&join->selections[side]);
 	return spw_table_columns(join->tables[side]);
 }
 
+/* The column of this very name, or else the first that holds it as a nested field. */
+static int32_t place_of(struct spw_names columns, const char *name, bool may_nest)
+{
+	int32_t place = NOT_WRITTEN;
+
+	for (size_t i = 0; i < columns.count; i++) {
+		size_t size = strlen(columns.items[i]);
+
+		if (strncmp(name, columns.items[i], size) != 0)
+			continue;
+		if (name[size] == '\0')
+			return (int32_t)i;
+		if (may_nest && name[size] == '.' && place == NOT_WRITTEN)
+			place = (int32_t)i;
+	}
+	return place;
+}
+
+/* Tells the pairing where a row that has only a right side shows its key. */
 static int place_keys(struct join *join)
 {
+	bool may_nest = (given.keeps & KEEPS_LONE_RIGHT) &&
+			is_json(spw_table_dialect(join->tables[LEFT], NULL));
 	struct spw_names columns = offered(join, LEFT);
 	struct pairing *pairing = &join->pairing;
 	int result = SPW_OK;
 
 	for (size_t i = 0; i < given.on[LEFT].count && result == SPW_OK; i++) {
 		const char *name = header_name(join->tables[LEFT], given.on[LEFT].items[i]);
-		size_t place = 0;
+		int32_t place = place_of(columns, name, may_nest);
+		size_t size = strlen(place != NOT_WRITTEN ? columns.items[place] : name);
 
-		while (place < columns.count && strcmp(columns.items[place], name) != 0)
-			place++;
-		pairing->key_places[i] = place < columns.count ? (int32_t)place : NOT_WRITTEN;
+		pairing->key_places[i] = place;
+		pairing->column_name_sizes[i] = (uint16_t)size;
+		pairing->has_nested_key |= name[size] != '\0';
 		result = name_pool_add(join->job, &pairing->key_labels, "", name);
 	}
 	return result;
@@ -269,7 +448,7 @@ static int lay_out(struct invocation *invocation, struct join *join)
 static int prepare(struct invocation *invocation, struct join *join)
 {
 	struct pairing *pairing = &join->pairing;
-	int result;
+	int result = SPW_OK;
 
 	for (int side = LEFT; side <= RIGHT; side++) {
 		join->tables[side] =
@@ -282,13 +461,15 @@ static int prepare(struct invocation *invocation, struct join *join)
 		(struct key_shape){ (uint8_t)given.on[LEFT].count, given.on[LEFT].count > 1 };
 	pairing->keeps = given.keeps;
 	pairing->dialect = output_dialect(invocation, join->tables[LEFT]);
-	result = list_renames(join);
 	for (size_t i = 0; i < table_settings.condition_count && result == SPW_OK; i++)
-		result = assign_condition(join, table_settings.conditions[i]);
-	for (size_t i = 0; i < table_settings.select.count && result == SPW_OK; i++)
-		result = assign_selection(join, table_settings.select.items[i]);
+		result = assign_condition(invocation, join, table_settings.conditions[i]);
 	if (result == SPW_OK)
-		result = place_keys(join);
+		result = table_settings.select.count > 0 ? select_columns(join)
+							 : take_all_columns(join);
+	if (result < 0)
+		return result;
+	qsort(join->renames, join->rename_count, sizeof(*join->renames), compare_names);
+	result = place_keys(join);
 	return result < 0 ? result : lay_out(invocation, join);
 }
 
@@ -298,6 +479,7 @@ static spw_dataset *join_rows(struct join *join)
 		struct spw_query *query = &join->queries[side];
 
 		query->cells = names_of(&given.on[side]);
+		query->partial = true;
 		query->conditions = join->conditions[side];
 		query->select = names_of(&join->selections[side]);
 		if (offered(join, side).count > 0)
@@ -306,6 +488,18 @@ static spw_dataset *join_rows(struct join *join)
 	join->queries[RIGHT].renames = join->renames;
 	join->queries[RIGHT].rename_count = join->rename_count;
 	return pair_rows(join->tables, join->queries, &join->pairing);
+}
+
+static void release(struct join *join)
+{
+	for (size_t i = 0; i < join->rename_count; i++)
+		free((char *)join->renames[i].to);
+	for (size_t i = 0; i < join->made_name_count; i++)
+		free(join->made_names[i]);
+	free(join->sorted_columns[LEFT]);
+	free(join->sorted_columns[RIGHT]);
+	free(join->renames);
+	free(join->header);
 }
 
 static int plan_join(struct invocation *invocation)
@@ -317,10 +511,7 @@ static int plan_join(struct invocation *invocation)
 	join.job = invocation->job;
 	result = prepare(invocation, &join);
 	rows = result == SPW_OK ? join_rows(&join) : NULL;
-	for (size_t i = 0; i < join.rename_count; i++)
-		free((char *)join.renames[i].to);
-	free(join.renames);
-	free(join.header);
+	release(&join);
 	return result < 0 ? result : save_output(invocation, rows, SPW_VALUE_OMITTED);
 }
 

@@ -1,14 +1,18 @@
 /*
+ * apps/tables/pairing.c - the functions of join's one shuffle.
+ *
  * Each row is written as its part of the output before the shuffle, so pairing two rows is
  * putting them side by side. The right rows of a key are read again for each left row;
  * they are a stream, so a key may have more of them than memory holds.
  *
- * A value is a byte, the text, and for a right row in JSON its key's literals. If the byte is
- * not 0, the key was cut out of the text at one less than that offset, to be shuffled once.
+ * A shuffled value is a byte and then the row's text. So that the key is not shuffled twice, it is
+ * cut out of the text where that is possible: the byte is then one more than the offset of the
+ * cut, and otherwise 0. If the output can show them, a right row's `literals` follow the text.
  */
 #include "apps/tables/pairing.h"
 
 #include "apps/common/scratch.h"
+#include "apps/tables/lone_key.h"
 
 #define FURTHEST_CUT 254
 
@@ -17,7 +21,13 @@ struct mapping {
 	uint8_t side;
 	bool keeps_lone_rows;
 	bool is_json;
+	bool adds_literals;
 };
+
+static bool shows_literals(const struct pairing *pairing)
+{
+	return is_json(pairing->dialect) || pairing->has_nested_key;
+}
 
 static bool has_empty_cell(const struct spw_slice *cells, size_t count)
 {
@@ -28,7 +38,7 @@ static bool has_empty_cell(const struct spw_slice *cells, size_t count)
 	return false;
 }
 
-/* Without an object's braces, so that two can be joined by a comma. */
+/* An object less its braces, so that the members of two can be joined by a comma. */
 static struct spw_slice members_of(struct spw_slice object)
 {
 	const char *text = object.data;
@@ -52,7 +62,7 @@ static char *put_value(char *out, const struct mapping *mapping, const struct sp
 		text = spw_bytes((const char *)key.data + key.size, text.size - offset - key.size);
 	}
 	out = copy_cell(out, text);
-	if (mapping->is_json && mapping->side == RIGHT)
+	if (mapping->adds_literals)
 		out = mempcpy(out, &row->literals, sizeof(row->literals));
 	return out;
 }
@@ -75,7 +85,8 @@ static int key_rows(spw_call *call, const struct spw_row *rows, size_t count)
 		if (result < 0)
 			return result;
 		value = put_key(room, mapping->key, row->cells);
-		/* A tuple with an empty cell is kept from meeting the other side's. */
+		/* A key with an empty cell must match nothing, so it ends differently on each side.
+		 */
 		if (never_joins && mapping->key.is_tuple)
 			*value++ = (char)mapping->side;
 		spw_emit_commit(call, (size_t)(value - (char *)room),
@@ -102,68 +113,33 @@ static inline char *put_text(char *out, struct spw_slice key, struct spw_slice v
 	return copy_cell(out, spw_bytes(bytes + cut, value.size - cut));
 }
 
-/* The left side of a row that has only a right one: the key, and other cells empty. */
-static int put_key_alone(const struct meeting *meeting, uint64_t literals, char **out)
-{
-	const struct pairing *pairing = meeting->pairing;
-	struct row_writer row = { .dialect = pairing->dialect, .end = *out };
-	struct scratch *room = spw_state(meeting->call);
-	struct spw_slice cells[SPW_MOST_CELLS];
-	int result = scratch_reset(meeting->call, room, meeting->key.size);
-
-	if (result < 0)
-		return result;
-	get_key(meeting->key, pairing->key, room->data, cells);
-	for (uint32_t column = 0; column < pairing->widths[LEFT]; column++) {
-		size_t i = 0;
-
-		while (i < pairing->key.count && pairing->key_places[i] != (int32_t)column)
-			i++;
-		if (i < pairing->key.count)
-			write_cell(&row, name_pool_get(&pairing->key_labels, i), cells[i],
-				   (literals >> i & 1) || cells[i].size == 0);
-		else if (!is_json(row.dialect))
-			write_cell(&row, "", spw_string(""), false);
-	}
-	*out = row.end;
-	return check_row(meeting->call, &row);
-}
-
 static size_t row_bound(const struct meeting *meeting, const struct spw_slice *left,
 			const struct spw_slice *right)
 {
 	const struct pairing *pairing = meeting->pairing;
 	size_t size = 2 * meeting->key.size + pairing->widths[LEFT] + pairing->widths[RIGHT] +
-		      (right ? right->size : 0) + sizeof("{,}");
+		      (right ? right->size : 0) + sizeof("{,}") + SPW_EMPTY_ROW_MARK_SIZE;
 
-	if (left)
-		return size + left->size;
-	return size + cell_bound(pairing->dialect, pairing->key_labels.used, meeting->key.size) +
-	       pairing->key.count * cell_bound(pairing->dialect, 0, 0);
+	return size + (left ? left->size : lone_key_bound(pairing, meeting->key.size));
 }
 
-/* Either value may be NULL. */
+/* In the next three functions either value may be NULL. */
+
 static int write_object(const struct meeting *meeting, const struct spw_slice *left,
-			const struct spw_slice *right, char **out)
+			const struct spw_slice *right, uint64_t literals, char **out)
 {
-	struct spw_slice members = right ? *right : spw_bytes(NULL, 0);
-	uint64_t literals = 0;
 	char *start = *out + 1;
 	char *end = start;
 	int result = SPW_OK;
 
 	**out = '{';
-	if (right) {
-		members.size -= sizeof(literals);
-		memcpy(&literals, (const char *)members.data + members.size, sizeof(literals));
-	}
 	if (left)
 		end = put_text(end, meeting->key, *left);
 	else
-		result = put_key_alone(meeting, literals, &end);
-	if (members.size > 1) {
+		result = put_lone_key(meeting->call, meeting->key, literals, &end);
+	if (right && right->size > 1) {
 		*end = ',';
-		end = put_text(end + (end > start), meeting->key, members);
+		end = put_text(end + (end > start), meeting->key, *right);
 	}
 	*end = '}';
 	*out = end + 1;
@@ -171,7 +147,7 @@ static int write_object(const struct meeting *meeting, const struct spw_slice *l
 }
 
 static inline int write_separated(const struct meeting *meeting, const struct spw_slice *left,
-				  const struct spw_slice *right, char **out)
+				  const struct spw_slice *right, uint64_t literals, char **out)
 {
 	const struct pairing *pairing = meeting->pairing;
 	int result = SPW_OK;
@@ -179,7 +155,7 @@ static inline int write_separated(const struct meeting *meeting, const struct sp
 	if (left)
 		*out = put_text(*out, meeting->key, *left);
 	else
-		result = put_key_alone(meeting, 0, out);
+		result = put_lone_key(meeting->call, meeting->key, literals, out);
 	if (pairing->widths[RIGHT] == 0)
 		return result;
 	if (pairing->widths[LEFT] > 0)
@@ -196,14 +172,27 @@ static inline int write_separated(const struct meeting *meeting, const struct sp
 static inline int write_row(const struct meeting *meeting, const struct spw_slice *left,
 			    const struct spw_slice *right)
 {
+	const struct pairing *pairing = meeting->pairing;
+	struct spw_slice right_text;
+	uint64_t literals = 0;
 	void *room;
 	int result = spw_emit_reserve(meeting->call, row_bound(meeting, left, right), &room);
 	char *end = room;
 
 	if (result < 0)
 		return result;
-	result = is_json(meeting->pairing->dialect) ? write_object(meeting, left, right, &end)
-						    : write_separated(meeting, left, right, &end);
+	if (right && shows_literals(pairing)) {
+		right_text = spw_bytes(right->data, right->size - sizeof(literals));
+		memcpy(&literals, (const char *)right_text.data + right_text.size,
+		       sizeof(literals));
+		right = &right_text;
+	}
+	if (is_json(pairing->dialect)) {
+		result = write_object(meeting, left, right, literals, &end);
+	} else {
+		result = write_separated(meeting, left, right, literals, &end);
+		end = mark_if_empty(pairing->dialect, room, end);
+	}
 	spw_emit_commit(meeting->call, (size_t)(end - (char *)room), 0);
 	return result;
 }
@@ -266,7 +255,8 @@ spw_dataset *pair_rows(spw_table *const tables[2], const struct spw_query querie
 	for (int side = LEFT; side <= RIGHT; side++) {
 		struct mapping mapping = { pairing->key, (uint8_t)side,
 					   (pairing->keeps >> side & 1) != 0,
-					   is_json(pairing->dialect) };
+					   is_json(pairing->dialect),
+					   side == RIGHT && shows_literals(pairing) };
 		struct spw_closure keying = { .config = &mapping, .config_size = sizeof(mapping) };
 
 		sides[side] = spw_table_map(tables[side], &queries[side], key_rows, &keying);

@@ -21,9 +21,14 @@ struct pairing {
 	struct key_shape key;
 	uint8_t keeps;
 	struct spw_dialect dialect;
-	uint32_t widths[2];                 /* the columns that each side gives the output */
-	int32_t key_places[SPW_MOST_CELLS]; /* among the left's, or NOT_WRITTEN */
+	uint32_t widths[2]; /* the columns that each side gives the output */
+
+	/* For each cell of the key, as the left table has it */
 	struct name_pool key_labels;
+	int32_t key_places[SPW_MOST_CELLS];         /* the output's column, or NOT_WRITTEN */
+	uint16_t column_name_sizes[SPW_MOST_CELLS]; /* less than the label's size if the key is
+						       nested */
+	bool has_nested_key;
 };
 
 /* The cells of each query are its side's key. The keys of the result are the rows to write. */

@@ -145,7 +145,7 @@ static spw_dataset *read_pieces(struct invocation *invocation)
 	return spw_flat_map(read_inputs(invocation, SPW_FILE_PIECES), bag_piece, &closure);
 }
 
-/* The key is the name and then the term, which as the tail needs no encoding. */
+/* The key is the name and then the term. The term ends the key, so it needs no encoding. */
 static int emit_postings(spw_call *call, struct spw_slice name, struct spw_slice bag)
 {
 	struct bag_entry entry;

@@ -1,10 +1,30 @@
-/* engine/api/tables.c - opening a table, and turning a query into what its reader is told. */
+/*
+ * engine/api/tables.c - opening a table, learning its columns, and mapping its rows.
+ *
+ * Opening reads only the head of the first file. For CSV that gives the columns. JSON Lines, and
+ * files that are united by name, may have further columns anywhere. Those are found by a survey:
+ * an ordinary action whose rows are the names that the readers meet (formats/table/survey.h).
+ * So a survey runs in parallel, keeps to the budget and resumes, and it runs only on demand.
+ *
+ * Invariant: the columns stand in the order in which they first occur in the input, whichever
+ * way the input was divided into tasks.
+ */
 #include "engine/api/tables.h"
 
 #include "engine/api/table_source.h"
-#include "formats/table/reader.h"
+#include "formats/table/query.h"
+#include "formats/table/survey.h"
+
+#include <assert.h>
 
 #define CELL_SHOWN 40
+
+/* Which of a table's columns are known. */
+enum knowledge {
+	KNOWS_HEAD, /* those in the head of the first file */
+	KNOWS_ALL,
+	KNOWS_SOME, /* a survey has stopped at the limit */
+};
 
 struct spw_table {
 	spw_job *job;
@@ -12,6 +32,7 @@ struct spw_table {
 	const struct spw_input *input;
 	struct spw_table_request options; /* a request that asks for nothing yet */
 	struct spw_layout layout;         /* of the first file that is not empty */
+	enum knowledge knowledge;
 };
 
 static struct spw_env *env_of(const spw_table *table)
@@ -28,26 +49,233 @@ void spw_table_free(spw_table *table)
 	spw_delete(env_of(table), table);
 }
 
-/* Opening */
-
-static struct spw_dialect usual_dialect(enum spw_table_format format)
+static bool is_json(const spw_table *table)
 {
-	return (struct spw_dialect){ format, format == SPW_TSV ? '\t' : ',', format == SPW_CSV };
+	return table->layout.dialect.format == SPW_JSON_LINES;
 }
 
-static int survey_fields(spw_table *table, const char *file)
+/* Surveys */
+
+/* The key is a list of names. The value is a byte, which tells whether they are JSON's. */
+static int emit_names(spw_call *call, const struct spw_row *rows, size_t count)
+{
+	bool from_json = rows->literals != 0;
+
+	assert(count == 1);
+	return spw_emit(call, rows->text, spw_bytes(&from_json, sizeof(from_json)));
+}
+
+/* The lists of names that the readers meet: all names, or only `sought` if that is not NULL. */
+static spw_dataset *names_met(spw_table *table, const char *sought)
+{
+	struct spw_env *env = env_of(table);
+	struct spw_table_request request = { .flags = table->options.flags };
+	struct spw_buffer packed = { 0 };
+	spw_dataset *names = NULL;
+	int rc = spw_name_list_add_all(env, &request.lists[SPW_LIST_REQUIRED],
+				       spw_request_list(&table->options, SPW_LIST_REQUIRED));
+
+	request.flags.purpose = sought != NULL ? SPW_SEEK_ONE_FIELD : SPW_LIST_ALL_FIELDS;
+	if (rc == SPW_OK && sought != NULL)
+		rc = spw_name_list_add(env, &request.lists[SPW_LIST_CELLS], spw_string(sought));
+	if (rc == SPW_OK && spw_table_request_pack(env, &request, &packed) == SPW_OK)
+		names = spw_table_source_rows(table->source, spw_buffer_slice(&packed), emit_names,
+					      NULL);
+	spw_table_request_release(env, &request);
+	spw_buffer_release(env, &packed);
+	return names;
+}
+
+/* For a dataset that could not be made. */
+static int last_failure(const spw_table *table)
+{
+	return (int)env_of(table)->error.code;
+}
+
+static int add_columns(spw_table *table, struct spw_record names)
+{
+	const struct spw_name_list *columns = &table->layout.columns;
+	const char *end = (const char *)names.key.data + names.key.size;
+	bool from_json = *(const bool *)names.value.data;
+	int rc = SPW_OK;
+
+	for (const char *name = names.key.data;
+	     name < end && rc == SPW_OK && !spw_survey_is_full(columns); name += strlen(name) + 1) {
+		if (spw_name_list_index(columns, spw_string(name)) >= 0)
+			continue;
+		/* Headers may differ in case and still name one column. Fields of JSON may not. */
+		if (from_json || spw_table_find(table, name) < 0)
+			rc = spw_layout_add_column(env_of(table), &table->layout, name);
+	}
+	return rc;
+}
+
+/* Learns all the columns, or as many as the limit allows. */
+static int survey(spw_table *table)
+{
+	spw_iterator *iterator;
+	struct spw_record record;
+	spw_dataset *names;
+	int rc;
+
+	if (table->knowledge != KNOWS_HEAD)
+		return SPW_OK;
+	names = names_met(table, NULL);
+	if (names == NULL)
+		return last_failure(table);
+	rc = spw_collect(names, &iterator);
+	while (rc == SPW_OK && (rc = spw_iterator_next(iterator, &record)) == SPW_OK)
+		rc = add_columns(table, record);
+	spw_iterator_free(iterator);
+	if (rc < 0)
+		return rc;
+	table->knowledge = spw_survey_is_full(&table->layout.columns) ? KNOWS_SOME : KNOWS_ALL;
+	table->options.flags.surveyed = table->knowledge == KNOWS_ALL;
+	return SPW_OK;
+}
+
+int spw_table_survey(spw_table *table)
+{
+	int rc = table != NULL ? survey(table) : SPW_EINVAL;
+
+	if (rc < 0 || table->knowledge == KNOWS_ALL)
+		return rc;
+	return spw_job_fail(table->job, SPW_EDATA,
+			    "the table is past the limit of %d columns, or of 1 MiB in their "
+			    "names; name the columns to keep with --select",
+			    SPW_COLUMN_LIMIT);
+}
+
+/* Reads the table up to the first row that has this field, or to its end. */
+static int seek_field(spw_table *table, const char *name, bool *found)
+{
+	spw_dataset *names = names_met(table, name);
+	struct spw_record first;
+	int rc = names != NULL ? spw_first(names, &first) : last_failure(table);
+
+	*found = rc == SPW_OK;
+	return rc < 0 ? rc : SPW_OK;
+}
+
+/* Whether the part of a path before one of its dots is a column of JSON. */
+static bool may_be_nested(const spw_table *table, const char *path)
+{
+	for (const char *dot = strchr(path, '.'); dot != NULL; dot = strchr(dot + 1, '.')) {
+		struct spw_slice outer = spw_bytes(path, (size_t)(dot - path));
+
+		if (spw_name_list_index(&table->layout.columns, outer) >= 0)
+			return is_json(table);
+	}
+	return false;
+}
+
+static int find_in_head(spw_table *table, const char *name, bool *found)
+{
+	*found = spw_name_list_index(&table->layout.columns, spw_string(name)) >= 0;
+	if (*found || !may_be_nested(table, name))
+		return SPW_OK;
+	return spw_layout_has_field(env_of(table), &table->layout, name, found);
+}
+
+static bool head_is_whole_table(const spw_table *table)
+{
+	return table->layout.head_is_all && spw_input_count(table->input) == 1;
+}
+
+/* For a name that the head does not have in this very spelling. */
+static int find_past_head(spw_table *table, const char *name, bool *found)
+{
+	int rc = SPW_OK;
+
+	/* A similar name will do only if no row has the exact one, which takes a survey to tell. */
+	if (!is_json(table) || spw_table_find(table, name) != SPW_NO_COLUMN)
+		rc = survey(table);
+	*found = spw_table_find(table, name) != SPW_NO_COLUMN;
+	if (rc < 0 || *found || head_is_whole_table(table) ||
+	    (table->knowledge == KNOWS_ALL && !may_be_nested(table, name)))
+		return rc;
+	return seek_field(table, name, found);
+}
+
+int spw_table_has(spw_table *table, const char *name, bool *found)
+{
+	int rc = table != NULL ? find_in_head(table, name, found) : SPW_EINVAL;
+
+	if (rc < 0 || *found)
+		return rc;
+	/* One survey answers for all the names that the table lacks. A search would read it for
+	 * each. */
+	rc = survey(table);
+	return rc < 0 ? rc : find_past_head(table, name, found);
+}
+
+/* Opening */
+
+static int mark_batch(spw_call *call, const struct spw_row *rows, size_t count)
+{
+	return spw_emit(call, spw_string(""), spw_string(""));
+}
+
+/* Reads the first rows, only to report a malformed one with its line. */
+static int check_first_rows(spw_table *table)
+{
+	static const struct spw_query no_cells;
+	spw_dataset *batches = spw_table_map(table, &no_cells, mark_batch, NULL);
+	struct spw_record first;
+
+	return batches != NULL ? spw_first(batches, &first) : last_failure(table);
+}
+
+/* A mistyped field would be empty in every row, so some row must have it. */
+static int require_column(spw_table *table, const char *file, const char *name)
+{
+	bool found;
+	int rc = find_in_head(table, name, &found);
+
+	if (rc == SPW_OK && !found)
+		rc = find_past_head(table, name, &found);
+	if (rc < 0 || (found && spw_table_find(table, name) != SPW_SEVERAL_COLUMNS))
+		return rc;
+	/* The field may be in a line that is no JSON, and that is then the fault to report. */
+	if (table->layout.has_bad_line)
+		rc = check_first_rows(table);
+	if (rc < 0)
+		return rc;
+	return spw_names_refuse(env_of(table),
+				spw_input_count(table->input) > 1 ? "the input" : file,
+				spw_table_columns(table), name);
+}
+
+static int learn_columns(spw_table *table, const char *file)
 {
 	struct spw_names required = spw_request_list(&table->options, SPW_LIST_REQUIRED);
-	const char *absent;
-	bool certain;
-	int rc = spw_layout_survey_json(env_of(table), &table->layout, required, &absent, &certain);
+	bool unites = table->options.flags.union_by_name && spw_input_count(table->input) > 1;
+	int rc = SPW_OK;
 
-	if (rc < 0 || absent == NULL)
+	if (is_json(table))
+		rc = spw_layout_survey_json(env_of(table), &table->layout);
+	if (is_json(table) ? !head_is_whole_table(table) : unites)
+		table->knowledge = KNOWS_HEAD;
+	/* Otherwise the search for the header has found these columns. */
+	if (!is_json(table) && !table->options.flags.union_by_name)
 		return rc;
-	if (certain && spw_input_count(table->input) == 1)
-		return spw_names_refuse(env_of(table), file, spw_table_columns(table), absent);
-	spw_job_notice(table->job, "the first rows of %s have no field '%s'", file, absent);
-	return SPW_OK;
+	for (size_t i = 0; i < required.count && rc == SPW_OK; i++)
+		rc = require_column(table, file, required.items[i]);
+	return rc;
+}
+
+static void tell_oddities(const spw_table *table, const char *file)
+{
+	size_t titles = table->layout.title_lines;
+
+	if (titles > 0)
+		spw_job_notice(table->job, "passed over %zu line%s above the header of %s", titles,
+			       titles == 1 ? "" : "s", file);
+	if (table->layout.seems_quoted)
+		spw_job_notice(table->job,
+			       "%s has cells in quotes, and TSV takes those for text; --quote "
+			       "reads quoted cells",
+			       file);
 }
 
 /* A table without rows has whatever columns are asked of it. */
@@ -59,10 +287,10 @@ static int imagine_layout(spw_table *table, const char *file)
 	struct spw_names required = spw_request_list(&table->options, SPW_LIST_REQUIRED);
 	int rc = SPW_OK;
 
-	layout->dialect = usual_dialect(format != SPW_ANY_FORMAT ? format : SPW_CSV);
+	layout->dialect = spw_usual_dialect(format != SPW_ANY_FORMAT ? format : SPW_CSV);
 	if (given.separator != '\0' && format != SPW_JSON_LINES)
 		layout->dialect.separator = given.separator;
-	layout->header = spw_string("");
+	layout->header.size = 0;
 	spw_name_list_clear(&layout->columns);
 	for (size_t i = 0; i < required.count && rc == SPW_OK; i++) {
 		if (spw_table_find(table, required.items[i]) == SPW_NO_COLUMN)
@@ -85,18 +313,44 @@ static int read_first_header(spw_table *table)
 		name = spw_input_text(input, file->name);
 		if (rc < 0)
 			return rc;
-		if (!layout->empty)
-			return layout->dialect.format == SPW_JSON_LINES ? survey_fields(table, name)
-									: SPW_OK;
+		if (!layout->empty) {
+			tell_oddities(table, name);
+			return learn_columns(table, name);
+		}
 	}
 	return imagine_layout(table, name);
+}
+
+static int keep_options(spw_table *table, const struct spw_table_options *options)
+{
+	struct spw_table_request *request = &table->options;
+	int rc;
+
+	request->flags = (struct spw_request_flags){
+		.skip_lines = options->skip_lines,
+		.input = options->dialect,
+		.escape = options->escape,
+		.comment = options->comment,
+		.no_header = options->no_header,
+		.decimal_comma = options->decimal_comma,
+		.pad_rows = options->pad_rows,
+		.union_by_name = options->union_by_name,
+		.keep_empty_rows = options->keep_empty_rows,
+	};
+	/* Some programs call the doubling of a quote its escape. That needs no option. */
+	if (options->escape == '"')
+		request->flags.escape = '\0';
+	rc = spw_name_list_add_all(env_of(table), &request->lists[SPW_LIST_NULLS], options->nulls);
+	if (rc < 0)
+		return rc;
+	return spw_name_list_add_all(env_of(table), &request->lists[SPW_LIST_REQUIRED],
+				     options->required);
 }
 
 spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
 			  const struct spw_table_options *options)
 {
 	static const struct spw_table_options defaults;
-	struct spw_table_request *request;
 	spw_table *table;
 	int rc;
 
@@ -112,19 +366,13 @@ spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
 	if (table == NULL)
 		return NULL;
 	table->job = job;
+	table->knowledge = KNOWS_ALL;
 	table->source = spw_table_source_new(job, paths, count, table);
 	if (table->source == NULL) {
 		spw_table_free(table);
 		return NULL;
 	}
-	request = &table->options;
-	request->flags.input = options->dialect;
-	request->flags.no_header = options->no_header;
-	request->flags.decimal_comma = options->decimal_comma;
-	rc = spw_name_list_add_all(&job->env, &request->lists[SPW_LIST_NULLS], options->nulls);
-	if (rc == SPW_OK)
-		rc = spw_name_list_add_all(&job->env, &request->lists[SPW_LIST_REQUIRED],
-					   options->required);
+	rc = keep_options(table, options);
 	if (rc == SPW_OK)
 		rc = spw_table_source_list(table->source, &table->input, &table->layout.copy_id);
 	return rc == SPW_OK && read_first_header(table) == SPW_OK ? table : NULL;
@@ -142,13 +390,15 @@ int spw_table_find(const spw_table *table, const char *name)
 
 struct spw_slice spw_table_header(const spw_table *table)
 {
-	return table->layout.header;
+	const struct spw_buffer *header = &table->layout.header;
+
+	return header->size > 0 ? spw_buffer_slice(header) : spw_string("");
 }
 
 struct spw_dialect spw_table_dialect(const spw_table *table, const char *output)
 {
 	enum spw_table_format format = output != NULL ? spw_format_of_name(output) : SPW_ANY_FORMAT;
-	struct spw_dialect dialect = usual_dialect(format);
+	struct spw_dialect dialect = spw_usual_dialect(format);
 
 	if (format == SPW_ANY_FORMAT || format == table->layout.dialect.format)
 		return table->layout.dialect;
@@ -156,96 +406,7 @@ struct spw_dialect spw_table_dialect(const spw_table *table, const char *output)
 	return dialect;
 }
 
-/* From a query to a request */
-
-/* Keeps the first failure, so that its steps need no checks. */
-struct draft {
-	const spw_table *table;
-	struct spw_table_request request;
-	int rc;
-};
-
-static void add(struct draft *draft, enum spw_request_list list, const char *name)
-{
-	if (draft->rc == SPW_OK)
-		draft->rc = spw_name_list_add_all(env_of(draft->table), &draft->request.lists[list],
-						  (struct spw_names){ &name, 1 });
-}
-
-static const char *as_in_header(const spw_table *table, const char *name)
-{
-	int column = name != NULL ? spw_table_find(table, name) : SPW_NO_COLUMN;
-
-	return column >= 0 ? spw_table_columns(table).items[column] : name;
-}
-
-/* Each header is searched for the name as it was given. JSON has none, so its rows decide. */
-static const char *as_sought(const spw_table *table, const char *name)
-{
-	return table->layout.dialect.format == SPW_JSON_LINES ? as_in_header(table, name) : name;
-}
-
-static void add_written(struct draft *draft, const struct spw_query *query, const char *name)
-{
-	const char *label = query->select.count > 0 ? as_in_header(draft->table, name) : name;
-
-	for (size_t i = 0; i < query->rename_count && label != NULL; i++) {
-		if (strcmp(query->renames[i].from, label) == 0) {
-			label = query->renames[i].to;
-			break;
-		}
-	}
-	if (label != NULL) {
-		add(draft, SPW_LIST_WRITTEN, as_sought(draft->table, name));
-		add(draft, SPW_LIST_LABELS, label);
-	}
-}
-
-static void draft_text(struct draft *draft, const struct spw_query *query)
-{
-	struct spw_request_flags *flags = &draft->request.flags;
-	struct spw_names columns = spw_table_columns(draft->table);
-	struct spw_names written = query->select.count > 0 ? query->select : columns;
-
-	flags->output = query->dialect;
-	if (flags->output.format == SPW_JSON_LINES || flags->output.separator == '\0')
-		flags->output = usual_dialect(flags->output.format);
-	flags->all_columns = query->select.count == 0;
-	for (size_t i = 0; i < columns.count; i++)
-		add(draft, SPW_LIST_COLUMNS, columns.items[i]);
-	for (size_t i = 0; i < written.count; i++)
-		add_written(draft, query, written.items[i]);
-	for (size_t i = 0; i < query->rename_count; i++) {
-		add(draft, SPW_LIST_OLD_NAMES, query->renames[i].from);
-		add(draft, SPW_LIST_NEW_NAMES, query->renames[i].to ? query->renames[i].to : "");
-	}
-}
-
-static int pack_query(const spw_table *table, const struct spw_query *query,
-		      struct spw_buffer *packed)
-{
-	struct draft draft = { .table = table, .request.flags = table->options.flags };
-
-	for (size_t list = 0; list < SPW_LIST_COUNT && draft.rc == SPW_OK; list++)
-		draft.rc = spw_name_list_add_all(env_of(table), &draft.request.lists[list],
-						 spw_request_list(&table->options, list));
-	for (size_t i = 0; i < query->cells.count; i++)
-		add(&draft, SPW_LIST_CELLS, as_sought(table, query->cells.items[i]));
-	for (size_t i = 0; i < query->condition_count; i++) {
-		const struct spw_condition *condition = &query->conditions[i];
-
-		add(&draft, SPW_LIST_CELLS, as_sought(table, condition->column));
-		add(&draft, SPW_LIST_VALUES, condition->value);
-		draft.request.flags.accepted[i] = (uint8_t)condition->accepted;
-		draft.request.flags.as_text[i] = condition->as_text;
-	}
-	if (query->dialect.format != SPW_ANY_FORMAT)
-		draft_text(&draft, query);
-	if (draft.rc == SPW_OK)
-		draft.rc = spw_table_request_pack(env_of(table), &draft.request, packed);
-	spw_table_request_release(env_of(table), &draft.request);
-	return draft.rc;
-}
+/* Reading */
 
 spw_dataset *spw_table_map(spw_table *table, const struct spw_query *query, spw_rows_fn *map,
 			   const struct spw_closure *closure)
@@ -264,7 +425,8 @@ spw_dataset *spw_table_map(spw_table *table, const struct spw_query *query, spw_
 				  SPW_MOST_CELLS);
 	if (query->dialect.format > SPW_JSON_LINES)
 		return spw_refuse(job, "no such format of table");
-	if (!SPW_REFUSE_RESERVED(job, query) && pack_query(table, query, &packed) == SPW_OK)
+	if (!SPW_REFUSE_RESERVED(job, query) &&
+	    spw_query_pack(&job->env, &table->options, &table->layout, query, &packed) == SPW_OK)
 		rows = spw_table_source_rows(table->source, spw_buffer_slice(&packed), map,
 					     closure);
 	spw_buffer_release(&job->env, &packed);

@@ -1,17 +1,15 @@
 /* formats/table/cell.c - a cell written so that it stays one cell. */
-#include "spill/bytes.h"
+#include "formats/table/json.h"
 
-#include <jansson.h>
 #include <spillway/table.h>
 
-static bool put_json(char **out, struct spw_dialect dialect, struct spw_slice cell)
+static bool put_json(char **out, struct spw_slice cell)
 {
-	json_t *string = json_stringn(cell.size > 0 ? cell.data : "", cell.size);
-	size_t size = json_dumpb(string, *out, spw_cell_bound(dialect, cell.size), JSON_ENCODE_ANY);
+	char *end = spw_json_quote(*out, cell);
 
-	json_decref(string);
-	*out += size;
-	return size > 0;
+	if (end != NULL)
+		*out = end;
+	return end != NULL;
 }
 
 static char *put_quoted(char *out, const char *text, size_t size)
@@ -49,7 +47,7 @@ bool spw_cell_put(char **out, struct spw_dialect dialect, struct spw_slice cell)
 	bool special = false;
 
 	if (dialect.format == SPW_JSON_LINES)
-		return put_json(out, dialect, cell);
+		return put_json(out, cell);
 	for (size_t i = 0; i < cell.size; i++) {
 		char byte = text[i];
 

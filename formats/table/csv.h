@@ -2,8 +2,8 @@
  * formats/table/csv.h - rows and cells of separated text.
  *
  * The walk is the authority on where a row ends. A quote opens a cell only as its first
- * byte; elsewhere it is text. The scanner is a short cut for well-formed rows, and stops
- * before any other.
+ * byte, or in a padded file after spaces; elsewhere it is text. The scanner is a short cut for
+ * well-formed rows, and stops before any other.
  *
  * Two faults leave it unknown which lines are rows, and so can never be skipped: a cell
  * with line breaks whose closing quote is followed by text, and one that runs past
@@ -22,32 +22,59 @@
 
 struct spw_csv_syntax {
 	uint8_t separator;
-	uint8_t newline; /* LF, or CR in a file that has that alone */
+	uint8_t newline; /* LF, or CR in a file that mostly has that alone */
 	bool quoted;
+	bool mixed_ends; /* both CR and LF end rows */
+	bool padded;     /* spaces around a quoted cell are no part of it */
+	uint8_t escape;  /* 0 for none */
+	uint8_t comment; /* 0 for none */
 };
 
+static inline uint8_t spw_other_newline(struct spw_csv_syntax syntax)
+{
+	return syntax.newline == '\n' ? '\r' : '\n';
+}
+
 enum spw_csv_state {
+	/* Outside any quoted cell */
+	SPW_CSV_ROW_START,
 	SPW_CSV_CELL_START,
+	SPW_CSV_LEADING_SPACE,
+	SPW_CSV_COMMENT,
 	SPW_CSV_PLAIN,
+	/* Inside quotes */
 	SPW_CSV_QUOTED,
+	SPW_CSV_ESCAPED,
+	/* Behind a closing quote */
 	SPW_CSV_AFTER_QUOTE,
+	SPW_CSV_TRAILING_SPACE,
 	SPW_CSV_AFTER_QUOTE_CR,
-	SPW_CSV_LOST, /* for good */
+	SPW_CSV_LOST, /* no later byte can tell where rows end */
 };
 
 /* All zero is the start of a row. */
 struct spw_csv_walk {
 	enum spw_csv_state state;
-	bool misquoted;       /* text followed a closing quote in this row */
-	bool multiline;       /* the latest quoted cell has a line break */
+	bool misquoted; /* text followed a closing quote in this row */
+	bool irregular; /* the row has padding or escapes, which spw_csv_regularize() removes */
+	bool multiline; /* the latest quoted cell has a line break */
 	uint64_t quoted_size; /* of that cell so far */
 };
+
+static inline bool spw_csv_in_quotes(const struct spw_csv_walk *walk)
+{
+	return walk->state == SPW_CSV_QUOTED || walk->state == SPW_CSV_ESCAPED;
+}
 
 /* Goes on through more of a row. Returns the index of the newline that ends it, or `size`. */
 size_t spw_csv_walk_row(struct spw_csv_walk *walk, struct spw_csv_syntax syntax,
 			const uint8_t *text, size_t size);
 
-/* Takes the first cell, quotes and all, off a whole row. False once the last has been taken. */
+/* Writes a whole row as RFC 4180 has it, which takes no more bytes, and returns the copy. */
+struct spw_slice spw_csv_regularize(struct spw_slice row, struct spw_csv_syntax syntax,
+				    uint8_t *out);
+
+/* Takes the first cell, quotes and all, off a regular row. False once the last has been taken. */
 bool spw_csv_take_cell(struct spw_slice *row, struct spw_csv_syntax syntax, struct spw_slice *cell);
 
 /* What a cell that starts with a quote stands for. May be written at `*room`, which advances. */
@@ -56,9 +83,20 @@ struct spw_slice spw_csv_unquote(struct spw_slice cell, char **room);
 /* True if it has nothing but separators and white space. */
 bool spw_csv_is_blank(struct spw_slice row, struct spw_csv_syntax syntax);
 
+/* Where quotes are text: the row less its SPW_EMPTY_ROW_MARK, if it has one. */
+struct spw_slice spw_csv_unmark(struct spw_slice row, struct spw_csv_syntax syntax);
+
+static inline bool spw_csv_is_comment(struct spw_slice row, struct spw_csv_syntax syntax)
+{
+	return syntax.comment != 0 && row.size > 0 && *(const uint8_t *)row.data == syntax.comment;
+}
+
+/* CRLF that is written in Windows' text mode becomes CR CR LF, so there may be several. */
 static inline struct spw_slice spw_without_cr(const uint8_t *line, size_t size)
 {
-	return spw_bytes(line, size - (size > 0 && line[size - 1] == '\r'));
+	while (size > 0 && line[size - 1] == '\r')
+		size--;
+	return spw_bytes(line, size);
 }
 
 /* Finding a row from the middle of a file */
@@ -83,7 +121,7 @@ struct spw_csv_marks {
 	uint16_t cell_ends[SPW_CSV_MARKS + 2 * SPW_PADDING]; /* separators and row ends */
 };
 
-/* Looks at no more than the first 64 KiB. */
+/* Looks at no more than the first 64 KiB, which must hold no escape and no comment. */
 typedef void spw_csv_scan_fn(const uint8_t *text, size_t size, struct spw_csv_syntax syntax,
 			     struct spw_csv_marks *marks);
 

@@ -31,7 +31,7 @@ SPW_INLINE uint64_t running_parity(uint64_t bits)
 	return bits;
 }
 
-/* The bits that follow these, here and at the start of the next block. */
+/* Marks the byte after each marked one. The mark after the last byte goes to the next block. */
 SPW_INLINE uint64_t following(uint64_t bits, uint64_t *carry)
 {
 	uint64_t shifted = bits << 1 | *carry;
@@ -57,7 +57,7 @@ SPW_INLINE void apply_quotes(struct block *block, struct carry *carry, uint64_t 
 }
 
 SPW_INLINE void scan(spw_byte_mask_fn *byte_mask, const uint8_t *text, size_t size,
-		     struct spw_csv_syntax syntax, struct spw_csv_marks *marks)
+		     struct spw_csv_syntax syntax, bool mixed_ends, struct spw_csv_marks *marks)
 {
 	struct carry carry = { .may_open = 1 };
 	bool has_quotes = false;
@@ -71,6 +71,8 @@ SPW_INLINE void scan(spw_byte_mask_fn *byte_mask, const uint8_t *text, size_t si
 		uint64_t quotes = syntax.quoted ? byte_mask(text + at, '"') : 0;
 		uint64_t sound;
 
+		if (mixed_ends)
+			block.row_ends |= byte_mask(text + at, spw_other_newline(syntax));
 		block.cell_ends = block.row_ends | byte_mask(text + at, syntax.separator);
 		has_quotes |= quotes != 0;
 		if (has_quotes)
@@ -91,14 +93,18 @@ SPW_INLINE void scan(spw_byte_mask_fn *byte_mask, const uint8_t *text, size_t si
 void spw_csv_scan_portable(const uint8_t *text, size_t size, struct spw_csv_syntax syntax,
 			   struct spw_csv_marks *marks)
 {
-	scan(spw_portable_byte_mask, text, size, syntax, marks);
+	scan(spw_portable_byte_mask, text, size, syntax, syntax.mixed_ends, marks);
 }
 
 #ifdef __x86_64__
 SPW_AVX2 static void scan_avx2(const uint8_t *text, size_t size, struct spw_csv_syntax syntax,
 			       struct spw_csv_marks *marks)
 {
-	scan(spw_avx2_byte_mask, text, size, syntax, marks);
+	/* A constant keeps the test out of the usual loop. */
+	if (syntax.mixed_ends)
+		scan(spw_avx2_byte_mask, text, size, syntax, true, marks);
+	else
+		scan(spw_avx2_byte_mask, text, size, syntax, false, marks);
 }
 #endif
 

@@ -37,7 +37,7 @@ static void walk_rows(struct spw_csv_walk *walk, struct spw_csv_syntax syntax, c
 			row_end = text + spw_csv_walk_row(walk, syntax, text, (size_t)(end - text));
 		if (row_end == end)
 			return;
-		*walk = (struct spw_csv_walk){ .state = SPW_CSV_CELL_START };
+		*walk = (struct spw_csv_walk){ .state = SPW_CSV_ROW_START };
 		text = row_end + 1;
 	}
 }
@@ -90,7 +90,7 @@ int spw_csv_walk_to(struct spw_env *env, struct spw_window *window, struct spw_c
 	}
 	spw_delete(env, text);
 	*walk = walks.outside.state != SPW_CSV_LOST ? walks.outside : walks.inside;
-	/* Two walks may agree on the state and not on the cell; its row's own reader judges that.
+	/* The walks may differ on the size of the cell, so only its own row's reader judges that.
 	 */
 	walk->multiline = false;
 	walk->quoted_size = 0;

@@ -1,39 +1,77 @@
 /*
- * formats/table/json.h - the fields of a line of JSON, as they were written.
+ * formats/table/json.h - the members of a line of JSON, as they were written.
  *
- * jansson judges each line and decodes its strings. But it turns numbers into doubles,
- * which would change 0.1 and long ids, so values are cut out of the line itself.
- * Invariant: only text that has passed spw_json_check() is cut.
+ * The scanner validates a line while it cuts out the members of its object. It converts
+ * nothing and allocates nothing, so numbers keep their digits, and a field that no job uses
+ * costs only its validation.
+ *
+ * It takes RFC 8259, and also what Python and JavaScript programs commonly write: NaN,
+ * Infinity, -Infinity, half of a surrogate pair, and a name that occurs twice.
  */
 #ifndef SPW_FORMATS_TABLE_JSON_H
 #define SPW_FORMATS_TABLE_JSON_H
 
 #include "spill/env.h"
 
-/* SPW_DONE, with the reason in env->error, if the line is not one object. */
-int spw_json_check(struct spw_env *env, struct spw_slice line);
+/* The most arrays and objects around a value, the line's own object included. */
+#define SPW_JSON_DEPTH_LIMIT 4096
 
-struct spw_json_member {
-	struct spw_slice name;         /* decoded */
-	struct spw_slice written_name; /* with its quotes */
-	struct spw_slice value;
+struct spw_json_scanner {
+	const uint8_t *start, *at, *end;
+	bool has_escape;   /* the latest string holds a backslash */
+	const char *fault; /* what is wrong at `at`, or NULL */
 };
 
+struct spw_json_member {
+	struct spw_slice name; /* with its quotes and escapes */
+	struct spw_slice value;
+	bool name_has_escape;
+};
+
+/* `object` must be padded. */
+static inline struct spw_json_scanner spw_json_scan(struct spw_slice object)
+{
+	const uint8_t *text = object.data;
+
+	return (struct spw_json_scanner){ .start = text, .at = text, .end = text + object.size };
+}
+
 /*
- * Takes the first member off what is left of an object, or returns SPW_DONE.
- * The name may lie in `scratch`.
+ * False after the last member or at a fault, and then not to be called again.
+ * The text is valid only if the scanner has reached its end without a fault.
  */
-int spw_json_take_member(struct spw_env *env, struct spw_slice *object, struct spw_buffer *scratch,
-			 struct spw_json_member *member);
+bool spw_json_next(struct spw_json_scanner *scanner, struct spw_json_member *member);
 
-/* The value at a path like "a.b", which may also be a name with a dot. Empty if it is absent. */
-int spw_json_find(struct spw_env *env, struct spw_slice object, struct spw_slice path,
-		  struct spw_buffer *scratch, struct spw_slice *value);
-
-/* Replaces a string by what it stands for. That may be written at `*room`, which advances. */
-int spw_json_unquote(struct spw_env *env, struct spw_slice *string, char **room);
+bool spw_json_is_object(struct spw_slice text);
 
 /* Without the white space around it. */
 struct spw_slice spw_json_trim(struct spw_slice text);
+
+/* Strings that the scanner has passed: formats/table/json_string.c */
+
+/*
+ * What a string stands for. That may be written at `*room`, which advances, and is never
+ * longer than the string. Half of a surrogate pair takes three bytes, as in WTF-8.
+ */
+struct spw_slice spw_json_unquote(struct spw_slice string, char **room);
+
+/* The same for a name, in `scratch`. Columns are named by C strings, so \u0000 stays as it is. */
+int spw_json_decode_name(struct spw_env *env, struct spw_slice written, struct spw_buffer *scratch,
+			 struct spw_slice *name);
+
+static inline int spw_json_name(struct spw_env *env, const struct spw_json_member *member,
+				struct spw_buffer *scratch, struct spw_slice *name)
+{
+	if (SPW_UNLIKELY(member->name_has_escape))
+		return spw_json_decode_name(env, member->name, scratch, name);
+	*name = spw_bytes((const char *)member->name.data + 1, member->name.size - 2);
+	return SPW_OK;
+}
+
+/* Makes decoded text valid UTF-8: each half of a surrogate pair becomes U+FFFD. */
+void spw_json_replace_surrogates(char *text, size_t size);
+
+/* Writes text as a string, in at most 6 * size + 2 bytes. NULL if the text is not WTF-8. */
+char *spw_json_quote(char *out, struct spw_slice text);
 
 #endif

@@ -2,8 +2,9 @@
  * formats/table/layout.c - finding a file's header.
  *
  * Each line in turn is read as a row under each possible dialect, until one holds the
- * required columns. Lines above it need not be well formed. Every task that reads the
- * file does this again, and the file alone decides what it finds.
+ * required columns. Titles above it need not be well formed. But a line above it that is as
+ * full as it is would be the true header, and the match a row of data: that is an error.
+ * Every task that reads the file searches again, and the file alone decides what it finds.
  */
 #include "formats/table/layout.h"
 
@@ -28,7 +29,9 @@ struct search {
 	enum spw_table_format format; /* as given, or by the name */
 	struct spw_dialect dialects[MOST_DIALECTS];
 	size_t dialect_count;
-	size_t best_score; /* of the rows that failed, the likeliest has its fault in env->error */
+	/* Of the rejected rows, the one most like a header: its score. Its fault is in env->error.
+	 */
+	size_t best_score;
 };
 
 static bool take_extension(const char *name, size_t *size, const char *extension)
@@ -42,7 +45,7 @@ static bool take_extension(const char *name, size_t *size, const char *extension
 
 enum spw_table_format spw_format_of_name(const char *name)
 {
-	static const char *const archives[] = { ".gz", ".zst", ".bz2", ".xz" };
+	static const char *const archives[] = { ".gz", ".zst", ".bz2", ".xz", ".lz4", ".deflate" };
 	static const struct {
 		const char *extension;
 		enum spw_table_format format;
@@ -71,7 +74,7 @@ static void add_dialect(struct search *search, enum spw_table_format format, cha
 				      !is_tsv || search->flags->input.quoted };
 }
 
-/* The likeliest first, which matters when no names can tell them apart. */
+/* Lists the likeliest dialect first. That one wins if the required names fit several. */
 static void list_dialects(struct search *search, enum spw_table_format format)
 {
 	const struct spw_dialect *given = &search->flags->input;
@@ -93,12 +96,21 @@ static void list_dialects(struct search *search, enum spw_table_format format)
 		add_dialect(search, SPW_CSV, '\t');
 }
 
-static int name_columns(struct search *search, struct spw_slice row)
+/* Makes the row the layout's header, and its cells the columns. */
+static int name_columns(struct search *search, struct spw_slice row, bool irregular)
 {
 	struct spw_layout *layout = search->layout;
 	struct spw_slice cell;
 	int rc = spw_buffer_reserve(search->env, &layout->scratch, row.size + 32);
 
+	if (rc == SPW_OK)
+		rc = spw_buffer_assign(search->env, &layout->header, row);
+	if (rc < 0)
+		return rc;
+	if (irregular)
+		layout->header.size =
+			spw_csv_regularize(row, layout->syntax, layout->header.data).size;
+	row = spw_csv_unmark(irregular ? spw_buffer_slice(&layout->header) : row, layout->syntax);
 	spw_name_list_clear(&layout->columns);
 	for (size_t n = 1; rc == SPW_OK && spw_csv_take_cell(&row, layout->syntax, &cell); n++) {
 		char *room = (char *)layout->scratch.data;
@@ -134,6 +146,27 @@ static bool holds_required(struct search *search)
 	return missing == NULL;
 }
 
+/* Walks the row at the start of `text`, and takes spaces around quotes for padding if that works.
+ */
+static size_t walk_header(struct spw_csv_walk *walk, struct spw_csv_syntax *syntax,
+			  const uint8_t *text, size_t size)
+{
+	size_t padded_end;
+	size_t end;
+	struct spw_csv_walk padded = { .state = SPW_CSV_ROW_START };
+
+	*walk = padded;
+	syntax->padded = true;
+	padded_end = spw_csv_walk_row(&padded, *syntax, text, size);
+	syntax->padded = false;
+	end = spw_csv_walk_row(walk, *syntax, text, size);
+	if (!padded.irregular || padded.misquoted || spw_csv_in_quotes(&padded))
+		return end;
+	syntax->padded = true;
+	*walk = padded;
+	return padded_end;
+}
+
 enum verdict { NOT_HEADER, ONE_COLUMN, HEADER, CUT_SHORT };
 
 /* Reads the row at `start` in a dialect, into the layout. Returns a verdict or a failure. */
@@ -142,33 +175,31 @@ static int try_row(struct search *search, size_t start, struct spw_dialect diale
 	struct spw_layout *layout = search->layout;
 	const uint8_t *text = layout->head.data + start;
 	size_t size = layout->head.size - start;
-	struct spw_csv_walk walk = { .state = SPW_CSV_CELL_START };
-	struct spw_slice row;
+	struct spw_csv_walk walk;
 	size_t end;
 	int rc;
 
 	layout->dialect = dialect;
 	layout->syntax.separator = (uint8_t)dialect.separator;
 	layout->syntax.quoted = dialect.quoted;
-	end = spw_csv_walk_row(&walk, layout->syntax, text, size);
+	end = walk_header(&walk, &layout->syntax, text, size);
 	/* A title's stray quote is not worth following to the end of the file. */
 	if (walk.misquoted ||
 	    (end == size && walk.multiline && size >= FIRST_HEAD && search->required.count > 0))
 		return NOT_HEADER;
 	if (end == size && !layout->head_is_all)
 		return CUT_SHORT;
-	if (walk.state == SPW_CSV_QUOTED)
+	if (spw_csv_in_quotes(&walk))
 		return NOT_HEADER;
-	row = spw_without_cr(text, end);
-	rc = name_columns(search, row);
+	rc = name_columns(search, spw_without_cr(text, end), walk.irregular);
 	if (rc < 0 || !holds_required(search))
 		return rc < 0 ? rc : NOT_HEADER;
-	layout->header = search->flags->no_header ? spw_bytes(text, 0) : row;
-	layout->first_row = search->flags->no_header ? start : start + spw_min(end + 1, size);
-	return spw_name_list_view(&layout->columns).count > 1 ? HEADER : ONE_COLUMN;
+	layout->first_row = start + spw_min(end + 1, size);
+	return spw_name_list_count(&layout->columns) > 1 ? HEADER : ONE_COLUMN;
 }
 
-/* A row is taken for one column only if no separator divides it, and then for CSV if in doubt. */
+/* Tries each dialect on a row. If no separator divides it, the table has one column, and is CSV
+ * unless it is called TSV. */
 static int try_line(struct search *search, size_t start)
 {
 	const struct spw_dialect *single = NULL;
@@ -185,52 +216,166 @@ static int try_line(struct search *search, size_t start)
 	return single != NULL ? try_row(search, start, *single) : NOT_HEADER;
 }
 
-/* An empty row in any dialect, or the "sep=;" with which Excel is told the separator. */
-static bool says_nothing(const char *line, size_t size)
+/* The "sep=;" with which Excel is told the separator. */
+static bool is_separator_hint(struct spw_slice line)
 {
+	return line.size == 5 && memcmp(line.data, "sep=", 4) == 0;
+}
+
+/* Whether a line is that hint, a comment, or an empty row in some dialect. */
+static bool says_nothing(struct spw_slice line, struct spw_csv_syntax syntax)
+{
+	const char *text = line.data;
 	size_t blanks = 0;
 
-	while (blanks < size && line[blanks] != '\0' && strchr(" \t\r,;|", line[blanks]) != NULL)
+	while (blanks < line.size && text[blanks] != '\0' &&
+	       strchr(" \t\r,;|", text[blanks]) != NULL)
 		blanks++;
-	return blanks == size || (size == 5 && memcmp(line, "sep=", 4) == 0);
+	return blanks == line.size || is_separator_hint(line) || spw_csv_is_comment(line, syntax);
+}
+
+/* Returns the line of the head at `*offset`, which it advances to the next. */
+static struct spw_slice take_line(const struct spw_layout *layout, size_t *offset)
+{
+	const uint8_t *line = layout->head.data + *offset;
+	size_t left = layout->head.size - *offset;
+	const uint8_t *end = memchr(line, layout->syntax.newline, left);
+	size_t size = end != NULL ? (size_t)(end - line) : left;
+
+	*offset += spw_min(size + 1, left);
+	return spw_without_cr(line, size);
+}
+
+/* How much of a row is filled. */
+struct outline {
+	size_t width;
+	size_t span;   /* up to the last cell that is not empty */
+	size_t filled; /* the first cell always counts, since pandas and R leave it unnamed */
+};
+
+static struct outline outline_of(struct spw_slice row, struct spw_csv_syntax syntax)
+{
+	struct outline outline = { 0 };
+	struct spw_slice cell;
+
+	while (spw_csv_take_cell(&row, syntax, &cell)) {
+		bool is_empty = spw_csv_is_blank(cell, syntax) ||
+				spw_compare(cell, spw_string(SPW_EMPTY_ROW_MARK)) == 0;
+
+		if (++outline.width == 1 || !is_empty) {
+			outline.span = outline.width;
+			outline.filled++;
+		}
+	}
+	return outline;
+}
+
+/* Whether a row could be the header of a table in which `match` is a row of data. */
+static bool could_head(const struct search *search, struct outline row, struct outline match)
+{
+	return row.filled >= match.filled && (row.width == match.width || row.span == match.span ||
+					      match.width == 1 || search->flags->pad_rows);
+}
+
+/* Fails unless all the lines from `start` up to the header that was found are titles. */
+static int check_titles(struct search *search, size_t start, size_t header, size_t lines_above)
+{
+	struct spw_layout *layout = search->layout;
+	struct spw_csv_syntax syntax = layout->syntax;
+	struct outline match = outline_of(spw_buffer_slice(&layout->header), syntax);
+
+	while (start < header) {
+		struct spw_csv_walk walk = { .state = SPW_CSV_ROW_START };
+		const uint8_t *text = layout->head.data + start;
+		size_t size = spw_csv_walk_row(&walk, syntax, text, header - start);
+		struct spw_slice line = take_line(layout, &start);
+		/* A header may have line breaks in its quotes, and a title a stray quote. */
+		struct spw_slice row = walk.misquoted || spw_csv_in_quotes(&walk)
+					       ? line
+					       : spw_without_cr(text, size);
+		int rc;
+
+		if (says_nothing(line, syntax) ||
+		    !could_head(search, outline_of(row, syntax), match))
+			continue;
+		search->best_score = 0;
+		rc = name_columns(search, row, false);
+		if (rc < 0 || holds_required(search))
+			return rc;
+		spw_error_advise(
+			&search->env->error, "if line %zu is the header, give --skip-lines %zu%s",
+			lines_above + 1, lines_above, *text == '#' ? " or --comment '#'" : "");
+		return SPW_EDATA;
+	}
+	return SPW_OK;
+}
+
+/* Where the first line break is that lies outside quotes, or else the first of all. */
+static size_t find_first_break(struct spw_slice head)
+{
+	const char *text = head.data;
+	size_t first = head.size;
+	bool in_quotes = false;
+
+	for (size_t at = 0; at < head.size; at++) {
+		in_quotes ^= text[at] == '"';
+		if (text[at] != '\r' && text[at] != '\n')
+			continue;
+		if (!in_quotes)
+			return at;
+		first = spw_min(first, at);
+	}
+	return first;
 }
 
 static uint8_t find_newline(struct spw_slice head)
 {
 	const char *text = head.data;
-	const char *cr = memchr(text, '\r', head.size);
+	size_t at = find_first_break(head);
 
-	if (cr == NULL || memchr(text, '\n', (size_t)(cr - text)) != NULL)
-		return '\n';
-	while (cr < text + head.size && *cr == '\r')
-		cr++;
-	return cr < text + head.size && *cr != '\n' ? '\r' : '\n';
+	while (at < head.size && text[at] == '\r')
+		at++;
+	return at < head.size && text[at] != '\n' ? '\r' : '\n';
 }
 
-/* These two return SPW_DONE if they need more of the file. */
+/* With no header, the first row only gave the width. The reader judges the lines above it too. */
+static void start_at_top(struct spw_layout *layout, size_t top)
+{
+	size_t second = top;
 
-static int find_header(struct search *search, size_t start)
+	layout->header.size = 0;
+	layout->first_row = is_separator_hint(take_line(layout, &second)) ? second : top;
+}
+
+/* The next two functions return SPW_DONE if the head is too short to tell. */
+
+static int find_header(struct search *search, size_t top)
 {
 	struct spw_layout *layout = search->layout;
-	const struct spw_buffer *head = &layout->head;
+	size_t lines = search->flags->skip_lines;
 	size_t tried = 0;
 
-	layout->syntax.newline = find_newline(spw_buffer_slice(head));
 	search->best_score = 0;
-	while (start < head->size && tried < (search->required.count > 0 ? MOST_LINES : 1)) {
-		const uint8_t *line = head->data + start;
-		const uint8_t *end = memchr(line, layout->syntax.newline, head->size - start);
-		size_t size = end != NULL ? (size_t)(end - line) : head->size - start;
+	for (size_t next = top;
+	     next < layout->head.size && tried < (search->required.count > 0 ? MOST_LINES : 1);
+	     lines++) {
+		size_t start = next;
 		int verdict = NOT_HEADER;
 
-		if (!says_nothing((const char *)line, spw_without_cr(line, size).size)) {
+		if (!says_nothing(take_line(layout, &next), layout->syntax)) {
 			verdict = try_line(search, start);
-			tried++;
+			layout->title_lines = tried++;
 		}
-		if (verdict < 0 || verdict == HEADER || verdict == ONE_COLUMN)
-			return verdict < 0 ? verdict : SPW_OK;
-		start += size + 1;
-		if (!layout->head_is_all && (verdict == CUT_SHORT || start >= head->size) &&
+		if (verdict < 0)
+			return verdict;
+		if (verdict == HEADER || verdict == ONE_COLUMN) {
+			int rc = check_titles(search, top, start, lines);
+
+			if (search->flags->no_header)
+				start_at_top(layout, top);
+			return rc;
+		}
+		if (!layout->head_is_all && (verdict == CUT_SHORT || next == layout->head.size) &&
 		    search->best_score == 0)
 			return SPW_DONE;
 	}
@@ -239,20 +384,44 @@ static int find_header(struct search *search, size_t start)
 		return SPW_OK;
 	if (search->best_score > 0)
 		return SPW_EDATA;
-	return spw_error_set(&search->env->error, SPW_EDATA,
-			     "%s: the quotes in its first row do not pair up", search->name);
+	return spw_error_set(
+		&search->env->error, SPW_EDATA,
+		"%s: the quotes in its first row do not pair up; --escape '\\' reads \\\" as a quote, and --skip-lines passes over a title",
+		search->name);
+}
+
+static int examine_separated(struct search *search, size_t top)
+{
+	const struct spw_request_flags *flags = search->flags;
+	struct spw_layout *layout = search->layout;
+	int rc = find_header(search, top);
+
+	/* A file may lack some of the names. Then nothing but its place tells the header. */
+	if (rc == SPW_EDATA && flags->union_by_name) {
+		search->required.count = 0;
+		rc = find_header(search, top);
+	}
+	if (rc != SPW_OK || layout->empty)
+		return rc;
+	if (flags->escape != '\0' && !layout->syntax.quoted)
+		return spw_error_set(&search->env->error, SPW_EDATA,
+				     "%s is TSV, and --escape applies inside quotes; add --quote",
+				     search->name);
+	spw_layout_learn_habits(layout);
+	return SPW_OK;
 }
 
 static int examine_head(struct search *search)
 {
+	const struct spw_request_flags *flags = search->flags;
 	struct spw_layout *layout = search->layout;
-	const struct spw_dialect *given = &search->flags->input;
 	const uint8_t *head = layout->head.data;
 	size_t size = layout->head.size;
-	size_t start = size >= strlen(BOM) && memcmp(head, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
-	struct spw_slice text = spw_json_trim(spw_bytes(head + start, size - start));
-	enum spw_table_format format =
-		given->format != SPW_ANY_FORMAT ? given->format : spw_format_of_name(search->name);
+	size_t top = size >= strlen(BOM) && memcmp(head, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
+	enum spw_table_format format = flags->input.format != SPW_ANY_FORMAT
+					       ? flags->input.format
+					       : spw_format_of_name(search->name);
+	struct spw_slice text;
 
 	if (spw_window_refuse_utf16(search->env, search->name, spw_bytes(head, size)) < 0)
 		return SPW_EDATA;
@@ -260,22 +429,39 @@ static int examine_head(struct search *search)
 		return spw_error_set(&search->env->error, SPW_EDATA,
 				     "%s looks like UTF-16; read it with --encoding UTF-16%s",
 				     search->name, head[0] == '\0' ? "BE" : "LE");
-	if (format == SPW_ANY_FORMAT && given->separator == '\0' && text.size > 0 &&
+	layout->syntax = (struct spw_csv_syntax){ .separator = ' ',
+						  .newline = find_newline(spw_bytes(head, size)),
+						  .escape = (uint8_t)flags->escape,
+						  .comment = (uint8_t)flags->comment };
+	for (size_t i = 0; i < flags->skip_lines; i++)
+		take_line(layout, &top);
+	if (top == size && !layout->head_is_all)
+		return SPW_DONE;
+	text = spw_json_trim(spw_bytes(head + top, size - top));
+	if (format == SPW_ANY_FORMAT && flags->input.separator == '\0' && text.size > 0 &&
 	    *(const char *)text.data == '{')
 		format = SPW_JSON_LINES;
 	if (format != SPW_JSON_LINES) {
 		list_dialects(search, format);
-		return find_header(search, start);
+		return examine_separated(search, top);
 	}
-	layout->dialect = (struct spw_dialect){ SPW_JSON_LINES, ',', false };
-	layout->syntax = (struct spw_csv_syntax){ ' ', find_newline(text), false };
-	layout->first_row = start;
-	layout->header = spw_bytes(head, 0);
+	layout->dialect = spw_usual_dialect(SPW_JSON_LINES);
+	layout->syntax.newline = find_newline(text);
+	layout->first_row = top;
 	layout->empty = text.size == 0 && layout->head_is_all;
-	spw_name_list_clear(&layout->columns);
 	if (layout->head_is_all || memchr(text.data, layout->syntax.newline, text.size) != NULL)
 		return SPW_OK;
 	return SPW_DONE;
+}
+
+static void forget_file(struct spw_layout *layout)
+{
+	layout->empty = false;
+	layout->header.size = 0;
+	layout->title_lines = 0;
+	layout->trailing_separators = false;
+	layout->seems_quoted = false;
+	spw_name_list_clear(&layout->columns);
 }
 
 static int read_head(struct spw_env *env, struct spw_layout *layout, const struct spw_input *input,
@@ -326,89 +512,42 @@ int spw_layout_read(struct spw_env *env, struct spw_layout *layout,
 	if (!request->flags.no_header)
 		search.required = spw_request_list(request, SPW_LIST_REQUIRED);
 	for (size_t size = FIRST_HEAD; rc == SPW_DONE; size *= 2) {
-		layout->empty = false;
+		forget_file(layout);
 		rc = file->copy.state == SPW_COPY_WANTED
 			     ? decode_head(env, layout, input, file, size)
 			     : read_head(env, layout, input, file, size);
 		if (rc == SPW_OK)
 			rc = examine_head(&search);
 	}
+	if (rc == SPW_EDATA && search.best_score > 0 && spw_input_count(input) > 1)
+		spw_error_advise(&env->error, SPW_UNION_ADVICE);
 	if (rc == SPW_EMEMORY)
 		spw_error_prefix(&env->error, "%s: reading its first row", search.name);
 	return rc;
 }
 
-static int survey_object(struct spw_env *env, struct spw_layout *layout, struct spw_slice object)
+int spw_layout_add_column(struct spw_env *env, struct spw_layout *layout, const char *name)
 {
-	struct spw_json_member member;
-	int rc;
+	struct spw_buffer *header = &layout->header;
+	int rc = spw_name_list_add(env, &layout->columns, spw_string(name));
+	char *end;
 
-	while ((rc = spw_json_take_member(env, &object, &layout->scratch, &member)) == SPW_OK) {
-		if (spw_names_index(spw_name_list_view(&layout->columns), member.name) < 0)
-			rc = spw_name_list_add(env, &layout->columns, member.name);
-		if (rc < 0)
-			break;
-	}
-	return rc < 0 ? rc : SPW_OK;
-}
-
-/* Takes the next line of the head that is an object, or returns SPW_DONE. */
-static int take_object(struct spw_env *env, const struct spw_layout *layout, size_t *offset,
-		       struct spw_slice *object)
-{
-	int rc = SPW_DONE;
-
-	while (rc == SPW_DONE && *offset < layout->head.size) {
-		const uint8_t *line = layout->head.data + *offset;
-		size_t left = layout->head.size - *offset;
-		const uint8_t *end = memchr(line, layout->syntax.newline, left);
-
-		*object = spw_bytes(line, end != NULL ? (size_t)(end - line) : left);
-		*offset += object->size + 1;
-		rc = spw_json_check(env, *object);
-	}
-	return rc;
-}
-
-/* SPW_DONE if no row of the head has it. */
-static int find_field(struct spw_env *env, struct spw_layout *layout, const char *path)
-{
-	struct spw_slice value = { .size = 0 };
-	struct spw_slice object;
-	size_t offset = layout->first_row;
-	int rc = SPW_OK;
-
-	if (spw_names_find(spw_name_list_view(&layout->columns), path) >= 0)
-		return SPW_OK;
-	while (rc == SPW_OK && value.size == 0 &&
-	       (rc = take_object(env, layout, &offset, &object)) == SPW_OK)
-		rc = spw_json_find(env, object, spw_string(path), &layout->scratch, &value);
-	return rc;
-}
-
-int spw_layout_survey_json(struct spw_env *env, struct spw_layout *layout,
-			   struct spw_names required, const char **absent, bool *certain)
-{
-	struct spw_slice object;
-	size_t offset = layout->first_row;
-	int rc = SPW_OK;
-
-	while (rc == SPW_OK && (rc = take_object(env, layout, &offset, &object)) == SPW_OK)
-		rc = survey_object(env, layout, object);
-	*absent = NULL;
-	*certain = layout->head_is_all;
-	/* If no line is an object, the reader has more to say than that a field is missing. */
-	for (size_t i = required.count; i-- > 0 && rc >= 0 && layout->columns.items.size > 0;) {
-		rc = find_field(env, layout, required.items[i]);
-		if (rc == SPW_DONE)
-			*absent = required.items[i];
-	}
-	return rc < 0 ? rc : SPW_OK;
+	if (rc < 0 || header->size == 0)
+		return rc;
+	rc = spw_buffer_grow(env, header, 1 + spw_cell_bound(layout->dialect, strlen(name)));
+	if (rc < 0)
+		return rc;
+	end = (char *)header->data + header->size;
+	*end++ = layout->dialect.separator;
+	spw_cell_put(&end, layout->dialect, spw_string(name));
+	header->size = (size_t)(end - (char *)header->data);
+	return SPW_OK;
 }
 
 void spw_layout_release(struct spw_env *env, struct spw_layout *layout)
 {
 	spw_name_list_release(env, &layout->columns);
+	spw_buffer_release(env, &layout->header);
 	spw_buffer_release(env, &layout->head);
 	spw_buffer_release(env, &layout->scratch);
 }

@@ -1,8 +1,8 @@
 /*
  * formats/table/reader.h - the rows that start in a range of an input's positions.
  *
- * Rows are no records: they point to their cells. So each batch of this reader is a
- * single record, the text that it took, and the rows are asked for apart.
+ * A row points to its cells, so it cannot travel as a record. Each batch of this reader is
+ * therefore one record, the text that it took, and spw_table_reader_rows() gives the rows.
  */
 #ifndef SPW_FORMATS_TABLE_READER_H
 #define SPW_FORMATS_TABLE_READER_H
@@ -18,7 +18,7 @@ struct spw_reader *spw_table_reader_new(struct spw_env *env, const struct spw_in
 int spw_table_reader_ask(struct spw_reader *reader, const void *packed_request,
 			 struct spw_complaints complaints);
 
-/* Those of the last batch, of which there may be none. */
+/* The rows of the last batch. There may be none. */
 const struct spw_row *spw_table_reader_rows(const struct spw_reader *reader, size_t *count);
 
 #endif

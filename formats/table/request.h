@@ -5,27 +5,44 @@
 #include "formats/table/names.h"
 
 enum spw_request_list {
-	SPW_LIST_REQUIRED,
-	SPW_LIST_NULLS,
-	SPW_LIST_COLUMNS,   /* the table's */
-	SPW_LIST_CELLS,     /* the query's, and then the column of each condition */
-	SPW_LIST_VALUES,    /* of the conditions */
-	SPW_LIST_WRITTEN,   /* the columns of a row's text, */
-	SPW_LIST_LABELS,    /* and what they are called there */
-	SPW_LIST_OLD_NAMES, /* the renames, for fields that are not among the columns */
-	SPW_LIST_NEW_NAMES, /* empty for one that is left out */
+	SPW_LIST_REQUIRED,  /* the names by which a header is recognised */
+	SPW_LIST_NULLS,     /* the cells that count as empty */
+	SPW_LIST_COLUMNS,   /* all the columns of the table */
+	SPW_LIST_CELLS,     /* the query's cells, and then the column of each condition */
+	SPW_LIST_VALUES,    /* the value of each condition */
+	SPW_LIST_WRITTEN,   /* the columns of a row's text */
+	SPW_LIST_LABELS,    /* the name of each written column in that text */
+	SPW_LIST_OLD_NAMES, /* the columns to rename */
+	SPW_LIST_NEW_NAMES, /* the name that each gets, or "" to leave it out */
 	SPW_LIST_COUNT,
 };
 
-/* Only bytes, so that it has no padding. */
+enum spw_request_purpose {
+	SPW_READ_ROWS,
+	/* Surveys, as in survey.h */
+	SPW_LIST_ALL_FIELDS,
+	SPW_SEEK_ONE_FIELD, /* the first of SPW_LIST_CELLS */
+};
+
+/* Part of the work's identity, so it must have no padding. Most fields are as in table.h. */
 struct spw_request_flags {
+	uint16_t skip_lines;
 	struct spw_dialect input, output;
-	bool no_header;
-	bool decimal_comma;
-	bool all_columns; /* the text must lose none */
+	char escape, comment;
+	bool no_header, decimal_comma, pad_rows, union_by_name, keep_empty_rows;
+	bool partial, tentative;
+	bool surveyed;    /* SPW_LIST_COLUMNS has every field of every row */
+	bool unused;      /* takes the place of padding */
+	bool all_columns; /* no --select: a column that the text would lose is an error */
+	bool counts;      /* the reader adds what it passes over to the job's counters */
+	uint8_t purpose;  /* an enum spw_request_purpose */
 	uint8_t accepted[SPW_MOST_CELLS];
 	bool as_text[SPW_MOST_CELLS];
 };
+
+_Static_assert(offsetof(struct spw_request_flags, as_text) + SPW_MOST_CELLS ==
+		       sizeof(struct spw_request_flags),
+	       "the flags end with padding");
 
 /* All zero is empty. */
 struct spw_table_request {

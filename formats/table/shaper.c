@@ -1,17 +1,20 @@
+/* formats/table/shaper.c - decodes, filters and rewrites the rows of a batch. */
 #include "formats/table/shaper.h"
-
-#include "formats/table/json.h"
-
-#define FIELDS_PER_BATCH 4096
 
 static struct spw_names list(const struct spw_shaper *shaper, enum spw_request_list which)
 {
 	return spw_request_list(&shaper->request, which);
 }
 
-static bool reads_json(const struct spw_shaper *shaper)
+static int ignore_row(spw_call *call, const void *where, const char *format, ...)
 {
-	return shaper->layout->dialect.format == SPW_JSON_LINES;
+	return SPW_OK;
+}
+
+static int ignore_number(spw_call *call, const void *where, const char *column,
+			 struct spw_slice cell)
+{
+	return SPW_OK;
 }
 
 int spw_shaper_init(struct spw_shaper *shaper, struct spw_env *env, const void *packed_request,
@@ -23,6 +26,8 @@ int spw_shaper_init(struct spw_shaper *shaper, struct spw_env *env, const void *
 
 	shaper->env = env;
 	shaper->complaints = complaints;
+	if (flags->tentative)
+		shaper->complaints = (struct spw_complaints){ NULL, ignore_row, ignore_number };
 	shaper->condition_count = values.count;
 	shaper->cell_count = list(shaper, SPW_LIST_CELLS).count - values.count;
 	for (size_t i = 0; i < values.count; i++) {
@@ -40,222 +45,121 @@ void spw_shaper_release(struct spw_shaper *shaper)
 {
 	spw_table_request_release(shaper->env, &shaper->request);
 	spw_buffer_release(shaper->env, &shaper->picks);
+	spw_buffer_release(shaper->env, &shaper->absent);
+	spw_json_paths_release(shaper->env, &shaper->paths);
+	spw_buffer_release(shaper->env, &shaper->marked);
 	spw_buffer_release(shaper->env, &shaper->field_room);
 	spw_buffer_release(shaper->env, &shaper->arena);
 	spw_buffer_release(shaper->env, &shaper->scratch);
 }
 
-/* Binding to a file */
-
-/* Searches onwards from `from` and round, so that columns that share a name keep their order. */
-static int find_next(struct spw_names columns, const char *name, size_t from)
+int spw_shaper_count(const struct spw_shaper *shaper, const char *counter, size_t amount)
 {
-	for (size_t i = 0; i < columns.count; i++) {
-		size_t at = (from + i) % columns.count;
-
-		if (strcmp(columns.items[at], name) == 0)
-			return (int)at;
-	}
-	return spw_names_find(columns, name);
-}
-
-static int pick(struct spw_shaper *shaper, struct spw_names names, bool may_repeat,
-		const char *file)
-{
-	struct spw_names columns = spw_name_list_view(&shaper->layout->columns);
-	int column = -1;
-	int rc = SPW_OK;
-
-	for (size_t i = 0; i < names.count && rc == SPW_OK; i++) {
-		column = may_repeat ? find_next(columns, names.items[i], (size_t)column + 1)
-				    : spw_names_find(columns, names.items[i]);
-		rc = column < 0
-			     ? spw_names_refuse(shaper->env, file, columns, names.items[i])
-			     : spw_buffer_append(shaper->env, &shaper->picks,
-						 &(uint32_t){ (uint32_t)column }, sizeof(uint32_t));
-	}
-	return rc;
-}
-
-/* Neighbouring columns that keep their dialect need no copy. */
-static void find_span(struct spw_shaper *shaper)
-{
-	size_t first = shaper->cell_count + shaper->condition_count;
-	uint32_t *written = SPW_ITEMS(shaper->picks, uint32_t) + first;
-	size_t count = shaper->pick_count - first;
-
-	for (size_t i = 1; i < count; i++) {
-		if (written[i] != written[0] + i)
-			return;
-	}
-	if (count == spw_name_list_view(&shaper->layout->columns).count) {
-		shaper->method = SPW_TEXT_LINE;
-		shaper->pick_count = first;
-	} else if (count > 0) {
-		shaper->method = SPW_TEXT_SPAN;
-		shaper->pick_count = first + spw_min(count, 2);
-		written[count > 1] = written[count - 1];
-	}
-}
-
-static int bind_separated(struct spw_shaper *shaper, const char *file)
-{
-	const struct spw_request_flags *flags = &shaper->request.flags;
-	size_t width = spw_name_list_view(&shaper->layout->columns).count;
-	size_t usual_width = list(shaper, SPW_LIST_COLUMNS).count;
-	int rc = pick(shaper, list(shaper, SPW_LIST_CELLS), false, file);
-
-	if (rc == SPW_OK)
-		rc = pick(shaper, list(shaper, SPW_LIST_WRITTEN), flags->all_columns, file);
-	if (rc == SPW_OK && flags->all_columns && width != usual_width)
-		rc = spw_error_set(&shaper->env->error, SPW_EDATA,
-				   "%s has %zu columns and the first file %zu; "
-				   "name those to keep with --select",
-				   file, width, usual_width);
-	if (rc == SPW_OK && shaper->method == SPW_TEXT_FIELDS &&
-	    shaper->layout->syntax.newline == '\n' &&
-	    spw_same_dialect(shaper->layout->dialect, flags->output))
-		find_span(shaper);
-	return rc;
-}
-
-int spw_shaper_bind(struct spw_shaper *shaper, const struct spw_layout *layout, const char *file)
-{
-	const struct spw_request_flags *flags = &shaper->request.flags;
-	size_t named = list(shaper, SPW_LIST_CELLS).count;
-	int rc;
-
-	shaper->layout = layout;
-	shaper->method = flags->output.format != SPW_ANY_FORMAT ? SPW_TEXT_FIELDS : SPW_TEXT_NONE;
-	shaper->pick_count = named + list(shaper, SPW_LIST_WRITTEN).count;
-	shaper->picks.size = 0;
-	rc = spw_buffer_reserve(shaper->env, &shaper->picks, 0);
-	if (rc == SPW_OK && !reads_json(shaper)) {
-		rc = bind_separated(shaper, file);
-	} else if (flags->all_columns && flags->output.format == SPW_JSON_LINES) {
-		shaper->method = list(shaper, SPW_LIST_OLD_NAMES).count > 0 ? SPW_TEXT_MEMBERS
-									    : SPW_TEXT_LINE;
-		shaper->pick_count = named;
-	}
-	shaper->stride = spw_max(shaper->pick_count, 1);
-	shaper->most_rows = spw_clamp(FIELDS_PER_BATCH / shaper->stride, 1, SPW_BATCH);
-	if (rc == SPW_OK)
-		rc = spw_buffer_reserve(shaper->env, &shaper->field_room,
-					shaper->most_rows * shaper->stride *
-						sizeof(struct spw_slice));
-	shaper->fields = SPW_ITEMS(shaper->field_room, struct spw_slice);
-	return rc;
+	if (amount == 0 || !shaper->request.flags.counts)
+		return SPW_OK;
+	return spw_counter_add(shaper->complaints.call, counter, (int64_t)amount);
 }
 
 /* JSON Lines */
 
-/* SPW_DONE, with the reason in env->error, if the text would lose one of its fields. */
-static int check_fields(struct spw_shaper *shaper, struct spw_slice object)
+/* Finds a member of a valid object that has no column. `*written_name` stays empty if there is
+ * none. */
+static int find_unknown_member(struct spw_shaper *shaper, struct spw_slice object,
+			       struct spw_slice *written_name)
 {
-	struct spw_env *env = shaper->env;
+	struct spw_json_scanner scanner = spw_json_scan(object);
 	struct spw_json_member member;
-	int rc;
 
-	while ((rc = spw_json_take_member(env, &object, &shaper->scratch, &member)) == SPW_OK) {
-		if (spw_names_index(list(shaper, SPW_LIST_COLUMNS), member.name) >= 0)
-			continue;
-		spw_error_format(&env->error, SPW_EDATA,
-				 "the output has no column for %.*s, which the first rows lack; "
-				 "name the columns with --select",
-				 (int)spw_min(member.written_name.size, 80),
-				 (const char *)member.written_name.data);
-		return SPW_DONE;
+	while (written_name->size == 0 && spw_json_next(&scanner, &member)) {
+		struct spw_slice name;
+		int rc = spw_json_name(shaper->env, &member, &shaper->scratch, &name);
+
+		if (rc < 0)
+			return rc;
+		if (spw_name_list_index(&shaper->request.lists[SPW_LIST_COLUMNS], name) < 0)
+			*written_name = member.name;
 	}
-	return rc < 0 ? rc : SPW_OK;
+	return SPW_OK;
 }
 
-int spw_shaper_pick_json(struct spw_shaper *shaper, size_t index, struct spw_slice line)
+int spw_shaper_pick_json(struct spw_shaper *shaper, size_t *count, struct spw_slice line)
 {
-	struct spw_names cells = list(shaper, SPW_LIST_CELLS);
-	struct spw_names written = list(shaper, SPW_LIST_WRITTEN);
-	struct spw_slice *fields = shaper->fields + index * shaper->stride;
-	int rc = spw_json_check(shaper->env, line);
+	enum { NAME_SHOWN = 80 };
+	const struct spw_complaints *complaints = &shaper->complaints;
+	struct spw_json_scanner scanner = spw_json_scan(line);
+	struct spw_slice unknown = { .size = 0 };
+	int rc = spw_json_paths_find(shaper->env, &shaper->paths, &scanner,
+				     shaper->fields + *count * shaper->stride);
 
-	if (rc == SPW_OK && shaper->method == SPW_TEXT_FIELDS && shaper->request.flags.all_columns)
-		rc = check_fields(shaper, line);
-	if (rc == SPW_DONE) {
-		rc = shaper->complaints.reject(shaper->complaints.call, line.data, "%s",
-					       shaper->env->error.message);
-		return rc < 0 ? rc : SPW_DONE;
-	}
-	shaper->lines[index] = spw_json_trim(line);
-	for (size_t i = 0; i < shaper->pick_count && rc == SPW_OK; i++) {
-		const char *path =
-			i < cells.count ? cells.items[i] : written.items[i - cells.count];
-
-		rc = spw_json_find(shaper->env, line, spw_string(path), &shaper->scratch,
-				   &fields[i]);
-	}
-	return rc;
+	if (rc == SPW_OK && scanner.fault != NULL)
+		return complaints->reject(complaints->call, line.data,
+					  "expected a JSON object on each line; at byte %zu, %s",
+					  (size_t)(scanner.at - scanner.start) + 1, scanner.fault);
+	if (rc == SPW_OK && shaper->method == SPW_TEXT_FIELDS &&
+	    shaper->request.flags.all_columns && !shaper->request.flags.surveyed)
+		rc = find_unknown_member(shaper, line, &unknown);
+	if (rc < 0)
+		return rc;
+	if (unknown.size > 0)
+		return complaints->reject(
+			complaints->call, line.data,
+			"the output has no column for %.*s; name the columns with "
+			"--select, or " SPW_UNION_ADVICE,
+			(int)spw_min(unknown.size, NAME_SHOWN), (const char *)unknown.data);
+	shaper->lines[(*count)++] = spw_json_trim(line);
+	return SPW_OK;
 }
 
 /* A batch */
 
-int spw_field_decode(const struct spw_shaper *shaper, struct spw_slice *field, char **room)
+/* Returns the row's `literals`. */
+static uint64_t decode_cells(const struct spw_shaper *shaper, struct spw_slice *fields, char **room)
 {
-	int first = field->size > 0 ? *(const char *)field->data : '\0';
+	const struct spw_name_list *nulls = &shaper->request.lists[SPW_LIST_NULLS];
+	uint64_t literals = 0;
 
-	if (first == '"' && reads_json(shaper))
-		return spw_json_unquote(shaper->env, field, room);
-	if (first == '"' && shaper->layout->syntax.quoted)
-		*field = spw_csv_unquote(*field, room);
-	else if (first == 'n' && reads_json(shaper))
-		field->size = 0;
-	return SPW_OK;
-}
-
-static int decode_cells(const struct spw_shaper *shaper, struct spw_slice *fields, char **room,
-			uint64_t *literals)
-{
-	struct spw_names nulls = list(shaper, SPW_LIST_NULLS);
-	int rc = SPW_OK;
-
-	for (size_t i = 0; i < shaper->cell_count + shaper->condition_count && rc == SPW_OK; i++) {
+	for (size_t i = 0; i < shaper->cell_count + shaper->condition_count; i++) {
 		const void *written = fields[i].data;
 
-		rc = spw_field_decode(shaper, &fields[i], room);
-		if (nulls.count > 0 && spw_names_index(nulls, fields[i]) >= 0)
+		fields[i] = spw_field_decode(shaper, fields[i], room);
+		if (spw_name_list_count(nulls) > 0 && spw_name_list_index(nulls, fields[i]) >= 0)
 			fields[i].size = 0;
-		if (reads_json(shaper) && i < shaper->cell_count && fields[i].size > 0 &&
+		/* Only a string starts elsewhere once it is decoded. */
+		if (spw_shaper_reads_json(shaper) && i < shaper->cell_count &&
 		    fields[i].data == written)
-			*literals |= UINT64_C(1) << i;
+			literals |= UINT64_C(1) << i;
 	}
-	return rc;
+	return literals;
 }
 
-/* SPW_DONE if the cell fails the condition. */
-static int test(const struct spw_shaper *shaper, size_t index, const struct spw_slice *fields)
+static int test_condition(const struct spw_shaper *shaper, size_t index,
+			  const struct spw_slice *fields, bool *met)
 {
 	const struct spw_complaints *complaints = &shaper->complaints;
 	unsigned accepted = shaper->request.flags.accepted[index];
 	bool tests_order = !(accepted & SPW_LESS) != !(accepted & SPW_GREATER);
-	bool decimal_comma = shaper->request.flags.decimal_comma && !reads_json(shaper);
+	bool decimal_comma = shaper->request.flags.decimal_comma && !spw_shaper_reads_json(shaper);
 	size_t place = shaper->cell_count + index;
 	struct spw_decimal number;
 	int order;
 
+	*met = false;
 	if (tests_order && fields[place].size == 0)
-		return SPW_DONE;
-	if (shaper->numeric[index] && spw_decimal_parse(fields[place], decimal_comma, &number)) {
+		return SPW_OK;
+	if (shaper->numeric[index] && spw_decimal_parse(fields[place], decimal_comma, &number))
 		order = spw_decimal_compare(&number, &shaper->bounds[index]);
-	} else if (shaper->numeric[index] && tests_order) {
-		int rc = complaints->reject_number(complaints->call, fields,
-						   list(shaper, SPW_LIST_CELLS).items[place],
-						   fields[place]);
-
-		return rc < 0 ? rc : SPW_DONE;
-	} else {
+	else if (shaper->numeric[index] && tests_order)
+		return complaints->reject_number(complaints->call, fields,
+						 list(shaper, SPW_LIST_CELLS).items[place],
+						 fields[place]);
+	else
 		order = spw_compare(fields[place],
 				    spw_string(list(shaper, SPW_LIST_VALUES).items[index]));
-	}
 	if (order == 0)
-		return accepted & SPW_EQUAL ? SPW_OK : SPW_DONE;
-	return accepted & (order < 0 ? SPW_LESS : SPW_GREATER) ? SPW_OK : SPW_DONE;
+		*met = accepted & SPW_EQUAL;
+	else
+		*met = accepted & (order < 0 ? SPW_LESS : SPW_GREATER);
+	return SPW_OK;
 }
 
 static bool writes_text(const struct spw_shaper *shaper)
@@ -263,23 +167,24 @@ static bool writes_text(const struct spw_shaper *shaper)
 	return shaper->method >= SPW_TEXT_FIELDS;
 }
 
-/* Once for a batch, since rows point into it. */
+/* The arena may not move while rows point into it, so it grows once for the whole batch. */
 static int reserve_arena(struct spw_shaper *shaper, size_t count)
 {
 	size_t size = 0;
+	int rc = SPW_OK;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && rc == SPW_OK; i++) {
 		const struct spw_slice *fields = shaper->fields + i * shaper->stride;
 
 		for (size_t j = 0; j < shaper->cell_count + shaper->condition_count; j++)
 			size += fields[j].size;
 		if (writes_text(shaper))
-			size += spw_row_text_bound(shaper, shaper->lines[i], fields);
+			rc = spw_row_text_bound(shaper, shaper->lines[i], fields, &size);
 	}
-	return spw_buffer_grow(shaper->env, &shaper->arena, size);
+	return rc < 0 ? rc : spw_buffer_grow(shaper->env, &shaper->arena, size);
 }
 
-/* Decodes, filters and writes the rows, of which each is at first a line. */
+/* Decodes the cells of each row, drops the rows that fail a condition, and writes the text. */
 static int refine(struct spw_shaper *shaper, size_t count)
 {
 	int rc = reserve_arena(shaper, count);
@@ -289,24 +194,50 @@ static int refine(struct spw_shaper *shaper, size_t count)
 	for (size_t i = 0; i < count && rc >= 0; i++) {
 		struct spw_slice *fields = shaper->fields + i * shaper->stride;
 		struct spw_row row = shaper->rows[i];
+		bool kept = true;
 
-		rc = decode_cells(shaper, fields, &room, &row.literals);
-		for (size_t j = 0; j < shaper->condition_count && rc == SPW_OK; j++)
-			rc = test(shaper, j, fields);
-		if (rc == SPW_OK && writes_text(shaper))
-			rc = spw_row_text_write(shaper, shaper->lines[i], fields, &room, &row.text);
-		if (rc == SPW_OK)
+		row.literals = decode_cells(shaper, fields, &room);
+		for (size_t j = 0; j < shaper->condition_count && kept; j++)
+			rc = test_condition(shaper, j, fields, &kept);
+		if (kept && writes_text(shaper))
+			rc = spw_row_text_write(shaper, fields, &room, &row.text, &kept);
+		if (kept)
 			shaper->rows[shaper->row_count++] = row;
 	}
-	return rc < 0 ? rc : SPW_OK;
+	if (rc >= 0)
+		rc = spw_shaper_count(shaper, SPW_ESCAPED_CELLS, shaper->escaped_cells);
+	shaper->escaped_cells = 0;
+	return rc;
 }
 
-int spw_shaper_run(struct spw_shaper *shaper, size_t count, uint64_t origin, bool encoded)
+static void empty_absent_fields(struct spw_shaper *shaper, size_t count)
+{
+	for (size_t i = 0; i < SPW_LENGTH(shaper->absent, uint32_t); i++) {
+		struct spw_slice *fields = shaper->fields + SPW_ITEMS(shaper->absent, uint32_t)[i];
+
+		for (size_t row = 0; row < count; row++)
+			fields[row * shaper->stride].size = 0;
+	}
+}
+
+/* A line that is copied whole has its mark already, unless the reader says otherwise. */
+static bool may_need_marks(const struct spw_shaper *shaper, enum spw_batch_kind kind)
+{
+	const struct spw_request_flags *flags = &shaper->request.flags;
+
+	return shaper->method != SPW_TEXT_NONE && flags->output.format != SPW_JSON_LINES &&
+	       !flags->partial && (shaper->method != SPW_TEXT_LINE || kind == SPW_BATCH_UNUSUAL);
+}
+
+int spw_shaper_run(struct spw_shaper *shaper, size_t count, uint64_t origin,
+		   enum spw_batch_kind kind)
 {
 	size_t first_written = shaper->cell_count + shaper->condition_count;
 	enum spw_text_method method = shaper->method;
 	size_t stride = shaper->stride;
+	int rc = SPW_OK;
 
+	empty_absent_fields(shaper, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct spw_slice *fields = shaper->fields + i * stride;
 		struct spw_slice text = shaper->lines[i];
@@ -324,8 +255,8 @@ int spw_shaper_run(struct spw_shaper *shaper, size_t count, uint64_t origin, boo
 		shaper->rows[i] = (struct spw_row){ fields, text, position, 0 };
 	}
 	shaper->row_count = count;
-	if (encoded || writes_text(shaper) || shaper->condition_count > 0 ||
+	if (kind != SPW_BATCH_PLAIN || writes_text(shaper) || shaper->condition_count > 0 ||
 	    list(shaper, SPW_LIST_NULLS).count > 0)
-		return refine(shaper, count);
-	return SPW_OK;
+		rc = refine(shaper, count);
+	return rc == SPW_OK && may_need_marks(shaper, kind) ? spw_row_text_mark(shaper) : rc;
 }

@@ -8,6 +8,7 @@
 #ifndef SPW_FORMATS_TABLE_SHAPER_H
 #define SPW_FORMATS_TABLE_SHAPER_H
 
+#include "formats/table/json_paths.h"
 #include "formats/table/layout.h"
 
 /* Where bad rows go: spw_reject() and spw_reject_number(), and their call. */
@@ -38,10 +39,12 @@ struct spw_shaper {
 	/* For the current file */
 	const struct spw_layout *layout;
 	enum spw_text_method method;
-	struct spw_buffer picks; /* uint32_t: each one's column. Unused for JSON Lines. */
+	struct spw_buffer picks; /* uint32_t: the column of each field. Unused for JSON Lines. */
 	size_t pick_count;
-	size_t stride;    /* of a row in `fields`; never 0 */
-	size_t most_rows; /* in a batch */
+	struct spw_buffer absent;    /* uint32_t: the picks whose column the file lacks */
+	struct spw_json_paths paths; /* the picks of JSON Lines, the same for every file */
+	size_t stride;               /* of a row in `fields`; never 0 */
+	size_t most_rows;            /* in a batch */
 
 	/* The batch. The reader fills the lines and the fields. */
 	struct spw_slice lines[SPW_BATCH];
@@ -50,8 +53,10 @@ struct spw_shaper {
 	size_t row_count;
 
 	struct spw_buffer field_room;
-	struct spw_buffer arena; /* for what is decoded or written */
+	struct spw_buffer arena;  /* for what is decoded or written */
+	struct spw_buffer marked; /* for rows that gain SPW_EMPTY_ROW_MARK */
 	struct spw_buffer scratch;
+	size_t escaped_cells; /* not yet counted */
 };
 
 /* `shaper` is all zero. */
@@ -59,29 +64,59 @@ int spw_shaper_init(struct spw_shaper *shaper, struct spw_env *env, const void *
 		    struct spw_complaints complaints);
 void spw_shaper_release(struct spw_shaper *shaper);
 
+/* Adds to one of the job's counters, unless the query is tentative. */
+int spw_shaper_count(const struct spw_shaper *shaper, const char *counter, size_t amount);
+
 /* Finds the query's columns in a file. The layout must last until the next call. */
 int spw_shaper_bind(struct spw_shaper *shaper, const struct spw_layout *layout, const char *file);
 
-/* Makes a line of JSON the batch's row `index`, or rejects it and returns SPW_DONE. */
-int spw_shaper_pick_json(struct spw_shaper *shaper, size_t index, struct spw_slice line);
+/* Makes a line of JSON the batch's row `*count` and counts it, or else rejects the line. */
+int spw_shaper_pick_json(struct spw_shaper *shaper, size_t *count, struct spw_slice line);
 
-/*
- * Makes `rows` of the first `count` lines. `origin` plus a line's address is its position.
- * `encoded` is false if no field is quoted.
- */
-int spw_shaper_run(struct spw_shaper *shaper, size_t count, uint64_t origin, bool encoded);
+/* What the reader knows of a batch's lines. Each step costs more to shape than the one before. */
+enum spw_batch_kind {
+	SPW_BATCH_PLAIN,   /* no field is quoted */
+	SPW_BATCH_QUOTED,  /* fields may need decoding */
+	SPW_BATCH_UNUSUAL, /* and lines may be bare separators */
+};
+
+/* Makes `rows` of the first `count` lines. `origin` plus a line's address is its position. */
+int spw_shaper_run(struct spw_shaper *shaper, size_t count, uint64_t origin,
+		   enum spw_batch_kind kind);
+
+static inline bool spw_shaper_reads_json(const struct spw_shaper *shaper)
+{
+	return shaper->layout->dialect.format == SPW_JSON_LINES;
+}
 
 /* Private to the shaper: formats/table/row_text.c */
 
-/* The most bytes that writing this row's text takes from the arena. */
-size_t spw_row_text_bound(const struct spw_shaper *shaper, struct spw_slice line,
-			  const struct spw_slice *fields);
+/* Adds to `*size` the most bytes that writing this row's text takes from the arena. */
+int spw_row_text_bound(struct spw_shaper *shaper, struct spw_slice line,
+		       const struct spw_slice *fields, size_t *size);
 
-/* For the methods that write. SPW_DONE if the row was rejected. */
-int spw_row_text_write(struct spw_shaper *shaper, struct spw_slice line,
-		       const struct spw_slice *fields, char **room, struct spw_slice *text);
+/*
+ * For the methods that write: replaces `*text`, the line, by the row written at `*room`.
+ * Rejects a row that the dialect cannot hold, and clears `*kept`.
+ */
+int spw_row_text_write(struct spw_shaper *shaper, const struct spw_slice *fields, char **room,
+		       struct spw_slice *text, bool *kept);
 
-/* Replaces a field by the cell that it stands for, which may be written at `*room`. */
-int spw_field_decode(const struct spw_shaper *shaper, struct spw_slice *field, char **room);
+/* Puts SPW_EMPTY_ROW_MARK before the text of the batch's rows that need it. */
+int spw_row_text_mark(struct spw_shaper *shaper);
+
+/* The cell that a field stands for, which may be written at `*room`. */
+static inline struct spw_slice spw_field_decode(const struct spw_shaper *shaper,
+						struct spw_slice field, char **room)
+{
+	int first = field.size > 0 ? *(const char *)field.data : '\0';
+
+	if (!spw_shaper_reads_json(shaper))
+		return first == '"' && shaper->layout->syntax.quoted ? spw_csv_unquote(field, room)
+								     : field;
+	if (first == '"')
+		return spw_json_unquote(field, room);
+	return first == 'n' ? spw_bytes(field.data, 0) : field;
+}
 
 #endif

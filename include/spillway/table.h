@@ -35,31 +35,59 @@ struct spw_table_options {
 	bool decimal_comma;
 	/* Cells that count as empty. */
 	struct spw_names nulls;
-	/* A file's header is its first row that holds all of these. */
+	/*
+	 * Columns that the table must have. A file's header is its first row that holds them all,
+	 * unless a full row lies above that. In JSON Lines, each must occur in some row.
+	 */
 	struct spw_names required;
-	void *reserved[8];
+	/* Lines to pass over at the top of each file. */
+	uint16_t skip_lines;
+	/* Inside quotes, this byte makes a following quote, or itself, text. 0 for none. */
+	char escape;
+	/* Lines that start with this byte are passed over. 0 for none. */
+	char comment;
+	/* A short row is filled with empty cells, and surplus empty cells are dropped. */
+	bool pad_rows;
+	/* A column that a file lacks is empty in that file's rows. */
+	bool union_by_name;
+	/* A row of nothing but separators is a row of empty cells, and is not skipped. */
+	bool keep_empty_rows;
+	void *reserved[7];
 };
 
 /*
  * Lists the files, as spw_read_text() does, and reads the first header. NULL on failure.
- * A pipe or an archive needs the work directory for that, so call spw_expect_output() first.
+ * A pipe, an archive or a search for a required field needs the work directory, so call
+ * spw_expect_output() first.
  */
 SPW_API spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
 				  const struct spw_table_options *options);
 
-/* Those of the first file that is not empty; in JSON Lines, the fields of its first rows. */
+/* The columns of the first file that is not empty; in JSON Lines, the fields of its first rows. */
 SPW_API struct spw_names spw_table_columns(const spw_table *table);
 
 /*
- * The index among those of the column with this name, or else of the only one that
+ * Extends those columns to the fields of all rows, in the order in which they first occur.
+ * For JSON Lines, or with `union_by_name`, this may be an action that reads the whole table.
+ * It fails past 32,768 columns. Names that were lent before are no longer valid.
+ */
+SPW_API int spw_table_survey(spw_table *table);
+
+/* Whether any row has this column or nested field. It may survey the table, but has no limit. */
+SPW_API int spw_table_has(spw_table *table, const char *name, bool *found);
+
+/*
+ * The index of the column with this name, or else of the only column whose name
  * differs from it just in case and outer spaces. Negative if there is none.
  */
 SPW_API int spw_table_find(const spw_table *table, const char *name);
 
-/* That file's header as it stands, less the line end. Empty if it has none. */
+/* The first file's header, with any columns that a survey added, less the line end. Empty if it has
+ * none. */
 SPW_API struct spw_slice spw_table_header(const spw_table *table);
 
-/* That file's dialect, unless `output` has another format's extension. `output` may be NULL. */
+/* The first file's dialect, unless `output` has another format's extension. `output` may be NULL.
+ */
 SPW_API struct spw_dialect spw_table_dialect(const spw_table *table, const char *output);
 
 /* Reading rows */
@@ -97,7 +125,12 @@ struct spw_query {
 	struct spw_names select;
 	const struct spw_rename *renames;
 	size_t rename_count;
-	void *reserved[8];
+	/* The text will be only a part of a row, so it never gets SPW_EMPTY_ROW_MARK. */
+	bool partial;
+	/* For a look ahead at rows that are read again: bad rows are skipped, and nothing counted.
+	 */
+	bool tentative;
+	void *reserved[7];
 };
 
 struct spw_row {
@@ -107,7 +140,8 @@ struct spw_row {
 	struct spw_slice text;
 	/* Its place in the input, about in bytes. Later rows have greater ones. */
 	uint64_t position;
-	/* Bit i is set if cells[i] is the text of a JSON value other than a string. */
+	/* Bit i is set if cells[i] is a JSON value other than a string; empty, if null or absent.
+	 */
 	uint64_t literals;
 };
 
@@ -117,6 +151,13 @@ typedef int spw_rows_fn(spw_call *call, const struct spw_row *rows, size_t count
 /* Calls `map` for the rows, in parallel. One that does not fit goes to spw_reject(). */
 SPW_API spw_dataset *spw_table_map(spw_table *table, const struct spw_query *query,
 				   spw_rows_fn *map, const struct spw_closure *closure);
+
+/* The counters of what reading passed over or changed, for spw_job_counter(). */
+#define SPW_EMPTY_ROWS "empty_rows_skipped"
+#define SPW_ESCAPED_CELLS "tsv_cells_escaped"
+/* These two leave out the first file, about which spw_table_open() gives a notice. */
+#define SPW_TITLE_LINES "title_lines_skipped"
+#define SPW_QUOTED_FILES "tsv_files_with_quotes"
 
 /* Writing cells */
 
@@ -132,6 +173,30 @@ static inline size_t spw_cell_bound(struct spw_dialect dialect, size_t size)
  * dialect cannot hold the cell: JSON takes only UTF-8.
  */
 SPW_API bool spw_cell_put(char **out, struct spw_dialect dialect, struct spw_slice cell);
+
+/* Readers skip a row of bare separators, so a row of empty cells is written behind this mark. */
+#define SPW_EMPTY_ROW_MARK "\"\""
+#define SPW_EMPTY_ROW_MARK_SIZE ((size_t)2)
+
+/*
+ * Whether a whole row needs that mark. Where quotes are text, so does a row that only seems
+ * to have it already, since readers take one mark off.
+ */
+static inline bool spw_row_needs_mark(struct spw_dialect dialect, struct spw_slice row)
+{
+	const char *text = (const char *)row.data;
+	size_t size = row.size;
+
+	while (size > 0 && text[size - 1] == dialect.separator)
+		size--;
+	if (size == 0)
+		return true;
+	if (text[0] != '"' || dialect.quoted || size < SPW_EMPTY_ROW_MARK_SIZE)
+		return false;
+	while (size > 0 && text[size - 1] == '"')
+		size--;
+	return size == 0;
+}
 
 /* Numbers in cells */
 

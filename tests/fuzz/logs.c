@@ -19,8 +19,8 @@ static struct spw_slice write_entry(const struct log_entry *entry)
 	to += sprintf(to, " - - [%.2s/%.3s/%.4s:%.2s:00:00 +0000] \"GET ", hour + 8,
 		      months + 3 * (month - 1), hour, hour + 11);
 	to = mempcpy(to, entry->url.data, entry->url.size);
-	to += sprintf(to, " HTTP/1.1\" %.3s %" PRId64, (const char *)entry->status.data,
-		      entry->bytes);
+	to += sprintf(to, " HTTP/1.1\" %.*s %" PRId64, (int)entry->status.size,
+		      (const char *)entry->status.data, entry->bytes);
 	return exact_copy(spw_bytes(line, (size_t)(to - line)));
 }
 
@@ -34,11 +34,13 @@ static void fuzz_logs(struct spw_env *env, struct spw_slice input)
 	if (log_entry_parse(line, &entry) != NULL)
 		return;
 	require(entry.host.size > 0 && lies_within(entry.host, line));
-	require(entry.status.size == 3 && lies_within(entry.status, line));
+	require((entry.status.size == 3 || entry.status.size == 1) &&
+		lies_within(entry.status, line));
 	require(entry.url.size > 0 && entry.bytes >= 0);
 	require(lies_within(entry.url, line) || same_bytes(entry.url, spw_string("-")));
-	/* With other text behind it, a bare quote in the URL may end the request. */
-	if (holds_byte(entry.url, '"'))
+	/* In another line, a bare quote may end the request, and a host may read as a list. */
+	if (holds_byte(entry.url, '"') || holds_byte(entry.host, '"') ||
+	    holds_byte(entry.host, ','))
 		return;
 	require(log_entry_parse(write_entry(&entry), &again) == NULL);
 	require(same_bytes(again.host, entry.host) && same_bytes(again.url, entry.url));

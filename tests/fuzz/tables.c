@@ -21,7 +21,16 @@ static const struct spw_dialect outputs[] = {
 	{ SPW_JSON_LINES, ',', false },
 };
 
-enum choice { NO_HEADER = 1, REQUIRES = 2, SELECTS = 4, FILTERS = 8, HAS_NULLS = 16 };
+enum choice {
+	NO_HEADER = 1,
+	REQUIRES = 2,
+	SELECTS = 4,
+	FILTERS = 8,
+	HAS_NULLS = 16,
+	ESCAPES = 32,
+	COMMENTS = 64,
+	PADS = 128,
+};
 
 /* What a reading of the file gave. */
 struct spw_call {
@@ -78,19 +87,19 @@ static bool open_table(struct spw_env *env, struct spw_table_request *request,
 		       const struct spw_input *file, uint8_t choice)
 {
 	struct spw_layout layout = { 0 };
-	const char *absent;
-	bool certain;
 	int rc;
 
 	request->flags.no_header = choice & NO_HEADER;
+	request->flags.escape = choice & ESCAPES ? '\\' : '\0';
+	request->flags.comment = choice & COMMENTS ? '#' : '\0';
+	request->flags.pad_rows = choice & PADS;
+	request->flags.keep_empty_rows = choice & PADS;
 	if (choice & REQUIRES)
 		add_name(env, request, SPW_LIST_REQUIRED, "id");
 	rc = spw_layout_read(env, &layout, request, file, spw_input_files(file));
 	require(rc == SPW_OK || rc == SPW_EDATA);
 	if (rc == SPW_OK && !layout.empty && layout.dialect.format == SPW_JSON_LINES)
-		require(spw_layout_survey_json(env, &layout,
-					       spw_request_list(request, SPW_LIST_REQUIRED),
-					       &absent, &certain) == SPW_OK);
+		require(spw_layout_survey_json(env, &layout) == SPW_OK);
 	if (rc == SPW_OK && !layout.empty)
 		ask_for(env, request, spw_name_list_view(&layout.columns), choice);
 	spw_layout_release(env, &layout);
@@ -101,7 +110,9 @@ static bool open_table(struct spw_env *env, struct spw_table_request *request,
 static void check_text(const struct spw_table_request *request, struct spw_slice text)
 {
 	struct spw_dialect output = request->flags.output;
-	struct spw_csv_syntax syntax = { (uint8_t)output.separator, '\n', output.quoted };
+	struct spw_csv_syntax syntax = { .separator = (uint8_t)output.separator,
+					 .newline = '\n',
+					 .quoted = output.quoted };
 	struct spw_csv_walk walk = { .state = SPW_CSV_CELL_START };
 	size_t width = spw_request_list(request, SPW_LIST_WRITTEN).count;
 	struct spw_slice cell;
@@ -189,6 +200,7 @@ const struct target tables_target = {
 	fuzz_tables,
 	{ SEED("\x01\x00\x08id,name,note\r\n1,\"a \"\"b\"\"\",\"two\nlines\"\r\n,,\r\n2,NA,x\"y\r\n3\r\n"),
 	  SEED("\x13\x1a\x10\xef\xbb\xbfsep=;\nA title\n\n ID ;n\n1.5;\"x;y\"\n7;NA\nx;\n"),
+	  SEED("\x11\xe2\x06# a \"note\nid, \"b\",c\n1, \"x\\\"\n\\\\\" ,2,\n#\"\n3\n,,\n\"\",,\r4,5,6\n"),
 	  SEED("\x21\x05\x04"
 	       "a\tb\tc\r1\t\"\t,\r\t\t\r"),
 	  SEED("\x02\x0a\x10{\"id\":1,\"a\":{\"b\":[2,\"}\"]}}\n{\"id\":\"2\",\"a\":\"\\u00e9\\n\"}\n"

@@ -82,6 +82,26 @@ class LogstatsTest(CommandTest):
         self.assertEqual(self.filter(data, "logstats", "--by", "host"), b"h\t3\t15\n")
         self.assertEqual(self.filter(b"", "logstats"), b"")
 
+    def test_the_host_is_the_client_whatever_stands_around_it(self):
+        for front, client in (
+            (b"Oct 10 13:55:36 web1 nginx: 192.0.2.1 - -", b"192.0.2.1"),
+            (b"Oct  9 13:55:36 web1 httpd[812]: 2001:db8::1 - ann", b"2001:db8::1"),
+            (b"2000-10-10T13:55:36+00:00 web1 nginx: pc.example - Ann Lee", b"pc.example"),
+            (b"www.example:443 192.0.2.1 - -", b"192.0.2.1"),
+            (b"192.0.2.1, 10.0.0.1, 10.0.0.2 - -", b"192.0.2.1"),
+            (b"www.example 192.0.2.1,10.0.0.1 - -", b"192.0.2.1"),
+            (b'"192.0.2.1, 10.0.0.1" - -', b"192.0.2.1"),
+            (b"192.0.2.1 www.example - -", b"192.0.2.1"),
+            (b"192.0.2.1 ident ann", b"192.0.2.1"),
+        ):
+            with self.subTest(front):
+                found = self.filter(LINE.replace(b"h - -", front), "logstats", "--by", "host")
+                self.assertEqual(found, client + b"\t1\t5\n")
+
+    def test_a_request_that_got_no_status(self):
+        data = LINE.replace(b"200 5\n", b"- -\r\r\n") + LINE * 2
+        self.assertEqual(self.filter(data, "logstats", "--by", "status"), b"200\t2\t10\n-\t1\t0\n")
+
     def test_bad_lines(self):
         cut_short = [LINE[:size] + b"\n" for size in range(1, len(LINE) - 1)]
         changes = ((b"Oct", b"Okt"), (b"200 ", b"OK "), (b" 5", b" 5k"), (b" 5", b" " + b"9" * 19))

@@ -166,7 +166,7 @@ static void assert_scan_agrees(spw_csv_scan_fn *scan, const uint8_t *text, size_
 			       size_t *rows)
 {
 	static struct spw_csv_marks marks;
-	struct spw_csv_syntax syntax = { ',', '\n', true };
+	struct spw_csv_syntax syntax = { .separator = ',', .newline = '\n', .quoted = true };
 	size_t start = 0;
 	size_t cells = 0;
 

@@ -1,0 +1,190 @@
+/* formats/table/binding.c - which fields of one file a query needs, and how its text is made. */
+#include "formats/table/shaper.h"
+
+#include <assert.h>
+
+#define FIELDS_PER_BATCH 4096
+
+static struct spw_names list(const struct spw_shaper *shaper, enum spw_request_list which)
+{
+	return spw_request_list(&shaper->request, which);
+}
+
+static int append_number(struct spw_env *env, struct spw_buffer *numbers, size_t number)
+{
+	return spw_buffer_append(env, numbers, &(uint32_t){ (uint32_t)number }, sizeof(uint32_t));
+}
+
+/* `column` is what a search for `name` gave. */
+static int add_pick(struct spw_shaper *shaper, int column, const char *name, const char *file)
+{
+	struct spw_env *env = shaper->env;
+	int rc = SPW_OK;
+
+	if (column == SPW_NO_COLUMN && shaper->request.flags.union_by_name) {
+		/* The reader cuts out the first cell in its place, and the shaper empties that. */
+		rc = append_number(env, &shaper->absent, SPW_LENGTH(shaper->picks, uint32_t));
+		column = 0;
+	} else if (column < 0) {
+		rc = spw_names_refuse(env, file, spw_name_list_view(&shaper->layout->columns),
+				      name);
+		if (column == SPW_NO_COLUMN && shaper->request.flags.all_columns)
+			spw_error_advise(&env->error, SPW_UNION_ADVICE);
+	}
+	return rc < 0 ? rc : append_number(env, &shaper->picks, (size_t)column);
+}
+
+static int pick_named(struct spw_shaper *shaper, struct spw_names names, const char *file)
+{
+	struct spw_names columns = spw_name_list_view(&shaper->layout->columns);
+	int rc = SPW_OK;
+
+	for (size_t i = 0; i < names.count && rc == SPW_OK; i++)
+		rc = add_pick(shaper, spw_names_find(columns, names.items[i]), names.items[i],
+			      file);
+	return rc;
+}
+
+/* The file's column for one of the table's. Columns that share a name are taken in their order. */
+static int find_untaken(const struct spw_shaper *shaper, const char *name, const bool *taken)
+{
+	const struct spw_name_list *own = &shaper->layout->columns;
+	struct spw_names columns = spw_name_list_view(own);
+	int column = spw_name_list_index(own, spw_string(name));
+
+	if (column >= 0) {
+		for (size_t i = (size_t)column; i < columns.count; i++) {
+			if (!taken[i] && strcmp(columns.items[i], name) == 0)
+				return (int)i;
+		}
+		return SPW_NO_COLUMN;
+	}
+	column = spw_names_find(columns, name);
+	/* A column of a similar name will do, unless the table has that name too. */
+	if (column >= 0 &&
+	    (taken[column] || spw_name_list_index(&shaper->request.lists[SPW_LIST_COLUMNS],
+						  spw_string(columns.items[column])) >= 0))
+		return SPW_NO_COLUMN;
+	return column;
+}
+
+static bool is_left_out(const struct spw_shaper *shaper, const char *column)
+{
+	int rename = spw_names_find(list(shaper, SPW_LIST_OLD_NAMES), column);
+
+	return rename >= 0 && list(shaper, SPW_LIST_NEW_NAMES).items[rename][0] == '\0';
+}
+
+/* Picks all the table's columns, and fails if the file has another, which would be lost. */
+static int pick_all(struct spw_shaper *shaper, const char *file)
+{
+	struct spw_names columns = spw_name_list_view(&shaper->layout->columns);
+	struct spw_names written = list(shaper, SPW_LIST_WRITTEN);
+	bool *taken = spw_new(shaper->env, columns.count);
+	int rc = taken != NULL ? SPW_OK : SPW_EMEMORY;
+
+	for (size_t i = 0; i < written.count && rc == SPW_OK; i++) {
+		int column = find_untaken(shaper, written.items[i], taken);
+
+		if (column >= 0)
+			taken[column] = true;
+		rc = add_pick(shaper, column, written.items[i], file);
+	}
+	for (size_t i = 0; i < columns.count && rc == SPW_OK; i++) {
+		if (!taken[i] && !is_left_out(shaper, columns.items[i]))
+			rc = spw_error_set(&shaper->env->error, SPW_EDATA,
+					   "%s has a column '%s' that the first file lacks; "
+					   "name the columns to keep with --select%s",
+					   file, columns.items[i],
+					   shaper->request.flags.union_by_name
+						   ? ""
+						   : ", or " SPW_UNION_ADVICE);
+	}
+	spw_delete(shaper->env, taken);
+	return rc;
+}
+
+/* Neighbouring columns that keep their dialect need no copy. */
+static void find_span(struct spw_shaper *shaper)
+{
+	size_t first = shaper->cell_count + shaper->condition_count;
+	uint32_t *written = SPW_ITEMS(shaper->picks, uint32_t) + first;
+	size_t count = shaper->pick_count - first;
+
+	for (size_t i = 1; i < count; i++) {
+		if (written[i] != written[0] + i)
+			return;
+	}
+	if (count == spw_name_list_view(&shaper->layout->columns).count) {
+		shaper->method = SPW_TEXT_LINE;
+		shaper->pick_count = first;
+	} else if (count > 0) {
+		shaper->method = SPW_TEXT_SPAN;
+		shaper->pick_count = first + spw_min(count, 2);
+		written[count > 1] = written[count - 1];
+	}
+}
+
+static int bind_separated(struct spw_shaper *shaper, const char *file)
+{
+	const struct spw_request_flags *flags = &shaper->request.flags;
+	const struct spw_layout *layout = shaper->layout;
+	int rc = pick_named(shaper, list(shaper, SPW_LIST_CELLS), file);
+
+	if (rc == SPW_OK)
+		rc = flags->all_columns ? pick_all(shaper, file)
+					: pick_named(shaper, list(shaper, SPW_LIST_WRITTEN), file);
+	if (rc < 0)
+		return rc;
+	assert(SPW_LENGTH(shaper->picks, uint32_t) == shaper->pick_count);
+	if (shaper->method == SPW_TEXT_FIELDS && shaper->absent.size == 0 &&
+	    layout->syntax.newline == '\n' && spw_same_dialect(layout->dialect, flags->output))
+		find_span(shaper);
+	return SPW_OK;
+}
+
+static int bind_json(struct spw_shaper *shaper)
+{
+	const struct spw_request_flags *flags = &shaper->request.flags;
+	int rc;
+
+	if (flags->all_columns && flags->output.format == SPW_JSON_LINES) {
+		shaper->method = list(shaper, SPW_LIST_OLD_NAMES).count > 0 ? SPW_TEXT_MEMBERS
+									    : SPW_TEXT_LINE;
+		shaper->pick_count = list(shaper, SPW_LIST_CELLS).count;
+	}
+	/* An earlier file has left the same paths. */
+	if (shaper->paths.count == shaper->pick_count)
+		return SPW_OK;
+	assert(shaper->paths.count == 0);
+	rc = spw_json_paths_add(shaper->env, &shaper->paths, list(shaper, SPW_LIST_CELLS), true);
+	if (rc == SPW_OK && shaper->method == SPW_TEXT_FIELDS)
+		rc = spw_json_paths_add(shaper->env, &shaper->paths, list(shaper, SPW_LIST_WRITTEN),
+					!flags->all_columns);
+	return rc;
+}
+
+int spw_shaper_bind(struct spw_shaper *shaper, const struct spw_layout *layout, const char *file)
+{
+	bool has_text = shaper->request.flags.output.format != SPW_ANY_FORMAT;
+	int rc;
+
+	shaper->layout = layout;
+	shaper->method = has_text ? SPW_TEXT_FIELDS : SPW_TEXT_NONE;
+	shaper->pick_count =
+		list(shaper, SPW_LIST_CELLS).count + list(shaper, SPW_LIST_WRITTEN).count;
+	shaper->picks.size = 0;
+	shaper->absent.size = 0;
+	rc = spw_buffer_reserve(shaper->env, &shaper->picks, 0);
+	if (rc == SPW_OK)
+		rc = spw_shaper_reads_json(shaper) ? bind_json(shaper)
+						   : bind_separated(shaper, file);
+	shaper->stride = spw_max(shaper->pick_count, 1);
+	shaper->most_rows = spw_clamp(FIELDS_PER_BATCH / shaper->stride, 1, SPW_BATCH);
+	if (rc == SPW_OK)
+		rc = spw_buffer_reserve(shaper->env, &shaper->field_room,
+					shaper->most_rows * shaper->stride *
+						sizeof(struct spw_slice));
+	shaper->fields = SPW_ITEMS(shaper->field_room, struct spw_slice);
+	return rc;
+}

@@ -1,0 +1,15 @@
+/* formats/table/query.h - turns a caller's query into the request that a reader is given. */
+#ifndef SPW_FORMATS_TABLE_QUERY_H
+#define SPW_FORMATS_TABLE_QUERY_H
+
+#include "formats/table/layout.h"
+
+/*
+ * Appends the packed request to `packed`. `options` is a request that holds only the table's
+ * options, and `table` has the table's dialect and columns.
+ */
+int spw_query_pack(struct spw_env *env, const struct spw_table_request *options,
+		   const struct spw_layout *table, const struct spw_query *query,
+		   struct spw_buffer *packed);
+
+#endif

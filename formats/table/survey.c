@@ -1,0 +1,84 @@
+#include "formats/table/survey.h"
+
+#include "formats/table/json_paths.h"
+
+static int note(struct spw_env *env, struct spw_survey *survey, struct spw_slice name)
+{
+	return spw_survey_is_full(&survey->names)
+		       ? SPW_OK
+		       : spw_name_list_include(env, &survey->names, name);
+}
+
+static int note_members(struct spw_env *env, struct spw_survey *survey, struct spw_slice line)
+{
+	struct spw_json_scanner scanner = spw_json_scan(line);
+	struct spw_json_member member;
+	bool is_valid = false;
+	int rc = SPW_OK;
+
+	while (rc == SPW_OK && spw_json_next(&scanner, &member)) {
+		struct spw_slice name;
+
+		rc = spw_json_name(env, &member, &survey->scratch, &name);
+		if (rc < 0 || spw_name_list_index(&survey->names, name) >= 0)
+			continue;
+		/* A new name is rare, so only then is the rest of the line checked in advance. */
+		is_valid = is_valid || spw_json_is_object(line);
+		if (!is_valid)
+			break;
+		rc = note(env, survey, name);
+	}
+	return rc;
+}
+
+static const char *sought_field(const struct spw_table_request *request)
+{
+	return spw_request_list(request, SPW_LIST_CELLS).items[0];
+}
+
+int spw_survey_line(struct spw_env *env, struct spw_survey *survey,
+		    const struct spw_table_request *request, struct spw_slice line)
+{
+	struct spw_slice value;
+	int rc;
+
+	if (spw_survey_is_full(&survey->names))
+		return SPW_OK;
+	if (request->flags.purpose == SPW_LIST_ALL_FIELDS)
+		return note_members(env, survey, line);
+	rc = spw_json_find(env, line, sought_field(request), &survey->scratch, &value);
+	if (rc < 0 || value.size == 0 || !spw_json_is_object(line))
+		return rc;
+	return note(env, survey, spw_string(sought_field(request)));
+}
+
+int spw_survey_header(struct spw_env *env, struct spw_survey *survey,
+		      const struct spw_table_request *request, struct spw_names columns)
+{
+	int rc = SPW_OK;
+
+	if (request->flags.purpose == SPW_SEEK_ONE_FIELD) {
+		if (spw_names_find(columns, sought_field(request)) == SPW_NO_COLUMN)
+			return SPW_OK;
+		return note(env, survey, spw_string(sought_field(request)));
+	}
+	for (size_t i = 0; i < columns.count && rc == SPW_OK; i++)
+		rc = note(env, survey, spw_string(columns.items[i]));
+	return rc;
+}
+
+struct spw_slice spw_survey_take_news(struct spw_survey *survey)
+{
+	const struct spw_buffer *text = &survey->names.text;
+	size_t start = survey->reported;
+
+	survey->reported = text->size;
+	return start < text->size ? spw_bytes(text->data + start, text->size - start)
+				  : spw_string("");
+}
+
+void spw_survey_release(struct spw_env *env, struct spw_survey *survey)
+{
+	spw_name_list_release(env, &survey->names);
+	spw_buffer_release(env, &survey->scratch);
+}

@@ -1,0 +1,40 @@
+/*
+ * formats/table/survey.h - which fields a range of a table has.
+ *
+ * JSON Lines declares no columns, so only reading it tells them. A reader that is asked for a
+ * survey yields no rows of data. Its rows list the names that it meets, each name once.
+ */
+#ifndef SPW_FORMATS_TABLE_SURVEY_H
+#define SPW_FORMATS_TABLE_SURVEY_H
+
+#include "formats/table/request.h"
+
+/* A survey stops noting names once it has more than this many, or more bytes in them. */
+#define SPW_COLUMN_LIMIT 32768
+#define SPW_COLUMN_NAMES_LIMIT SPW_MIB
+
+/* All zero is empty. */
+struct spw_survey {
+	struct spw_name_list names;
+	size_t reported; /* bytes of the names' text */
+	struct spw_buffer scratch;
+};
+
+static inline bool spw_survey_is_full(const struct spw_name_list *names)
+{
+	return spw_name_list_count(names) > SPW_COLUMN_LIMIT ||
+	       names->text.size > SPW_COLUMN_NAMES_LIMIT;
+}
+
+/* Notes what the request asks to know about a line of JSON, or about the header of a file. */
+int spw_survey_line(struct spw_env *env, struct spw_survey *survey,
+		    const struct spw_table_request *request, struct spw_slice line);
+int spw_survey_header(struct spw_env *env, struct spw_survey *survey,
+		      const struct spw_table_request *request, struct spw_names columns);
+
+/* The names noted since the last call, in their order, each ended by NUL. */
+struct spw_slice spw_survey_take_news(struct spw_survey *survey);
+
+void spw_survey_release(struct spw_env *env, struct spw_survey *survey);
+
+#endif

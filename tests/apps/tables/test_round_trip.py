@@ -1,0 +1,92 @@
+"""Any table that one command writes, in any format, the next reads back with the same rows."""
+
+import random
+
+from tabular import TableTest, from_csv, from_json_lines, to_csv, to_json_lines
+
+SEED = 20240229
+ROUNDS = 40
+
+# What readers treat specially: separators, quotes, line ends, and the signs of other formats.
+PIECES = ["a", "7", " ", ",", ";", "|", '"', '""', "\\", "#", "{", "sep=;", "é", "\ufeff", "NA"]
+BREAKS = ["\t", "\n", "\r", "\r\n"]
+
+# The output's extension, and the options with which it is both written and read.
+FORMATS = [(".csv", []), (".tsv", []), (".tsv", ["--quote"]), (".jsonl", []), (".csv.gz", [])]
+
+
+def random_cell(dice, pieces):
+    return "".join(dice.choices(pieces, k=dice.choice([0, 0, 0, 1, 1, 2, 4])))
+
+
+def random_table(dice, pieces):
+    """A header whose first name can be typed as an option, and rows, many of them empty."""
+    width = dice.choice([1, 1, 2, 3, 5])
+    names = [f"{random_cell(dice, pieces)}{column}" for column in range(1, width)]
+    rows = [[random_cell(dice, pieces) for _ in range(width)] for _ in range(dice.randint(1, 40))]
+    return [dice.choice(["k", "k;x", "{k", "#k"]), *names], rows
+
+
+class RoundTrip(TableTest):
+    def save(self, dice, header, rows):
+        if dice.random() < 0.5:
+            return self.write("in.jsonl", to_json_lines(dict(zip(header, row)) for row in rows))
+        quoted = to_csv([header, *rows], quoting=1, delimiter=dice.choice(",;"))
+        return self.write("in.csv", quoted)
+
+    def steps(self, source, header, rows):
+        """Commands, each with the header and the rows that it must write."""
+        key = header[0]
+        keys = self.write("keys.jsonl", to_json_lines([{key: "no such key", "extra": "x"}]))
+        firsts = {row[0]: row for row in reversed(rows)}.values()
+        return [
+            (["sort", "--by", key, source], header, rows),
+            (["sort", "--by", key, "--select", key, source], [key], [row[:1] for row in rows]),
+            (["shuffle", "--header", source], header, rows),
+            (["dedup", "--by", key, source], header, firsts),
+            (["join", "--on", key, "--how", "anti", source, keys], header, rows),
+            (
+                ["join", "--on", key, "--how", "left", source, keys],
+                [*header, "extra"],
+                [[*row, ""] for row in rows],
+            ),
+            (
+                ["groupby", "--by", key, "--agg", f"first:{key}", source],
+                [key, f"first_{key}"],
+                [[row[0], row[0]] for row in firsts],
+            ),
+        ]
+
+    def read_back(self, path, options, header):
+        """The rows as spillway reads them, when it is told no name."""
+        self.spillway("shuffle", "--header", path, *options, "-o", "back.jsonl")
+        objects = from_json_lines((self.folder / "back.jsonl").read_bytes())
+        for each in objects:
+            self.assertLessEqual(set(each), set(header))
+        return [[each.get(name) or "" for name in header] for each in objects]
+
+    def test_random_tables(self):
+        dice = random.Random(SEED)
+        for round_number in range(ROUNDS):
+            extension, options = FORMATS[round_number % len(FORMATS)]
+            is_bare_tsv = extension == ".tsv" and not options
+            header, rows = random_table(dice, PIECES if is_bare_tsv else PIECES + BREAKS)
+            source = self.save(dice, header, rows)
+            for command, names, expected in dice.sample(self.steps(source, header, rows), 3):
+                with self.subTest(round=round_number, command=command[:-1], output=extension):
+                    self.spillway(*command, *options, "-o", "out" + extension)
+                    found = self.read_back("out" + extension, options, names)
+                    self.assertCountEqual(found, expected)
+
+    def test_other_readers_see_a_row_of_empty_cells_too(self):
+        path = self.write("t.csv", b"a,b\n1,x\n,y\n")
+        written = self.spillway("sort", "--by", "a", "--select", "a", path).stdout
+        self.assertEqual(written, b'a\n""\n1\n')
+        self.assertEqual(from_csv(written), [["a"], [""], ["1"]])
+        self.assertEqual(self.filter(written, "groupby", "--agg", "count"), b"count\n2\n")
+
+    def test_tsv_tells_of_the_cells_that_it_cannot_hold(self):
+        path = self.write("t.csv", b'k,v\n"a\tb","c\nd"\n')
+        for command in (["sort"], ["groupby", "--agg", "first:v"]):
+            outcome = self.spillway(*command, "--by", "k", path, "-o", "out.tsv")
+            self.assert_notice(outcome, ": 2; --quote")
