@@ -58,6 +58,7 @@ spill_sources = \
 	spill/fs/local.h \
 	spill/fs/local_aio.c \
 	spill/fs/local_permissions.c \
+	spill/fs/local_stream.c \
 	spill/fs/path.c \
 	spill/fs/path.h \
 	spill/hash.c \
@@ -91,11 +92,15 @@ formats_sources = \
 	formats/files/copies.h \
 	formats/files/decoder.c \
 	formats/files/decoder.h \
+	formats/files/folder.c \
+	formats/files/folder.h \
 	formats/files/input.c \
 	formats/files/input.h \
 	formats/files/listing.c \
 	formats/files/locator.c \
 	formats/files/locator.h \
+	formats/files/pattern.c \
+	formats/files/pattern.h \
 	formats/files/reader.h \
 	formats/files/spool.c \
 	formats/files/window.c \

@@ -31,7 +31,7 @@ struct spw_budget {
 	struct spw_mapping spares[16]; /* oldest first */
 	int (*reclaim)(void *elastic);
 	void *elastic;
-	/* For tests: hears of every change to `used`, and may refuse one that raises it. */
+	/* For tests: hears of every change to `used`, and may refuse a rise. Threads share it. */
 	bool (*meter)(ptrdiff_t change);
 };
 

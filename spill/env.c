@@ -14,6 +14,16 @@ void spw_env_init(struct spw_env *env, size_t memory)
 	};
 }
 
+void spw_env_init_child(struct spw_env *env, const struct spw_env *parent, size_t memory)
+{
+	spw_env_init(env, memory);
+	env->directory = parent->directory;
+	env->budget.meter = parent->budget.meter;
+	env->io.fault = parent->io.fault;
+	env->io.fault_argument = parent->io.fault_argument;
+	env->io.mounted = parent->io.mounted;
+}
+
 void spw_env_release(struct spw_env *env)
 {
 	spw_codec_release(env);

@@ -24,6 +24,8 @@ struct spw_env {
 };
 
 void spw_env_init(struct spw_env *env, size_t memory);
+/* For a thread, say. It has a budget and an error of its own, and the parent's files and hooks. */
+void spw_env_init_child(struct spw_env *env, const struct spw_env *parent, size_t memory);
 void spw_env_release(struct spw_env *env);
 
 /* Fails with SPW_EMEMORY, noting the size so that the error can name a budget for it. */

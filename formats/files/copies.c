@@ -2,13 +2,11 @@
 
 #include "formats/files/decoder.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <time.h>
-#include <unistd.h>
 
 #define USUAL_EXPANSION 4
 #define LEAST_THREAD_MEMORY (6 * SPW_MIB)
@@ -181,8 +179,7 @@ static int run_crew(struct spw_env *env, struct spw_input *input,
 		struct member *member = &members[started];
 
 		*member = (struct member){ .crew = &crew, .copy_id = first_id + started };
-		spw_env_init(&member->env, spw_budget_available(env) / count);
-		member->env.directory = env->directory;
+		spw_env_init_child(&member->env, env, spw_budget_available(env) / count);
 		cause = pthread_create(&member->thread, NULL, work, member);
 		started += cause == 0;
 	}
@@ -211,9 +208,10 @@ void spw_copy_drop(struct spw_env *env, struct spw_input_file *file)
 {
 	if (!spw_input_file_has_copy(file))
 		return;
-	/* One that stays is swept away with the directory. */
+	/* Copies share a file, which goes with the first. If that fails, the next sweep takes it.
+	 */
 	if (file->copy.offset == 0)
-		(void)unlink(spw_copy_path(env, file->copy.id).text);
+		(void)spw_try_remove(env, spw_copy_path(env, file->copy.id).text);
 	file->copy.state = SPW_COPY_WANTED;
 }
 
@@ -231,24 +229,34 @@ int spw_copy_seal(struct spw_env *env, uint64_t id)
 	return rc < 0 ? rc : spw_file_close(env, &seal);
 }
 
-bool spw_copy_is_sealed(const struct spw_env *env, uint64_t id)
+int spw_copy_find_seal(struct spw_env *env, uint64_t id, bool *sealed)
 {
-	return access(scratch_path(env, "seal", id).text, F_OK) == 0;
+	struct spw_path_status seal;
+	int rc = spw_path_examine(env, scratch_path(env, "seal", id).text, SPW_KEEP_LINKS, &seal);
+
+	*sealed = seal.kind != SPW_PATH_ABSENT;
+	return rc;
 }
 
 int spw_copies_catch_up(struct spw_env *env, struct spw_input *input)
 {
 	size_t count = spw_input_count(input);
 	struct spw_input_file *last = count > 0 ? &spw_input_files(input)[count - 1] : NULL;
-	struct stat status;
+	struct spw_path_status status;
+	bool sealed = false;
+	int cause;
+	int rc = SPW_OK;
 
-	if (last == NULL || last->copy.state != SPW_COPY_GROWING ||
-	    !spw_copy_is_sealed(env, last->copy.id))
-		return SPW_OK;
-	if (stat(spw_copy_path(env, last->copy.id).text, &status) != 0)
-		return spw_error_system(&env->error, errno, "examining the decoded copy of %s",
-					spw_input_text(input, last->name));
-	last->size = (uint64_t)status.st_size - last->copy.offset;
+	if (last != NULL && last->copy.state == SPW_COPY_GROWING)
+		rc = spw_copy_find_seal(env, last->copy.id, &sealed);
+	if (!sealed)
+		return rc;
+	cause = spw_try_examine(env, spw_copy_path(env, last->copy.id).text, SPW_KEEP_LINKS,
+				&status);
+	if (cause != 0)
+		return spw_io_result(env, cause, "examining the decoded copy of",
+				     spw_input_text(input, last->name));
+	last->size = status.size - last->copy.offset;
 	last->copy.state = SPW_COPY_MADE;
 	spw_input_lay_out(input, count - 1);
 	return SPW_OK;

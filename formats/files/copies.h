@@ -30,11 +30,11 @@ size_t spw_copies_wanted(const struct spw_input *input);
 uint64_t spw_copies_guess_size(const struct spw_input *input);
 uint64_t spw_copies_guess_file_size(const struct spw_input *input, size_t index);
 
-/* Told the share that is done, on the caller's thread. A failure ends the work. */
+/* Hears what fraction is done, on the caller's thread. A failure ends the work. */
 typedef int spw_copies_watcher(void *argument, double fraction);
 
 struct spw_copies_order {
-	uint64_t first_id; /* it takes one more than `threads` */
+	uint64_t first_id; /* of the copies' files, which take `threads` + 1 ids from here on */
 	unsigned threads;
 	spw_copies_watcher *watch;
 	void *argument;
@@ -51,7 +51,7 @@ void spw_copies_drop(struct spw_env *env, struct spw_input *input);
 
 void spw_copy_drop(struct spw_env *env, struct spw_input_file *file);
 int spw_copy_seal(struct spw_env *env, uint64_t id);
-bool spw_copy_is_sealed(const struct spw_env *env, uint64_t id);
+int spw_copy_find_seal(struct spw_env *env, uint64_t id, bool *sealed);
 
 /* Learns the last file's size, if its copy has been sealed since this process was forked. */
 int spw_copies_catch_up(struct spw_env *env, struct spw_input *input);

@@ -91,17 +91,15 @@ int spw_decoder_begin(struct spw_decoder *decoder, const struct spw_input_file *
 static int read_source(struct spw_decoder *decoder, uint8_t *to, size_t room, size_t *size)
 {
 	const struct spw_input_file *file = decoder->file;
-	struct stat status;
 	int rc = spw_file_read(decoder->env, &decoder->source, to,
 			       spw_min(room, file->stored_size - decoder->consumed),
 			       file->skip + decoder->consumed, size);
 
 	if (rc == SPW_OK)
-		rc = spw_file_stat(decoder->env, &decoder->source, &status);
+		rc = spw_input_file_verify(decoder->env, file, &decoder->source,
+					   file_name(decoder));
 	if (rc < 0)
 		return rc;
-	if (!spw_input_file_matches(file, &status))
-		return spw_input_changed(decoder->env, file_name(decoder));
 	decoder->consumed += *size;
 	return *size > 0 ? SPW_OK : SPW_DONE;
 }

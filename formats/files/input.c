@@ -1,32 +1,37 @@
 #include "formats/files/input.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
-static int64_t nanoseconds(struct timespec time)
+void spw_input_file_note(struct spw_input_file *file, const struct spw_path_status *status)
 {
-	/* Wraps for dates centuries away, which are only ever compared for equality. */
-	return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
-}
-
-void spw_input_file_note(struct spw_input_file *file, const struct stat *status)
-{
-	file->stored_size = (uint64_t)status->st_size - file->skip;
+	assert(file->skip <= status->size);
+	file->stored_size = status->size - file->skip;
 	file->size = file->stored_size;
-	file->device = status->st_dev;
-	file->inode = status->st_ino;
-	file->modified = nanoseconds(status->st_mtim);
-	file->changed = nanoseconds(status->st_ctim);
+	file->id = status->id;
+	file->version = status->version;
 }
 
-bool spw_input_file_matches(const struct spw_input_file *file, const struct stat *status)
+static bool matches(const struct spw_input_file *file, const struct spw_path_status *status)
 {
-	if (file->skip + file->stored_size != (uint64_t)status->st_size ||
-	    file->inode != status->st_ino || file->modified != nanoseconds(status->st_mtim))
+	/* The volume is left out, as another host knows a shared one by another number. */
+	if (file->skip + file->stored_size != status->size ||
+	    file->id.number != status->id.number ||
+	    file->version.contents != status->version.contents)
 		return false;
-	/* Whoever redirected a file to us may remove it, and that changes this time. */
-	return file->standard || file->changed == nanoseconds(status->st_ctim);
+	/* Whoever redirected a file to us may remove it, which changes its entry. */
+	return file->standard || file->version.entry == status->version.entry;
+}
+
+int spw_input_file_verify(struct spw_env *env, const struct spw_input_file *file,
+			  struct spw_file *opened, const char *name)
+{
+	struct spw_path_status status;
+	int rc = spw_file_examine(env, opened, &status);
+
+	return rc < 0 || matches(file, &status) ? rc : spw_input_changed(env, name);
 }
 
 int spw_input_changed(struct spw_env *env, const char *name)
@@ -129,7 +134,7 @@ static int is_excepted(struct spw_env *env, const struct spw_input *input,
 	if (except == NULL || except->kind == SPW_PATH_ABSENT)
 		return SPW_OK;
 	if (except->kind != SPW_PATH_DIRECTORY) {
-		*excepted = spw_same_file((struct spw_file_id){ file->device, file->inode }, except->id);
+		*excepted = spw_same_file(file->id, except->id);
 		return SPW_OK;
 	}
 	rc = spw_io_result(env, spw_path_split(path, &parts), "examining", path);
@@ -155,11 +160,11 @@ int spw_input_stamp_except(struct spw_env *env, const struct spw_input *input,
 			continue;
 		spw_digest_add_string(stamp, spw_input_text(input, file->name));
 		spw_digest_add_number(stamp, file->stored_size);
-		spw_digest_add_number(stamp, (uint64_t)file->modified);
-		spw_digest_add_number(stamp, (uint64_t)file->changed);
+		spw_digest_add_number(stamp, file->version.contents);
+		spw_digest_add_number(stamp, file->version.entry);
 		/* The name of standard input does not tell which file it is. */
 		if (file->standard)
-			spw_digest_add_number(stamp, file->inode);
+			spw_digest_add_number(stamp, file->id.number);
 	}
 	return SPW_OK;
 }

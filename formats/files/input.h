@@ -29,9 +29,9 @@ struct spw_input_file {
 	uint64_t stored_size; /* from there on */
 	uint64_t size;        /* what readers get: the same, unless there is a copy */
 	struct spw_copy copy;
-	uint64_t device, inode;
-	int64_t modified, changed; /* in nanoseconds */
-	bool unspooled;            /* a pipe or device, whose size is unknown until it is spooled */
+	struct spw_file_id id;
+	struct spw_version version;
+	bool unspooled; /* a pipe or device, whose size is unknown until it is spooled */
 	bool spooled;
 	bool torn;     /* spooling failed after it had taken some bytes, which are lost */
 	bool standard; /* standard input */
@@ -71,10 +71,11 @@ static inline const char *spw_input_text(const struct spw_input *input, size_t o
 /* The index of the file that holds a position below input->size. */
 size_t spw_input_find(const struct spw_input *input, uint64_t position);
 
-/* True if `status` shows the file as it was listed. */
-bool spw_input_file_matches(const struct spw_input_file *file, const struct stat *status);
+/* Fails with SPW_EDATA if `opened`, which users know as `name`, is no longer as it was listed. */
+int spw_input_file_verify(struct spw_env *env, const struct spw_input_file *file,
+			  struct spw_file *opened, const char *name);
 
-/* The failure for a file that does not match. */
+/* Sets that same error. */
 int spw_input_changed(struct spw_env *env, const char *name);
 
 /* Adds the files at `path`, as spw_read_text() describes. Fails for one that cannot be read. */
@@ -115,8 +116,8 @@ void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t 
 int spw_input_keep_text(struct spw_env *env, struct spw_input *input, const char *text,
 			size_t *offset);
 
-/* Takes the size, identity and times from `status`. */
-void spw_input_file_note(struct spw_input_file *file, const struct stat *status);
+/* Takes the size, id and version from `status`. */
+void spw_input_file_note(struct spw_input_file *file, const struct spw_path_status *status);
 
 /* Gives positions to the files from index `first` on. */
 void spw_input_lay_out(struct spw_input *input, size_t first);

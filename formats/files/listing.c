@@ -1,244 +1,208 @@
-/* formats/files/listing.c - from a path, directory, glob or "-" to the files of an input. */
+/*
+ * formats/files/listing.c - from a path, directory, pattern or "-" to the files of an input.
+ *
+ * The files of one path are sorted by name, so their order does not depend on the file system.
+ * The whole list stays in memory, and is refused as soon as it leaves no room for a worker.
+ */
+#include "formats/files/folder.h"
 #include "formats/files/input.h"
+#include "formats/files/pattern.h"
+#include "spill/fs/local.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <glob.h>
-#include <limits.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-/* The directories that are being listed, innermost first. */
-struct ancestor {
-	const struct stat *status;
-	const struct ancestor *parent;
+#define STANDARD_NAME "standard input"
+
+/* No job runs in less than this, beside its list of files. */
+#define ROOM_TO_WORK (11 * SPW_MIB)
+/* A shorter list is not what has used up the memory. */
+#define LONG_LIST (4 * SPW_MIB)
+
+struct listing {
+	struct spw_env *env;
+	struct spw_input *input;
 };
 
-static int add_path(struct spw_env *env, struct spw_input *input, const char *path,
-		    const struct ancestor *parent);
+/* A directory that is being listed. */
+struct directory {
+	struct listing *listing;
+	const char *path;
+	struct spw_file_id id;
+	const struct directory *parent; /* NULL for the one that the user named */
+};
 
-static int unreadable(struct spw_env *env, int number, const char *path)
-{
-	return spw_error_system(&env->error, number, "reading %s", path);
-}
-
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
+static int add_path(struct listing *listing, const char *path, const struct directory *parent);
 
 /* The kernel makes up some regular files as they are read, and their sizes mean nothing. */
-static bool has_known_size(const char *path, const struct stat *status)
+static int learn_if_sized(struct spw_env *env, const char *path,
+			  const struct spw_path_status *status, bool *sized)
 {
-	struct statfs system;
+	enum spw_mount_kind mount = SPW_MOUNT_DISK;
+	int cause = 0;
 
-	if (!S_ISREG(status->st_mode))
-		return false;
-	if (status->st_blocks > 0 || statfs(path, &system) != 0)
-		return true;
-	return system.f_type != PROC_SUPER_MAGIC && system.f_type != SYSFS_MAGIC &&
-	       system.f_type != CGROUP_SUPER_MAGIC && system.f_type != CGROUP2_SUPER_MAGIC;
+	if (status->kind == SPW_PATH_FILE && status->disk_bytes == 0)
+		cause = spw_local_mount_kind(env, path, &mount);
+	*sized = status->kind == SPW_PATH_FILE && mount != SPW_MOUNT_KERNEL;
+	return cause;
 }
 
-static int append_file(struct spw_env *env, struct spw_input *input, struct spw_input_file *file,
-		       const char *path)
+static size_t list_size(const struct spw_input *input)
 {
+	return input->files.size + input->names.size;
+}
+
+static int refuse_long_list(const struct listing *listing)
+{
+	size_t count = spw_input_count(listing->input);
+
+	return spw_error_set(&listing->env->error, SPW_EMEMORY,
+			     "too many input files: the list of the first %zu fills the memory; "
+			     "raise --memory by %zuM for each 100,000 more, or combine small files",
+			     count, list_size(listing->input) / count * 125000 / SPW_MIB + 1);
+}
+
+static int append_file(struct listing *listing, struct spw_input_file *file, const char *path)
+{
+	struct spw_env *env = listing->env;
+	struct spw_input *input = listing->input;
 	int rc = spw_input_keep_text(env, input, path, &file->path);
 
 	file->name = file->path;
 	if (rc == SPW_OK && file->standard)
-		rc = spw_input_keep_text(env, input, "standard input", &file->name);
-	return rc < 0 ? rc : spw_buffer_append(env, &input->files, file, sizeof(*file));
-}
-
-static int add_file(struct spw_env *env, struct spw_input *input, const char *path,
-		    const struct stat *status)
-{
-	struct spw_input_file file = { .unspooled = !has_known_size(path, status) };
-
-	/* Not by opening it: the writer of a named pipe would take that for its reader. */
-	if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
-		return unreadable(env, errno, path);
-	if (!file.unspooled)
-		spw_input_file_note(&file, status);
-	return append_file(env, input, &file, path);
-}
-
-/* A process may hold a descriptor for a file that its children have no right to open. */
-static bool workers_can_open(const char *path, const struct stat *status)
-{
-	struct stat found;
-
-	return prctl(PR_GET_DUMPABLE) == 1 && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 &&
-	       stat(path, &found) == 0 && same_file(&found, status);
-}
-
-static int add_standard_input(struct spw_env *env, struct spw_input *input)
-{
-	struct spw_input_file file = { .standard = true };
-	struct stat status;
-	char path[32];
-
-	if (fstat(STDIN_FILENO, &status) != 0)
-		return unreadable(env, errno, "standard input");
-	/* By this process's id, so that it holds whatever a worker does with its descriptors. */
-	(void)snprintf(path, sizeof(path), "/proc/%d/fd/0", (int)getpid());
-	file.unspooled = input->read_elsewhere || !has_known_size(path, &status) ||
-			 !workers_can_open(path, &status);
-	if (!file.unspooled) {
-		off_t offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
-
-		/* Leaves it used up, as reading would. */
-		if (offset < 0 || lseek(STDIN_FILENO, 0, SEEK_END) < 0)
-			return unreadable(env, errno, "standard input");
-		file.skip = spw_min((uint64_t)offset, (uint64_t)status.st_size);
-		spw_input_file_note(&file, &status);
-	}
-	return append_file(env, input, &file, path);
-}
-
-static bool holds(const char *directory, const char *name)
-{
-	char path[PATH_MAX];
-	int length = snprintf(path, sizeof(path), "%s/%s", directory, name);
-
-	return (size_t)length < sizeof(path) && access(path, F_OK) == 0;
-}
-
-static bool is_work_directory(const char *path)
-{
-	static const char suffix[] = ".spillway";
-	size_t suffix_size = sizeof(suffix) - 1;
-	size_t size = strlen(path);
-
-	while (size > 0 && path[size - 1] == '/')
-		size--;
-	if (size < suffix_size || memcmp(path + size - suffix_size, suffix, suffix_size) != 0)
-		return false;
-	return holds(path, "lock") || holds(path, "checkpoint.mdb");
-}
-
-/* readdir() less the hidden names. At the end errno is 0. */
-static struct dirent *next_visible(void *directory)
-{
-	struct dirent *entry;
-
-	do {
-		errno = 0;
-		entry = readdir(directory);
-	} while (entry != NULL && (entry->d_name[0] == '.' || entry->d_name[0] == '_'));
-	return entry;
-}
-
-static int add_entries(struct spw_env *env, struct spw_input *input, const char *path,
-		       DIR *directory, const struct ancestor *self)
-{
-	const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
-	const struct dirent *entry;
-
-	while ((entry = next_visible(directory)) != NULL) {
-		char *child = spw_format(env, "%s%s%s", path, slash, entry->d_name);
-		int rc = child != NULL ? add_path(env, input, child, self) : (int)env->error.code;
-
-		spw_delete(env, child);
-		if (rc < 0)
-			return rc;
-	}
-	return errno == 0 ? SPW_OK : unreadable(env, errno, path);
-}
-
-static int add_directory(struct spw_env *env, struct spw_input *input, const char *path,
-			 const struct ancestor *self)
-{
-	DIR *directory;
-	int rc;
-
-	/* A link back to an ancestor leads only to files that are listed anyway. */
-	for (const struct ancestor *above = self->parent; above != NULL; above = above->parent) {
-		if (same_file(above->status, self->status))
-			return SPW_OK;
-	}
-	if (is_work_directory(path))
-		return SPW_OK;
-	directory = opendir(path);
-	if (directory == NULL)
-		return unreadable(env, errno, path);
-	rc = add_entries(env, input, path, directory, self);
-	(void)closedir(directory);
+		rc = spw_input_keep_text(env, input, STANDARD_NAME, &file->name);
+	if (rc == SPW_OK)
+		rc = spw_buffer_append(env, &input->files, file, sizeof(*file));
+	if (list_size(input) >= LONG_LIST && (rc < 0 || spw_budget_available(env) < ROOM_TO_WORK))
+		return refuse_long_list(listing);
 	return rc;
 }
 
-static int add_path(struct spw_env *env, struct spw_input *input, const char *path,
-		    const struct ancestor *parent)
+static int add_file(struct listing *listing, const char *path, const struct spw_path_status *status)
 {
-	struct stat status;
+	struct spw_input_file file = { 0 };
+	bool sized;
+	int cause = learn_if_sized(listing->env, path, status, &sized);
+
+	/* Not by opening it: the writer of a named pipe would take that for its reader. */
+	if (cause == 0)
+		cause = spw_local_check_access(listing->env, path, R_OK);
+	if (cause != 0)
+		return spw_io_result(listing->env, cause, "reading", path);
+	file.unspooled = !sized;
+	if (sized)
+		spw_input_file_note(&file, status);
+	return append_file(listing, &file, path);
+}
+
+/* Whether workers can read standard input in place. If they cannot, it is copied for them. */
+static bool workers_can_open(struct spw_env *env, const char *path,
+			     const struct spw_path_status *status)
+{
+	struct spw_path_status found;
+	bool sized;
+
+	if (learn_if_sized(env, path, status, &sized) != 0 || !sized)
+		return false;
+	/* A process may hold a descriptor for a file that its children have no right to open. */
+	return prctl(PR_GET_DUMPABLE) == 1 && spw_local_check_access(env, path, R_OK) == 0 &&
+	       spw_try_examine(env, path, SPW_FOLLOW_LINKS, &found) == 0 &&
+	       spw_same_file(found.id, status->id);
+}
+
+static int add_standard_input(struct listing *listing)
+{
+	struct spw_env *env = listing->env;
+	struct spw_file standard = { .path = STANDARD_NAME, .fd = STDIN_FILENO };
+	struct spw_input_file file = { .standard = true };
+	struct spw_path_status status;
+	char path[32];
+
+	if (spw_file_examine(env, &standard, &status) < 0)
+		return spw_io_result(env, (int)env->error.system_error, "reading", STANDARD_NAME);
+	/* By this process's id, so that it holds whatever a worker does with its descriptors. */
+	(void)snprintf(path, sizeof(path), "/proc/%d/fd/0", (int)getpid());
+	file.unspooled = listing->input->read_elsewhere || !workers_can_open(env, path, &status);
+	if (!file.unspooled) {
+		/* Whoever reads it after us must find it used up, as if we had read it. */
+		int cause = spw_local_skip_to_end(&standard, &file.skip);
+
+		if (cause != 0)
+			return spw_io_result(env, cause, "reading", STANDARD_NAME);
+		file.skip = spw_min(file.skip, status.size);
+		spw_input_file_note(&file, &status);
+	}
+	return append_file(listing, &file, path);
+}
+
+static int add_entry(void *argument, const char *name)
+{
+	const struct directory *directory = argument;
+	struct spw_env *env = directory->listing->env;
+	const char *slash = spw_ends_with(directory->path, "/") ? "" : "/";
+	char *path = spw_format(env, "%s%s%s", directory->path, slash, name);
+	int rc = path != NULL ? add_path(directory->listing, path, directory) : SPW_EMEMORY;
+
+	spw_delete(env, path);
+	return rc;
+}
+
+static int add_directory(struct directory *directory)
+{
+	struct spw_env *env = directory->listing->env;
+	int rc;
+
+	/* A link back to an ancestor leads only to files that are listed anyway. */
+	for (const struct directory *up = directory->parent; up != NULL; up = up->parent) {
+		if (spw_same_file(up->id, directory->id))
+			return SPW_OK;
+	}
+	rc = spw_folder_visit(env, directory->path, add_entry, directory);
+	return rc == SPW_DONE ? spw_io_result(env, ENOENT, "reading", directory->path) : rc;
+}
+
+static int add_path(struct listing *listing, const char *path, const struct directory *parent)
+{
+	struct spw_env *env = listing->env;
+	struct spw_path_status status;
+	int cause;
 
 	if (atomic_load(&env->cancelled))
 		return spw_error_set(&env->error, SPW_ECANCELLED, "cancelled while listing %s",
 				     path);
-	if (stat(path, &status) != 0)
-		return unreadable(env, errno, path);
-	if (S_ISDIR(status.st_mode))
-		return add_directory(env, input, path, &(struct ancestor){ &status, parent });
+	cause = spw_try_examine(env, path, SPW_FOLLOW_LINKS, &status);
+	if (cause != 0)
+		return spw_io_result(env, cause, "reading", path);
+	if (status.kind == SPW_PATH_DIRECTORY)
+		return add_directory(&(struct directory){ listing, path, status.id, parent });
 	/* A pipe, socket or device that merely lies in a directory might never end. */
-	if (parent != NULL && !S_ISREG(status.st_mode))
+	if (parent != NULL && status.kind != SPW_PATH_FILE)
 		return SPW_OK;
-	return add_file(env, input, path, &status);
+	return add_file(listing, path, &status);
 }
 
-static void *open_for_glob(const char *path)
+static int add_match(void *listing, const char *path)
 {
-	if (!is_work_directory(path))
-		return opendir(path);
-	errno = ENOENT;
-	return NULL;
+	return add_path(listing, path, NULL);
 }
 
-static void close_for_glob(void *directory)
+/* A file whose name merely looks like a pattern is taken as it is. */
+static int add_path_or_pattern(struct listing *listing, const char *path)
 {
-	(void)closedir(directory);
-}
+	struct spw_path_status status;
+	int cause = 0;
 
-static int ends_glob(const char *path, int number)
-{
-	(void)path;
-	return number != ENOENT && number != ENOTDIR;
-}
-
-static int add_matches(struct spw_env *env, struct spw_input *input, const char *pattern)
-{
-	/* Only wildcards read directories, so a hidden name that is spelled out still matches. */
-	glob_t matches = {
-		.gl_opendir = open_for_glob,
-		.gl_readdir = next_visible,
-		.gl_closedir = close_for_glob,
-		.gl_stat = stat,
-		.gl_lstat = lstat,
-	};
-	int outcome =
-		glob(pattern, GLOB_ALTDIRFUNC | GLOB_BRACE | GLOB_NOSORT, ends_glob, &matches);
-	int rc = SPW_OK;
-
-	if (outcome == GLOB_NOMATCH)
-		rc = spw_error_system(&env->error, ENOENT, "matching %s", pattern);
-	else if (outcome != 0)
-		rc = spw_error_system(&env->error, errno, "matching %s", pattern);
-	for (size_t i = 0; rc == SPW_OK && i < matches.gl_pathc; i++)
-		rc = add_path(env, input, matches.gl_pathv[i], NULL);
-	globfree(&matches);
-	return rc;
-}
-
-static bool is_glob(const char *path)
-{
-	struct stat status;
-
-	return strpbrk(path, "*?[{") != NULL && lstat(path, &status) != 0;
+	if (spw_looks_like_pattern(path))
+		cause = spw_try_examine(listing->env, path, SPW_KEEP_LINKS, &status);
+	if (cause == 0)
+		return add_path(listing, path, NULL);
+	/* A list in braces may be longer than any name, and some file systems forbid "*" in one. */
+	if (cause == ENOENT || cause == ENOTDIR || cause == ENAMETOOLONG || cause == EINVAL)
+		return spw_pattern_visit(listing->env, path, add_match, listing);
+	return spw_io_result(listing->env, cause, "matching", path);
 }
 
 static int compare_names(const void *left, const void *right, void *input)
@@ -251,17 +215,15 @@ static int compare_names(const void *left, const void *right, void *input)
 
 int spw_input_add(struct spw_env *env, struct spw_input *input, const char *path)
 {
+	struct listing listing = { env, input };
 	size_t first = spw_input_count(input);
-	int rc;
+	size_t names_size = input->names.size;
+	int rc = strcmp(path, "-") == 0 ? add_standard_input(&listing)
+					: add_path_or_pattern(&listing, path);
 
-	if (strcmp(path, "-") == 0)
-		rc = add_standard_input(env, input);
-	else if (is_glob(path))
-		rc = add_matches(env, input, path);
-	else
-		rc = add_path(env, input, path, NULL);
 	if (rc < 0) {
 		input->files.size = first * sizeof(struct spw_input_file);
+		input->names.size = names_size;
 		return rc;
 	}
 	if (spw_input_count(input) > first)

@@ -1,6 +1,7 @@
 #include "formats/files/window.h"
 
 #include "formats/files/copies.h"
+#include "spill/fs/local.h"
 
 #include <fcntl.h>
 #include <time.h>
@@ -9,18 +10,10 @@
 
 int spw_window_verify(struct spw_env *env, struct spw_window *window)
 {
-	struct stat status;
-	int rc;
-
-	/* The decoder checks the file itself. */
+	/* The decoder has checked the file that a copy came from. */
 	if (spw_input_file_has_copy(window->source))
 		return SPW_OK;
-	rc = spw_file_stat(env, &window->file, &status);
-	if (rc < 0)
-		return rc;
-	return spw_input_file_matches(window->source, &status)
-		       ? SPW_OK
-		       : spw_input_changed(env, window->name);
+	return spw_input_file_verify(env, window->source, &window->file, window->name);
 }
 
 int spw_window_open(struct spw_env *env, struct spw_window *window, const struct spw_input *input,
@@ -51,7 +44,7 @@ int spw_window_open(struct spw_env *env, struct spw_window *window, const struct
 	if (rc < 0)
 		return rc;
 	if (horizon > offset + SPW_WINDOW_SIZE)
-		(void)posix_fadvise(window->file.fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+		spw_file_expect_sequential(&window->file);
 	return spw_window_verify(env, window);
 }
 
@@ -68,7 +61,10 @@ static int read_at(struct spw_env *env, struct spw_window *window, void *data, s
 
 		if (rc < 0 || *got == size || complete)
 			return rc;
-		complete = spw_copy_is_sealed(env, source->copy.id);
+		/* After the seal it reads once more, for what was written meanwhile. */
+		rc = spw_copy_find_seal(env, source->copy.id, &complete);
+		if (rc < 0)
+			return rc;
 		if (!complete)
 			(void)nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NANOSECONDS }, NULL);
 	}

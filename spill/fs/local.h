@@ -77,12 +77,33 @@ int spw_local_open_nameless(struct spw_env *env, struct spw_file *file, const ch
 
 int spw_local_truncate(struct spw_env *env, struct spw_file *file, uint64_t size);
 
+/* Streams and inherited descriptors. EAGAIN means that nothing has moved yet: call again. */
+
+/* Waits a moment at most, so that the caller can look for a cancellation. No bytes is the end. */
+int spw_local_read_stream(struct spw_env *env, struct spw_file *stream, void *data, size_t size,
+			  size_t *moved);
+/* Waits a moment at most, too. */
+int spw_local_await_room(struct spw_file *stream);
+/* Blocks if the descriptor does. */
+int spw_local_write_stream(struct spw_env *env, struct spw_file *stream, const void *data,
+			   size_t size, size_t *moved);
+/* Never blocks. */
+int spw_local_write_socket(struct spw_env *env, struct spw_file *stream, const void *data,
+			   size_t size, size_t *moved);
+
+/* Moves the descriptor's own offset to the end of the file, and tells where it was. */
+int spw_local_skip_to_end(struct spw_file *file, uint64_t *offset);
+
+bool spw_local_is_writable(int fd);
+int spw_local_close_on_exec(int fd);
+
 /* Hints */
 
 /* Switches O_DIRECT. file->direct tells whether that worked. */
 void spw_file_set_direct(struct spw_env *env, struct spw_file *file, bool direct);
 void spw_file_preallocate(struct spw_file *file, uint64_t offset, uint64_t size);
 void spw_file_expect_sequential(struct spw_file *file);
+void spw_file_widen_pipe(struct spw_file *stream, int size);
 
 /* For spill/io.c and the local file system's own files */
 
