@@ -41,6 +41,12 @@ class AllocationTest(CommonCases, ClusterTest):
         outcome = self.assert_same_as_local("wordcount", self.write("input", b"a b a\n"))
         self.assertEqual(outcome.stats["workers"], 2)
 
+    def test_variables_of_the_users_tasks_are_ignored(self):
+        arguments = self.on_cluster("wordcount", self.write("input", b"a\n"))
+        inherited = {"SRUN_CPUS_PER_TASK": "64", "SLURM_CPU_BIND": "mask_cpu:0x100"}
+        outcome = self.spillway(*arguments, variables=inherited)
+        self.assertEqual((outcome.stdout, outcome.stderr), (b"a\t1\n", ""))
+
     def test_standard_input(self):
         with self.write("input", b"b\na\n").open("rb") as file:
             self.assertEqual(self.spillway(*self.on_cluster("sort"), stdin=file).stdout, b"a\nb\n")

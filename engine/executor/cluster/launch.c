@@ -45,7 +45,8 @@ static const char node_script[] = "work=${1%/*}\n"
  *
  * The step's one task must get all that the job has on the node. But srun takes defaults from
  * variables that describe the user's own tasks: a count of processors for each task overrides
- * --whole, and a binding made for another step can fail this one.
+ * --whole, and a binding made for another step can fail this one. A cluster without a task plugin
+ * never binds, and there srun would complain of --cpu-bind.
  */
 static const char slurm_script[] =
 	"command -v srun >/dev/null || exit 94\n"
@@ -53,8 +54,10 @@ static const char slurm_script[] =
 	"shift\n"
 	"unset SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_CPU_BIND "
 	"SLURM_CPU_BIND_LIST SLURM_CPU_BIND_TYPE SLURM_CPU_BIND_VERBOSE\n"
+	"bind=--cpu-bind=none\n"
+	"scontrol show config 2>/dev/null | grep -Eq '^TaskPlugin *= *(task/none|.null.)$' && bind=\n"
 	"exec srun --nodes=1 --ntasks=1 --ntasks-per-node=1 --nodelist=\"$node\" --overlap --whole "
-	"--cpu-bind=none --mpi=none --export=ALL --unbuffered --quiet --job-name=spillway \"$@\"\n";
+	"$bind --mpi=none --export=ALL --unbuffered --quiet --job-name=spillway \"$@\"\n";
 
 /* The arguments are the bridge's source, then its own. */
 static const char spark_script[] = "python=${PYSPARK_DRIVER_PYTHON:-${PYSPARK_PYTHON:-python3}}\n"
