@@ -352,6 +352,8 @@ app_sources = \
 	apps/graph/edges.h \
 	apps/graph/graph.c \
 	apps/graph/graph.h \
+	apps/graph/labels.c \
+	apps/graph/labels.h \
 	apps/graph/names.c \
 	apps/graph/names.h \
 	apps/graph/pagerank.c \
@@ -411,11 +413,17 @@ app_sources = \
 	apps/stream/order.h \
 	apps/stream/paths.c \
 	apps/stream/paths.h \
+	apps/stream/problem.c \
+	apps/stream/problem.h \
+	apps/stream/process.c \
+	apps/stream/process.h \
 	apps/stream/program.c \
 	apps/stream/program.h \
 	apps/stream/properties.c \
 	apps/stream/properties.h \
 	apps/stream/reduce.c \
+	apps/stream/reports.c \
+	apps/stream/reports.h \
 	apps/stream/shipping.c \
 	apps/stream/shipping.h \
 	apps/stream/stream.c \

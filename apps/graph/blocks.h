@@ -1,12 +1,14 @@
 /*
  * apps/graph/blocks.h - nodes as 32-bit numbers, in blocks.
  *
- * A number's high half is its block and its low half its place there. A word for each
- * node of two blocks fits a processor's second-level cache.
+ * A number's high 16 bits are its *block*, and its low 16 bits are its *place* in that block. The
+ * values of two blocks, at eight bytes for each node, fit a processor's second-level cache. The
+ * *span* of a graph is its greatest number plus one.
  */
 #ifndef SPILLWAY_GRAPH_BLOCKS_H
 #define SPILLWAY_GRAPH_BLOCKS_H
 
+#include <assert.h>
 #include <spillway.h>
 
 enum {
@@ -31,9 +33,10 @@ static inline uint64_t divide_up(uint64_t total, uint64_t each)
 	return (total + each - 1) / each;
 }
 
-/* Of a graph whose numbers are below `span`, how many lie in this block. */
+/* How many of the numbers below `span` lie in this block. */
 static inline size_t block_size(uint64_t span, uint32_t block)
 {
+	assert((uint64_t)block * BLOCK_NODES < span);
 	return least(span - (uint64_t)block * BLOCK_NODES, BLOCK_NODES);
 }
 
@@ -44,7 +47,7 @@ static inline void block_key_put(uint8_t *key, uint32_t block)
 	key[1] = (uint8_t)block;
 }
 
-/* The block that ends a key. */
+/* Reads the block from the last two bytes of a key. */
 static inline uint32_t block_key_get(struct spw_slice key)
 {
 	const uint8_t *end = (const uint8_t *)key.data + key.size;
@@ -52,7 +55,7 @@ static inline uint32_t block_key_get(struct spw_slice key)
 	return (uint32_t)end[-2] << 8 | end[-1];
 }
 
-/* Items of arrays in records, which are not aligned. */
+/* An array inside a record may be unaligned, so these copy its items. */
 
 static inline uint32_t u32_at(const void *array, size_t index)
 {

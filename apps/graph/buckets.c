@@ -1,8 +1,10 @@
 #include "apps/graph/buckets.h"
 
+#include <assert.h>
+
 enum {
 	MOST_ENTRIES = 3 << 19,
-	/* Small enough for a merge to hold one of each run, in the least memory. */
+	/* A merge holds one record of every run, and must fit even in the smallest budget. */
 	LARGEST_DELIVERY = 192 * 1024,
 };
 
@@ -29,6 +31,8 @@ int buckets_make_room(spw_call *call, struct buckets *buckets)
 	size_t entry_size = sizeof(*buckets->entries) + buckets->item_size;
 	size_t most;
 
+	assert(buckets->item_size == 4 || buckets->item_size == 6);
+	assert(buckets->count <= buckets->capacity);
 	if (buckets->count + BUCKETS_BATCH <= buckets->capacity)
 		return SPW_OK;
 	most = least(spw_allowance(call) / 2 / entry_size, MOST_ENTRIES);
@@ -37,7 +41,7 @@ int buckets_make_room(spw_call *call, struct buckets *buckets)
 	return grow(call, buckets, least(greatest(32 * buckets->capacity, BUCKETS_BATCH), most));
 }
 
-/* Inlined for each size, which makes the copy one or two moves. */
+/* With `item_size` a constant, the compiler turns the copy into one or two moves. */
 static inline void scatter(const struct buckets *buckets, size_t item_size)
 {
 	const uint64_t *entries = buckets->entries;

@@ -10,15 +10,15 @@
 /* Receives some of a bucket's items, end to end. */
 typedef int bucket_fn(spw_call *call, uint32_t bucket, struct spw_slice items);
 
-/* Takes up to half of the call's allowance. Its user sets the first two fields. */
+/* Uses up to half of the call's allowance. The caller sets the first two fields. */
 struct buckets {
 	bucket_fn *deliver;
 	size_t item_size; /* 4 or 6 */
 
-	uint64_t *entries;
+	uint64_t *entries; /* from bucket_entry(); the caller appends them */
 	size_t count, capacity;
-	uint8_t *sorted;
-	uint32_t *ends; /* of each bucket in `sorted` */
+	uint8_t *sorted; /* the entries' items, in the order of their buckets */
+	uint32_t *ends;  /* where each bucket ends in `sorted`; all zero between flushes */
 };
 
 static inline uint64_t bucket_entry(uint32_t bucket, uint64_t item)

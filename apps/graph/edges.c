@@ -41,14 +41,14 @@ static const char *skip_blanks(const char *at, const char *end)
 	return at;
 }
 
-/* A blank line or a comment, or a spreadsheet's empty row or its note of the separator. */
+/* Filler is a blank line, a comment, a spreadsheet's row of bare commas, or its "sep=,". */
 static bool is_filler(struct text row)
 {
 	const char *at = row.start;
 
 	if (skip_blanks(at, row.end) == row.end)
 		return true;
-	/* Where lines end with CR alone, a comment would swallow the file. */
+	/* In a file whose lines end with CR alone, this "comment" is the whole file. */
 	if (*at == '#' || *at == '%')
 		return !holds(row, '\r');
 	while (at < row.end && *at == ',')
@@ -56,7 +56,7 @@ static bool is_filler(struct text row)
 	return at == row.end || (size_of(row) == 5 && memcmp(row.start, "sep=", 4) == 0);
 }
 
-/* Takes lines up to one that is no filler, which it yields less its end. */
+/* Yields the next line that is not filler, without its line end. */
 static bool take_row(const char **at, const char *end, struct text *row)
 {
 	while (*at < end) {
@@ -64,6 +64,7 @@ static bool take_row(const char **at, const char *end, struct text *row)
 
 		*row = (struct text){ *at, newline ? newline : end };
 		*at = newline ? newline + 1 : end;
+		/* On Windows, writing CRLF in text mode gives CR CR LF. */
 		while (row->end > row->start && row->end[-1] == '\r')
 			row->end--;
 		if (!is_filler(*row))
@@ -84,7 +85,10 @@ static char separator_of(struct text row)
 	return holds(row, ' ') || !holds(row, ',') ? ' ' : ',';
 }
 
-/* `header` lies in the file's head, whose offsets leave out any byte order mark. */
+/*
+ * Notes the header if this block starts with it. `header` points into the file's head, which lacks
+ * any byte order mark, so its offset in the file may be that much greater.
+ */
 static void find_header(struct edge_reader *reader, const struct spw_origin *origin,
 			struct text header)
 {
@@ -120,7 +124,7 @@ int edge_reader_open(struct edge_reader *reader, spw_call *call, struct edge_for
 	return SPW_OK;
 }
 
-/* As spreadsheets write it. A quote that is unbalanced or doubled yields an empty field. */
+/* A quote that is unbalanced or doubled yields an empty field, which split_row() refuses. */
 static struct text take_quoted_field(struct text *rest)
 {
 	struct text field = { rest->start + 1, rest->end };

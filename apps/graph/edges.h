@@ -33,8 +33,8 @@ struct edge_reader {
 	spw_call *call;
 	struct edge_format format;
 	const char *at, *end;
-	const char *header;  /* the line to skip, if the block has it */
-	char separator;      /* a space for any blanks; 0 if each line must tell */
+	const char *header;  /* the line to skip, or NULL if it is not in this block */
+	char separator;      /* ' ' for any blanks; 0 if it is found anew on each line */
 	int64_t wide_lines;  /* with further columns */
 	int64_t comma_lines; /* like "a, b" */
 };

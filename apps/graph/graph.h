@@ -18,13 +18,4 @@ struct graph {
 
 int graph_read(const struct invocation *invocation, struct edge_format format, struct graph *graph);
 
-/* In an array of a value for each number, what stands where there is no node. */
-#define NO_NODE (-1.0)
-
-/*
- * Turns such arrays, one for each block, into a record of text for each node. They come
- * in the order of the numbers if those are the names, and else in that of the names.
- */
-spw_dataset *graph_label(const struct graph *graph, spw_dataset *values);
-
 #endif

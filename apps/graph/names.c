@@ -10,8 +10,10 @@
 
 #include "apps/graph/rows.h"
 
+#include <assert.h>
+
 enum {
-	/* Step 3 can hold a number for each, even if it resumes with the least memory. */
+	/* Step 3 holds a number for each alias, even if it resumes with the smallest budget. */
 	MOST_ALIASES = 1 << 19,
 	EDGES_PER_PARTITION = 1 << 20,
 	MOST_PARTITIONS = 4096,
@@ -83,17 +85,17 @@ static spw_dataset *select_tagged(spw_dataset *mixed, uint8_t tag)
 
 struct slot {
 	uint32_t check; /* bits of the hash that did not choose the slot */
-	uint32_t end;   /* of a spelling, where its name starts; 0 if the slot is free */
+	uint32_t end;   /* the offset of the name, after its spelling; 0 if the slot is free */
 };
 
-/* Followed by the name. */
+/* In `spellings`, this precedes each name. */
 struct spelling {
 	uint32_t alias, size;
 };
 
 struct chunk {
 	uint64_t id;
-	uint32_t started; /* chunks of this partition */
+	uint32_t started; /* how many chunks this partition has started */
 	uint32_t aliases;
 	struct slot *slots; /* at most half full */
 	size_t slot_count;
@@ -132,7 +134,7 @@ static int emit_edges(spw_call *call)
 	return emit_tagged(call, BY_CHUNK, spw_bytes(&chunk->id, sizeof(chunk->id)), edges);
 }
 
-/* A file and an offset would not tell chunks apart, since a file may be named twice. */
+/* The id is the partition and a count. A file and offset would repeat if a file is named twice. */
 static int start_chunk(spw_call *call, struct chunk *chunk)
 {
 	int result = emit_edges(call);
@@ -186,6 +188,8 @@ static int find_alias(spw_call *call, struct chunk *chunk, struct spw_slice name
 		if (spelling.size == name.size && memcmp(known, name.data, name.size) == 0)
 			return SPW_OK;
 	}
+	assert(chunk->aliases < chunk->slot_count / 2);
+	assert(chunk->used + sizeof(spelling) + name.size <= chunk->capacity);
 	*alias = chunk->aliases++;
 	spelling = (struct spelling){ *alias, (uint32_t)name.size };
 	memcpy(chunk->spellings + chunk->used, &spelling, sizeof(spelling));
@@ -308,7 +312,10 @@ static int emit_name(spw_call *call, struct spw_slice name, uint32_t number)
 	return SPW_OK;
 }
 
-/* Partitions take turns at the numbers. A hash fills them evenly, which leaves few gaps. */
+/*
+ * Of P partitions, partition p hands out p, p + P, p + 2P and so on. The hash gives each about as
+ * many names, so few numbers stay unused.
+ */
 static int number_name(spw_call *call, struct spw_slice name, spw_values *mentions)
 {
 	const struct numbering *numbering = spw_config(call);
@@ -402,7 +409,7 @@ static spw_dataset *store_for_two(spw_dataset *dataset)
 {
 	spw_dataset *stored = spw_cache(dataset);
 
-	/* It need not be kept once both its readers are done. */
+	/* Releasing a cached dataset lets the engine delete it once both readers are done. */
 	spw_release(spw_retain(stored));
 	return spw_retain(stored);
 }

@@ -5,8 +5,9 @@
 #include "apps/graph/edges.h"
 
 /*
- * Returns the `edges` edges of `text` as row packers emit them. The numbers depend on
- * the edges alone. `names` gets a record for each node: its block, and an entry.
+ * Numbers the nodes of `text`, which has `edges` edges, and returns the edges packed as in rows.h.
+ * The numbers depend on the edges alone. `names` gets a record for each node, whose key is the
+ * node's block and whose value is an entry.
  */
 spw_dataset *number_names(spw_dataset *text, struct edge_format format, uint64_t edges,
 			  spw_dataset **names);

@@ -1,4 +1,10 @@
-/* apps/graph/pagerank.c - the rank of every node in a graph. */
+/*
+ * apps/graph/pagerank.c - the rank of every node in a graph.
+ *
+ * graph.h reads the edges and numbers the nodes, tiles.h lays the edges out for fast sweeps,
+ * ranks.h iterates, and labels.h puts the names back.
+ */
+#include "apps/graph/labels.h"
 #include "apps/graph/ranks.h"
 
 #include <ctype.h>

@@ -12,6 +12,9 @@
  */
 #include "apps/graph/ranks.h"
 
+#include "apps/graph/labels.h"
+
+#include <assert.h>
 #include <math.h>
 
 #define NODES "nodes"
@@ -39,8 +42,8 @@ struct sweep {
 	uint64_t *sums; /* for each number in the stripe */
 	spw_iterator *shares;
 	uint32_t blocks_read;
-	struct summary total; /* of those */
-	uint64_t *sent;       /* the shares of the last of them, in fixed point */
+	struct summary total; /* of the blocks that have been read */
+	uint64_t *sent;       /* the shares of the last block read, in fixed point */
 };
 
 static const void *shares_of(struct spw_slice value)
@@ -79,10 +82,12 @@ static uint64_t *sums_of(spw_call *call, uint32_t block)
 	const struct rules *rules = spw_config(call);
 	const struct sweep *sweep = spw_state(call);
 
+	assert(block >= stripe_start(call, &rules->layout));
+	assert(block < stripe_end(call, &rules->layout));
 	return sweep->sums + (size_t)(block - stripe_start(call, &rules->layout)) * BLOCK_NODES;
 }
 
-/* Writes the new shares of a block's `size` nodes, and sums their ranks up. */
+/* Writes the new shares of a block's `size` numbers, and their summary. */
 typedef int block_fn(spw_call *call, const uint64_t *sums, const void *degrees, size_t size,
 		     void *shares, struct summary *summary);
 
@@ -204,7 +209,7 @@ static void send_shares(uint64_t *restrict sums, const uint64_t *restrict sent, 
 	for (size_t i = 0; i < tile.count; i++) {
 		uint32_t edge = u32_at(tile.edges, i);
 
-		/* Targets ascend, but too unevenly for the processor to run ahead by itself. */
+		/* Targets ascend, but too unevenly for the hardware's prefetcher. */
 		__builtin_prefetch(sums + (edge >> BLOCK_BITS) + PREFETCH_DISTANCE, 1);
 		sums[edge >> BLOCK_BITS] += sent[edge % BLOCK_NODES];
 	}
@@ -218,6 +223,8 @@ static int sweep_tile(spw_call *call, struct spw_slice key, struct spw_slice val
 
 	if (!tile_of(key, value, &tile))
 		return SPW_OK;
+	/* Tiles come in the order of their sources, so no earlier block is needed again. */
+	assert(tile.source_block + 1 >= sweep->blocks_read);
 	if (tile.source_block >= sweep->blocks_read)
 		result = load_source(call, tile.source_block);
 	if (result == SPW_OK)
@@ -323,7 +330,7 @@ static int emit_ranks(spw_call *call, const struct spw_record *shares,
 
 /* The plan */
 
-/* Takes over `shares`, of which the start has none. */
+/* Takes over `shares`, which is NULL for the sweep that starts. */
 static spw_dataset *plan_sweep(const struct tiling *tiling, const struct rules *rules,
 			       spw_dataset *shares, bool starts)
 {
@@ -365,7 +372,7 @@ static int flag_unsettled(spw_call *call, struct spw_slice key, struct spw_slice
 	return summary.unsettled > 0 ? spw_emit(call, key, spw_bytes(NULL, 0)) : SPW_OK;
 }
 
-/* An action's result is recorded, so a resumed job needs no old shares to get this far. */
+/* A resumed job replays this action's recorded result, so it needs no deleted shares for it. */
 static int count_unsettled_blocks(spw_dataset *shares, uint64_t *count)
 {
 	return spw_count(spw_flat_map(spw_retain(shares), flag_unsettled, NULL), count);

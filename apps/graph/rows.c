@@ -1,5 +1,7 @@
 #include "apps/graph/rows.h"
 
+#include <assert.h>
+
 enum { SPAN_TAG, ROW_TAG };
 
 static int emit_row(spw_call *call, uint32_t block, struct spw_slice edges)
@@ -18,6 +20,7 @@ int row_packer_add(spw_call *call, struct row_packer *packer, const struct numbe
 	uint64_t *entries;
 	int result;
 
+	assert(count <= BUCKETS_BATCH);
 	buckets->deliver = emit_row;
 	buckets->item_size = ROW_EDGE_SIZE;
 	result = buckets_make_room(call, buckets);
@@ -27,7 +30,7 @@ int row_packer_add(spw_call *call, struct row_packer *packer, const struct numbe
 	for (size_t i = 0; i < count; i++) {
 		struct numbered_edge edge = edges[i];
 
-		/* The source's high half falls where the bucket belongs. */
+		/* The top 16 bits are the source's block, which is the entry's bucket. */
 		entries[i] = (uint64_t)edge.source << 32 | edge.target;
 		span = greatest(span, greatest(edge.source, edge.target) + 1);
 	}
@@ -38,7 +41,7 @@ int row_packer_add(spw_call *call, struct row_packer *packer, const struct numbe
 
 int row_packer_finish(spw_call *call, struct row_packer *packer)
 {
-	/* A prefix and a fixed width keep it apart from the rows' keys. */
+	/* Big-endian and complemented, so that the greatest span sorts first. */
 	uint64_t descending = __builtin_bswap64(UINT32_MAX + UINT64_C(1) - packer->span);
 	uint8_t key[1 + sizeof(descending)] = { SPAN_TAG };
 	int result = buckets_flush(call, &packer->buckets);

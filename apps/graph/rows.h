@@ -22,10 +22,13 @@ struct row_packer {
 int row_packer_add(spw_call *call, struct row_packer *packer, const struct numbered_edge *edges,
 		   size_t count);
 
-/* Emits the rest, and the span as a record that has a longer key and sorts before all rows. */
+/*
+ * Emits the remaining rows, and one record with the span. Such records have longer keys than rows
+ * and sort before them, the greatest span first.
+ */
 int row_packer_finish(spw_call *call, struct row_packer *packer);
 
-/* Sorts what packers have emitted, and finds a number above all of theirs: 0 for no edges. */
+/* Sorts what the packers have emitted, and finds the graph's span, which is 0 without edges. */
 int rows_gather(spw_dataset *packed, spw_dataset **rows, uint64_t *span);
 
 #endif

@@ -2,16 +2,21 @@
 
 #include "apps/graph/rows.h"
 
+#include <assert.h>
+
 /*
- * A key is a tag, a source's block and a target's. Degrees travel with the tiles, ahead
- * of them, and name their block twice.
+ * A key is a tag, the source's block and the target's block. A block's degrees go through the same
+ * shuffle, with that block in both positions, and their tag sorts them before the stripe's tiles.
  */
 enum { DEGREES_TAG, TILE_TAG, TILE_KEY_SIZE = 1 + 2 * BLOCK_KEY_SIZE };
 
-/* A stripe reads every node's value, so one for the sake of more tasks needs this much work. */
+/*
+ * More stripes give more tasks, but each stripe reads every node's value. So unless memory demands
+ * more, there is one stripe for every four edges that a number has on average.
+ */
 enum { EDGES_PER_NUMBER_AND_STRIPE = 4, LEAST_STRIPES = 2 };
 
-/* Of a target's place, the leading bits by which a tile is ordered. */
+/* A tile's edges are ordered by this many leading bits of their target's place. */
 enum { ORDER_BITS = 10 };
 
 struct cutter {
@@ -28,8 +33,8 @@ static void put_key(uint8_t *key, uint8_t tag, uint32_t source_block, uint32_t t
 }
 
 /*
- * A source's values stay in the cache for all its tiles, but each tile's sums come from
- * memory. With the edges roughly in the order of their targets, they come as a stream.
+ * In a sweep, a source block's values stay in the cache, but each tile's sums are fetched from
+ * memory. With the edges roughly in the order of their targets, those fetches are sequential.
  */
 static void order_by_target(uint8_t *ordered, const void *edges, size_t count)
 {
@@ -204,6 +209,7 @@ static struct layout choose_layout(const struct graph *graph, uint64_t allowance
 	uint64_t fitting = greatest(allowance / 2 / (BLOCK_NODES * sizeof(uint64_t)), 1);
 	uint64_t stripes = divide_up(graph->edges, graph->span * EDGES_PER_NUMBER_AND_STRIPE);
 
+	assert(blocks <= MOST_BLOCKS);
 	stripes = greatest(greatest(stripes, LEAST_STRIPES), divide_up(blocks, fitting));
 	return (struct layout){ graph->span, (uint32_t)blocks,
 				(uint32_t)divide_up(blocks, stripes) };
@@ -238,8 +244,9 @@ static struct tiling plan_tiles(const struct graph *graph, struct layout layout)
 }
 
 /*
- * An action's result is recorded, so this one tells what the job's first start could
- * allow. Staying within that, a start with more memory finds its finished iterations.
+ * The layout depends on the memory, and a different layout would discard finished iterations. So an
+ * action measures the allowance: a resumed job gets that action's recorded result, and keeps its
+ * layout unless it now has less memory.
  */
 int tile_graph(spw_job *job, const struct graph *graph, struct tiling *tiling)
 {
@@ -250,6 +257,7 @@ int tile_graph(spw_job *job, const struct graph *graph, struct tiling *tiling)
 
 	if (result != SPW_OK)
 		return result;
+	assert(graph->edges > 0 && graph->span > 0);
 	allowance = least((uint64_t)spw_value_int(first.value), spw_job_allowance(job));
 	*tiling = plan_tiles(graph, choose_layout(graph, allowance));
 	return SPW_OK;

@@ -27,17 +27,17 @@ struct tiling {
 
 struct tile {
 	uint32_t source_block, target_block;
-	const void *edges; /* each has the target's place in its high half, and the source's */
+	const void *edges; /* 32 bits each: the target's place above the source's */
 	size_t count;
 };
 
 /* For a graph with edges. Takes over its rows; both datasets are cached. */
 int tile_graph(spw_job *job, const struct graph *graph, struct tiling *tiling);
 
-/* False for a record that is no tile, and is to be passed over. */
+/* Returns false for the records of degrees that lie among the tiles. */
 bool tile_of(struct spw_slice key, struct spw_slice value, struct tile *tile);
 
-/* The stripe of a call that sees whole partitions. */
+/* The first block of the call's stripe, and the block after its last. */
 
 static inline uint32_t stripe_start(const spw_call *call, const struct layout *layout)
 {

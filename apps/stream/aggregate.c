@@ -1,8 +1,12 @@
 /*
- * Every aggregator is a sum of counts. The key is the partition, "Type:id", and for most
- * types the value as an item; the engine's own combiner adds up the counts of equal items.
- * A group then has its items in order, so that none is held in memory and a sum of doubles
- * does not depend on the tasks.
+ * apps/stream/aggregate.c - every aggregator as a sum of counts.
+ *
+ * A mapper's pair becomes a record whose value is a count, and whose key has three fields: the
+ * partition, "Type:id", and an *item*, which is the mapper's value. The engine's combiner adds up
+ * the counts of equal items. LongValueSum needs no item: its value is the count.
+ *
+ * A group is the first two fields, and its items arrive sorted. So a minimum or maximum is the
+ * first item, no item is held in memory, and a sum of doubles does not depend on the tasks.
  */
 #include "apps/stream/aggregate.h"
 
@@ -10,6 +14,7 @@
 #include "apps/stream/java.h"
 #include "apps/stream/streaming.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -34,7 +39,7 @@ static const char *const names[AGGREGATORS] = {
 	"StringValueMax", "StringValueMin", "UniqValueCount", "ValueHistogram",
 };
 
-/* Takes "Type:" off the key. AGGREGATORS if there is no such type. */
+/* Takes "Type:" off the key. Returns AGGREGATORS if there is no such type. */
 static enum aggregator take_type(struct spw_slice *key)
 {
 	const char *text = key->data;
@@ -111,10 +116,10 @@ int aggregate_emit(spw_call *call, struct spw_record pair)
 	return SPW_OK;
 }
 
-/* One group. Each of its items comes once, with its count. */
+/* A cursor over the items of one group. Each comes once, with its count. */
 struct items {
 	spw_values *values;
-	size_t key_size; /* before the item */
+	size_t key_size; /* of the fields before the item */
 	struct spw_slice item;
 	int64_t count;
 };
@@ -143,7 +148,10 @@ static double sum_doubles(struct items *items)
 	return (double)sum;
 }
 
-/* The count that has `rank` smaller ones, found by narrowing its range in each pass. */
+/*
+ * Returns the count that would stand at index `rank` if the counts were sorted. They may not fit in
+ * memory, so each pass over the items makes a histogram and narrows the range to one bucket.
+ */
 static int64_t select_count(struct items *items, uint64_t rank, int64_t least, int64_t most)
 {
 	enum { BUCKETS = 256 };
@@ -236,6 +244,7 @@ static int aggregate_group(spw_call *call, struct spw_slice key, spw_values *val
 	if (result < 0)
 		return result;
 	type = take_type(&row.key);
+	assert(type != AGGREGATORS);
 	if (type == DOUBLE_SUM)
 		java_format_double(text, sum_doubles(&items));
 	else if (type == HISTOGRAM)

@@ -1,11 +1,12 @@
 #include "apps/stream/combiner.h"
 
+#include <assert.h>
 #include <endian.h>
 
 enum { MOST_HELD = 64 << 20 };
 
 struct entry {
-	uint64_t prefix; /* of the sort key, as a number */
+	uint64_t prefix; /* the first bytes of the sort key, as a big-endian number */
 	uint32_t offset; /* of the sort key, which the pair follows */
 	uint32_t sort_size, key_size, value_size;
 };
@@ -83,7 +84,7 @@ int combiner_flush(spw_call *call, struct combiner *combiner)
 	return result < 0 ? result : process_finish(&combiner->process);
 }
 
-/* The arrays have room to spare, and sorting copies half of the entries. */
+/* Only a third: the arrays grow ahead of their contents, and sorting copies half of the entries. */
 static size_t holding_limit(const spw_call *call)
 {
 	size_t limit = spw_allowance(call) / 3;
@@ -101,6 +102,7 @@ static void hold(struct combiner *combiner, struct spw_record pair)
 			       .key_size = (uint32_t)pair.key.size,
 			       .value_size = (uint32_t)pair.value.size };
 
+	assert(combiner->bytes.size + (size_t)(end - start) <= combiner->bytes.capacity);
 	memcpy(&entry.prefix, start,
 	       entry.sort_size < sizeof(entry.prefix) ? entry.sort_size : sizeof(entry.prefix));
 	entry.prefix = be64toh(entry.prefix);

@@ -8,14 +8,14 @@
 #define SPILLWAY_STREAM_COMBINER_H
 
 #include "apps/common/scratch.h"
-#include "apps/stream/task.h"
+#include "apps/stream/process.h"
 
-/* All zero is empty. Only its process needs releasing. */
+/* A combiner that is all zero is empty. Only its process needs to be released. */
 struct combiner {
 	struct process process;
-	struct scratch bytes;
-	struct scratch entries;
-	struct scratch spare; /* for sorting them */
+	struct scratch bytes;   /* for each pair: its sort key, key and value */
+	struct scratch entries; /* where each pair lies in `bytes` */
+	struct scratch spare;   /* room for sorting the entries */
 };
 
 int combiner_add(spw_call *call, struct combiner *combiner, struct spw_record pair);

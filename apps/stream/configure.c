@@ -1,4 +1,5 @@
 /* apps/stream/configure.c - what a job's flags and properties mean. */
+#include "apps/stream/problem.h"
 #include "apps/stream/properties.h"
 #include "apps/stream/shipping.h"
 #include "apps/stream/streaming.h"
@@ -22,7 +23,7 @@ static uint32_t at_most_32_bits(int64_t number)
 	return number < UINT32_MAX ? (uint32_t)number : UINT32_MAX;
 }
 
-/* Hadoop reads no escapes, but whoever writes \t means a tab. */
+/* Hadoop takes \t as two characters, but a user who writes it means a tab. */
 static struct spw_slice read_separator(struct property_reader *reader, const char *name)
 {
 	const char *text = property_text(reader, name, "\t");

@@ -77,7 +77,7 @@ static inline char *put_bytes(char *out, struct spw_slice bytes)
 	return out + bytes.size;
 }
 
-/* Emits a line of a part file, as a key. */
+/* Emits a record whose key is the pair as a line of a part file. */
 static inline int emit_joined(spw_call *call, struct spw_record pair, struct spw_slice separator)
 {
 	size_t size = pair.key.size + separator.size + pair.value.size;

@@ -83,14 +83,3 @@ void list_release(struct list *list)
 	free((void *)list->items);
 	*list = (struct list){ 0 };
 }
-
-const char *problem(const char *format, ...)
-{
-	static char message[1024];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
-	return message;
-}

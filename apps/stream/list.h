@@ -4,9 +4,7 @@
 
 #include <spillway.h>
 
-#define OUT_OF_MEMORY "out of memory"
-
-/* All zero is empty. Once it has items, a NULL follows them. */
+/* A list that is all zero is empty. In any other, a NULL follows the items, as in argv. */
 struct list {
 	char **items;
 	size_t count;
@@ -23,8 +21,5 @@ const char *list_lookup(const struct list *list, const char *name);
 uint64_t list_hash(const struct list *list, uint64_t seed);
 
 void list_release(struct list *list);
-
-/* Formats what is wrong with the command line. Valid until the next call. */
-const char *problem(const char *format, ...) SPW_PRINTF(1, 2);
 
 #endif

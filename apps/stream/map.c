@@ -76,7 +76,7 @@ static int map_block(spw_call *call, struct spw_slice block, struct spw_slice no
 	struct process *mapper = &((struct map_state *)spw_state(call))->mapper;
 	struct lines lines = lines_of(block);
 
-	/* Nearly always, the mapper is to read just what the file holds. */
+	/* In the usual case the mapper reads the lines unchanged, so the block goes whole. */
 	if (has_mapper() && !streaming.map.sends_keys && streaming.input.key_fields == 0 &&
 	    !lines.has_returns && block.size > 0 && lines.end[-1] == '\n')
 		return process_write(mapper, block);

@@ -2,8 +2,9 @@
 
 #include "apps/sort_keys/encode.h"
 #include "apps/stream/lines.h"
-#include "apps/stream/list.h"
+#include "apps/stream/problem.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <utf8proc.h>
 
@@ -67,7 +68,7 @@ const char *key_specs_parse(const char *options, struct key_specs *specs)
 	return wrong;
 }
 
-/* Java's bytes have a sign. */
+/* Java's bytes are signed, and its hash depends on that. */
 static uint32_t hash_bytes(uint32_t hash, struct spw_slice text)
 {
 	const int8_t *bytes = text.data;
@@ -145,7 +146,7 @@ char *order_encode(const struct order *order, char *out, struct spw_slice key)
 		struct spw_slice field = key_locate(spec, order->separator, key);
 		bool present = field.data != (const char *)key.data + key.size;
 
-		/* An absent field comes before every number, and blanks start no number. */
+		/* In Hadoop an absent field sorts first, and a leading blank makes a number 0. */
 		if (spec->flags & KEY_NUMERIC) {
 			*out++ = (char)(spec->flags & KEY_REVERSE ? !present : present);
 			if (field.size > 0 && key_is_blank(*(const uint8_t *)field.data))
@@ -183,5 +184,6 @@ uint32_t leading_partition(spw_call *call, struct spw_slice key, uint32_t partit
 	int64_t partition = 0;
 
 	spw_key_get_int(&key, &partition);
+	assert(partition >= 0 && partition < partitions);
 	return (uint32_t)partition;
 }

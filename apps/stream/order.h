@@ -19,7 +19,7 @@ struct key_specs {
 enum partitioner {
 	BY_BYTES,       /* HashPartitioner on text */
 	BY_KEY_FIELDS,  /* KeyFieldBasedPartitioner */
-	BY_JAVA_STRING, /* the same without options */
+	BY_JAVA_STRING, /* KeyFieldBasedPartitioner without options */
 	BY_NUMBER,      /* HashPartitioner on a line's offset */
 };
 
@@ -28,7 +28,7 @@ struct order {
 	enum partitioner partitioner;
 	struct spw_slice separator; /* of a key's fields */
 	struct key_specs partition_by;
-	struct key_specs sort_by; /* none is byte order */
+	struct key_specs sort_by; /* with none, keys compare as bytes */
 };
 
 /* Reads options such as "-n -k2,2r -k 1". Returns what is wrong, or NULL. */
@@ -36,11 +36,14 @@ const char *key_specs_parse(const char *options, struct key_specs *specs);
 
 uint32_t order_partition(const struct order *order, struct spw_slice key);
 
-/* Writes bytes that compare as the comparator would have the key, and returns their end. */
+/*
+ * Writes a sort key, whose byte order is the comparator's order of `key`, and returns its end.
+ * It takes at most order_bound() bytes.
+ */
 char *order_encode(const struct order *order, char *out, struct spw_slice key);
 size_t order_bound(const struct order *order, struct spw_slice key);
 
-/* Emits a pair for the shuffle, and takes it back. */
+/* Emits a pair for the shuffle. order_restore() turns the shuffled record into the pair again. */
 int order_emit(spw_call *call, const struct order *order, struct spw_record pair);
 
 static inline struct spw_record order_restore(const struct order *order, struct spw_record record)
@@ -56,7 +59,7 @@ static inline struct spw_record order_restore(const struct order *order, struct 
 				    { key + key_size, record.value.size - (size_t)key_size } };
 }
 
-/* For keys that start with their partition, as an integer field. */
+/* A partitioner for keys that start with their partition, as an integer field. */
 spw_partition_fn leading_partition;
 
 #endif

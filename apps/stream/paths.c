@@ -1,5 +1,7 @@
 #include "apps/stream/paths.h"
 
+#include "apps/stream/problem.h"
+
 #include <glob.h>
 #include <stdlib.h>
 #include <unistd.h>

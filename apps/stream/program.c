@@ -1,5 +1,6 @@
 #include "apps/stream/program.h"
 
+#include "apps/stream/problem.h"
 #include "apps/stream/shipping.h"
 
 #include <ctype.h>
@@ -16,7 +17,7 @@
 /* A program's file. */
 struct executable {
 	char path[PATH_MAX];
-	char name[PATH_MAX]; /* that starts it from the task's directory */
+	char name[PATH_MAX]; /* by which the task's directory reaches it */
 	char head[256];      /* its first line */
 };
 
@@ -109,7 +110,7 @@ static const char *refuse_missing(const char *word)
 	return problem("the program %s is not shipped, on PATH or in the current directory", word);
 }
 
-/* A program that may be run but not read is no script. */
+/* A script must be readable to run, so an unreadable program is taken for a binary. */
 static void read_head(struct executable *executable)
 {
 	FILE *file = fopen(executable->path, "re");
@@ -204,7 +205,7 @@ static const char *resolve(struct program *program, const struct list *words, st
 	program->identity = list_hash(&program->arguments, 0);
 	wrong = access(found.path, R_OK) == 0 ? hash_contents(found.path, &program->identity)
 					      : NULL;
-	/* An interpreter may itself be a script on PATH, which picks a version. */
+	/* A script on PATH may be an interpreter's wrapper, such as pyenv's `python`. */
 	if (!wrong && (is_binary(&found) || !strchr(found.name, '/')))
 		wrong = adopt_script(program, program->arguments.items + first_word + 1, shipped);
 	return wrong;

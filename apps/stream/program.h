@@ -5,11 +5,11 @@
 #include "apps/stream/list.h"
 
 struct program {
-	struct list arguments; /* none if pairs pass as they are */
-	uint64_t identity;     /* of those, and of its script even if that is not shipped */
+	struct list arguments; /* empty if there is no program, and pairs pass unchanged */
+	uint64_t identity;     /* a hash of the arguments and the script, shipped or not */
 };
 
-/* May ship a script that the command line did not. Returns what is wrong, or NULL. */
+/* Finds the program, and may add its script to `shipped`. Returns what is wrong, or NULL. */
 const char *program_prepare(struct program *program, const char *text, struct list *shipped);
 
 #endif

@@ -1,6 +1,7 @@
 #include "apps/stream/properties.h"
 
 #include "apps/cli/options.h"
+#include "apps/stream/problem.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -58,7 +59,7 @@ static const struct renaming *find_renaming(struct spw_slice name)
 	return NULL;
 }
 
-/* Each property of Hadoop's that takes a class, and that is honoured, has two names. */
+/* For a name that is not in `renamings`, which lists every class property that is supported. */
 static bool takes_other_class(const char *name, size_t size)
 {
 	static const char ending[] = ".class";

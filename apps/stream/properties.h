@@ -4,7 +4,7 @@
 
 #include "apps/stream/list.h"
 
-/* Those that several files name, or that have had another name. */
+/* The properties that several files use, or that had another name in older Hadoops. */
 #define MAP_COUNT "mapreduce.job.maps"
 #define REDUCE_COUNT "mapreduce.job.reduces"
 #define LEAST_SPLIT "mapreduce.input.fileinputformat.split.minsize"
@@ -26,7 +26,7 @@
 /* Takes NAME=VALUE, with a name old or new. Returns what is wrong, or NULL. */
 const char *property_define(struct list *properties, const char *definition);
 
-/* Adds a variable under each name of a property. False when out of memory. */
+/* Adds a variable under the property's name, and under its old name. False when out of memory. */
 bool property_export(struct list *variables, const char *name, const char *format, ...)
 	SPW_PRINTF(3, 4);
 
@@ -42,8 +42,8 @@ int64_t property_number(struct property_reader *reader, const char *name, int64_
 			int64_t least);
 
 /*
- * The index of the value in `choices`, which ends with NULL; 0 if it has none. A class of
- * Hadoop's matches by its last name, as most are in two packages.
+ * Returns the index of the value in `choices`, which ends with NULL, or 0 if the property is unset.
+ * A class of Hadoop's matches without its package, since most exist in two packages.
  */
 unsigned property_choice(struct property_reader *reader, const char *name,
 			 const char *const *choices);

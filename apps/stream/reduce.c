@@ -1,7 +1,7 @@
 /* apps/stream/reduce.c - sorted pairs through the reducer, and on to the part files. */
 #include "apps/cli/console.h"
 #include "apps/stream/aggregate.h"
-#include "apps/stream/task.h"
+#include "apps/stream/process.h"
 
 #include <inttypes.h>
 
@@ -71,7 +71,7 @@ static int reduce_group(spw_call *call, struct spw_slice key, spw_values *values
 	return result;
 }
 
-/* As in Hadoop, nothing but the exit status is kept of a reducer that got no pairs. */
+/* As in Hadoop, if a reducer got no pairs, its output and counters are dropped. */
 static int reduce_end(spw_call *call)
 {
 	struct reduce_state *state = spw_state(call);

@@ -1,6 +1,7 @@
 #include "apps/stream/shipping.h"
 
 #include "apps/stream/paths.h"
+#include "apps/stream/problem.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +13,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A small file is read to identify it, and copied for each task. Others are not. */
+/*
+ * A small file is identified by its contents, and each task gets a copy. A large one is identified
+ * by its size and times, and each task gets a symbolic link.
+ */
 enum { SMALL_FILE_SIZE = 1 << 20 };
 
 static bool is_small_file(const struct stat *status)
@@ -50,7 +54,7 @@ const char *shipping_add(struct list *shipped, const char *entry)
 	return add_as(shipped, alias ? alias + 1 : basename(path), path);
 }
 
-/* False with errno set. */
+/* Sets errno if it returns false. */
 static bool hash_file(const char *path, const struct stat *status, uint64_t *hash)
 {
 	const int64_t stamp[] = { status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
@@ -88,7 +92,7 @@ const char *hash_contents(const char *path, uint64_t *hash)
 	if (!tree)
 		return problem("%s: %s", path, strerror(errno));
 	while (!wrong && (entry = fts_read(tree))) {
-		/* Running the job writes there, which must not make it another job. */
+		/* A Python mapper writes this folder, which must not change the job's identity. */
 		if (strcmp(entry->fts_name, "__pycache__") == 0)
 			fts_set(tree, entry, FTS_SKIP);
 		if (entry->fts_info == FTS_F)
@@ -112,7 +116,7 @@ const char *shipping_hash(const struct list *shipped, uint64_t *hash)
 	return wrong;
 }
 
-/* The copy is executable, as any shipped file is in Hadoop. False with errno set. */
+/* The copy is executable, as any shipped file is in Hadoop. Sets errno if it returns false. */
 static bool copy_file(const char *from, const char *to)
 {
 	int source = open(from, O_RDONLY | O_CLOEXEC);

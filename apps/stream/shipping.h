@@ -14,7 +14,7 @@ const char *shipping_add(struct list *shipped, const char *entry);
 /* Adds what a file or a directory holds to a hash. Returns what is wrong, or NULL. */
 const char *hash_contents(const char *path, uint64_t *hash);
 
-/* The same for all the files, with their names. */
+/* Likewise for every shipped file, with its name. */
 const char *shipping_hash(const struct list *shipped, uint64_t *hash);
 
 /* Makes the task's directory and fills it. With nothing shipped, the path is NULL. */

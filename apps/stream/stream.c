@@ -2,6 +2,7 @@
 #include "apps/cli/command.h"
 #include "apps/cli/console.h"
 #include "apps/stream/paths.h"
+#include "apps/stream/problem.h"
 #include "apps/stream/properties.h"
 #include "apps/stream/shipping.h"
 #include "apps/stream/streaming.h"
@@ -179,7 +180,7 @@ static void list_counters(const spw_job *job)
 		console_say("counter %s=%" PRId64, counter.name, counter.value);
 }
 
-/* False if there is no such file. */
+/* Returns whether the output had a file of that name. */
 static bool remove_if_empty(struct invocation *invocation, const char *name)
 {
 	char path[PATH_MAX];

@@ -1,8 +1,15 @@
 /*
  * apps/stream/streaming.h - a Hadoop Streaming job.
  *
- * The command line alone fixes it, so tasks read it as a global. What they depend on is
- * hashed into their configuration, and so into the identity of their work.
+ * stream.c collects the flags, and configure.c works out from them the `streaming` below. The
+ * plan then has two stages: map.c pipes each split of a file through the mapper and the combiner,
+ * and reduce.c pipes each sorted partition through the reducer.
+ *
+ * Invariants:
+ *  - `streaming` depends on the command line alone, and never changes once it is configured. So
+ *    tasks read it as a global, on a cluster's nodes too.
+ *  - The engine cannot see globals. So whatever in `streaming` affects a stage's output is hashed
+ *    into that stage's configuration, or a changed job would reuse stale work.
  */
 #ifndef SPILLWAY_STREAM_STREAMING_H
 #define SPILLWAY_STREAM_STREAMING_H
@@ -11,7 +18,7 @@
 #include "apps/stream/order.h"
 #include "apps/stream/program.h"
 
-/* The flags. Those that only set a property are among the properties. */
+/* The command line. A flag that only sets a property, as -partitioner does, is in `properties`. */
 struct streaming_flags {
 	struct list properties;
 	struct list variables; /* of -cmdenv */
@@ -21,12 +28,12 @@ struct streaming_flags {
 	bool quiet;
 };
 
-/* How the mapper or the reducer is spoken to. A combiner is spoken to as a reducer. */
+/* The lines that a program reads and prints. A combiner uses the reducer's protocol. */
 struct protocol {
 	bool sends_keys, sends_values;
-	struct spw_slice joiner; /* between them; empty unless both are sent */
+	struct spw_slice joiner; /* between key and value; empty unless both are sent */
 	struct line_format printed;
-	struct spw_slice saved_joiner; /* for what it prints, in a part file */
+	struct spw_slice saved_joiner; /* between key and value in a part file */
 	uint32_t attempts;
 };
 
@@ -51,12 +58,12 @@ struct streaming {
 	const char *reporter_prefix;
 	double timeout;
 	bool ignores_status;
-	uint64_t identity; /* of all but the programs */
+	uint64_t identity; /* a hash of the properties, variables and shipped files */
 };
 
 extern struct streaming streaming;
 
-/* Works out the rest from the flags. Returns what is wrong, or NULL. */
+/* Fills in `streaming` from its flags. Returns what is wrong, or NULL. */
 const char *streaming_configure(void);
 
 /* The stages. The last one's keys are the lines of the part files. */

@@ -1,4 +1,4 @@
-/* apps/stream/task.h - running a job's programs: their directory, variables and reports. */
+/* apps/stream/task.h - what the programs of one map or reduce task share. */
 #ifndef SPILLWAY_STREAM_TASK_H
 #define SPILLWAY_STREAM_TASK_H
 
@@ -6,37 +6,17 @@
 
 #include <time.h>
 
-/* The first member of the state of any function that runs a program. */
+/* A function that runs a program has this first in its state, so spw_state() finds it. */
 struct task {
 	bool maps;
-	bool muted; /* its counters are thrown away */
-	const char *directory;
+	bool muted;            /* the counters that its programs report are thrown away */
+	const char *directory; /* holds the shipped files; NULL if there are none */
 	struct list environment;
-	time_t status_shown;
+	time_t status_shown; /* when a status report was last printed */
 };
 
-/* One program at work. All zero is none. */
-struct process {
-	spw_child *child;
-	const struct protocol *protocol;
-	size_t pending_size;
-	char pending[16 << 10]; /* gathers short lines, to spare calls */
-};
-
+/* Builds the environment and the directory. */
 int task_begin(spw_call *call, bool maps);
 void task_release(spw_call *call);
-
-int process_start(spw_call *call, struct process *process, const struct program *program,
-		  const struct protocol *protocol, spw_text_fn *on_output);
-
-/* Sends bytes as they are. */
-int process_write(struct process *process, struct spw_slice bytes);
-
-/* Sends a pair as a line. */
-int process_send(struct process *process, struct spw_record pair);
-
-/* Takes the rest of its output and judges its exit. Then it may be started again. */
-int process_finish(struct process *process);
-void process_release(struct process *process);
 
 #endif

@@ -310,6 +310,10 @@ class EdgeListTest(RankTest):
             "commas": (plain.replace(b"\t", b","),),
             "quotes": (joined(b'"%s","%s"' % edge for edge in edges),),
             "windows": (BOM + plain.replace(b"\n", b"\r\n"),),
+            "CRLF converted twice": (
+                (b"# c\n\nfrom\tto\n" + plain).replace(b"\n", b"\r\r\n"),
+                "--header",
+            ),
             "no last newline": (plain[:-1],),
             "comments": (b"# a, b\n\n% c\n" + plain.replace(b"\n", b"\n#\n\n", 9),),
             "long comments": (b"# and so on\n" * 9000 + plain.replace(b"\t", b","),),
