@@ -23,7 +23,7 @@ struct invocation {
 	uint32_t parts;     /* 0 for one file */
 	bool quiet;         /* no notices are wanted */
 	struct spw_save_options save;
-	int exit_status; /* of a job that succeeds, if its answer is no */
+	int exit_status; /* a job that succeeds may still set it, as `sort -c` does */
 };
 
 struct command {
@@ -56,7 +56,7 @@ struct command {
 /* Reads the operands as text. */
 spw_dataset *read_inputs(const struct invocation *invocation, enum spw_text_unit unit);
 
-/* Reads them as lines that keep every byte, and has the output's lines end as they do. */
+/* Reads the operands as lines that keep every byte. The output gets the same line end. */
 spw_dataset *read_exact_lines(struct invocation *invocation, bool nul_terminated);
 
 /* For a plan with actions before its save: puts their checkpoints beside the output. */

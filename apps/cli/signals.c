@@ -26,7 +26,7 @@ void die_by_signal(int number)
 	_exit(128 + number);
 }
 
-/* A job survives being killed anywhere, so one that is slow to stop is not waited for. */
+/* Ends a job that is slow to stop. That is safe, since a job survives a kill at any point. */
 static void stop_waiting(int number)
 {
 	static const char message[] = "\r" MESSAGE_PREFIX "stopped; " RESUME_ADVICE "\n";
@@ -49,7 +49,7 @@ static void cancel_job(int number)
 	alarm(GRACE_SECONDS);
 }
 
-/* Makes the write fail instead. Unlike SIG_IGN, programs that a job starts do not inherit it. */
+/* With this handler the write fails with an errno. SIG_IGN would pass to a job's programs. */
 static void carry_on(int number)
 {
 }

@@ -4,7 +4,7 @@
 
 #include <spillway.h>
 
-/* As the engine compares keys. */
+/* Compares in byte order, as the engine compares keys. */
 static inline int compare_bytes(struct spw_slice a, struct spw_slice b)
 {
 	int difference = memcmp(a.data, b.data, a.size < b.size ? a.size : b.size);

@@ -2,9 +2,10 @@
 #ifndef SPILLWAY_COMMON_SCRATCH_H
 #define SPILLWAY_COMMON_SCRATCH_H
 
+#include <assert.h>
 #include <spillway.h>
 
-/* Follows the room that was asked for, so that short strings move in whole words. */
+/* Spare bytes after the room that was asked for, so that code may copy in whole words. */
 enum { SCRATCH_PADDING = 16 };
 
 struct scratch {
@@ -28,14 +29,14 @@ static inline int scratch_reserve(spw_call *call, struct scratch *scratch, size_
 	return result;
 }
 
-/* Empties it, with room for `size` bytes. */
+/* Empties the scratch, and makes room for `size` bytes. */
 static inline int scratch_reset(spw_call *call, struct scratch *scratch, size_t size)
 {
 	scratch->size = 0;
 	return scratch_reserve(call, scratch, size);
 }
 
-/* Makes it `size` zeros. */
+/* Replaces the contents with `size` zeros. */
 static inline int scratch_zero(spw_call *call, struct scratch *scratch, size_t size)
 {
 	int result = scratch_reset(call, scratch, size);
@@ -55,6 +56,7 @@ static inline unsigned char *scratch_end(const struct scratch *scratch)
 static inline void scratch_end_at(struct scratch *scratch, const unsigned char *end)
 {
 	scratch->size = (size_t)(end - (unsigned char *)scratch->data);
+	assert(scratch->size <= scratch->capacity);
 }
 
 static inline int scratch_append(spw_call *call, struct scratch *scratch, struct spw_slice bytes)
@@ -68,7 +70,7 @@ static inline int scratch_append(spw_call *call, struct scratch *scratch, struct
 	return result;
 }
 
-/* Makes it a copy of `bytes`, which must lie elsewhere. */
+/* Replaces the contents with a copy of `bytes`, which must lie elsewhere. */
 static inline int scratch_assign(spw_call *call, struct scratch *scratch, struct spw_slice bytes)
 {
 	scratch->size = 0;

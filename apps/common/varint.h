@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_COMMON_VARINT_H
 #define SPILLWAY_COMMON_VARINT_H
 
+#include <assert.h>
 #include <spillway.h>
 
 static inline unsigned char *put_varint(unsigned char *to, uint64_t number)
@@ -16,6 +17,7 @@ static inline const unsigned char *take_bytes(struct spw_slice *from, size_t siz
 {
 	const unsigned char *bytes = from->data;
 
+	assert(size <= from->size);
 	*from = spw_bytes(bytes + size, from->size - size);
 	return bytes;
 }

@@ -6,8 +6,8 @@
 #include <spillway.h>
 
 /*
- * Always has a "state", which is "interrupted" where a job died while it ran. Facts that are
- * missing or damaged leave only that. NULL when out of memory.
+ * Returns an object that always has a "state": "interrupted" if the job died while it ran. If the
+ * facts are missing or damaged, it has nothing else. Returns NULL when out of memory.
  */
 json_t *facts_load(const struct spw_status *status);
 

@@ -1,14 +1,17 @@
 /*
- * All partitions are checked at once, and each is boiled down to its first record and
- * either its last or its first misplaced one. One task then checks what is left, in
- * which each record says how many lines it stands for.
+ * apps/sort/check.c - checks the order in two stages.
+ *
+ * The first checks all partitions in parallel. It reduces each to a summary of two records: its
+ * first line, and either its first misplaced line or its last line. The second is one task, which
+ * checks the summaries in order. Each record says how many lines it stands for, which gives the
+ * number of a misplaced line.
  */
 #include "apps/sort/check.h"
 
 struct progress {
-	struct scratch last; /* key */
+	struct scratch last; /* the key of the latest line */
 	uint64_t lines;
-	uint64_t reported; /* of those */
+	uint64_t reported; /* how many of the lines the emitted records stand for */
 };
 
 /* Starts the value of a summary's record. The line's own value follows. */
@@ -59,7 +62,7 @@ static int check_partition(spw_call *call, const struct spw_record *records, siz
 	return scratch_assign(call, &progress->last, last);
 }
 
-/* The last line is in order, so only its key is of any use. */
+/* The last line is not misplaced, so it is never printed, and its key is enough. */
 static int end_partition(spw_call *call)
 {
 	const struct progress *progress = spw_state(call);
@@ -68,7 +71,7 @@ static int end_partition(spw_call *call)
 	return progress->lines > progress->reported ? summarize(call, last, false) : SPW_OK;
 }
 
-/* Emits one key, if any: the number of the misplaced line, and the line. */
+/* For the first misplaced line, emits a key that holds its number and then the line. */
 static int check_summary(spw_call *call, struct spw_slice key, struct spw_slice value)
 {
 	const struct line_order *order = spw_config(call);

@@ -1,8 +1,9 @@
 /*
- * A merge of sorted files is their stable sort. If a file is not sorted after all, a line
- * that is out of place comes straight after the line before it, which was greater and
- * was taken. So any merge is a stable sort by each line's peak: the greatest key so far
- * in its file.
+ * apps/sort/merge.c - `sort -m` as a sort, with the same result even for unsorted files.
+ *
+ * A merge of sorted files is their stable sort. Where a file is not sorted, a merge takes the
+ * misplaced line straight after the greater line before it. So any merge is a stable sort by each
+ * line's *peak*: the greatest key so far in its file.
  *
  * A first pass finds the peak that each partition inherits. In the second, a line's key
  * becomes its peak, and its value is:
@@ -18,10 +19,10 @@ enum { AT_PEAK = -1 };
 struct climb {
 	struct scratch peak;
 	struct scratch encoded;
-	bool entered_file;
+	bool entered_file; /* a file starts in this partition */
 };
 
-/* A batch never spans two files. */
+/* Resets the peak at the start of a file. A batch never spans two files. */
 static int begin_batch(spw_call *call, struct climb *climb, struct spw_slice first_line)
 {
 	struct spw_origin origin;
@@ -34,7 +35,7 @@ static int begin_batch(spw_call *call, struct climb *climb, struct spw_slice fir
 	return result;
 }
 
-/* Encodes a line, and raises the peak to its key. Returns 1 if the peak is higher. */
+/* Encodes a line, and raises the peak to its key. Returns 1 if the key is below the peak. */
 static int climb_line(spw_call *call, struct climb *climb, struct spw_slice line,
 		      struct spw_record *record)
 {
@@ -74,7 +75,7 @@ static int emit_peak(spw_call *call)
 	return spw_emit_int(call, scratch_bytes(&climb->peak), climb->entered_file);
 }
 
-/* From the peak of each partition by itself to the one that it inherits. */
+/* Takes each partition's own peak in turn, and emits the peak that it inherits. */
 static int hand_peak_down(spw_call *call, struct spw_slice own, struct spw_slice entered_file)
 {
 	struct climb *climb = spw_state(call);
@@ -86,7 +87,7 @@ static int hand_peak_down(spw_call *call, struct spw_slice own, struct spw_slice
 	return result;
 }
 
-/* The second */
+/* The second pass */
 
 static int inherit_peak(spw_call *call)
 {
@@ -147,7 +148,7 @@ static void restore_key(struct spw_record *record)
 	*value = spw_bytes((const char *)value->data + size, value->size - (size_t)size);
 }
 
-/* A group starts with a line at its peak, which equals no line before it. */
+/* A group's first line is a new peak, so -u never has to look back into the previous group. */
 static int write_group(spw_call *call, struct spw_slice peak, spw_values *values)
 {
 	return line_order_write_group(call, peak, values, restore_key);

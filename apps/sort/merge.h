@@ -1,4 +1,4 @@
-/* apps/sort/merge.h - what taking the least of the files' next lines, again and again, gives. */
+/* apps/sort/merge.h - `sort -m`: repeatedly takes the least of the files' next lines. */
 #ifndef SPILLWAY_SORT_MERGE_H
 #define SPILLWAY_SORT_MERGE_H
 

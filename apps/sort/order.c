@@ -2,6 +2,8 @@
 
 #include "apps/sort_keys/encode.h"
 
+#include <assert.h>
+
 enum {
 	COUNT_WIDTH = 7,  /* as in `uniq -c` */
 	COUNT_BOUND = 21, /* twenty digits and a space */
@@ -11,10 +13,11 @@ const char *line_order_settle(struct line_order *order, uint32_t flags)
 {
 	const char *problem = NULL;
 
+	assert(order->key_count <= MOST_SORT_KEYS);
 	order->reverse = flags & KEY_REVERSE;
 	if (order->key_count == 0 && (flags & ~(uint32_t)KEY_REVERSE))
 		order->key_count = 1;
-	/* A key with any letter of its own takes none of the others. */
+	/* As in GNU sort, only a key without letters of its own takes the global ones. */
 	for (size_t i = 0; i < order->key_count && !problem; i++) {
 		if (order->keys[i].flags == 0)
 			order->keys[i].flags = flags;
@@ -41,7 +44,7 @@ static inline size_t locate_keys(const struct line_order *order, struct spw_slic
 	return bound + sizeof(int64_t);
 }
 
-/* The value follows the key. */
+/* Writes the record's key at `out`, and its value straight after. */
 static inline struct spw_record encode_line(uint8_t *out, const struct line_order *order,
 					    struct spw_slice line, const struct spw_slice *texts)
 {
@@ -115,7 +118,7 @@ int line_order_record(spw_call *call, const struct line_order *order, struct spw
 
 /* From records to lines */
 
-/* Still encoded, if it lies in the key of a reversed order. */
+/* Finds the line in its record. In the key of a reversed order, it is still encoded. */
 static struct spw_slice stored_line(const struct line_order *order, struct spw_record record)
 {
 	size_t start;
@@ -123,6 +126,7 @@ static struct spw_slice stored_line(const struct line_order *order, struct spw_r
 	if (order->stable)
 		return record.value;
 	start = order->key_count > 0 ? (size_t)spw_value_int(record.value) : 0;
+	assert(start <= record.key.size);
 	return spw_bytes((const char *)record.key.data + start, record.key.size - start);
 }
 
@@ -178,7 +182,7 @@ static int emit_counted(spw_call *call, const struct line_order *order, uint64_t
 	return emit_line(call, order, spw_bytes(text, width + 1), stored);
 }
 
-/* For one record of each line: a unique one, or one whose value is its count. */
+/* Takes one record for each distinct line. Unless the order is unique, its value is the count. */
 static int decode_counted(spw_call *call, const struct spw_record *records, size_t count)
 {
 	const struct line_order *order = spw_config(call);

@@ -39,15 +39,15 @@ static inline struct spw_closure line_order_closure(const struct line_order *ord
 /* Makes each line a record whose key compares as the line should. */
 spw_dataset *line_order_encode(spw_dataset *lines, const struct line_order *order);
 
-/* The same for one line. The record lies in `scratch` or in the line. */
+/* Encodes one line in the same way. The record lies in `scratch` or in the line. */
 int line_order_record(spw_call *call, const struct line_order *order, struct spw_slice line,
 		      struct scratch *scratch, struct spw_record *record);
 
-/* Emits `prefix` and the line of such a record, as a key. */
+/* Emits a key that is `prefix` and then the line of an encoded record. */
 int line_order_emit(spw_call *call, const struct line_order *order, struct spw_slice prefix,
 		    struct spw_record record);
 
-/* Gives back such a record, from one that was made of it. */
+/* For a caller that wrapped the encoded records for its shuffle: unwraps one, in place. */
 typedef void record_restorer(struct spw_record *record);
 
 /*
@@ -57,7 +57,7 @@ typedef void record_restorer(struct spw_record *record);
 int line_order_write_group(spw_call *call, struct spw_slice key, spw_values *values,
 			   record_restorer *restore);
 
-/* The sorted lines, and in `format` which part of each record to write. */
+/* Sorts the lines. `format` tells which part of each resulting record to write. */
 spw_dataset *line_order_sort(spw_dataset *lines, const struct line_order *order,
 			     enum spw_value_format *format);
 

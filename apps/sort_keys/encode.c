@@ -3,6 +3,8 @@
 #include "apps/sort_keys/number.h"
 #include "apps/sort_keys/version.h"
 
+#include <assert.h>
+
 enum {
 	FILTERS = KEY_FOLD_CASE | KEY_DICTIONARY | KEY_PRINTABLE,
 	NUMBERS = KEY_NUMERIC | KEY_GENERAL | KEY_HUMAN | KEY_MONTH,
@@ -24,7 +26,7 @@ static bool counts(uint32_t flags, uint8_t byte)
 	return !(flags & KEY_PRINTABLE) || (byte >= ' ' && byte <= '~');
 }
 
-/* Copies the bytes that count, as they count. */
+/* Copies the text without the bytes that -d or -i ignore, and in upper case under -f. */
 static struct spw_slice filter(uint8_t *out, uint32_t flags, struct spw_slice text)
 {
 	const uint8_t *bytes = text.data;
@@ -37,7 +39,7 @@ static struct spw_slice filter(uint8_t *out, uint32_t flags, struct spw_slice te
 	return spw_bytes(out, size);
 }
 
-/* From 1, or 0 for none. */
+/* Returns 1 to 12, or 0 if the text starts with no month's name. */
 static uint8_t month_of(struct spw_slice text)
 {
 	static const char names[] = "JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC";
@@ -71,9 +73,11 @@ size_t key_encode(void *out, uint32_t flags, struct spw_slice text)
 {
 	uint8_t *start = out;
 	uint8_t *end = start;
+	size_t bound = encoding_bound(flags, text.size);
 
+	/* The filtered text goes after the room for the encoding. */
 	if (flags & FILTERS)
-		text = filter(start + encoding_bound(flags, text.size), flags, text);
+		text = filter(start + bound, flags, text);
 	if (flags & KEY_NUMERIC)
 		end = key_put_decimal(start, text);
 	else if (flags & KEY_GENERAL)
@@ -88,7 +92,8 @@ size_t key_encode(void *out, uint32_t flags, struct spw_slice text)
 		return spw_key_put_string(out, text,
 					  flags & KEY_REVERSE ? SPW_DESCENDING : SPW_ASCENDING);
 
-	/* Since none is a prefix of another, inverting the bits reverses the order. */
+	assert((size_t)(end - start) <= bound);
+	/* No encoding is a prefix of another, so inverting the bits reverses the order. */
 	for (uint8_t *at = start; (flags & KEY_REVERSE) && at < end; at++)
 		*at = (uint8_t) ~*at;
 	return (size_t)(end - start);

@@ -10,7 +10,7 @@
 
 #include "apps/sort_keys/spec.h"
 
-/* The room that key_encode() needs for a text of this size, which is more than it leaves. */
+/* The room that key_encode() needs for a text of this size, including its working space. */
 size_t key_bound(uint32_t flags, size_t size);
 
 /* Writes `text` in the order of these flags, and returns the size. */

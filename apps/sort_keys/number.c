@@ -1,4 +1,4 @@
-/* Each is built of integer fields, negated for a negative number. */
+/* Each encoding is a series of integer fields, all negated if the number is negative. */
 #include "apps/sort_keys/number.h"
 
 #include "apps/sort_keys/spec.h"
@@ -6,15 +6,18 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Twice a number of this many digits fits a field, with room above for longer numbers' lengths. */
+/*
+ * A whole part is written in chunks of this many digits, which fit a field even when doubled. One
+ * with several chunks starts with ABOVE_CHUNKS plus its length, so it sorts after shorter ones.
+ */
 #define CHUNK_DIGITS 18
 #define ABOVE_CHUNKS (INT64_C(1) << 62)
 
 struct decimal {
 	int sign;             /* 1 or -1, even for zero */
-	const uint8_t *whole; /* less leading zeros */
+	const uint8_t *whole; /* without leading zeros */
 	size_t whole_size;
-	const uint8_t *fraction; /* less trailing zeros */
+	const uint8_t *fraction; /* without trailing zeros */
 	size_t fraction_size;
 	const uint8_t *end;
 };
@@ -63,7 +66,10 @@ static int64_t value_of(const uint8_t *digits, size_t size)
 	return value;
 }
 
-/* The whole part, and then each pair of decimals, is doubled to say whether more follows. */
+/*
+ * Writes the whole part, and then a byte for each pair of decimals. The last chunk and each pair
+ * are doubled, and their low bit says whether more decimals follow.
+ */
 static inline uint8_t *put_decimal(uint8_t *out, struct decimal number)
 {
 	const uint8_t *digits = number.whole;

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-/* Reads a count. One that is too large lies past the end of any line, as the largest does. */
+/* Reads a count. One that is too large becomes the largest: both lie past the end of any line. */
 static bool take_count(const char **text, uint32_t *count)
 {
 	const char *digits = *text + (**text == '+');

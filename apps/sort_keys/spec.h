@@ -11,8 +11,8 @@
 /* The letters of GNU sort. */
 enum key_flag {
 	KEY_REVERSE = 1 << 0,           /* r */
-	KEY_SKIP_START_BLANKS = 1 << 1, /* b, in the first position */
-	KEY_SKIP_END_BLANKS = 1 << 2,   /* b, in the second */
+	KEY_SKIP_START_BLANKS = 1 << 1, /* b, before the comma */
+	KEY_SKIP_END_BLANKS = 1 << 2,   /* b, after the comma */
 	KEY_FOLD_CASE = 1 << 3,         /* f */
 	KEY_DICTIONARY = 1 << 4,        /* d */
 	KEY_PRINTABLE = 1 << 5,         /* i */
@@ -25,14 +25,14 @@ enum key_flag {
 
 /* All zero is the whole line, in byte order. */
 struct key_spec {
-	uint32_t fields_before; /* the field in which the key starts */
-	uint32_t bytes_before;  /* the key, in that field */
+	uint32_t fields_before; /* fields to skip before the key starts */
+	uint32_t bytes_before;  /* bytes to skip after those fields */
 	uint32_t last_field;    /* from 1; 0 is the end of the line */
 	uint32_t last_byte;     /* from 1; 0 is the end of the field */
 	uint32_t flags;
 };
 
-/* The flag of a letter, or 0. That of `b` depends on where it stands, and is `blanks`. */
+/* Returns a letter's flag, or 0. For `b`, whose flag depends on its place, it returns `blanks`. */
 uint32_t key_flag_of(char letter, uint32_t blanks);
 
 /* Reads F[.C][LETTERS][,F[.C][LETTERS]]. Returns what is wrong, or NULL. */

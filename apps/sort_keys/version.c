@@ -5,6 +5,8 @@
  */
 #include "apps/sort_keys/version.h"
 
+#include <assert.h>
+
 enum { LETTERS = 26, DIGITS = 10 };
 
 enum rank {
@@ -15,7 +17,7 @@ enum rank {
 	RANK_OTHER = RANK_LOWER + LETTERS,
 };
 
-/* What comes before all else. */
+/* Names compare by their class before anything else. */
 enum name_class { NAME_EMPTY, NAME_DOT, NAME_DOT_DOT, NAME_HIDDEN, NAME_PLAIN };
 
 static bool is_letter(uint8_t byte)
@@ -23,11 +25,12 @@ static bool is_letter(uint8_t byte)
 	return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
 }
 
-/* Of a byte that is no digit. */
+/* The position of a byte in the order. It must not be a digit. */
 static uint8_t rank_of(uint8_t byte)
 {
 	int ranked_apart;
 
+	assert(!key_is_digit(byte));
 	if (byte == '~')
 		return RANK_TILDE;
 	if (is_letter(byte))
@@ -36,7 +39,10 @@ static uint8_t rank_of(uint8_t byte)
 	return (uint8_t)(RANK_OTHER + byte - ranked_apart);
 }
 
-/* A missing last number is zero. Only the first run can be empty, so an empty one ends them. */
+/*
+ * Writes each run of non-digits and the number after it, which is 0 if it is missing. Only the
+ * first run can be empty, so a later empty run marks the end.
+ */
 static uint8_t *put_runs(uint8_t *out, const uint8_t *at, const uint8_t *end)
 {
 	do {

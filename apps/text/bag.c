@@ -5,13 +5,14 @@
  */
 #include "apps/text/bag.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-/* These bound a bag, which keeps it far below the largest record of any budget. */
+/* A longer text is cut into several bags, so that each is far below the largest record. */
 enum { MOST_TOKENS = 16384, MOST_TEXT = 128 * 1024 };
 
 struct token {
-	uint64_t prefix; /* big-endian, filled with zeros */
+	uint64_t prefix; /* the first eight bytes, big-endian and padded with zeros */
 	uint32_t offset;
 	uint32_t size;
 };
@@ -29,7 +30,7 @@ static struct token token_of(const struct words *words, struct spw_slice word)
 	return token;
 }
 
-/* Compilers make a branch of the conditional operator. `condition` is 0 or 1. */
+/* Like ?:, which compilers would turn into a branch. `condition` is 0 or 1. */
 static inline size_t choose(size_t condition, size_t if_so, size_t if_not)
 {
 	return if_not ^ ((if_so ^ if_not) & -condition);
@@ -73,7 +74,7 @@ static void sort_by_prefix(struct token *tokens, struct token *spare, size_t cou
 	merge_halves(tokens, spare, count);
 }
 
-/* For tokens with the same prefix. */
+/* Compares two tokens whose prefixes are equal. */
 static int compare_tails(const void *first, const void *second, void *text)
 {
 	const struct token *a = first;
@@ -86,7 +87,7 @@ static int compare_tails(const void *first, const void *second, void *text)
 	return order != 0 ? order : (a->size > b->size) - (a->size < b->size);
 }
 
-/* Writes the entries for tokens with the same prefix. */
+/* Writes the entries for tokens with equal prefixes. Usually they are all one word. */
 static unsigned char *put_ties(unsigned char *to, struct token *tokens, size_t count, char *text)
 {
 	size_t same = 1;
@@ -118,6 +119,7 @@ static int emit_bag(spw_call *call, struct bag_maker *maker, size_t count, size_
 
 	if (result < 0)
 		return result;
+	assert(count <= MOST_TOKENS);
 	memcpy(tokens + count, tokens, count * sizeof(*tokens));
 	sort_by_prefix(tokens, tokens + count, count);
 	bag = mempcpy(room, key.data, key.size);

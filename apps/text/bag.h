@@ -25,7 +25,7 @@ static inline unsigned char *bag_put(unsigned char *to, struct bag_entry entry)
 	return put_varint(mempcpy(to, entry.term.data, entry.term.size), entry.count);
 }
 
-/* Takes the first entry off `bag`, unless that is empty. */
+/* Takes the first entry off `bag`. Returns false if the bag is empty. */
 static inline bool bag_take(struct spw_slice *bag, struct bag_entry *entry)
 {
 	if (bag->size == 0)
@@ -43,7 +43,7 @@ struct bag_maker {
 	struct scratch key;
 };
 
-/* Emits a bag under the name as a key field, or several if the text is long. */
+/* Emits the text's bag, or several if it is long. The key is `name`, as a string field. */
 int emit_bags(spw_call *call, struct bag_maker *maker, enum tokens tokens, struct spw_slice name,
 	      struct spw_slice text);
 

@@ -1,5 +1,7 @@
 #include "apps/text/block.h"
 
+#include <assert.h>
+
 /* Past this, more members cost more in cache misses than they save in passes over the side. */
 #define AMPLE_SIZE ((size_t)256 << 20)
 
@@ -11,7 +13,7 @@ struct place {
 	uint32_t vector_size;
 };
 
-/* Sorted into buckets by the term's high bits. There are as many buckets as postings. */
+/* A term of a member. The term's high bits choose among as many buckets as there are postings. */
 struct posting {
 	uint64_t term;
 	uint32_t member;
@@ -46,6 +48,7 @@ struct spw_record block_member(const struct block *block, size_t member)
 	const struct place *place = (const struct place *)block->places.data + member;
 	const char *key = (const char *)block->records.data + place->offset;
 
+	assert(member < block->count);
 	return (struct spw_record){ { key, place->key_size },
 				    { key + place->key_size, place->vector_size } };
 }
@@ -106,7 +109,10 @@ static int index_members(spw_call *call, struct block *block)
 	return result;
 }
 
-/* Adds the products with `value` to the scores. Returns how many members have one by now. */
+/*
+ * Adds the dot product of `value` and each member to that member's score. A member's first score
+ * appends it to `matched`, whose new length is returned.
+ */
 static size_t multiply(struct block *block, struct spw_slice value, size_t matched_count)
 {
 	const struct component *components = ((const struct vector *)value.data)->components;
@@ -140,6 +146,7 @@ static size_t multiply(struct block *block, struct spw_slice value, size_t match
 			scores[member] = score + (uint64_t)posting->weight * factor.weight;
 		}
 	}
+	assert(matched_count <= block->count);
 	return matched_count;
 }
 

@@ -10,7 +10,7 @@
 
 #include "apps/text/vectors.h"
 
-/* The score of a cosine of 1. */
+/* A score is a cosine in fixed point. This one stands for 1. */
 #define UNIT_SCORE (UNIT_WEIGHT * UNIT_WEIGHT)
 
 /* Starts zeroed. */
@@ -37,7 +37,7 @@ typedef int matches_fn(spw_call *call, const struct matches *matches);
 
 int block_add(spw_call *call, struct block *block, struct spw_slice key, struct spw_slice vector);
 
-/* Leaves the caller `bytes_per_member`, and an eighth of its allowance besides. */
+/* A full block still leaves the caller `bytes_per_member`, and an eighth of the allowance. */
 bool block_is_full(const spw_call *call, const struct block *block, size_t bytes_per_member);
 
 struct spw_record block_member(const struct block *block, size_t member);

@@ -1,26 +1,31 @@
 /*
  * apps/text/centroids.h - the two steps of spherical k-means.
  *
- * A centroid is a vector whose key is its cluster's number, as an integer field. Before
- * it is scaled to length one it is sums: for each term a record whose key is that field
- * and the term's eight bytes, and whose integer value is the weight. Documents' vectors
- * must be shortened ones, from divide_vectors().
+ * The first step assigns each document to its nearest centroid, and adds up each cluster's vectors.
+ * That gives *sums*: a record for each cluster and term, whose key is the cluster's number as an
+ * integer field and then the term's eight bytes, and whose value is the weight.
+ *
+ * The second step scales each cluster's sums to length one. That gives its *centroid*: a vector
+ * whose key is the cluster's number.
+ *
+ * Each document's vector must be a single record (see `shortens` in vectors.h), and the dataset
+ * must come from divide_vectors().
  */
 #ifndef SPILLWAY_TEXT_CENTROIDS_H
 #define SPILLWAY_TEXT_CENTROIDS_H
 
 #include "apps/text/block.h"
 
-/* Partitions that are worth a pass over the centroids each, for about that many postings. */
+/* Each partition costs a pass over the centroids, so `postings` decides how many are worthwhile. */
 spw_dataset *divide_vectors(spw_dataset *vectors, uint64_t postings);
 
-/* Adds up the vectors nearest to each centroid. One that is near to none is left out. */
+/* Adds up the vectors nearest to each centroid. One that shares no term is left out. */
 spw_dataset *cluster_sums(spw_dataset *vectors, spw_dataset *centroids);
 
-/* For each vector its key, and as an integer value its nearest cluster, or else 0. */
+/* Gives each vector's key the number of its nearest cluster, or 0 if it shares no term with any. */
 spw_dataset *cluster_labels(spw_dataset *vectors, spw_dataset *centroids);
 
-/* Takes sums that have one record for each key. */
+/* The second step. `sums` must have one record for each key. */
 spw_dataset *centroids_of(spw_dataset *sums);
 
 struct sum {

@@ -2,14 +2,16 @@
  * apps/text/corpus.c - joins bags with the vocabulary.
  *
  * If the vocabulary fits in memory, it is broadcast as a hash table and the bags stay
- * where they are. The table leaves out the terms of just one document, which in real text
- * are most. Otherwise the postings are shuffled to their terms and back.
+ * where they are. The table leaves out terms that occur in just one document, as most terms of
+ * real text do. If it does not fit, the postings are shuffled to their terms and back.
  */
 #include "apps/text/corpus.h"
 
+#include <assert.h>
+
 enum {
 	SLOTS_PER_TERM = 2,
-	OFFSET_BITS = 40, /* of a slot; the others are bits of the term's hash */
+	OFFSET_BITS = 40, /* a slot's low bits locate its entry; the rest are from the hash */
 	BROADCAST_PIECE = 32 * 1024,
 	LOOKUP_BATCH = 32,
 };
@@ -124,6 +126,7 @@ static int add_to_table(spw_call *call, struct spw_slice term, struct spw_slice 
 		slot = next_slot(slot, census);
 	slots[slot] = hash << OFFSET_BITS | table->size;
 	scratch_end_at(table, bag_put(scratch_end(table), entry));
+	assert(table->size <= census->table_size);
 	return SPW_OK;
 }
 
@@ -140,6 +143,7 @@ static int emit_table(spw_call *call)
 	return result;
 }
 
+/* Returns the term's document frequency, which is 1 for a term that the table leaves out. */
 static uint64_t look_up(struct spw_slice table, const struct census *census, struct spw_slice term,
 			uint64_t hash)
 {

@@ -7,13 +7,13 @@
 #include <math.h>
 
 struct corpus {
-	/* As from read_documents(), but the entries are for term_take(). */
+	/* As from read_documents(), but a frequency follows each entry: use term_take(). */
 	spw_dataset *bags;
 	uint64_t documents;
-	uint64_t postings;
+	uint64_t postings; /* pairs of a document and a term that it has */
 };
 
-/* Reads the input and counts its vocabulary, which takes an action. */
+/* Reads the input and counts its vocabulary, which runs an action. */
 int corpus_read(struct invocation *invocation, struct corpus *corpus);
 
 struct term {

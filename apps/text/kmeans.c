@@ -23,7 +23,10 @@ static int emit_hash(spw_call *call, struct spw_slice cluster, struct spw_slice 
 	return spw_emit_int(call, cluster, (int64_t)hash);
 }
 
-/* An action with a small result, which a resumed job replays without the centroids. */
+/*
+ * Hashes the centroids, to tell when they stop moving. A resumed job replays the recorded hash, and
+ * so needs no centroids of earlier iterations.
+ */
 static int fingerprint(spw_dataset *centroids, int64_t *hash)
 {
 	struct spw_slice total = { 0 };

@@ -1,12 +1,14 @@
 /*
  * apps/text/neighbours.c - keeps a heap of the best matches for each member of a block.
  *
- * A member that is only part of a vector cannot tell its best matches. It emits them all,
- * and a shuffle adds up the parts.
+ * A long vector spans several records, and each is a member with only a part of every score. Such a
+ * member keeps no heap: all its matches are emitted, and a shuffle adds up the parts.
  */
 #include "apps/text/neighbours.h"
 
-/* For more neighbours than this, every match is emitted as well. */
+#include <assert.h>
+
+/* If more neighbours than this are wanted, no member keeps a heap. */
 enum { LARGEST_HEAP = 1024 };
 
 struct neighbour {
@@ -58,7 +60,7 @@ static int emit_pair(spw_call *call, struct spw_slice name, struct spw_slice oth
 	return SPW_OK;
 }
 
-/* The floors stay, so a search can go on afterwards. */
+/* Emits the neighbours so far and frees their names. The floors stay, so the search can go on. */
 static int empty_heaps(spw_call *call, struct search *search)
 {
 	struct neighbour *neighbours = search->heaps.data;
@@ -86,6 +88,7 @@ static void admit(struct search *search, uint32_t member, struct neighbour neigh
 	uint64_t *floor = (uint64_t *)search->floors.data + member;
 	uint64_t needed;
 
+	assert(search->heap_size > 0 && neighbour.score >= *floor);
 	replace_worst(heap, search->heap_size, neighbour);
 	needed = (rounded_cosine(heap[0].score) + 1) * SCORE_STEP - SCORE_STEP / 2;
 	if (needed > *floor)

@@ -7,16 +7,16 @@
 enum { COSINE_DECIMALS = 7 };
 #define SCORE_STEP (UNIT_SCORE / 10000000)
 
-/* In units of the last decimal. Ranking by this lets cosines that look equal be ties. */
+/* The cosine in units of its last printed decimal. Cosines that print alike then rank as ties. */
 static inline uint64_t rounded_cosine(uint64_t score)
 {
 	return (score + SCORE_STEP / 2) / SCORE_STEP;
 }
 
 /*
- * Pairs of names, with their scores as integer values. They include each vector's `top`
- * nearest, of which the earlier wins a tie, and may include others. The vectors must come
- * in the order of their names. `tasks` is how many pieces to make of the work.
+ * Returns records whose key is two names and whose value is their score. For each vector they
+ * include its `top` nearest others, and may include more. In a tie the earlier name wins, so the
+ * vectors must come in the order of their names. The work is divided into `tasks` tasks.
  */
 spw_dataset *near_pairs(spw_dataset *vectors, uint64_t top, uint32_t tasks);
 

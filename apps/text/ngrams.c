@@ -1,5 +1,7 @@
 #include "apps/text/ngrams.h"
 
+#include <assert.h>
+
 static int emit_words(spw_call *call, struct words *words)
 {
 	struct spw_slice word;
@@ -10,7 +12,7 @@ static int emit_words(spw_call *call, struct words *words)
 	return result;
 }
 
-/* Words move up to close the gaps behind the cursor, which makes each run one slice. */
+/* Moves each word back to one space after the previous word, so that a run is one slice. */
 static int emit_runs(spw_call *call, struct words *words, size_t length)
 {
 	char *start = words->text.data;
@@ -38,6 +40,7 @@ int emit_ngrams(spw_call *call, struct words *words, enum tokens tokens, size_t 
 	size_t left = text.size;
 	int result = SPW_OK;
 
+	assert(length > 0);
 	if (length == 1) {
 		result = words_start(call, words, tokens, text);
 		return result < 0 ? result : emit_words(call, words);

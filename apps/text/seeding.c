@@ -1,15 +1,18 @@
 /*
  * apps/text/seeding.c - clusters a sample too finely, then merges the clusters.
  *
- * Texts are nearly all equally far apart, so even k-means++ often starts twice in one topic
- * and never in another, and iterating does not mend that. Many more starts miss no topic,
- * and their centroids, unlike single texts, show clearly which belong together.
+ * Texts are nearly all equally far apart. So even k-means++ often puts two starting centroids in
+ * one topic and none in another, and iterating does not mend that. With eight times as many
+ * *starts* as clusters, no topic is missed. After a few rounds their centroids, unlike single
+ * texts, show clearly which belong together, and the closest are merged until k remain.
  */
 #include "apps/text/seeding.h"
 
+#include <assert.h>
+
 enum {
 	STARTS_PER_CLUSTER = 8,
-	MOST_MERGED = 512, /* bounds the table of all their products */
+	MOST_MERGED = 512, /* the most starts to merge: a table holds the product of each pair */
 	DOCUMENTS_PER_START = 256,
 	SAMPLE_ROUNDS = 4,
 };
@@ -62,10 +65,10 @@ static spw_dataset *draw_starts(spw_dataset *sample, const struct spw_closure *c
 /* Merging */
 
 struct merger {
-	/* Of the clusters' sums, with the greater number first. 0 for a cluster that is gone. */
+	/* Dot products of the clusters' sums: see product(). A merged cluster's own is 0. */
 	double products[MOST_MERGED][MOST_MERGED];
 	int64_t merged_into[MOST_MERGED];
-	struct sum holders[MOST_MERGED]; /* of one term */
+	struct sum holders[MOST_MERGED]; /* the clusters that have the current term */
 };
 
 static int key_by_term(spw_call *call, struct spw_slice key, struct spw_slice value)
@@ -83,6 +86,7 @@ static int add_products(spw_call *call, struct spw_slice term, spw_values *sums)
 	struct spw_slice value;
 
 	for (size_t last = 0; spw_values_next(sums, &value); last++) {
+		assert(last < MOST_MERGED);
 		memcpy(&holders[last], value.data, sizeof(*holders));
 		for (size_t i = 0; i <= last; i++)
 			merger->products[holders[last].cluster][holders[i].cluster] +=
@@ -96,7 +100,10 @@ static double *product(struct merger *merger, size_t a, size_t b)
 	return a > b ? &merger->products[a][b] : &merger->products[b][a];
 }
 
-/* A cluster's sum is as long as its cosines add up to, so this is what k-means would lose. */
+/*
+ * k-means maximises the total of the cosines between documents and their centroids. For one cluster
+ * that total is the length of its sum. So this is how much merging two clusters would lose.
+ */
 static double merging_loss(struct merger *merger, size_t a, size_t b)
 {
 	double first = *product(merger, a, a);
@@ -122,6 +129,7 @@ static void merge_cheapest_pair(struct merger *merger, size_t starts)
 			}
 		}
 	}
+	assert(kept < gone);
 	*product(merger, kept, kept) +=
 		*product(merger, gone, gone) + 2 * *product(merger, kept, gone);
 	*product(merger, gone, gone) = 0;
@@ -145,7 +153,7 @@ static int merge_clusters(spw_call *call)
 		left += *product(merger, i, i) > 0;
 	for (; left > seeding->clusters; left--)
 		merge_cheapest_pair(merger, seeding->starts);
-	/* A cluster went into an earlier one, which has its number by then. */
+	/* A cluster is always merged into a lower one, which this loop has numbered already. */
 	for (size_t i = 0; i < seeding->starts; i++)
 		numbers[i] = *product(merger, i, i) > 0 ? numbered++ : numbers[numbers[i]];
 	return spw_emit(call, spw_string(""), spw_bytes(numbers, sizeof(merger->merged_into)));

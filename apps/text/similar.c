@@ -98,7 +98,7 @@ static int emit_nearest(spw_call *call, struct spw_slice name, spw_values *ranke
 
 static uint64_t most_frequent(const struct corpus *corpus)
 {
-	/* The nudge keeps 0.29 of 100 from being 28. */
+	/* In floating point 0.29 * 100 is just below 29, so the product is raised a little. */
 	uint64_t share = (uint64_t)(given.greatest_share * (double)corpus->documents * (1 + 1e-12));
 
 	return share < (uint64_t)given.most_documents ? share : (uint64_t)given.most_documents;

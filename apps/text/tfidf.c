@@ -13,7 +13,7 @@ struct weight_cell {
 
 struct row_writer {
 	struct scratch name;
-	/* Few pairs of count and frequency occur, so most weights have been written before. */
+	/* Few pairs of count and frequency occur, so this caches their weights as text. */
 	struct weight_cell weights[KEPT_WEIGHTS];
 };
 

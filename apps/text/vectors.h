@@ -18,10 +18,10 @@ struct __attribute__((packed)) component {
 	uint32_t weight; /* never 0 */
 };
 
-/* The value of a record. A long vector goes on in the next, which has the same key. */
+/* The value of a record. A long vector spans consecutive records with the same key. */
 struct __attribute__((packed)) vector {
-	bool starts;
-	bool ends;
+	bool starts; /* this is the vector's first record */
+	bool ends;   /* and this its last */
 	struct component components[];
 };
 
@@ -32,7 +32,7 @@ static inline size_t component_count(struct spw_slice vector)
 
 struct vector_writer {
 	struct spw_slice key;
-	double length; /* of the weights that will be added */
+	double length; /* the Euclidean length of all weights that will be added */
 	bool shortens; /* keeps the MOST_COMPONENTS heaviest, and so writes one record */
 	struct scratch vector;
 };
@@ -45,7 +45,7 @@ int vector_end(spw_call *call, struct vector_writer *writer);
 struct vector_options {
 	uint64_t most_frequent;  /* terms in more documents count as absent */
 	uint64_t least_frequent; /* terms in fewer count only towards the length */
-	uint64_t shortens;       /* as for the writer */
+	uint64_t shortens;       /* a bool, as in vector_writer; wide so that there is no padding */
 };
 
 /* The TF-IDF vector of every document, even an empty one, in the order of their names. */

@@ -15,7 +15,7 @@ typedef unsigned char lanes __attribute__((vector_size(16)));
 	(UTF8PROC_STABLE | UTF8PROC_COMPAT | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE)
 
 enum {
-	/* A long stretch is cut before a character that is no mark, or at last anywhere. */
+	/* Past the usual size, a stretch ends before any character but a combining mark. */
 	USUAL_STRETCH = 512,
 	LONGEST_STRETCH = 1024,
 	/* No character expands to more than six code points for each of its bytes. */
@@ -97,8 +97,8 @@ static bool is_letter_or_digit(utf8proc_category_t category)
 }
 
 /*
- * The size of the stretch that starts at `from`, and 0 for a byte that is not UTF-8. Folding
- * would delete a zero-width space, though it separates words, so that counts as one too.
+ * Returns the size of the stretch that starts at `from`, or 0 for a byte that is not UTF-8, which
+ * separates words. So does a zero-width space, since folding would delete it.
  */
 static size_t measure_stretch(const unsigned char *from, size_t size)
 {
@@ -157,7 +157,7 @@ static int fold(spw_call *call, struct words *words, const unsigned char *from, 
 		if (result < 0)
 			return result;
 		plain = fold_ascii(scratch_end(text), from + at, size - at);
-		/* An accent may follow the last plain letter. */
+		/* An accent may follow the last ASCII letter, and must be folded with it. */
 		if (plain > 0 && at + plain < size)
 			plain--;
 		text->size += plain;

@@ -21,7 +21,7 @@ struct words {
 
 int words_start(spw_call *call, struct words *words, enum tokens tokens, struct spw_slice text);
 
-/* The word lies in words->text, and so is followed by padding. */
+/* The word lies in words->text, so SCRATCH_PADDING bytes after it may be read. */
 static inline bool words_next(struct words *words, struct spw_slice *word)
 {
 	const uint64_t ones = UINT64_C(0x0101010101010101);
@@ -39,7 +39,7 @@ static inline bool words_next(struct words *words, struct spw_slice *word)
 
 		memcpy(&bytes, text + end, sizeof(bytes));
 		bytes ^= ones * ' ';
-		/* Exact up to the first space, which is all that is needed. */
+		/* Flags the bytes that were spaces. Only the first flag is sure to be right. */
 		spaces = (bytes - ones) & ~bytes & ones << 7;
 		if (spaces != 0)
 			break;
