@@ -114,6 +114,8 @@ formats_sources = \
 	formats/output/output.c \
 	formats/output/output.h \
 	formats/output/packed.c \
+	formats/output/publish.c \
+	formats/output/publish.h \
 	formats/output/staged.c \
 	formats/output/staging.c \
 	formats/output/staging.h \

@@ -1,37 +1,38 @@
 #include "formats/output/destination.h"
 
-#include <dirent.h>
+#include "formats/files/folder.h"
+#include "spill/fs/local.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define MOST_LINKS 40 /* as in the kernel */
 
-bool spw_link_read(const char *path, char text[PATH_MAX])
+int spw_link_read(struct spw_env *env, const char *path, char text[PATH_MAX])
 {
-	ssize_t length = readlink(path, text, PATH_MAX - 1);
+	int cause = spw_local_read_link(env, path, text);
 
-	text[length > 0 ? length : 0] = '\0';
-	return length > 0;
+	if (cause == EINVAL || cause == ENOENT || cause == ENOTDIR || cause == ENOTSUP)
+		return SPW_DONE;
+	return spw_io_result(env, cause, "examining", path);
 }
 
 bool spw_is_part_name(const char *name)
 {
-	const size_t prefix = strlen(SPW_PART_PREFIX);
-
-	if (strncmp(name, SPW_PART_PREFIX, prefix) == 0)
-		return strspn(name + prefix, "0123456789") >= SPW_PART_DIGITS;
+	if (spw_starts_with(name, SPW_PART_PREFIX))
+		return strspn(name + strlen(SPW_PART_PREFIX), "0123456789") >= SPW_PART_DIGITS;
 	return strcmp(name, SPW_SUCCESS_NAME) == 0;
 }
 
 static int check_part(struct spw_env *env, const char *path, const char *name, void *directory)
 {
-	struct stat status;
+	bool is_ours = spw_is_part_name(name) || strcmp(name, SPW_REPLACING_NAME) == 0;
+	struct spw_path_status status;
+	int rc = spw_path_examine(env, path, SPW_KEEP_LINKS, &status);
 
-	if (spw_is_part_name(name) && lstat(path, &status) == 0 && S_ISREG(status.st_mode))
-		return SPW_OK;
+	if (rc < 0 || (is_ours && status.kind == SPW_PATH_FILE))
+		return rc;
 	return spw_error_set(&env->error, SPW_EIO,
 			     "%s holds %s, which is not a part; move that or name another output",
 			     (const char *)directory, name);
@@ -42,135 +43,130 @@ int spw_parts_check(struct spw_env *env, const char *path)
 	return spw_entries_visit(env, path, check_part, (void *)path);
 }
 
-static int unwritable(struct spw_env *env, int number, const char *path)
+static int writing_result(struct spw_env *env, int cause, const char *path)
 {
-	return spw_error_system(&env->error, number, "writing %s", path);
+	return spw_io_result(env, cause, "writing", path);
 }
 
 /* Sets the target to `path`, with the links resolved in all but its last name. */
-static int place(struct spw_env *env, char *path, struct spw_target *target)
+static int place(struct spw_env *env, const char *path, struct spw_target *target)
 {
-	size_t length = strlen(path);
-	const char *directory = ".";
-	char *name;
+	struct spw_path_parts parts;
+	int cause = spw_path_split(path, &parts);
 
-	while (length > 1 && path[length - 1] == '/')
-		path[--length] = '\0';
-	name = strrchr(path, '/');
-	if (name != NULL) {
-		directory = name == path ? "/" : path;
-		*name++ = '\0';
-	} else {
-		name = path;
-	}
-	if (*name == '\0' || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+	if (cause == 0 && !spw_is_proper_name(parts.name))
 		return spw_error_set(&env->error, SPW_EINVAL,
-				     "an output cannot be \"%s\"; give it a name of its own", name);
-	if (realpath(directory, target->directory) == NULL)
-		return spw_error_system(&env->error, errno, "writing %s/%s", directory, name);
-	return spw_path_format(env, target->path, "%s/%s",
-			       strcmp(target->directory, "/") == 0 ? "" : target->directory, name);
+				     "an output cannot be \"%s\"; give it a name of its own",
+				     parts.name);
+	if (cause == 0)
+		cause = spw_local_resolve(env, parts.directory, target->directory);
+	if (cause == 0)
+		cause = spw_path_join(target->path, target->directory, parts.name);
+	return writing_result(env, cause, path);
 }
 
 /* /dev/stdout and /dev/fd/N lead to links that stand for descriptors, not for paths. */
-static bool names_descriptor(const struct spw_target *target)
+static int recognize_descriptor(struct spw_env *env, struct spw_target *target)
 {
 	char descriptors[PATH_MAX];
+	int cause = spw_local_resolve(env, "/proc/self/fd", descriptors);
 
-	return realpath("/proc/self/fd", descriptors) != NULL &&
-	       strcmp(target->directory, descriptors) == 0;
+	if (cause == 0 && strcmp(target->directory, descriptors) == 0)
+		target->descriptor = (int)strtol(strrchr(target->path, '/') + 1, NULL, 10);
+	return writing_result(env, cause == ENOENT ? 0 : cause, target->path);
 }
 
 /* Link by link, since the last may dangle. */
 static int follow_links(struct spw_env *env, const char *start, struct spw_target *target)
 {
-	char path[PATH_MAX];
 	char link[PATH_MAX];
-	int rc = spw_path_format(env, path, "%s", start);
+	char next[PATH_MAX];
+	int rc = place(env, start, target);
 
-	for (int links = 0; rc == SPW_OK; links++) {
-		rc = links <= MOST_LINKS ? place(env, path, target) : unwritable(env, ELOOP, start);
-		if (rc < 0 || !spw_link_read(target->path, link))
-			break;
-		if (names_descriptor(target)) {
-			target->descriptor = (int)strtol(strrchr(target->path, '/') + 1, NULL, 10);
-			break;
-		}
-		if (link[0] == '/')
-			rc = spw_path_format(env, path, "%s", link);
-		else
-			rc = spw_path_format(env, path, "%s/%s", target->directory, link);
+	for (int links = 0; rc == SPW_OK && links < MOST_LINKS; links++) {
+		rc = spw_link_read(env, target->path, link);
+		if (rc == SPW_OK)
+			rc = recognize_descriptor(env, target);
+		if (rc != SPW_OK || target->descriptor >= 0)
+			return rc < 0 ? rc : SPW_OK;
+		rc = writing_result(
+			env, spw_path_join(next, link[0] == '/' ? "" : target->directory, link),
+			start);
+		if (rc == SPW_OK)
+			rc = place(env, next, target);
 	}
-	return rc;
+	return rc < 0 ? rc : writing_result(env, ELOOP, start);
 }
 
-static bool is_mount_point(const char *path)
+static int check_access(struct spw_env *env, const char *path, int wanted)
 {
-	struct statx status;
-
-	return statx(AT_FDCWD, path, 0, 0, &status) == 0 &&
-	       (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+	return writing_result(env, spw_local_check_access(env, path, wanted), path);
 }
 
-/* In a directory like /tmp, only owners may replace. */
-static bool is_protected(const struct spw_target *target, const struct stat *old)
+/* In a sticky directory like /tmp, only the owner of a file or of the directory may replace it. */
+static int check_sticky(struct spw_env *env, const struct spw_target *target, uid_t owner)
 {
-	struct stat directory;
+	struct spw_path_status directory;
 	uid_t user = geteuid();
+	int rc;
 
-	return user != 0 && user != old->st_uid && stat(target->directory, &directory) == 0 &&
-	       (directory.st_mode & S_ISVTX) != 0 && user != directory.st_uid;
-}
-
-static int check_access(struct spw_env *env, const char *path, int mode)
-{
-	return faccessat(AT_FDCWD, path, mode, AT_EACCESS) == 0 ? SPW_OK
-								: unwritable(env, errno, path);
-}
-
-static int check_replaceable(struct spw_env *env, const struct spw_target *target, bool parts)
-{
-	struct stat old;
-	int rc = check_access(env, target->directory, R_OK | W_OK);
-
-	if (rc < 0)
+	if (user == 0 || user == owner)
+		return SPW_OK;
+	rc = spw_path_examine(env, target->directory, SPW_FOLLOW_LINKS, &directory);
+	if (rc < 0 || (directory.mode & S_ISVTX) == 0 || user == directory.owner)
 		return rc;
-	if (stat(target->path, &old) != 0)
-		return errno == ENOENT ? SPW_OK : unwritable(env, errno, target->path);
-	if (parts != S_ISDIR(old.st_mode))
-		return unwritable(env, parts ? ENOTDIR : EISDIR, target->path);
-	if (is_protected(target, &old))
-		return unwritable(env, EPERM, target->path);
-	if (is_mount_point(target->path))
+	return writing_result(env, EPERM, target->path);
+}
+
+static int check_directory(struct spw_env *env, const struct spw_target *target)
+{
+	if (spw_file_system_of(env, target->path)->rename == NULL)
+		return spw_error_set(
+			&env->error, SPW_EINVAL,
+			"%s is on a file system that cannot rename; name another output",
+			target->path);
+	return check_access(env, target->directory, R_OK | W_OK);
+}
+
+static int check_replaceable(struct spw_env *env, const struct spw_target *target,
+			     const struct spw_path_status *old, bool parts)
+{
+	int rc;
+
+	if (parts != (old->kind == SPW_PATH_DIRECTORY))
+		return writing_result(env, parts ? ENOTDIR : EISDIR, target->path);
+	if (spw_local_is_mount_point(env, target->path))
 		return spw_error_set(
 			&env->error, SPW_EIO,
 			"%s is a mount point and cannot be replaced; name another output",
 			target->path);
-	if (!parts)
-		return SPW_OK;
+	rc = check_sticky(env, target, old->owner);
+	if (rc < 0 || !parts)
+		return rc;
 	rc = check_access(env, target->path, W_OK);
 	return rc < 0 ? rc : spw_parts_check(env, target->path);
 }
 
-static int check_stream(struct spw_env *env, const struct spw_destination *destination, int fd)
+static int check_stream(struct spw_env *env, const struct spw_destination *destination,
+			struct spw_target *target)
 {
 	const char *name = destination->path != NULL ? destination->path : "standard output";
-	int flags;
 
+	target->stream = true;
 	if (destination->parts)
 		return spw_error_set(&env->error, SPW_EINVAL,
 				     "parts cannot be written to %s; name a directory", name);
-	if (fd < 0)
+	if (target->descriptor < 0)
 		return check_access(env, name, W_OK);
-	flags = fcntl(fd, F_GETFL);
-	return flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? unwritable(env, EBADF, name) : SPW_OK;
+	return writing_result(env, spw_local_is_writable(target->descriptor) ? 0 : EBADF, name);
 }
 
 int spw_destination_resolve(struct spw_env *env, const struct spw_destination *destination,
 			    struct spw_target *target)
 {
 	const char *path = destination->path;
-	struct stat status;
+	struct spw_path_status old;
+	int cause;
 	int rc;
 
 	*target = (struct spw_target){ .descriptor = path == NULL ? STDOUT_FILENO : -1 };
@@ -180,14 +176,20 @@ int spw_destination_resolve(struct spw_env *env, const struct spw_destination *d
 	rc = path != NULL ? follow_links(env, path, target) : SPW_OK;
 	if (rc < 0)
 		return rc;
-	target->stream =
-		path == NULL || target->descriptor >= 0 ||
-		(stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-	if (target->stream)
-		return check_stream(env, destination, target->descriptor);
-	if (!destination->parts && path[strlen(path) - 1] == '/')
-		return unwritable(env, EISDIR, path);
-	return check_replaceable(env, target, destination->parts);
+	if (path == NULL || target->descriptor >= 0)
+		return check_stream(env, destination, target);
+	/* By the given path: the link for another process's pipe holds no path to follow. */
+	cause = spw_try_examine(env, path, SPW_FOLLOW_LINKS, &old);
+	if (cause != 0 && cause != ENOENT)
+		return writing_result(env, cause, path);
+	if (cause == 0 && old.kind != SPW_PATH_FILE && old.kind != SPW_PATH_DIRECTORY)
+		return check_stream(env, destination, target);
+	if (!destination->parts && spw_ends_with(path, "/"))
+		return writing_result(env, EISDIR, path);
+	rc = check_directory(env, target);
+	if (rc < 0 || old.kind == SPW_PATH_ABSENT)
+		return rc;
+	return check_replaceable(env, target, &old, destination->parts);
 }
 
 int spw_destination_check(struct spw_env *env, const struct spw_destination *destination,

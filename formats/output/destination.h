@@ -24,10 +24,10 @@ int spw_destination_resolve(struct spw_env *env, const struct spw_destination *d
 /* True for _SUCCESS, and for a part with any suffix. */
 bool spw_is_part_name(const char *name);
 
-/* Fails if the directory holds anything else. */
+/* Fails if the directory holds a file that replacing its parts would lose. */
 int spw_parts_check(struct spw_env *env, const char *path);
 
-/* False unless `path` is a symbolic link. */
-bool spw_link_read(const char *path, char text[PATH_MAX]);
+/* SPW_DONE unless `path` is a symbolic link. */
+int spw_link_read(struct spw_env *env, const char *path, char text[PATH_MAX]);
 
 #endif

@@ -107,3 +107,29 @@ void spw_output_free(struct spw_output *output)
 	output->ops->release(output);
 	spw_delete(output->env, output);
 }
+
+/* A directory goes by its _SUCCESS, since some file systems touch a directory that they move. */
+int spw_output_examine(struct spw_env *env, const char *path, struct spw_output_identity *identity)
+{
+	struct spw_path_status status;
+	char success[PATH_MAX];
+	int rc = spw_path_examine(env, path, SPW_FOLLOW_LINKS, &status);
+
+	if (rc == SPW_OK && status.kind == SPW_PATH_DIRECTORY) {
+		rc = spw_path_format(env, success, "%s/" SPW_SUCCESS_NAME, path);
+		if (rc == SPW_OK)
+			rc = spw_path_examine(env, success, SPW_FOLLOW_LINKS, &status);
+	}
+	if (rc < 0)
+		return rc;
+	*identity = (struct spw_output_identity){ status.id.number, status.size,
+						  status.version.contents };
+	return status.kind != SPW_PATH_ABSENT ? SPW_OK : SPW_DONE;
+}
+
+bool spw_output_identify(const char *path, struct spw_output_identity *identity)
+{
+	struct spw_env env = { 0 };
+
+	return spw_output_examine(&env, path, identity) == SPW_OK;
+}

@@ -2,8 +2,8 @@
  * formats/output/output.h - an output that appears whole or not at all.
  *
  * It is staged as env->directory/TAG.staged, a file or a directory that holds the
- * directory of parts, and published by a rename. Where that would cross mounts, it is staged
- * beside the output under a hidden name, and TAG.staged is a symbolic link to it.
+ * directory of parts, and published by a rename. Where a rename from there will not do, it is
+ * staged beside the output under a hidden name, and TAG.staged is a symbolic link to it.
  * A stream (standard output, a pipe, a device) is written in place.
  *
  * Calls go: open, seek, then append, sync and next_part at will, finish, publish.
@@ -28,7 +28,7 @@ struct spw_destination {
 struct spw_output_identity {
 	uint64_t inode;
 	uint64_t size;
-	int64_t modified;
+	uint64_t version;
 };
 
 /*
@@ -73,14 +73,16 @@ struct spw_slice spw_output_carry(const struct spw_output *output);
 
 int spw_output_next_part(struct spw_output *output);
 
-/* Leaves the staged output complete and durable, with the mode of the one it will replace. */
+/* Leaves the staged output complete and durable, with the attributes of the one it replaces. */
 int spw_output_finish(struct spw_output *output, struct spw_output_identity *identity);
 int spw_output_publish(struct spw_output *output);
 
 /* Keeps what is staged. Accepts NULL. */
 void spw_output_free(struct spw_output *output);
 
-/* False if nothing is at `path`. */
+/* Tells the identity of the output at `path`. SPW_DONE if there is none. */
+int spw_output_examine(struct spw_env *env, const char *path, struct spw_output_identity *identity);
+/* The same, unseen by the fault hook. Prefer spw_output_examine(). */
 bool spw_output_identify(const char *path, struct spw_output_identity *identity);
 
 /* Removes the staged file or directory at `path`, or the link and what it leads to. */

@@ -1,10 +1,10 @@
 /*
  * formats/output/staged.c - writing the file, or the parts, of an output that is staged.
  *
- * A part is synced before the next one starts, and the names that are new follow the data.
+ * Invariant: a part is durable before the next one starts, and a file's bytes before its name.
  */
 #include "formats/output/kind.h"
-#include "formats/output/staging.h"
+#include "formats/output/publish.h"
 #include "spill/file_writer.h"
 
 #include <errno.h>
@@ -36,7 +36,7 @@ static int name_current(struct staged *staged, char path[PATH_MAX])
 static int open_current(struct staged *staged, uint64_t keep)
 {
 	char path[PATH_MAX];
-	struct stat status;
+	struct spw_path_status status;
 	int rc = name_current(staged, path);
 
 	if (rc < 0)
@@ -44,8 +44,12 @@ static int open_current(struct staged *staged, uint64_t keep)
 	staged->parts_synced = false;
 	if (keep == 0)
 		return spw_file_writer_open(&staged->writer, path, O_CREAT | O_TRUNC, 0);
-	if (stat(path, &status) != 0 || (uint64_t)status.st_size < keep)
+	/* Only a local file can be reopened to add to it. */
+	if (!spw_path_is_local(path))
 		return SPW_DONE;
+	rc = spw_path_examine(staged->output.env, path, SPW_FOLLOW_LINKS, &status);
+	if (rc < 0 || status.size < keep)
+		return rc < 0 ? rc : SPW_DONE;
 	rc = spw_file_writer_open(&staged->writer, path, 0, keep);
 	return rc < 0 ? rc : spw_file_truncate(staged->output.env, &staged->writer.file, keep);
 }
@@ -168,6 +172,8 @@ static int mark_success(struct staged *staged)
 		rc = spw_file_open(env, &file, path, O_WRONLY | O_CREAT);
 	if (rc == SPW_OK)
 		rc = spw_file_sync(env, &file);
+	if (rc == SPW_OK)
+		rc = spw_file_close(env, &file);
 	spw_file_release(env, &file);
 	return rc;
 }
@@ -184,14 +190,14 @@ static int staged_finish(struct spw_output *output, struct spw_output_identity *
 		rc = sync_names(staged);
 	if (rc == SPW_OK)
 		rc = spw_staging_inherit(&staged->staging);
-	if (rc == SPW_OK && !spw_output_identify(path, identity))
-		return spw_error_system(&output->env->error, errno, "examining %s", path);
-	return rc;
+	if (rc == SPW_OK)
+		rc = spw_output_examine(output->env, path, identity);
+	return rc == SPW_DONE ? spw_io_result(output->env, ENOENT, "examining", path) : rc;
 }
 
 static int staged_publish(struct spw_output *output)
 {
-	return spw_staging_publish(&((struct staged *)output)->staging);
+	return spw_publish(&((struct staged *)output)->staging);
 }
 
 static void staged_release(struct spw_output *output)

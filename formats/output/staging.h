@@ -1,9 +1,15 @@
 /*
- * formats/output/staging.h - where an output waits, and how it takes the place of the old one.
+ * formats/output/staging.h - where an output waits until it is complete.
  *
- * Parts wait one level down, in ROOT/parts. Publishing leaves the old output under that
- * name for a moment, so a witness beside it, named after the inode of the new one, keeps
- * a later start from taking one for the other.
+ * It waits in the work directory if a rename from there gives the same result as if it had been
+ * made in the target's directory. Otherwise it waits beside the target, under a hidden name.
+ *
+ * Invariants:
+ *  - Before anything is staged under a hidden name, a durable link in the work directory leads to
+ *    that name. So cleaning the work directory finds it after any crash.
+ *  - Parts wait one level down, in ROOT/parts. Publishing swaps that with the old output, so an
+ *    empty file in ROOT, the witness, is named after the inode of the new one. It keeps a later
+ *    start from taking the old parts for its own.
  */
 #ifndef SPW_FORMATS_OUTPUT_STAGING_H
 #define SPW_FORMATS_OUTPUT_STAGING_H
@@ -15,13 +21,13 @@ struct spw_staging {
 	struct spw_target target;
 	bool parts;
 	bool beside;          /* the root is beside the target, and the entry a link to it */
-	char entry[PATH_MAX]; /* TAG.staged */
+	char entry[PATH_MAX]; /* TAG.staged, in the work directory */
 	char root[PATH_MAX];
-	char path[PATH_MAX];  /* what will be renamed to the target */
+	char path[PATH_MAX];  /* what will be renamed to the target: the root, or ROOT/parts */
 	char aside[PATH_MAX]; /* for old parts, where directories cannot be exchanged */
 };
 
-/* Chooses the names, and changes nothing on disk. */
+/* Chooses the place. It leaves nothing on disk. */
 int spw_staging_init(struct spw_staging *staging, struct spw_env *env,
 		     const struct spw_target *target, bool parts, uint64_t tag);
 
@@ -34,9 +40,13 @@ int spw_staging_reopen(struct spw_staging *staging);
 /* Makes the names that lead to `path` durable. */
 int spw_staging_sync(struct spw_staging *staging);
 
-/* Durably gives it the mode of the target, if there is one, and its owner where allowed. */
+/* Durably gives it the target's mode, owner and extended attributes, as far as that is allowed. */
 int spw_staging_inherit(struct spw_staging *staging);
 
-int spw_staging_publish(struct spw_staging *staging);
+/* Frees the name `aside`, and links to it from the root, so that it is not forgotten. */
+int spw_staging_claim_aside(struct spw_staging *staging);
+
+/* Removes what is left after publishing: the old output, and the names that led to the new. */
+int spw_staging_clear(struct spw_staging *staging);
 
 #endif

@@ -6,39 +6,38 @@
  * processes, so it is never made non-blocking.
  */
 #include "formats/output/kind.h"
+#include "spill/fs/local.h"
 #include "spill/hash.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #define PIPE_SIZE (1 << 20) /* the most that Linux grants by default */
 #define LARGEST_WRITE (256 * SPW_KIB)
-#define WAIT_MILLISECONDS 100
-#define REOPEN_MILLISECONDS 10
-#define OPEN_FLAGS (O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+#define REOPEN_NANOSECONDS 10000000
+#define OPEN_FLAGS (O_WRONLY | O_NONBLOCK | O_NOCTTY)
 
 enum manner {
 	WRITE_FREELY, /* it never waits for a reader */
-	WRITE_SOCKET, /* which can be told not to, call by call */
+	WRITE_SOCKET, /* it can be told not to wait, call by call */
 	WRITE_WARILY, /* it may wait: write only the little that poll() promises room for */
 };
 
 struct stream {
 	struct spw_output output;
 	const char *name;
-	int fd;
-	bool owned;
+	struct spw_file file;
+	bool owned; /* the descriptor is ours to close, and not inherited */
 	enum manner manner;
 	struct spw_buffer buffer;
 	struct spw_hasher *hasher; /* of the `size` bytes appended since the last seek */
 	uint64_t size;
-	uint64_t sent;      /* more than `size` while it passes over what it has sent */
-	uint64_t sent_hash; /* valid meanwhile */
+	uint64_t sent;      /* above `size` after a seek, until the same bytes have come again */
+	uint64_t sent_hash; /* of those `sent` bytes, while they come again */
 };
 
 static int failure(struct stream *stream, int number)
@@ -62,30 +61,27 @@ static int check_cancelled(struct stream *stream)
 
 static int wait_for_room(struct stream *stream)
 {
-	struct pollfd wanted = { .fd = stream->fd, .events = POLLOUT };
 	int rc;
 
 	while ((rc = check_cancelled(stream)) == SPW_OK) {
-		int ready = poll(&wanted, 1, WAIT_MILLISECONDS);
+		int cause = spw_local_await_room(&stream->file);
 
-		if (ready > 0)
-			break;
-		if (ready < 0 && errno != EINTR)
-			return failure(stream, errno);
+		if (cause != EAGAIN)
+			return cause == 0 ? SPW_OK : failure(stream, cause);
 	}
 	return rc;
 }
 
-static ssize_t write_some(struct stream *stream, const uint8_t *data, size_t size)
+/* Returns 0 or an errno. */
+static int write_some(struct stream *stream, const uint8_t *data, size_t size, size_t *written)
 {
-	errno = spw_io_fault(stream->output.env, SPW_IO_WRITE, stream->name);
-	if (errno != 0)
-		return -1;
+	struct spw_env *env = stream->output.env;
+
 	if (stream->manner == WRITE_SOCKET)
-		return send(stream->fd, data, size, MSG_DONTWAIT);
+		return spw_local_write_socket(env, &stream->file, data, size, written);
 	if (stream->manner == WRITE_WARILY)
 		size = spw_min(size, PIPE_BUF);
-	return write(stream->fd, data, size);
+	return spw_local_write_stream(env, &stream->file, data, size, written);
 }
 
 static int write_all(struct stream *stream, const uint8_t *data, size_t size)
@@ -94,23 +90,22 @@ static int write_all(struct stream *stream, const uint8_t *data, size_t size)
 
 	while (size > 0) {
 		int rc = full || stream->manner == WRITE_WARILY ? wait_for_room(stream) : SPW_OK;
-		ssize_t written;
+		size_t written;
+		int cause;
 
 		if (rc < 0)
 			return rc;
-		written = write_some(stream, data, size);
-		if (written == 0)
-			return failure(stream, EIO);
-		if (written < 0 && errno != EAGAIN && errno != EINTR)
-			return failure(stream, errno);
-		full = written < (ssize_t)size;
-		if (written < 0)
-			continue;
-		spw_hasher_add(stream->hasher, data, (size_t)written);
-		stream->size += (size_t)written;
+		cause = write_some(stream, data, size, &written);
+		if (cause == 0 && written == 0)
+			cause = EIO;
+		if (cause != 0 && cause != EAGAIN)
+			return failure(stream, cause);
+		full = written < size;
+		spw_hasher_add(stream->hasher, data, written);
+		stream->size += written;
 		stream->sent = stream->size;
 		data += written;
-		size -= (size_t)written;
+		size -= written;
 	}
 	return SPW_OK;
 }
@@ -192,11 +187,9 @@ static int stream_finish(struct spw_output *output, struct spw_output_identity *
 static int stream_publish(struct spw_output *output)
 {
 	struct stream *stream = (struct stream *)output;
+	int cause = stream->owned ? spw_try_close(output->env, &stream->file) : 0;
 
-	if (!stream->owned)
-		return SPW_OK;
-	stream->owned = false;
-	return close(stream->fd) == 0 ? SPW_OK : failure(stream, errno);
+	return cause == 0 ? SPW_OK : failure(stream, cause);
 }
 
 static void stream_release(struct spw_output *output)
@@ -204,64 +197,59 @@ static void stream_release(struct spw_output *output)
 	struct stream *stream = (struct stream *)output;
 
 	if (stream->owned)
-		(void)close(stream->fd);
+		spw_file_release(output->env, &stream->file);
 	spw_hasher_free(output->env, stream->hasher);
 	spw_buffer_release(output->env, &stream->buffer);
 }
 
-/* A named pipe refuses to open until it has a reader. */
 static int open_by_name(struct stream *stream)
 {
-	struct stat status;
-	bool fifo = stat(stream->name, &status) == 0 && S_ISFIFO(status.st_mode);
-	int rc = SPW_OK;
+	const struct timespec pause = { .tv_nsec = REOPEN_NANOSECONDS };
+	struct spw_env *env = stream->output.env;
+	struct spw_path_status status;
+	int rc = spw_path_examine(env, stream->name, SPW_FOLLOW_LINKS, &status);
 
-	while (rc == SPW_OK && (stream->fd = open(stream->name, OPEN_FLAGS)) < 0) {
-		if (!fifo || errno != ENXIO)
-			return failure(stream, errno);
-		(void)poll(NULL, 0, REOPEN_MILLISECONDS);
+	stream->owned = true;
+	while (rc == SPW_OK) {
+		int cause = spw_try_open(env, &stream->file, stream->name, OPEN_FLAGS, 0);
+
+		/* A named pipe refuses to open until it has a reader. */
+		if (cause != ENXIO || status.kind != SPW_PATH_PIPE)
+			return cause == 0 ? SPW_OK : failure(stream, cause);
+		(void)nanosleep(&pause, NULL);
 		rc = check_cancelled(stream);
 	}
-	stream->owned = rc == SPW_OK;
 	return rc;
 }
 
 /* Opening a pipe anew gives it flags of our own. Another user's pipe does not allow that. */
 static bool reopen_pipe(struct stream *stream)
 {
+	struct spw_file file;
 	char path[32];
-	int fd;
 
-	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", stream->fd);
-	fd = spw_io_fault(stream->output.env, SPW_IO_OPEN, path) != 0 ? -1 : open(path, OPEN_FLAGS);
-	if (fd >= 0) {
-		stream->fd = fd;
-		stream->owned = true;
-	}
-	return fd >= 0;
+	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", stream->file.fd);
+	if (spw_try_open(stream->output.env, &file, path, OPEN_FLAGS, 0) != 0)
+		return false;
+	stream->file.fd = file.fd;
+	stream->owned = true;
+	return true;
 }
 
 static int adopt_descriptor(struct stream *stream, int fd)
 {
-	struct stat status;
+	struct spw_path_status status;
+	int rc;
 
-	stream->fd = fd;
-	if (fstat(fd, &status) != 0)
-		return failure(stream, errno);
-	if (S_ISSOCK(status.st_mode))
+	stream->file = (struct spw_file){ .path = stream->name, .fd = fd };
+	rc = spw_file_examine(stream->output.env, &stream->file, &status);
+	if (rc < 0)
+		return rc;
+	if (status.kind == SPW_PATH_SOCKET)
 		stream->manner = WRITE_SOCKET;
-	else if (S_ISFIFO(status.st_mode) ? !reopen_pipe(stream) : isatty(fd))
+	else if (status.kind == SPW_PATH_PIPE ? !reopen_pipe(stream) : isatty(fd))
 		stream->manner = WRITE_WARILY;
 	return SPW_OK;
-}
-
-/* So that the reader has something to do while we fetch more. */
-static void widen_pipe(int fd)
-{
-	int size = fcntl(fd, F_GETPIPE_SZ);
-
-	if (size > 0 && size < PIPE_SIZE)
-		(void)fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
 }
 
 int spw_stream_output_open(struct spw_output **output, const struct spw_output *base,
@@ -296,7 +284,8 @@ int spw_stream_output_open(struct spw_output **output, const struct spw_output *
 		return rc;
 	rc = target->descriptor >= 0 ? adopt_descriptor(stream, target->descriptor)
 				     : open_by_name(stream);
+	/* In a wider pipe the reader has something to do while we fetch more. */
 	if (rc == SPW_OK)
-		widen_pipe(stream->fd);
+		spw_file_widen_pipe(&stream->file, PIPE_SIZE);
 	return rc;
 }

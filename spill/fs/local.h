@@ -49,6 +49,13 @@ int spw_local_set_mode(struct spw_env *env, const char *path, mode_t mode);
 int spw_local_copy_attributes(struct spw_env *env, const char *from, struct spw_file *to);
 
 /*
+ * Tells whether a new file gets the same group and ACL in either directory. Directories that are
+ * not both local are never alike.
+ */
+int spw_local_compare_defaults(struct spw_env *env, const char *one, const char *other,
+			       bool *alike);
+
+/*
  * A directory with exactly this mode is shared with its group. If env->directory is, all
  * that the library makes directly in it is opened to the group too, whatever the umask.
  */

@@ -108,6 +108,46 @@ int spw_local_copy_attributes(struct spw_env *env, const char *from, struct spw_
 	return fsync(to->fd) == 0 || errno == EINVAL ? 0 : errno;
 }
 
+/* What a directory gives to new files */
+
+struct defaults {
+	gid_t group; /* -1 unless the directory is setgid */
+	size_t acl_size;
+	char acl[XATTR_SIZE_MAX];
+};
+
+static int read_defaults(struct spw_env *env, const char *directory, struct defaults *defaults)
+{
+	struct spw_path_status status;
+	int cause = spw_try_examine(env, directory, SPW_FOLLOW_LINKS, &status);
+	ssize_t size;
+
+	if (cause != 0)
+		return cause;
+	defaults->group = (status.mode & S_ISGID) != 0 ? status.group : (gid_t)-1;
+	size = getxattr(directory, DEFAULT_ACL, defaults->acl, sizeof(defaults->acl));
+	defaults->acl_size = size > 0 ? (size_t)size : 0;
+	return size >= 0 || errno == ENODATA ? 0 : unless_impossible(errno);
+}
+
+int spw_local_compare_defaults(struct spw_env *env, const char *one, const char *other, bool *alike)
+{
+	struct defaults first;
+	struct defaults second;
+	int cause;
+
+	*alike = false;
+	if (!spw_path_is_local(one) || !spw_path_is_local(other))
+		return 0;
+	cause = read_defaults(env, one, &first);
+	if (cause == 0)
+		cause = read_defaults(env, other, &second);
+	if (cause == 0)
+		*alike = first.group == second.group && first.acl_size == second.acl_size &&
+			 memcmp(first.acl, second.acl, first.acl_size) == 0;
+	return cause;
+}
+
 /* Sharing with a group */
 
 /*
@@ -123,7 +163,9 @@ static void share_by_default(const char *directory)
 		struct posix_acl_xattr_entry entries[3];
 	} acl = {
 		{ POSIX_ACL_XATTR_VERSION },
-		{ { ACL_USER_OBJ, all, no_id }, { ACL_GROUP_OBJ, all, no_id }, { ACL_OTHER, 0, no_id } },
+		{ { ACL_USER_OBJ, all, no_id },
+		  { ACL_GROUP_OBJ, all, no_id },
+		  { ACL_OTHER, 0, no_id } },
 	};
 
 	(void)lsetxattr(directory, DEFAULT_ACL, &acl, sizeof(acl), 0);

@@ -1,7 +1,9 @@
 /* Staged outputs. Each test works in "work" and publishes in "out". */
 #include "tests/formats/files.h"
 
+#include "formats/files/input.h"
 #include "formats/output/output.h"
+#include "spill/fs/local.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #define TAG 0xabcdef
 #define STAGED "work/0000000000abcdef.staged"
@@ -75,8 +78,10 @@ static struct spw_output *start(struct spw_env *env, const struct spw_destinatio
 static bool is_published(const char *path, struct spw_output_identity identity)
 {
 	struct spw_output_identity found;
+	struct spw_env env = { 0 };
 
-	return spw_output_identify(path, &found) && memcmp(&found, &identity, sizeof(found)) == 0;
+	return spw_output_examine(&env, path, &found) == SPW_OK &&
+	       memcmp(&found, &identity, sizeof(found)) == 0;
 }
 
 static void publish(struct spw_output *output, const char *path)
@@ -136,6 +141,69 @@ static void links_are_followed_and_mode_and_owner_kept(void **state)
 	assert_true(S_ISLNK(status_of("out/result").st_mode));
 	assert_int_equal(status_of("out/dangling").st_mode & ALLPERMS, 0662);
 	assert_int_equal(status_of("out/dangling").st_uid, owner);
+}
+
+static void a_setgid_folder_gives_its_group(void **state)
+{
+	if (chown("out", (uid_t)-1, NOBODY) != 0)
+		skip();
+	assert_ok(chmod("out", S_ISGID | 0775));
+	write_output(*state, (struct spw_destination){ .path = "out/file" }, "new");
+	write_output(*state, as_parts, "new");
+	assert_int_equal(status_of("out/file").st_gid, NOBODY);
+	assert_int_equal(status_of("out/result/part-000000.txt").st_gid, NOBODY);
+	assert_true(status_of("out/result").st_mode & S_ISGID);
+	assert_int_equal(count_entries("out"), 2);
+}
+
+static void a_default_acl_counts_only_in_the_outputs_folder(void **state)
+{
+	assert_ok(spw_local_share(*state, "work", getegid()));
+	write_output(*state, (struct spw_destination){ .path = "out/plain" }, "new");
+	assert_int_equal(status_of("out/plain").st_mode & ALLPERMS, 0644);
+	assert_ok(rename("work", "out/shared"));
+	assert_ok(mkdir("work", 0700));
+	assert_ok(chmod("out/shared", 0770));
+	put_file("out/shared/model", spw_string(""));
+	write_output(*state, (struct spw_destination){ .path = "out/shared/file" }, "new");
+	assert_int_equal(status_of("out/shared/file").st_mode,
+			 status_of("out/shared/model").st_mode);
+}
+
+static void attributes_are_kept_and_hard_links_keep_the_old_bytes(void **state)
+{
+	char value[8] = "";
+
+	put_file(as_file.path, spw_string("old"));
+	assert_ok(link(as_file.path, "out/twin"));
+	if (setxattr(as_file.path, "user.origin", "census", 6, 0) != 0)
+		skip();
+	write_output(*state, as_file, "new");
+	assert_int_equal(getxattr(as_file.path, "user.origin", value, sizeof(value)), 6);
+	assert_string_equal(value, "census");
+	assert_contents(*state, as_file.path, spw_string("new"));
+	assert_contents(*state, "out/twin", spw_string("old"));
+}
+
+/* As between two XFS projects, nothing that lies in "work" can be moved out of it. */
+static int confine_to_work(void *argument, enum spw_io_step step, const char *path)
+{
+	struct stat status;
+	bool staged_in_work = lstat(STAGED, &status) == 0 && !S_ISLNK(status.st_mode);
+
+	return step == SPW_IO_RENAME && (staged_in_work || spw_ends_with(path, ".probe")) ? EXDEV
+											  : 0;
+}
+
+static void an_output_that_could_not_be_moved_is_staged_beside_its_place(void **state)
+{
+	struct spw_env *env = *state;
+
+	env->io.fault = confine_to_work;
+	write_output(env, (struct spw_destination){ .path = "out/file" }, "new");
+	write_output(env, as_parts, "new");
+	assert_contents(env, "out/file", spw_string("new"));
+	assert_int_equal(count_entries("out"), 2);
 }
 
 static void assert_refused(struct spw_env *env, struct spw_destination destination,
@@ -239,10 +307,13 @@ static void a_full_disk_names_the_directory(void **state)
 
 enum { CHUNK = 20001, CHUNKS = 4, CHUNKS_PER_PART = 2 };
 
+/* What the file system lets be done to the directory of old parts. */
+enum mobility { EXCHANGED, RENAMED, IMMOVABLE };
+
 /* Shared with the process that crashes, and standing in for the checkpoints. */
 struct trial {
 	const struct spw_destination *destination;
-	bool exchange_refused;
+	enum mobility mobility;
 	long steps_left;
 	unsigned renames;
 	unsigned chunks; /* committed */
@@ -257,9 +328,14 @@ static int crash_in_time(void *argument, enum spw_io_step step, const char *path
 		_exit(CRASHED);
 	if (step == SPW_IO_AIO_SETUP)
 		return ENOSYS; /* a context is slow to tear down */
-	if (step == SPW_IO_RENAME && trial->exchange_refused && access(path, F_OK) == 0)
-		return trial->renames++ == 0 ? EINVAL : 0;
-	return 0;
+	if (step != SPW_IO_RENAME || trial->mobility == EXCHANGED)
+		return 0;
+	if (trial->mobility == IMMOVABLE && spw_ends_with(path, ".old"))
+		return EXDEV;
+	if (!spw_ends_with(path, "/result") || access(path, F_OK) != 0)
+		return 0;
+	trial->renames++;
+	return trial->mobility == IMMOVABLE ? EXDEV : EINVAL;
 }
 
 static int seek_to_committed(struct spw_output *output, const struct trial *trial)
@@ -274,6 +350,11 @@ static int write_rest(struct spw_output *output, struct trial *trial)
 {
 	int rc = seek_to_committed(output, trial);
 
+	/* Some of the parts have been moved into place, so all are written again. */
+	if (rc == SPW_DONE && trial->mobility == IMMOVABLE) {
+		trial->chunks = 0;
+		rc = seek_to_committed(output, trial);
+	}
 	while (rc == SPW_OK && trial->chunks < CHUNKS) {
 		if (trial->destination->parts && trial->chunks == CHUNKS_PER_PART)
 			rc = spw_output_next_part(output);
@@ -319,6 +400,20 @@ static void put_old_output(bool parts)
 	}
 }
 
+static void assert_old_or_refused_as_input(struct spw_env *env)
+{
+	struct spw_input input = { 0 };
+
+	if (spw_input_add(env, &input, "out/result") == SPW_OK) {
+		assert_int_equal(spw_input_count(&input), 3);
+		assert_contents(env, "out/result/part-000000.txt",
+				spw_bytes(noise + 1, CHUNKS * CHUNK));
+	} else {
+		assert_message(env, "is incomplete");
+	}
+	spw_input_release(env, &input);
+}
+
 static void resume(struct spw_env *env, struct trial *trial)
 {
 	const bool parts = trial->destination->parts;
@@ -331,7 +426,9 @@ static void resume(struct spw_env *env, struct trial *trial)
 	} else {
 		if (!parts)
 			assert_contents(env, "out/result", spw_string("old"));
-		else if (!trial->exchange_refused)
+		else if (trial->mobility == IMMOVABLE)
+			assert_old_or_refused_as_input(env);
+		else if (trial->mobility == EXCHANGED)
 			assert_contents(env, "out/result/part-000000.txt",
 					spw_bytes(noise + 1, CHUNKS * CHUNK));
 		assert_ok(write_rest(output, trial));
@@ -356,7 +453,7 @@ static void assert_new_output(struct spw_env *env, bool parts)
 }
 
 static void crash_at_every_step(struct spw_env *env, const struct spw_destination *destination,
-				bool exchange_refused)
+				enum mobility mobility)
 {
 	struct trial *trial = mmap(NULL, sizeof(*trial), PROT_READ | PROT_WRITE,
 				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -367,11 +464,11 @@ static void crash_at_every_step(struct spw_env *env, const struct spw_destinatio
 	env->io.fault_argument = trial;
 	for (bool crashed = true; crashed; steps++) {
 		*trial = (struct trial){ .destination = destination,
-					 .exchange_refused = exchange_refused,
+					 .mobility = mobility,
 					 .steps_left = steps };
 		put_old_output(destination->parts);
 		crashed = crashes(env, trial);
-		assert_true(crashed || (trial->renames > 0) == exchange_refused);
+		assert_true(crashed || (trial->renames > 0) == (mobility != EXCHANGED));
 		trial->steps_left = -1;
 		trial->renames = 0;
 		resume(env, trial);
@@ -384,10 +481,11 @@ static void crash_at_every_step(struct spw_env *env, const struct spw_destinatio
 
 static void a_crash_at_any_step_is_resumed(void **state)
 {
-	crash_at_every_step(*state, &as_file, false);
+	crash_at_every_step(*state, &as_file, EXCHANGED);
 	assert_ok(unlink("out/result"));
-	crash_at_every_step(*state, &as_parts, false);
-	crash_at_every_step(*state, &as_parts, true);
+	crash_at_every_step(*state, &as_parts, EXCHANGED);
+	crash_at_every_step(*state, &as_parts, RENAMED);
+	crash_at_every_step(*state, &as_parts, IMMOVABLE);
 }
 
 static int crash_when_absent(void *argument, enum spw_io_step step, const char *path)
@@ -399,9 +497,7 @@ static int crash_when_absent(void *argument, enum spw_io_step step, const char *
 
 static void cleaning_between_two_renames_keeps_the_old_parts(void **state)
 {
-	struct trial trial = { .destination = &as_parts,
-			       .exchange_refused = true,
-			       .steps_left = -1 };
+	struct trial trial = { .destination = &as_parts, .mobility = RENAMED, .steps_left = -1 };
 	struct spw_env *env = *state;
 	glob_t found;
 
@@ -417,13 +513,37 @@ static void cleaning_between_two_renames_keeps_the_old_parts(void **state)
 	globfree(&found);
 }
 
-/* Comes last, as it moves the process into a mount namespace of its own. */
+/* The tests that call this come last, as the process stays in its new namespace. */
+static bool enter_mount_namespace(void)
+{
+	return unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+}
+
+static void parts_replace_those_in_a_lower_layer(void **state)
+{
+	static const char layers[] =
+		"lowerdir=lower,upperdir=top/upper,workdir=top/work,redirect_dir=off";
+
+	put_old_output(true);
+	assert_ok(rename("out", "lower") | mkdir("out", 0777) | mkdir("top", 0777));
+	if (!enter_mount_namespace() || mount("none", "top", "tmpfs", 0, NULL) != 0)
+		skip();
+	assert_ok(mkdir("top/upper", 0777) | mkdir("top/work", 0777));
+	if (mount("none", "out", "overlay", 0, layers) != 0 && umount("top") == 0)
+		skip();
+	write_output(*state, as_parts, "new");
+	assert_contents(*state, "out/result/part-000000.txt", spw_string("new"));
+	assert_int_equal(count_entries("out/result"), 2);
+	assert_int_equal(count_entries("out"), 1);
+	assert_ok(umount("out"));
+	assert_ok(umount("top"));
+}
+
 static void a_bind_mount_is_staged_beside_the_output(void **state)
 {
 	struct spw_output *output;
 
-	if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
-	    mount("out", "out", NULL, MS_BIND, NULL) != 0)
+	if (!enter_mount_namespace() || mount("out", "out", NULL, MS_BIND, NULL) != 0)
 		skip();
 	assert_int_equal(status_of("out").st_dev, status_of("work").st_dev);
 	assert_refused(*state, (struct spw_destination){ "out", true, NULL }, "mount point");
@@ -442,6 +562,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		output_test(a_file_appears_only_when_published),
 		output_test(links_are_followed_and_mode_and_owner_kept),
+		output_test(a_setgid_folder_gives_its_group),
+		output_test(a_default_acl_counts_only_in_the_outputs_folder),
+		output_test(attributes_are_kept_and_hard_links_keep_the_old_bytes),
+		output_test(an_output_that_could_not_be_moved_is_staged_beside_its_place),
 		output_test(hopeless_destinations_are_refused_at_once),
 		output_test(a_file_that_joins_the_old_parts_stops_their_replacement),
 		output_test(seek_drops_what_follows_and_knows_what_is_missing),
@@ -449,6 +573,7 @@ int main(void)
 		output_test(a_full_disk_names_the_directory),
 		output_test(a_crash_at_any_step_is_resumed),
 		output_test(cleaning_between_two_renames_keeps_the_old_parts),
+		output_test(parts_replace_those_in_a_lower_layer),
 		output_test(a_bind_mount_is_staged_beside_the_output),
 	};
 
