@@ -187,8 +187,14 @@ engine_sources = \
 	engine/checkpoint/snapshot.c \
 	engine/checkpoint/snapshot.h \
 	engine/checkpoint/status.c \
+	engine/checkpoint/status.h \
+	engine/checkpoint/unfinished.c \
 	engine/checkpoint/workdir.c \
 	engine/checkpoint/workdir.h \
+	engine/checkpoint/workdir_lock.c \
+	engine/checkpoint/workdir_lock.h \
+	engine/checkpoint/workdir_names.c \
+	engine/checkpoint/workdir_names.h \
 	engine/executor/cluster/cluster.c \
 	engine/executor/cluster/cluster.h \
 	engine/executor/cluster/frame.c \

@@ -95,13 +95,16 @@ void spw_file_release(struct spw_env *env, struct spw_file *file)
 	forget(env, file);
 }
 
-int spw_file_examine(struct spw_env *env, struct spw_file *file, struct spw_path_status *status)
+int spw_try_examine_file(struct spw_env *env, struct spw_file *file, struct spw_path_status *status)
 {
 	int cause = spw_io_fault(env, SPW_IO_EXAMINE, file->path);
 
-	if (cause == 0)
-		cause = system_of(file)->file_status(env, file, status);
-	return spw_io_result(env, cause, "examining", file->path);
+	return cause != 0 ? cause : system_of(file)->file_status(env, file, status);
+}
+
+int spw_file_examine(struct spw_env *env, struct spw_file *file, struct spw_path_status *status)
+{
+	return spw_io_result(env, spw_try_examine_file(env, file, status), "examining", file->path);
 }
 
 /* Moves what is left of a request, which also brings out the real error behind a short write. */

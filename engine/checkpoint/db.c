@@ -3,7 +3,7 @@
  *
  * Invariants:
  *  - A file is built under a scratch name and gets the real one when it is durable. So
- *    no crash leaves a store that looks damaged, and none is made until a commit needs it.
+ *    no crash leaves a file that looks damaged, and none is made until a commit needs it.
  *  - This process maps only a file that it built, or that its child has just built from
  *    checked entries. LMDB's own pages, free list included, are never taken on trust.
  */
@@ -12,7 +12,9 @@
 #include "engine/checkpoint/db_txn.h"
 #include "engine/checkpoint/snapshot.h"
 #include "engine/os/isolate.h"
+#include "spill/fs/local.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -44,18 +46,27 @@ struct spw_db {
 	MDB_env *lmdb;  /* opened on demand, and closed after a failure */
 	int fd;
 	size_t map_size;
-	unsigned scans;
+	unsigned scans; /* under way, and so pointing into the map */
 	struct spw_buffer changes;
-	struct spw_error failure; /* to note a change */
+	struct spw_error failure; /* in noting a change; the next commit returns it */
 
-	struct spw_file live; /* open if the store is shared */
-	bool unsettled;
+	struct spw_file live; /* open if the database is shared */
+	char live_path[PATH_MAX];
+	bool unsettled; /* the live file has commits that the latest snapshot lacks */
 	double settled_at;
 };
 
 static bool is_shared(const struct spw_db *db)
 {
 	return db->live.path != NULL;
+}
+
+/* LMDB's own descriptor, which only LMDB may close. */
+static struct spw_file borrow_file(const struct spw_db *db)
+{
+	assert(db->lmdb != NULL);
+	return (struct spw_file){ .path = db->published ? db->path : db->scratch_path,
+				  .fd = db->fd };
 }
 
 /* Down to failure(), functions return LMDB's codes. */
@@ -101,15 +112,11 @@ static int attach(struct spw_db *db)
 		code = open_lmdb(&db->lmdb, db->live.path, db->map_size, MDB_NOSYNC);
 	else if (db->published)
 		code = open_lmdb(&db->lmdb, db->path, db->map_size, 0);
-	else if (unlink(db->scratch_path) == 0 || errno == ENOENT)
+	else if ((code = spw_try_remove(db->env, db->scratch_path)) == 0 || code == ENOENT)
 		code = open_lmdb(&db->lmdb, db->scratch_path, db->map_size, MDB_NOSYNC);
-	else
-		code = errno;
 	if (code == 0)
 		code = mdb_env_get_fd(db->lmdb, &db->fd);
-	if (code == 0 && fcntl(db->fd, F_SETFD, FD_CLOEXEC) != 0)
-		code = errno;
-	return code;
+	return code != 0 ? code : spw_local_close_on_exec(db->fd);
 }
 
 static void detach(struct spw_db *db)
@@ -142,34 +149,36 @@ static int try_changes(struct spw_db *db)
 	}
 	code = spw_txn_end(&txn, true);
 	if (code == 0) {
-		/* The commit stands either way: a witness that lags accuses nobody. */
-		ssize_t ignored =
-			pwrite(db->fd, &txn.root.commits, sizeof(uint64_t), WITNESS_OFFSET);
+		struct spw_file file = borrow_file(db);
 
-		(void)ignored;
+		/* The commit stands even if this fails: only a witness that is ahead shows damage.
+		 */
+		(void)spw_try_write(db->env, &file, &txn.root.commits, sizeof(uint64_t),
+				    WITNESS_OFFSET);
 	}
 	return code;
 }
 
 /* LMDB calls every short write EIO. Writing on from the end brings out the real error. */
-static int cause_of_short_write(int fd)
+static int cause_of_short_write(struct spw_db *db)
 {
 	static const uint8_t zeros[SPW_PAGE];
-	off_t size = lseek(fd, 0, SEEK_END);
+	struct spw_file file = borrow_file(db);
+	struct spw_path_status status;
+	int cause = spw_try_examine_file(db->env, &file, &status);
 
-	return size >= 0 && pwrite(fd, zeros, sizeof(zeros), size) < 0 ? errno : EIO;
+	if (cause == 0)
+		cause = spw_try_write(db->env, &file, zeros, sizeof(zeros), status.size);
+	return cause != 0 ? cause : EIO;
 }
 
 static int failure(struct spw_db *db, int code, const char *doing)
 {
-	struct spw_error *error = &db->env->error;
-
 	if (code < 0)
-		return spw_error_set(error, SPW_ECORRUPT, "%s is damaged: %s; run the job again",
-				     db->path, mdb_strerror(code));
-	spw_error_format_system(error, code, "%s %s", doing, db->path);
-	if (code == ENOSPC || code == EDQUOT)
-		spw_error_advise(error, "make room there and run the job again");
+		return spw_error_set(&db->env->error, SPW_ECORRUPT,
+				     "%s is damaged: %s; run the job again", db->path,
+				     mdb_strerror(code));
+	spw_io_fail(db->env, code, doing, db->path);
 	return SPW_EIO;
 }
 
@@ -185,7 +194,7 @@ static int write_changes(struct spw_db *db)
 	}
 	db->changes.size = 0;
 	if (code == EIO && db->lmdb != NULL)
-		code = cause_of_short_write(db->fd);
+		code = cause_of_short_write(db);
 	return code == 0 ? SPW_OK : failure(db, code, "writing");
 }
 
@@ -196,14 +205,16 @@ static int sync_names(struct spw_env *env)
 	int rc = spw_directory_sync(env, env->directory);
 
 	(void)snprintf(parent, sizeof(parent), "%s/..", env->directory);
-	return rc < 0 || access(parent, R_OK) != 0 ? rc : spw_directory_sync(env, parent);
+	if (rc < 0 || spw_local_check_access(env, parent, R_OK) == EACCES)
+		return rc;
+	return spw_directory_sync(env, parent);
 }
 
-/* Gives the scratch file the store's name. The next use opens it with syncs on. */
+/* Gives the scratch file the database's name. The next use opens it with syncs on. */
 static int publish(struct spw_db *db)
 {
 	struct spw_env *env = db->env;
-	struct spw_file file = { .path = db->scratch_path, .fd = db->fd };
+	struct spw_file file = borrow_file(db);
 	int rc = spw_file_sync(env, &file);
 
 	detach(db);
@@ -277,6 +288,7 @@ int spw_db_commit(struct spw_db *db)
 {
 	int rc = (int)db->failure.code;
 
+	assert(db->scans == 0);
 	if (rc < 0) {
 		db->env->error = db->failure;
 		db->failure.code = SPW_OK;
@@ -424,14 +436,15 @@ static int rebuild(struct spw_env *env, const void *argument)
 static int recover(struct spw_db *db, bool fresh, enum spw_db_start *start)
 {
 	struct spw_env *env = db->env;
-	struct stat file;
-	int rc = SPW_ECORRUPT;
+	struct spw_path_status file;
+	int rc = spw_path_examine(env, db->path, SPW_KEEP_LINKS, &file);
 
 	*start = SPW_DB_NEW;
-	if (lstat(db->path, &file) != 0)
-		return errno == ENOENT ? SPW_OK : failure(db, errno, "examining");
-	if (!fresh && S_ISREG(file.st_mode)) {
-		size_t size = (size_t)file.st_size;
+	if (rc < 0 || file.kind == SPW_PATH_ABSENT)
+		return rc;
+	rc = SPW_ECORRUPT;
+	if (!fresh && file.kind == SPW_PATH_FILE) {
+		size_t size = (size_t)file.size;
 
 		db->map_size += spw_round_up(size, SMALLEST_MAP);
 		rc = spw_isolate(env, rebuild, db, (unsigned)(5 + size / SPW_MIB));
@@ -441,7 +454,7 @@ static int recover(struct spw_db *db, bool fresh, enum spw_db_start *start)
 		db->published = true;
 		return SPW_OK;
 	}
-	(void)unlink(db->scratch_path);
+	(void)spw_try_remove(env, db->scratch_path);
 	if (rc != SPW_ECORRUPT) {
 		spw_error_prefix(&env->error, "checking the checkpoint in %s", env->directory);
 		return rc;
@@ -468,7 +481,8 @@ int spw_db_open(struct spw_db **db, struct spw_env *env, unsigned flags, enum sp
 	(void)snprintf(opened->path, PATH_MAX, "%s/" SPW_DB_NAME, env->directory);
 	(void)snprintf(opened->scratch_path, PATH_MAX, "%s/checkpoint" SPW_SCRATCH_SUFFIX,
 		       env->directory);
-	rc = flags & SPW_DB_SHARED ? spw_snapshot_open_live(env, &opened->live) : SPW_OK;
+	rc = flags & SPW_DB_SHARED ? spw_snapshot_open_live(env, &opened->live, opened->live_path)
+				   : SPW_OK;
 	if (rc == SPW_OK)
 		rc = recover(opened, flags & SPW_DB_FRESH, start);
 	if (rc < 0)

@@ -2,14 +2,13 @@
  * engine/checkpoint/db.h - the checkpoint database: ordered keys and values in one LMDB file.
  *
  * Only the coordinator opens it, under the work directory's lock. LMDB trusts its
- * file, so the store adds checksums and proves a file sound before it uses it.
+ * file, so this adds checksums and proves a file sound before it uses it.
  */
 #ifndef SPW_ENGINE_CHECKPOINT_DB_H
 #define SPW_ENGINE_CHECKPOINT_DB_H
 
-#include "spill/env.h"
+#include "formats/files/folder.h"
 
-#define SPW_DB_NAME "checkpoint.mdb"
 #define SPW_DB_VERSION 1
 #define SPW_LONGEST_DB_KEY 510
 
@@ -23,7 +22,7 @@ enum spw_db_start {
 
 enum spw_db_flag {
 	SPW_DB_FRESH = 1,  /* replaces any that is there */
-	SPW_DB_SHARED = 2, /* as in snapshot.h: a commit lasts only once it is settled */
+	SPW_DB_SHARED = 2, /* as in snapshot.h: a commit is durable only once it is settled */
 };
 
 /* Opens it in env->directory. Refuses a later version. A new one has no file until a commit. */
@@ -42,7 +41,7 @@ int spw_db_commit(struct spw_db *db);
 /* The same for a commit that must last before the next step: a deletion, or a rename. */
 int spw_db_commit_and_settle(struct spw_db *db);
 
-/* Settles a shared store's commits every few seconds, if it is called that often. */
+/* To settle is to take a snapshot. This settles a shared database every few seconds. */
 int spw_db_tend(struct spw_db *db);
 
 /* The slices are unaligned and valid until it returns. It may note changes, but not commit. */

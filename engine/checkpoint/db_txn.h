@@ -1,5 +1,5 @@
 /*
- * engine/checkpoint/db_txn.h - the store's entries, as one LMDB transaction sees them.
+ * engine/checkpoint/db_txn.h - the database's entries, as one LMDB transaction sees them.
  *
  * Each value ends in a checksum of its key and itself. The root, which is the first
  * entry, has the XOR of all the others', so an entry that is lost or stale shows too.

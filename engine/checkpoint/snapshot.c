@@ -1,63 +1,32 @@
 #include "engine/checkpoint/snapshot.h"
 
-#include "engine/checkpoint/workdir.h"
+#include "engine/checkpoint/workdir_names.h"
+#include "spill/fs/local.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/vfs.h>
-#include <unistd.h>
 
 #define COPY_SIZE (256 * SPW_KIB)
 
-/* As statfs(2) tells them. */
-static const uint32_t network_file_systems[] = {
-	0x00006969, /* NFS */
-	0x00c36400, /* Ceph */
-	0x01021997, /* 9P */
-	0x0bd00bd0, /* Lustre */
-	0x19830326, /* BeeGFS */
-	0x47504653, /* GPFS */
-	0x5346414f, /* AFS */
-	0x65735546, /* FUSE, as for GlusterFS and sshfs */
-	0xaad7aaea, /* PanFS */
-	0xfe534d42, /* SMB2 */
-	0xff534d42, /* CIFS */
-};
-
 bool spw_on_network_file_system(const char *path)
 {
-	struct statfs status;
+	struct spw_env env = { 0 };
+	enum spw_mount_kind mount;
 
-	if (statfs(path, &status) != 0)
-		return false;
-	for (size_t i = 0; i < SPW_COUNT(network_file_systems); i++) {
-		if ((uint32_t)status.f_type == network_file_systems[i])
-			return true;
-	}
-	return false;
+	return spw_local_mount_kind(&env, path, &mount) == 0 && mount == SPW_MOUNT_NETWORK;
 }
 
-int spw_snapshot_open_live(struct spw_env *env, struct spw_file *live)
+int spw_snapshot_open_live(struct spw_env *env, struct spw_file *live, char path[PATH_MAX])
 {
 	const char *folder = spw_temporary_folder();
-	char path[PATH_MAX];
+	enum spw_mount_kind mount;
+	int cause = spw_local_mount_kind(env, folder, &mount);
 
 	/* Some sites' $TMPDIR is shared too. */
-	if (spw_on_network_file_system(folder))
+	if (mount == SPW_MOUNT_NETWORK)
 		folder = "/dev/shm";
-	(void)snprintf(path, sizeof(path), "%s/spillway-store-XXXXXX", folder);
-	live->fd = mkostemp(path, O_CLOEXEC);
-	if (live->fd < 0)
-		return spw_error_system(&env->error, errno, "making a checkpoint store in %s",
-					folder);
-	(void)unlink(path);
-	live->path = live->path_copy = spw_format(env, "/proc/self/fd/%d", live->fd);
-	if (live->path != NULL)
-		return SPW_OK;
-	(void)close(live->fd);
-	return SPW_EMEMORY;
+	if (cause == 0)
+		cause = spw_local_open_nameless(env, live, folder, path);
+	return spw_io_result(env, cause, "making a checkpoint store in", folder);
 }
 
 static int copy(struct spw_env *env, struct spw_file *from, struct spw_file *to)

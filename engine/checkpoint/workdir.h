@@ -1,8 +1,11 @@
 /*
- * engine/checkpoint/workdir.h - a job's private directory: its name, its lock and its status file.
+ * engine/checkpoint/workdir.h - a job's private directory, from its making to its removal.
  *
- * It holds the checkpoint store, runs, staged outputs, and scratch files that no later
- * start needs. Nothing else in it, and nothing around it, is ever removed.
+ * It holds the checkpoint database, runs, staged outputs, and scratch files that no later start
+ * needs. Nothing else in it, and nothing around it, is ever removed.
+ *
+ * workdir_names.h says where it lies and what its files are called, workdir_lock.h how one job
+ * gets it to itself, and status.h what it shows to onlookers.
  */
 #ifndef SPW_ENGINE_CHECKPOINT_WORKDIR_H
 #define SPW_ENGINE_CHECKPOINT_WORKDIR_H
@@ -11,13 +14,12 @@
 
 #include <spillway/job.h>
 
-#define SPW_WORKDIR_SUFFIX ".spillway"
-#define SPW_STATUS_NAME "status"
-
 /* All zero is closed. */
 struct spw_workdir {
-	char *path; /* absolute */
-	int lock;   /* a forked child must close this */
+	struct spw_env *env;
+	char *path;      /* absolute */
+	int lock;        /* a descriptor, which a forked child must close */
+	bool on_network; /* other hosts may have its file system mounted too */
 };
 
 /*
@@ -30,6 +32,9 @@ struct spw_workdir {
 int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const char *parent,
 		     const char *output, uint64_t name);
 
+/* Lets the members of a group work in it, until it is next opened. */
+int spw_workdir_share(struct spw_workdir *workdir, gid_t group);
+
 /* Whether to keep the run with this id, or the staged output with this tag. */
 typedef bool spw_workdir_keep(void *argument, uint64_t id);
 
@@ -37,13 +42,10 @@ typedef bool spw_workdir_keep(void *argument, uint64_t id);
 int spw_workdir_sweep(struct spw_workdir *workdir, struct spw_env *env, spw_workdir_keep *keep,
 		      void *argument);
 
-/*
- * For spw_workdir_status(). Not synced, and a failure is no concern of the job's.
- * NULL keeps the progress of the last start.
- */
+/* Shows the progress to spw_workdir_status(). NULL keeps the progress of the last start. */
 void spw_workdir_publish(struct spw_workdir *workdir, const struct spw_progress *progress);
 
-/* Removes the directory and closes it. The store, which must be closed, goes last. */
+/* Removes the directory and closes it. The database must be closed. */
 int spw_workdir_remove(struct spw_workdir *workdir, struct spw_env *env);
 void spw_workdir_close(struct spw_workdir *workdir, struct spw_env *env);
 
@@ -51,21 +53,5 @@ void spw_workdir_close(struct spw_workdir *workdir, struct spw_env *env);
 int spw_workdir_status(struct spw_env *env, const char *parent, const char *path,
 		       spw_status_fn *report, void *argument);
 int spw_workdir_clean(struct spw_env *env, const char *parent, const char *path);
-
-/* What follows is between workdir.c and status.c. Paths have room for PATH_MAX bytes. */
-
-/* The directory that spw_workdir_open() would use for this output. */
-int spw_workdir_locate(struct spw_env *env, char *path, const char *parent, const char *output);
-const char *spw_temporary_folder(void);
-
-/* Locks the directory at `path`, waiting a moment for a job that is dying. */
-int spw_workdir_claim(struct spw_workdir *workdir, struct spw_env *env, const char *path);
-
-/* Whether a job of this user's is at `path`, running or not. */
-bool spw_workdir_holds_job(struct spw_env *env, const char *path);
-bool spw_workdir_locked(const char *path);
-
-/* The process that last published there, or 0. */
-int64_t spw_workdir_owner(const char *path);
 
 #endif

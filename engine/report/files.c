@@ -1,19 +1,13 @@
 #include "engine/report/files.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "engine/checkpoint/status.h"
+#include "spill/fs/draft.h"
+#include "spill/fs/local.h"
 
-/* As scratch files, they go when the job starts again or is removed. */
-#define FACTS_NAME "facts" SPW_SCRATCH_SUFFIX
-#define DRAFT_SUFFIX ".new" SPW_SCRATCH_SUFFIX
-#define FACTS_LIMIT SPW_MIB
+#include <assert.h>
+#include <errno.h>
+#include <strings.h>
+#include <unistd.h>
 
 #define PAGE_START "<!DOCTYPE html"
 #define FACTS_MARK "@FACTS@"
@@ -25,135 +19,137 @@ __asm__(".pushsection .rodata\n"
 	".popsection\n");
 extern const char spw_page_template[] __attribute__((visibility("hidden")));
 
-/* Only a string can hold a '<', and with none left nothing can end a script element. */
-static int put_json(const char *text, size_t size, void *file)
+/* It takes nothing from the budget, as the page must also show a job that ran out of memory. */
+struct printer {
+	struct spw_env *env;
+	struct spw_draft draft;
+	int rc; /* the first failure */
+	uint64_t offset;
+	size_t filled;
+	char buffer[16 * SPW_KIB];
+};
+
+static void flush(struct printer *printer)
+{
+	if (printer->rc == SPW_OK)
+		printer->rc = spw_file_write(printer->env, &printer->draft.file, printer->buffer,
+					     printer->filled, printer->offset);
+	printer->offset += printer->filled;
+	printer->filled = 0;
+}
+
+static void put_text(struct printer *printer, const char *text, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {
-		if ((text[i] == '<' ? fputs("\\u003c", file) : putc_unlocked(text[i], file)) == EOF)
-			return -1;
+		if (printer->filled == sizeof(printer->buffer))
+			flush(printer);
+		printer->buffer[printer->filled++] = text[i];
+	}
+}
+
+/* Only a string can hold a '<', and with none left nothing can end a script element. */
+static int put_json(const char *text, size_t size, void *printer)
+{
+	static const char escape[] = "\\u003c";
+
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] == '<')
+			put_text(printer, escape, strlen(escape));
+		else
+			put_text(printer, &text[i], 1);
 	}
 	return 0;
 }
 
-/* Writes `form` with the facts in place of its mark, and closes the descriptor. */
-static bool fill(int fd, const char *form, const json_t *facts)
+/* Replaces the file by `form`, with the facts in place of its mark. */
+static int replace(struct spw_env *env, const char *path, const char *form, const json_t *facts)
 {
 	const char *mark = strstr(form, FACTS_MARK);
-	size_t head = (size_t)(mark - form);
-	FILE *file = fdopen(fd, "w");
-	bool written;
+	struct printer printer = { .env = env };
+	int rc = spw_draft_create(env, &printer.draft, path);
 
-	if (file == NULL) {
-		(void)close(fd);
-		return false;
-	}
-	written = fwrite(form, 1, head, file) == head &&
-		  json_dump_callback(facts, put_json, file, JSON_COMPACT) == 0 &&
-		  fputs(mark + strlen(FACTS_MARK), file) != EOF;
-	return fclose(file) == 0 && written;
-}
-
-/* False, with errno set, on failure. A draft that a killed job left is taken over. */
-static bool replace(const char *path, const char *form, const json_t *facts)
-{
-	char draft[PATH_MAX];
-	int cause;
-	int fd;
-
-	errno = ENAMETOOLONG;
-	if (snprintf(draft, sizeof(draft), "%s" DRAFT_SUFFIX, path) >= PATH_MAX)
-		return false;
-	fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return false;
-	if (fill(fd, form, facts) && rename(draft, path) == 0)
-		return true;
-	cause = errno;
-	(void)unlink(draft);
-	errno = cause;
-	return false;
-}
-
-static bool find_facts(char *path, const char *directory)
-{
-	return snprintf(path, PATH_MAX, "%s/" FACTS_NAME, directory) < PATH_MAX;
+	assert(mark != NULL);
+	if (rc < 0)
+		return rc;
+	put_text(&printer, form, (size_t)(mark - form));
+	if (json_dump_callback(facts, put_json, &printer, JSON_COMPACT) != 0)
+		printer.rc = spw_io_result(env, ENOMEM, "writing", path);
+	mark += strlen(FACTS_MARK);
+	put_text(&printer, mark, strlen(mark));
+	flush(&printer);
+	return spw_draft_end(env, &printer.draft, printer.rc);
 }
 
 void spw_facts_write(const char *directory, const json_t *facts)
 {
+	struct spw_env env = { 0 };
 	char path[PATH_MAX];
 
-	if (find_facts(path, directory))
-		(void)replace(path, FACTS_MARK "\n", facts);
+	if (spw_path_join(path, directory, SPW_FACTS_NAME) == 0)
+		(void)replace(&env, path, FACTS_MARK "\n", facts);
 }
 
-/* The start of a file, as a string. */
-static bool read_start(const char *path, char *text, size_t capacity)
+static int page_result(struct spw_env *env, int cause, const char *path)
 {
-	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	ssize_t size;
-
-	if (fd < 0)
-		return false;
-	size = read(fd, text, capacity - 1);
-	(void)close(fd);
-	text[size > 0 ? size : 0] = '\0';
-	return size >= 0;
+	return spw_io_result(env, cause, "writing the report", path);
 }
 
-char *spw_facts_read(struct spw_env *env, const char *directory)
+/* A user who forgets the value of --report gives it the name of an input, which must survive. */
+static int check_replaceable(struct spw_env *env, const char *path)
 {
-	char path[PATH_MAX];
-	char *text = spw_new(env, FACTS_LIMIT);
+	char start[sizeof(PAGE_START)] = "";
+	struct spw_path_status old;
+	size_t got = 0;
+	int cause = spw_try_examine(env, path, SPW_KEEP_LINKS, &old);
 
-	if (text != NULL && find_facts(path, directory) && read_start(path, text, FACTS_LIMIT))
-		return text;
-	spw_delete(env, text);
-	return NULL;
-}
-
-/* With its value forgotten, the option would take the name of an input. */
-static int check_replaceable(const char *path, struct spw_error *error)
-{
-	char start[sizeof(PAGE_START)];
-	struct stat file;
-
-	if (lstat(path, &file) != 0)
+	if (cause == 0 && old.kind == SPW_PATH_FILE)
+		cause = spw_try_read_start(env, path, start, strlen(PAGE_START), &got);
+	if (cause != 0)
+		return page_result(env, cause == ENOENT ? 0 : cause, path);
+	if (old.kind == SPW_PATH_FILE && (got == 0 || strcasecmp(start, PAGE_START) == 0))
 		return SPW_OK;
-	if (S_ISREG(file.st_mode) && read_start(path, start, sizeof(start)) &&
-	    (file.st_size == 0 || strcasecmp(start, PAGE_START) == 0))
-		return SPW_OK;
-	return spw_error_set(error, SPW_EINVAL,
+	return spw_error_set(&env->error, SPW_EINVAL,
 			     "the report would replace %s, which is no HTML file; name another",
 			     path);
 }
 
-int spw_page_locate(char *path, const char *given, struct spw_error *error)
+static int locate(struct spw_env *env, char path[PATH_MAX], const char *given)
 {
-	const char *slash = strrchr(given, '/');
-	const char *name = slash != NULL ? slash + 1 : given;
-	char copy[PATH_MAX];
+	struct spw_path_parts parts;
 	char folder[PATH_MAX];
-	int rc = check_replaceable(given, error);
+	int rc = check_replaceable(env, given);
+	int cause;
 
 	if (rc < 0)
 		return rc;
-	if (*name == '\0')
-		return spw_error_system(error, EISDIR, "writing the report %s", given);
-	(void)snprintf(copy, sizeof(copy), "%s", given);
-	if (realpath(dirname(copy), folder) == NULL || access(folder, W_OK | X_OK) != 0)
-		return spw_error_system(error, errno, "writing the report %s", given);
-	if (snprintf(copy, sizeof(copy), "%s/%s", folder, name) >= PATH_MAX)
-		return spw_error_system(error, ENAMETOOLONG, "writing the report %.200s", given);
-	memcpy(path, copy, strlen(copy) + 1);
-	return SPW_OK;
+	cause = spw_ends_with(given, "/") ? EISDIR : spw_path_split(given, &parts);
+	if (cause == 0)
+		cause = spw_local_resolve(env, parts.directory, folder);
+	if (cause == 0)
+		cause = spw_local_check_access(env, folder, W_OK | X_OK);
+	if (cause == 0)
+		cause = spw_path_join(path, folder, parts.name);
+	return page_result(env, cause, given);
+}
+
+int spw_page_locate(char *path, const char *given, struct spw_error *error)
+{
+	struct spw_env env = { 0 };
+	int rc = locate(&env, path, given);
+
+	if (rc < 0)
+		*error = env.error;
+	return rc;
 }
 
 int spw_page_write(const char *path, const json_t *facts, struct spw_error *error)
 {
-	int rc = check_replaceable(path, error);
+	struct spw_env env = { 0 };
+	int rc = check_replaceable(&env, path);
 
-	if (rc == SPW_OK && !replace(path, spw_page_template, facts))
-		return spw_error_system(error, errno, "writing the report %s", path);
+	if (rc == SPW_OK && replace(&env, path, spw_page_template, facts) < 0)
+		rc = page_result(&env, (int)env.error.system_error, path);
+	if (rc < 0)
+		*error = env.error;
 	return rc;
 }

@@ -13,9 +13,6 @@
 /* A failure leaves the older facts. */
 void spw_facts_write(const char *directory, const json_t *facts);
 
-/* The JSON text, for spw_delete(); NULL if there is none. */
-char *spw_facts_read(struct spw_env *env, const char *directory);
-
 /* Checks that a page can go there, and gives the absolute path, in PATH_MAX bytes. */
 int spw_page_locate(char *path, const char *given, struct spw_error *error);
 

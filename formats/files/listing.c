@@ -120,16 +120,16 @@ static int add_standard_input(struct listing *listing)
 	struct spw_input_file file = { .standard = true };
 	struct spw_path_status status;
 	char path[32];
+	int cause = spw_try_examine_file(env, &standard, &status);
 
-	if (spw_file_examine(env, &standard, &status) < 0)
-		return spw_io_result(env, (int)env->error.system_error, "reading", STANDARD_NAME);
+	if (cause != 0)
+		return spw_io_result(env, cause, "reading", STANDARD_NAME);
 	/* By this process's id, so that it holds whatever a worker does with its descriptors. */
 	(void)snprintf(path, sizeof(path), "/proc/%d/fd/0", (int)getpid());
 	file.unspooled = listing->input->read_elsewhere || !workers_can_open(env, path, &status);
 	if (!file.unspooled) {
 		/* Whoever reads it after us must find it used up, as if we had read it. */
-		int cause = spw_local_skip_to_end(&standard, &file.skip);
-
+		cause = spw_local_skip_to_end(&standard, &file.skip);
 		if (cause != 0)
 			return spw_io_result(env, cause, "reading", STANDARD_NAME);
 		file.skip = spw_min(file.skip, status.size);

@@ -53,23 +53,31 @@ int spw_path_join(char path[PATH_MAX], const char *directory, const char *name)
 	return 0;
 }
 
+/* The length of "/" or "s3://", with which a path starts, or else 0. */
+static size_t root_length(const char *path)
+{
+	return spw_path_is_local(path) ? path[0] == '/' : spw_scheme_length(path) + strlen("://");
+}
+
 int spw_path_split(const char *path, struct spw_path_parts *parts)
 {
+	size_t root = root_length(path);
 	size_t end = strlen(path);
 	size_t start;
 
 	if (end >= PATH_MAX)
 		return ENAMETOOLONG;
-	while (end > 1 && path[end - 1] == '/')
+	while (end > root && path[end - 1] == '/')
 		end--;
 	start = end;
-	while (start > 0 && path[start - 1] != '/')
+	while (start > root && path[start - 1] != '/')
 		start--;
 	(void)snprintf(parts->name, PATH_MAX, "%.*s", (int)(end - start), path + start);
-	if (start <= 1)
-		(void)snprintf(parts->directory, PATH_MAX, "%s", start == 0 ? "." : "/");
+	if (start == 0)
+		(void)snprintf(parts->directory, PATH_MAX, ".");
 	else
-		(void)snprintf(parts->directory, PATH_MAX, "%.*s", (int)start - 1, path);
+		(void)snprintf(parts->directory, PATH_MAX, "%.*s", (int)spw_max(start - 1, root),
+			       path);
 	return 0;
 }
 

@@ -1,14 +1,18 @@
 /* Work directories: their names, their lock, what is removed from them, status and clean. */
 #include "tests/engine/support/support.h"
 
-#include "engine/checkpoint/db.h"
-#include "engine/checkpoint/workdir.h"
+#include "engine/checkpoint/workdir_lock.h"
+#include "engine/checkpoint/workdir_names.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/fsuid.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define NOBODY 65534
 #define WORK "out" SPW_WORKDIR_SUFFIX
 
 static struct spw_env env;
@@ -131,6 +135,63 @@ static void another_users_directory_is_refused(void **state)
 	assert_int_equal(spw_workdir_clean(&env, NULL, NULL), 0);
 }
 
+/* The process stays root while its files become nobody's, as under NFS's root_squash. */
+static void a_directory_is_ours_if_our_files_get_its_owner(void **state)
+{
+	char home[PATH_MAX];
+	int reopened;
+	int cleaned;
+
+	(void)state;
+	assert_non_null(getcwd(home, sizeof(home)));
+	assert_int_equal(chmod(".", 0777), 0);
+	(void)setfsuid(NOBODY);
+	if (geteuid() != 0 || faccessat(AT_FDCWD, home, W_OK, AT_EACCESS) != 0) {
+		(void)setfsuid(geteuid());
+		skip();
+	}
+	leave_job(NULL, "out");
+	reopened = spw_workdir_open(&workdir, &env, NULL, "out", 0);
+	spw_workdir_close(&workdir, &env);
+	cleaned = spw_workdir_clean(&env, NULL, "out");
+	assert_int_equal(setfsuid(0), NOBODY);
+	assert_int_equal(reopened, SPW_OK);
+	assert_int_equal(cleaned, 1);
+	assert_false(file_exists(WORK));
+}
+
+static void assert_permissions(const char *path, mode_t mode, gid_t group)
+{
+	struct stat status;
+
+	assert_int_equal(stat(path, &status), 0);
+	assert_int_equal(status.st_mode & ALLPERMS, mode);
+	assert_int_equal(status.st_gid, group);
+}
+
+static void a_group_gets_old_and_new_runs_until_the_next_start(void **state)
+{
+	const gid_t group = geteuid() == 0 ? NOBODY : getegid();
+	const mode_t usual_mask = umask(077);
+	char path[PATH_MAX];
+	struct spw_file file;
+
+	(void)state;
+	open_job(NULL, "out");
+	write_text(WORK "/0000000000000001.run", "old");
+	assert_int_equal(spw_workdir_share(&workdir, group), SPW_OK);
+	assert_int_equal(spw_path_join(path, workdir.path, "0000000000000002.run"), 0);
+	assert_int_equal(spw_file_open(&env, &file, path, O_WRONLY | O_CREAT), SPW_OK);
+	spw_file_release(&env, &file);
+	(void)umask(usual_mask);
+	check_refused(SPW_EBUSY, "already running");
+	assert_permissions(WORK, 02770, group);
+	assert_permissions(WORK "/0000000000000001.run", 0660, group);
+	assert_permissions(path, 0660, group);
+	open_job(NULL, "out");
+	assert_permissions(WORK, 0700, group);
+}
+
 static void a_running_job_is_neither_joined_nor_cleaned(void **state)
 {
 	(void)state;
@@ -138,7 +199,7 @@ static void a_running_job_is_neither_joined_nor_cleaned(void **state)
 	open_job(NULL, "out");
 	check_refused(SPW_EBUSY, "already running");
 	assert_int_equal(spw_workdir_clean(&env, NULL, "."), SPW_EBUSY);
-	assert_true(spw_workdir_locked(WORK));
+	assert_true(spw_workdir_locked(&env, WORK));
 	assert_false(file_exists("other" SPW_WORKDIR_SUFFIX));
 }
 
@@ -169,7 +230,7 @@ static void the_lock_dies_with_its_last_holder(void **state)
 		_exit(pause());
 	}
 	spw_workdir_close(&workdir, &env);
-	assert_true(spw_workdir_locked(WORK));
+	assert_true(spw_workdir_locked(&env, WORK));
 	assert_int_equal(kill(worker, SIGKILL), 0);
 	open_job(NULL, "out");
 	assert_int_equal(waitpid(worker, NULL, 0), worker);
@@ -207,6 +268,22 @@ static void starting_jobs_race_with_finishing_ones(void **state)
 	}
 	assert_int_equal(failures, 0);
 	assert_false(file_exists(WORK));
+}
+
+static int refuse_locks(void *argument, enum spw_io_step step, const char *path)
+{
+	return step == SPW_IO_LOCK ? ENOSYS : 0;
+}
+
+static void jobs_keep_apart_on_a_file_system_without_locks(void **state)
+{
+	env.io.fault = refuse_locks;
+	a_running_job_is_neither_joined_nor_cleaned(state);
+	assert_int_equal(spw_workdir_remove(&workdir, &env), SPW_OK);
+	starting_jobs_race_with_finishing_ones(state);
+	the_lock_dies_with_its_last_holder(state);
+	spw_workdir_close(&workdir, &env);
+	assert_false(spw_workdir_locked(&env, WORK));
 }
 
 static bool keep_run_and_staged(void *argument, uint64_t id)
@@ -333,10 +410,13 @@ int main(void)
 		WORKDIR_TEST(an_output_with_the_longest_name_gets_one_too),
 		WORKDIR_TEST(what_is_not_ours_is_refused),
 		WORKDIR_TEST(another_users_directory_is_refused),
+		WORKDIR_TEST(a_directory_is_ours_if_our_files_get_its_owner),
+		WORKDIR_TEST(a_group_gets_old_and_new_runs_until_the_next_start),
 		WORKDIR_TEST(a_running_job_is_neither_joined_nor_cleaned),
 		WORKDIR_TEST(copies_without_an_output_get_a_directory_each),
 		WORKDIR_TEST(the_lock_dies_with_its_last_holder),
 		WORKDIR_TEST(starting_jobs_race_with_finishing_ones),
+		WORKDIR_TEST(jobs_keep_apart_on_a_file_system_without_locks),
 		WORKDIR_TEST(only_our_files_are_removed),
 		WORKDIR_TEST(status_shows_what_was_published),
 		WORKDIR_TEST(staged_parts_count_as_disk_use),
