@@ -137,6 +137,7 @@ formats_sources = \
 	formats/table/csv_seek.c \
 	formats/table/decimal.c \
 	formats/table/habits.c \
+	formats/table/header.c \
 	formats/table/json.c \
 	formats/table/json.h \
 	formats/table/json_paths.c \
@@ -450,6 +451,8 @@ app_sources = \
 	apps/tables/join.c \
 	apps/tables/lone_key.c \
 	apps/tables/lone_key.h \
+	apps/tables/naming.c \
+	apps/tables/naming.h \
 	apps/tables/pairing.c \
 	apps/tables/pairing.h \
 	apps/tables/total.c \

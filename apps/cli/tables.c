@@ -90,12 +90,15 @@ static void end_header(struct invocation *invocation, char *end)
 static bool would_mislead(struct spw_dialect dialect, struct spw_names names, size_t index)
 {
 	const char *name = names.items[index];
+	const char *first_sign = name + strspn(name, " ,;|\t");
 
 	if (strpbrk(name, ",;|\t") && (names.count == 1 || dialect.separator != ','))
 		return true;
-	return index == 0 &&
-	       (name[strspn(name, " ,;|\t")] == '{' || (*name && !name[strspn(name, " ,;|\t")]) ||
-		strncmp(name, BOM, strlen(BOM)) == 0 || strncmp(name, "sep=", 4) == 0);
+	if (index > 0)
+		return false;
+	if (*first_sign == '{' || (*name && !*first_sign))
+		return true;
+	return strncmp(name, BOM, strlen(BOM)) == 0 || strncmp(name, "sep=", strlen("sep=")) == 0;
 }
 
 static char *put_name(char *out, struct spw_dialect dialect, const char *name, bool needs_quotes)

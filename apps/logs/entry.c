@@ -2,6 +2,8 @@
 
 #include <arpa/inet.h>
 
+#define NO_USER " - - "
+
 /* A 9 stands for a digit. A _ stands for the month or the sign, which have checks of their own. */
 static const char time_pattern[] = "[99/___/9999:99:99:99 _9999] \"";
 
@@ -193,27 +195,44 @@ static struct spw_slice client_of(struct spw_slice text)
 	return client.size == 0 || (!is_address(client) && is_address(first)) ? first : client;
 }
 
+/* Whether the line starts as most do: one address and no user, as in "192.0.2.1 - - [". */
+static bool starts_plainly(const char *start, const char *end, struct spw_slice *client)
+{
+	const char *at = start;
+
+	/* All bytes of an address or a host's name lie above the space, the quote and the comma. */
+	while (at<end && * at> ',')
+		at++;
+	*client = between(start, at);
+	return end - at > (ptrdiff_t)strlen(NO_USER) &&
+	       memcmp(at, NO_USER "[", strlen(NO_USER) + 1) == 0;
+}
+
 const char *log_entry_parse(struct spw_slice line, struct log_entry *entry)
 {
 	const char *start = line.data;
 	const char *end = start + line.size;
 	const char *at;
 	const char *request;
+	const char *plain_time = NULL;
 
 	/* CRLF that passes through Windows' text mode becomes CR CR LF. */
 	while (end > start && end[-1] == '\r')
 		end--;
 	if (find(start, end, '\r') < end)
 		return "a carriage return lies inside the line; end lines with LF or CRLF";
+	if (starts_plainly(start, end, &entry->host))
+		plain_time = start + entry->host.size + strlen(NO_USER);
+	at = plain_time ? plain_time : find(find(start, end, ' '), end, '[');
 	/* A user's name may hold spaces and brackets. */
-	at = find(find(start, end, ' '), end, '[');
 	while (at < end && !parse_time(at, end, entry->hour))
 		at = find(at + 1, end, '[');
 	if (at == end || *start == ' ')
 		return "expected Common Log Format: host - - [10/Oct/2000:13:55:36 -0700] "
 		       "\"request\" status bytes";
 
-	entry->host = client_of(between(start, at));
+	if (at != plain_time)
+		entry->host = client_of(between(start, at));
 	/* Some servers leave a request's quotes unescaped; the one that ends it has a status. */
 	request = at + TIME_SIZE;
 	at = find(request, end, '"');

@@ -63,7 +63,7 @@ static int draw_keys(spw_call *call, const struct spw_record *records, size_t co
 
 static spw_dataset *with_random_keys(spw_dataset *records)
 {
-	/* The hash mixes its seed but lightly, so neighbouring seeds are spread out first. */
+	/* The hash mixes its seed only weakly, so neighbouring seeds are spread out first. */
 	uint64_t seed = spw_hash(&given.seed, sizeof(given.seed), 0);
 	struct spw_closure counting = {
 		.state_size = sizeof(uint64_t),

@@ -44,8 +44,7 @@ unsigned char *state_of_any_cell(unsigned char *out, enum aggregate kind,
 	return kind == AGGREGATE_STDEV ? put_square(out, cell->number) : out;
 }
 
-/* Each merge_ function takes the rest of a state, past its count, off `first` and off `second`,
- * which may be NULL. */
+/* Each merge_ function takes a state, less its count, off `first` and any `second`. */
 
 static inline unsigned char *merge_totals(unsigned char *out, struct spw_slice *first,
 					  struct spw_slice *second)
@@ -180,8 +179,7 @@ static void answer_approximately(struct answer *answer, long double number)
 	end_number(answer, out);
 }
 
-/* The standard deviation of a sample. No digits are lost, since n * sum(x^2) - sum(x)^2 is exact.
- */
+/* A sample's standard deviation. No digits are lost: n * sum(x^2) - sum(x)^2 is exact. */
 static void answer_deviation(struct answer *answer, struct total *sum, struct spw_slice *state)
 {
 	long double cells = (long double)answer->cells;

@@ -6,8 +6,10 @@
 #include <strings.h>
 
 #define SAMPLE_CELLS 1000
+#define DIGITS "0123456789"
+#define DATE_SEPARATORS "/.-, "
 
-enum cell_kind { CELL_NUMBER, CELL_TEXT, CELL_PLACEHOLDER, CELL_KINDS };
+enum cell_kind { CELL_NUMBER, CELL_TEXT, CELL_YEAR_LAST_DATE, CELL_PLACEHOLDER, CELL_KINDS };
 
 static struct spw_slice without_spaces(struct spw_slice cell)
 {
@@ -80,6 +82,40 @@ static bool is_meant_as_number(struct spw_slice cell)
 	return digits > 0 && exponents <= 1 && (points <= 1 || memchr(text, ',', cell.size));
 }
 
+/* Like 31/01/2024, 1/3/24 or Mar 1, 2024: two short parts and then a year. */
+static bool is_year_last_date(struct spw_slice cell)
+{
+	enum { LONGEST_PART = sizeof("September") - 1 };
+	char text[2 * LONGEST_PART + sizeof(" , 2024T")] = "";
+	const char *part = text;
+	size_t numbers = 0;
+	size_t year_size;
+
+	memcpy(text, cell.data, cell.size < sizeof(text) ? cell.size : sizeof(text) - 1);
+	for (int i = 0; i < 2; i++) {
+		size_t size = strcspn(part, DATE_SEPARATORS);
+		size_t digits = strspn(part, DIGITS);
+
+		if (size == 0 || size > LONGEST_PART || digits > 2)
+			return false;
+		numbers += digits > 0;
+		part += size + strspn(part + size, DATE_SEPARATORS);
+	}
+	year_size = strspn(part, DIGITS);
+	return numbers > 0 && (year_size == 4 || (year_size == 2 && strchr(text, '/')));
+}
+
+static enum cell_kind kind_of(struct spw_slice cell)
+{
+	struct spw_decimal number;
+
+	if (spw_decimal_parse(cell, false, &number) || is_meant_as_number(cell))
+		return CELL_NUMBER;
+	if (is_placeholder(cell))
+		return CELL_PLACEHOLDER;
+	return is_year_last_date(cell) ? CELL_YEAR_LAST_DATE : CELL_TEXT;
+}
+
 /* Emits a byte, the kind, for each cell that is not blank. */
 static int classify_cells(spw_call *call, const struct spw_row *rows, size_t count)
 {
@@ -87,11 +123,8 @@ static int classify_cells(spw_call *call, const struct spw_row *rows, size_t cou
 
 	for (size_t i = 0; i < count && result == SPW_OK; i++) {
 		struct spw_slice cell = without_spaces(rows[i].cells[0]);
-		uint8_t kind = is_placeholder(cell) ? CELL_PLACEHOLDER : CELL_TEXT;
-		struct spw_decimal number;
+		uint8_t kind = (uint8_t)kind_of(cell);
 
-		if (spw_decimal_parse(cell, false, &number) || is_meant_as_number(cell))
-			kind = CELL_NUMBER;
 		if (cell.size > 0)
 			result = spw_emit(call, spw_bytes(&kind, sizeof(kind)), spw_string(""));
 	}
@@ -118,8 +151,16 @@ int column_holds_text(const struct invocation *invocation, spw_table *table, con
 	if (result < 0)
 		return result;
 	/* With --skip-bad, a little text among numbers is what the user means to skip. */
-	*holds_text = cells[CELL_TEXT] > (table_settings.skips_bad ? cells[CELL_NUMBER] : 0);
-	if (*holds_text && cells[CELL_NUMBER] > 0 && !invocation->quiet)
+	*holds_text = cells[CELL_TEXT] + cells[CELL_YEAR_LAST_DATE] >
+		      (table_settings.skips_bad ? cells[CELL_NUMBER] : 0);
+	if (!*holds_text || invocation->quiet)
+		return SPW_OK;
+	if (cells[CELL_YEAR_LAST_DATE] > cells[CELL_TEXT])
+		console_say(
+			"warning: min and max compare '%s' as text, which gives the earliest and "
+			"latest only of dates like 2024-01-31",
+			column);
+	else if (cells[CELL_NUMBER] > 0)
 		console_say("warning: '%s' holds both text and numbers, so min and max compare it "
 			    "as text; --null names cells that count as empty",
 			    column);

@@ -71,15 +71,15 @@ static int reject_cell(spw_call *call, const struct spw_row *row, size_t aggrega
 		return spw_reject_number(call, row->cells, column, cell);
 	return spw_reject(
 		call, row->cells,
-		"'%.*s' in column '%s' is no number; --null names cells that count as empty, and --as-text compares a column as text",
+		"'%.*s' in column '%s' is no number; --null names cells that count as empty, "
+		"and --as-text compares a column as text",
 		(int)(cell.size < CELL_SHOWN ? cell.size : CELL_SHOWN), (const char *)cell.data,
 		column);
 }
 
 enum { ROW_READ = SPW_OK, ROW_SKIPPED };
 
-/* Adds the size of the text that is kept to `*size`. Returns one of those outcomes, or a failure.
- */
+/* Adds the size of the kept text to `*size`. Returns ROW_READ, ROW_SKIPPED or a failure. */
 static int read_cells(spw_call *call, const struct grouping *grouping, const struct spw_row *row,
 		      struct cell_value *values, size_t *size)
 {

@@ -4,7 +4,7 @@
 
 #include "apps/tables/cells.h"
 
-/* Plain bytes, to be zeroed before they are filled. */
+/* A function's configuration: it holds no pointers, and its padding must be zeroed. */
 struct grouping {
 	struct key_shape key;
 	uint8_t aggregate_count;

@@ -1,18 +1,13 @@
 /*
- * apps/tables/join.c - join's options, and the choice of its output's columns.
+ * apps/tables/join.c - join's options, and the query that each table gets.
  *
- * The output has the left table's columns and then the right's. A right column whose name the
- * left has too gains a suffix. --where and --select use the output's names, which this file
- * resolves to a side and that side's name. pairing.c then pairs the rows.
+ * The output has the left table's columns and then the right's, under the names that naming.c
+ * gives them. Each reader writes its rows as its part of the output, and pairing.c pairs those.
  */
 #include "apps/cli/tables.h"
-#include "apps/tables/pairing.h"
+#include "apps/tables/naming.h"
 
-#include <assert.h>
-#include <stdio.h>
 #include <stdlib.h>
-
-#define SUFFIX "_right"
 
 static struct {
 	struct name_list on[2];
@@ -83,213 +78,17 @@ struct join {
 	struct spw_query queries[2];
 	struct spw_condition conditions[2][SPW_MOST_CELLS];
 	struct name_list selections[2];
-	const char **sorted_columns[2];
-	/* For the right table. Every `to` is allocated, and the list ends up sorted by `from`. */
-	struct spw_rename *renames;
-	size_t rename_count;
-	/* The names that resolve() has made. */
-	char *made_names[MOST_NAMES + SPW_MOST_CELLS];
-	size_t made_name_count;
+	struct naming naming;
 	const char **header;
 	struct pairing pairing;
 };
-
-static int out_of_memory(const struct join *join)
-{
-	return spw_job_fail(join->job, SPW_EMEMORY, "out of memory");
-}
 
 static bool writes_pairs(void)
 {
 	return given.keeps & KEEPS_PAIRS;
 }
 
-/* Clashes of names */
-
-/* For names, and for renames, whose first field is one. */
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static int sort_columns(struct join *join, enum side side)
-{
-	struct spw_names columns = spw_table_columns(join->tables[side]);
-	const char **sorted = calloc(columns.count + 1, sizeof(*sorted));
-
-	if (!sorted)
-		return out_of_memory(join);
-	for (size_t i = 0; i < columns.count; i++)
-		sorted[i] = columns.items[i];
-	qsort(sorted, columns.count, sizeof(*sorted), compare_names);
-	join->sorted_columns[side] = sorted;
-	return SPW_OK;
-}
-
-static bool has_exactly(const struct join *join, enum side side, const char *name)
-{
-	return bsearch(&name, join->sorted_columns[side],
-		       spw_table_columns(join->tables[side]).count, sizeof(name),
-		       compare_names) != NULL;
-}
-
-/* Adds the suffix until the name differs from all columns. NULL if out of memory. */
-static char *free_name(const struct join *join, const char *name)
-{
-	char *longer;
-	char *longest;
-
-	if (asprintf(&longer, "%s" SUFFIX, name) < 0)
-		return NULL;
-	if (!has_exactly(join, LEFT, longer) && !has_exactly(join, RIGHT, longer))
-		return longer;
-	longest = free_name(join, longer);
-	free(longer);
-	return longest;
-}
-
-/* In JSON the left's columns "v" and "v" become "v" and "v_2", so such a name may be taken too. */
-static bool may_name_a_repeat(const struct join *join, const char *name)
-{
-	const char *const *left = join->sorted_columns[LEFT];
-	const char *number = strrchr(name, '_');
-	size_t count = spw_table_columns(join->tables[LEFT]).count;
-	size_t size = number ? (size_t)(number - name) : 0;
-
-	if (!is_json(join->pairing.dialect) ||
-	    is_json(spw_table_dialect(join->tables[LEFT], NULL)) || !number || !number[1] ||
-	    number[1 + strspn(number + 1, "0123456789")])
-		return false;
-	for (size_t i = 1; i < count; i++) {
-		if (strncmp(left[i], name, size) == 0 && !left[i][size] &&
-		    strcmp(left[i], left[i - 1]) == 0)
-			return true;
-	}
-	return false;
-}
-
-static bool is_right_key(const struct join *join, const char *name)
-{
-	for (size_t i = 0; i < given.on[RIGHT].count; i++) {
-		if (strcmp(join->renames[i].from, name) == 0)
-			return true;
-	}
-	return false;
-}
-
-/* Takes over `to`, which is NULL if it could not be allocated. */
-static int add_rename(struct join *join, const char *from, char *to)
-{
-	join->renames[join->rename_count++] = (struct spw_rename){ from, to };
-	return to ? SPW_OK : out_of_memory(join);
-}
-
-/* For a join of all columns: leaves out the right's key, and renames what the left has too. */
-static int rename_clashes(struct join *join)
-{
-	struct spw_names left = spw_table_columns(join->tables[LEFT]);
-	struct spw_names right = spw_table_columns(join->tables[RIGHT]);
-	const struct name_list *key = &given.on[RIGHT];
-	int result = sort_columns(join, LEFT);
-
-	if (result == SPW_OK)
-		result = sort_columns(join, RIGHT);
-	join->renames = calloc(key->count + left.count + right.count, sizeof(*join->renames));
-	if (result < 0 || !join->renames)
-		return out_of_memory(join);
-	for (size_t i = 0; i < key->count; i++)
-		join->renames[join->rename_count++].from =
-			header_name(join->tables[RIGHT], key->items[i]);
-	for (size_t i = 0; i < left.count && result == SPW_OK; i++) {
-		if (!is_right_key(join, left.items[i]))
-			result = add_rename(join, left.items[i], free_name(join, left.items[i]));
-	}
-	for (size_t i = 0; i < right.count && result == SPW_OK; i++) {
-		if (!is_right_key(join, right.items[i]) && may_name_a_repeat(join, right.items[i]))
-			result = add_rename(join, right.items[i], free_name(join, right.items[i]));
-	}
-	return result;
-}
-
-/* The output's name for a right column, or NULL if it is left out. */
-static const char *right_label(const struct join *join, const char *column)
-{
-	const struct spw_rename *rename =
-		bsearch(&column, join->renames, join->rename_count, sizeof(*rename), compare_names);
-
-	return rename ? rename->to : column;
-}
-
-/* The names in --where and --select */
-
-/* Sets `*side` to the first that has the column, if either has. */
-static int find_side(const struct join *join, const char *name, enum side *side, bool *found)
-{
-	int result = SPW_OK;
-
-	for (*side = LEFT; result == SPW_OK; *side = RIGHT) {
-		result = spw_table_has(join->tables[*side], name, found);
-		if (*found || *side == RIGHT)
-			break;
-	}
-	return result;
-}
-
-/*
- * Undoes free_name() on the first `size` bytes of `name`, in place: "geo_right.cc" becomes
- * "geo.cc". False if those bytes are not what a clash would have made of a left column.
- */
-static bool strip_suffixes(const struct join *join, char *name, size_t size)
-{
-	char *rest = name + size;
-	char first_of_rest = *rest;
-
-	while (size >= strlen(SUFFIX) &&
-	       strncmp(name + size - strlen(SUFFIX), SUFFIX, strlen(SUFFIX)) == 0) {
-		size -= strlen(SUFFIX);
-		name[size] = '\0';
-		if (spw_table_find(join->tables[LEFT], name) >= 0) {
-			*rest = first_of_rest;
-			memmove(name + size, rest, strlen(rest) + 1);
-			return true;
-		}
-	}
-	return false;
-}
-
-/* Looks for a right column that is known as `*name` in the output, and gives its own name. */
-static int find_renamed(struct join *join, const char **name, bool *found)
-{
-	size_t length = strlen(*name);
-	char *own = malloc(length + 1);
-	int result = SPW_OK;
-
-	if (!own)
-		return out_of_memory(join);
-	assert(join->made_name_count < sizeof(join->made_names) / sizeof(*join->made_names));
-	join->made_names[join->made_name_count++] = own;
-	for (size_t size = 1; size <= length && result == SPW_OK && !*found; size++) {
-		memcpy(own, *name, length + 1);
-		if ((own[size] == '.' || own[size] == '\0') && strip_suffixes(join, own, size))
-			result = spw_table_has(join->tables[RIGHT], own, found);
-	}
-	if (*found)
-		*name = own;
-	return result;
-}
-
-/* Finds the side of one of the output's columns, and gives `*name` that side's name for it. */
-static int resolve(struct join *join, const char **name, enum side *side)
-{
-	bool found = false;
-	int result = find_side(join, *name, side, &found);
-
-	if (result == SPW_OK && !found)
-		result = find_renamed(join, name, &found);
-	if (result < 0 || found)
-		return result;
-	return spw_job_fail(join->job, SPW_EINVAL, "neither table has a column '%s'", *name);
-}
+/* --where and --select */
 
 static void add_condition(struct join *join, enum side side, struct spw_condition condition)
 {
@@ -302,7 +101,7 @@ static int assign_condition(const struct invocation *invocation, struct join *jo
 {
 	const spw_table *table;
 	enum side side;
-	int result = resolve(join, &condition.column, &side);
+	int result = naming_resolve(&join->naming, &condition.column, &side);
 
 	if (result < 0)
 		return result;
@@ -323,42 +122,17 @@ static int assign_condition(const struct invocation *invocation, struct join *jo
 	return SPW_OK;
 }
 
-static int assign_selection(struct join *join, const char *label)
-{
-	const char *name = label;
-	enum side side;
-	int result = resolve(join, &name, &side);
-
-	if (result < 0)
-		return result;
-	if (side == RIGHT && !writes_pairs())
-		return spw_job_fail(
-			join->job, SPW_EINVAL,
-			"--select '%s': a semi or anti join has only the left's columns", name);
-	join->selections[side].items[join->selections[side].count++] = name;
-	return name != label ? add_rename(join, name, strdup(label)) : SPW_OK;
-}
-
 static int select_columns(struct join *join)
 {
-	int result = SPW_OK;
+	const struct name_list *right = &join->selections[RIGHT];
+	int result =
+		naming_select(&join->naming, names_of(&table_settings.select), join->selections);
 
-	join->renames = calloc(table_settings.select.count + 1, sizeof(*join->renames));
-	if (!join->renames)
-		return out_of_memory(join);
-	for (size_t i = 0; i < table_settings.select.count && result == SPW_OK; i++)
-		result = assign_selection(join, table_settings.select.items[i]);
-	/* A survey may move a table's names, so they are borrowed only now that all are resolved.
-	 */
-	for (int side = LEFT; side <= RIGHT; side++) {
-		struct name_list *names = &join->selections[side];
-
-		for (size_t i = 0; i < names->count; i++)
-			names->items[i] = header_name(join->tables[side], names->items[i]);
-	}
-	for (size_t i = 0; i < join->rename_count; i++)
-		join->renames[i].from = header_name(join->tables[RIGHT], join->renames[i].from);
-	return result;
+	if (result < 0 || right->count == 0 || writes_pairs())
+		return result;
+	return spw_job_fail(join->job, SPW_EINVAL,
+			    "--select '%s': a semi or anti join has only the left's columns",
+			    right->items[0]);
 }
 
 /* The output's columns */
@@ -373,7 +147,10 @@ static int take_all_columns(struct join *join)
 		result = spw_table_survey(join->tables[LEFT]);
 	if (result == SPW_OK && writes_pairs())
 		result = spw_table_survey(join->tables[RIGHT]);
-	return result < 0 ? result : rename_clashes(join);
+	if (result < 0)
+		return result;
+	return naming_rename_clashes(&join->naming, names_of(&given.on[RIGHT]),
+				     join->pairing.dialect);
 }
 
 /* The columns that a side may give the output. */
@@ -432,11 +209,11 @@ static int lay_out(struct invocation *invocation, struct join *join)
 
 	join->header = calloc(left.count + right.count + 1, sizeof(*join->header));
 	if (!join->header)
-		return out_of_memory(join);
+		return spw_job_fail(join->job, SPW_EMEMORY, "out of memory");
 	for (size_t i = 0; i < left.count; i++)
 		join->header[width++] = left.items[i];
 	for (size_t i = 0; i < right.count; i++) {
-		join->header[width] = right_label(join, right.items[i]);
+		join->header[width] = naming_right_label(&join->naming, right.items[i]);
 		width += join->header[width] != NULL;
 	}
 	join->pairing.widths[LEFT] = (uint32_t)left.count;
@@ -456,6 +233,7 @@ static int prepare(struct invocation *invocation, struct join *join)
 				   names_of(&given.on[side]));
 		if (!join->tables[side])
 			return SPW_EINVAL;
+		join->naming.tables[side] = join->tables[side];
 	}
 	pairing->key =
 		(struct key_shape){ (uint8_t)given.on[LEFT].count, given.on[LEFT].count > 1 };
@@ -466,10 +244,8 @@ static int prepare(struct invocation *invocation, struct join *join)
 	if (result == SPW_OK)
 		result = table_settings.select.count > 0 ? select_columns(join)
 							 : take_all_columns(join);
-	if (result < 0)
-		return result;
-	qsort(join->renames, join->rename_count, sizeof(*join->renames), compare_names);
-	result = place_keys(join);
+	if (result == SPW_OK)
+		result = place_keys(join);
 	return result < 0 ? result : lay_out(invocation, join);
 }
 
@@ -485,21 +261,9 @@ static spw_dataset *join_rows(struct join *join)
 		if (offered(join, side).count > 0)
 			query->dialect = join->pairing.dialect;
 	}
-	join->queries[RIGHT].renames = join->renames;
-	join->queries[RIGHT].rename_count = join->rename_count;
+	join->queries[RIGHT].renames = join->naming.renames;
+	join->queries[RIGHT].rename_count = join->naming.rename_count;
 	return pair_rows(join->tables, join->queries, &join->pairing);
-}
-
-static void release(struct join *join)
-{
-	for (size_t i = 0; i < join->rename_count; i++)
-		free((char *)join->renames[i].to);
-	for (size_t i = 0; i < join->made_name_count; i++)
-		free(join->made_names[i]);
-	free(join->sorted_columns[LEFT]);
-	free(join->sorted_columns[RIGHT]);
-	free(join->renames);
-	free(join->header);
 }
 
 static int plan_join(struct invocation *invocation)
@@ -509,9 +273,11 @@ static int plan_join(struct invocation *invocation)
 	int result;
 
 	join.job = invocation->job;
+	join.naming.job = invocation->job;
 	result = prepare(invocation, &join);
 	rows = result == SPW_OK ? join_rows(&join) : NULL;
-	release(&join);
+	naming_release(&join.naming);
+	free(join.header);
 	return result < 0 ? result : save_output(invocation, rows, SPW_VALUE_OMITTED);
 }
 

@@ -85,8 +85,7 @@ static int key_rows(spw_call *call, const struct spw_row *rows, size_t count)
 		if (result < 0)
 			return result;
 		value = put_key(room, mapping->key, row->cells);
-		/* A key with an empty cell must match nothing, so it ends differently on each side.
-		 */
+		/* A key with an empty cell must match nothing, so each side ends it differently. */
 		if (never_joins && mapping->key.is_tuple)
 			*value++ = (char)mapping->side;
 		spw_emit_commit(call, (size_t)(value - (char *)room),

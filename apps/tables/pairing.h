@@ -16,7 +16,7 @@ enum {
 
 enum { NOT_WRITTEN = -1 };
 
-/* Plain bytes, to be zeroed before they are filled. */
+/* A function's configuration: it holds no pointers, and its padding must be zeroed. */
 struct pairing {
 	struct key_shape key;
 	uint8_t keeps;
@@ -25,9 +25,9 @@ struct pairing {
 
 	/* For each cell of the key, as the left table has it */
 	struct name_pool key_labels;
-	int32_t key_places[SPW_MOST_CELLS];         /* the output's column, or NOT_WRITTEN */
-	uint16_t column_name_sizes[SPW_MOST_CELLS]; /* less than the label's size if the key is
-						       nested */
+	int32_t key_places[SPW_MOST_CELLS]; /* the output's column, or NOT_WRITTEN */
+	/* How much of the label names that column. The rest is a path inside it. */
+	uint16_t column_name_sizes[SPW_MOST_CELLS];
 	bool has_nested_key;
 };
 

@@ -185,7 +185,7 @@ char *total_print(char *out, struct total *total)
 				   (size_t)-total->small.exponent);
 }
 
-/* Both ways round once, to the nearest, so the total's arrangement makes no difference. */
+/* With limbs or without, it rounds once to the nearest, so the result is the same. */
 long double total_approximate(struct total *total)
 {
 	struct spw_decimal small = total->small;

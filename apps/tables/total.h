@@ -55,9 +55,9 @@ char *total_print(char *out, struct total *total);
 
 long double total_approximate(struct total *total);
 
-/* Packed forms. That of a decimal is also that of a total. */
+/* Packed forms. A packed decimal can also be read as a packed total. */
 
-/* The head is a varint: the exponent and these flags. Digits that are not long are another. */
+/* A varint holds the exponent and these flags. Unless the digits are long, a varint holds them. */
 enum { PACKED_HAS_LIMBS = 1, PACKED_IS_LONG = 2, PACKED_FLAG_BITS = 2 };
 
 static inline uint64_t fold_sign(int64_t number)

@@ -84,7 +84,7 @@ static int bag_named_rows(spw_call *call, const struct spw_row *rows, size_t cou
 	return result;
 }
 
-/* A task cannot know a row's number, so its position stands in for that. */
+/* A task cannot know a row's number. It gives the position, which name_by_number() replaces. */
 static int bag_unnamed_rows(spw_call *call, const struct spw_row *rows, size_t count)
 {
 	const enum tokens *tokens = spw_config(call);

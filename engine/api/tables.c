@@ -174,7 +174,7 @@ static int find_in_head(spw_table *table, const char *name, bool *found)
 	*found = spw_name_list_index(&table->layout.columns, spw_string(name)) >= 0;
 	if (*found || !may_be_nested(table, name))
 		return SPW_OK;
-	return spw_layout_has_field(env_of(table), &table->layout, name, found);
+	return spw_survey_head_has(env_of(table), &table->layout, name, found);
 }
 
 static bool head_is_whole_table(const spw_table *table)
@@ -187,7 +187,7 @@ static int find_past_head(spw_table *table, const char *name, bool *found)
 {
 	int rc = SPW_OK;
 
-	/* A similar name will do only if no row has the exact one, which takes a survey to tell. */
+	/* A name in another case will do only if no row has the exact one. A survey tells. */
 	if (!is_json(table) || spw_table_find(table, name) != SPW_NO_COLUMN)
 		rc = survey(table);
 	*found = spw_table_find(table, name) != SPW_NO_COLUMN;
@@ -203,8 +203,7 @@ int spw_table_has(spw_table *table, const char *name, bool *found)
 
 	if (rc < 0 || *found)
 		return rc;
-	/* One survey answers for all the names that the table lacks. A search would read it for
-	 * each. */
+	/* A survey reads the table once for all names. A search would read it once for each. */
 	rc = survey(table);
 	return rc < 0 ? rc : find_past_head(table, name, found);
 }
@@ -253,7 +252,7 @@ static int learn_columns(spw_table *table, const char *file)
 	int rc = SPW_OK;
 
 	if (is_json(table))
-		rc = spw_layout_survey_json(env_of(table), &table->layout);
+		rc = spw_survey_head(env_of(table), &table->layout);
 	if (is_json(table) ? !head_is_whole_table(table) : unites)
 		table->knowledge = KNOWS_HEAD;
 	/* Otherwise the search for the header has found these columns. */
@@ -271,6 +270,11 @@ static void tell_oddities(const spw_table *table, const char *file)
 	if (titles > 0)
 		spw_job_notice(table->job, "passed over %zu line%s above the header of %s", titles,
 			       titles == 1 ? "" : "s", file);
+	if (table->layout.seems_spaced)
+		spw_job_notice(table->job,
+			       "%s has a space after its separators, which stays part of "
+			       "each unquoted cell",
+			       file);
 	if (table->layout.seems_quoted)
 		spw_job_notice(table->job,
 			       "%s has cells in quotes, and TSV takes those for text; --quote "

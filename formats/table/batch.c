@@ -41,7 +41,7 @@ static int finish(struct table_reader *reader, size_t size, size_t count, enum s
 		       : spw_shaper_run(&reader->shaper, count, origin_of(reader), kind);
 }
 
-/* Ordinary rows. Both readers take nothing if they cannot deal with the first. */
+/* Ordinary rows. If the first row is not ordinary, these functions take nothing. */
 
 /* The scanner knows neither escapes nor comments, so it stops before a byte that may be one. */
 static size_t size_before(const uint8_t *text, size_t size, uint8_t byte)
@@ -69,8 +69,7 @@ SPW_INLINE int read_scanned(struct table_reader *reader, const uint8_t *text, bo
 		const uint16_t *ends = marks->cell_ends + cell;
 		struct spw_slice row = spw_without_cr(text + start, marks->row_ends[i] - start);
 
-		/* Too short to have any text. A blank line means nothing where rows need
-		 * separators. */
+		/* The row is blank or bare separators. Only a blank one is dealt with here. */
 		if (SPW_UNLIKELY(row.size < width)) {
 			if (row.size > 0 || width == 1)
 				break;
@@ -227,7 +226,7 @@ static size_t cut_cells(struct table_reader *reader, struct spw_slice row)
 	return width;
 }
 
-/* Makes a copy of the row, unless it is the latest copy, and appends separators to it. */
+/* Copies the row to the free end of `copies`, where it may lie already, and appends separators. */
 static struct spw_slice pad_row(struct table_reader *reader, struct spw_slice row, size_t missing)
 {
 	uint8_t *copy = reader->copies.data + reader->copies.size;
@@ -303,13 +302,19 @@ static const char *advise_on_misfit(const struct table_reader *reader, struct sp
 		return "; --comment '#' passes over such lines";
 	if (!syntax.quoted && memchr(row.data, '"', row.size) != NULL)
 		return "; --quote reads quoted cells";
+	if (syntax.quoted && syntax.escape == 0 && memmem(row.data, row.size, "\\\"", 2) != NULL)
+		return "; " ESCAPE_ADVICE;
+	if (spw_name_list_view(&reader->layout.columns).items[0][0] == '#' && reader->width == 1)
+		return "; if the line taken for its header is a comment, give --comment '#'";
 	if (cells < reader->width)
 		return "; --pad-rows fills short rows with empty cells";
 	if (drop_surplus(reader, &row))
 		return "; --pad-rows drops surplus cells that are empty";
 	if (memchr(row.data, spw_other_newline(syntax), row.size) != NULL)
 		return "; if both CR and LF end its lines, convert them with tr '\\r' '\\n'";
-	return "";
+	return reader->width == 1
+		       ? "; --skip-lines passes over a title, and --separator names the separator"
+		       : "";
 }
 
 static int reject_row(struct table_reader *reader, enum row_kind kind, const uint8_t *start,

@@ -1,9 +1,9 @@
 /*
  * formats/table/csv.h - rows and cells of separated text.
  *
- * The walk is the authority on where a row ends. A quote opens a cell only as its first
- * byte, or in a padded file after spaces; elsewhere it is text. The scanner is a short cut for
- * well-formed rows, and stops before any other.
+ * The walk is a state machine over bytes, and the authority on where a row ends. A quote opens a
+ * cell only as its first byte, or in a padded file after spaces; elsewhere it is text. The
+ * scanner is a vectorised short cut for well-formed rows, and stops before any other.
  *
  * Two faults leave it unknown which lines are rows, and so can never be skipped: a cell
  * with line breaks whose closing quote is followed by text, and one that runs past
@@ -55,9 +55,9 @@ enum spw_csv_state {
 /* All zero is the start of a row. */
 struct spw_csv_walk {
 	enum spw_csv_state state;
-	bool misquoted; /* text followed a closing quote in this row */
-	bool irregular; /* the row has padding or escapes, which spw_csv_regularize() removes */
-	bool multiline; /* the latest quoted cell has a line break */
+	bool misquoted;       /* text followed a closing quote in this row */
+	bool irregular;       /* the row has padding or escapes */
+	bool multiline;       /* the latest quoted cell has a line break */
 	uint64_t quoted_size; /* of that cell so far */
 };
 

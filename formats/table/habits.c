@@ -5,7 +5,6 @@
  * granted only to a file whose first rows have it: a lone row with a surplus empty cell more
  * likely has an unquoted comma, and reading it would shift its cells without a word.
  */
-#include "formats/table/json_paths.h"
 #include "formats/table/layout.h"
 
 #define SAMPLE_ROWS 20
@@ -18,6 +17,7 @@ struct sample {
 	size_t misfits;  /* have too few cells, or surplus ones that are not empty */
 	size_t trailing; /* have surplus cells, all of them empty */
 	size_t quoted_cells;
+	size_t spaced_texts; /* cells that start with a space and are no number */
 };
 
 static bool is_in_quotes(struct spw_slice cell)
@@ -25,6 +25,13 @@ static bool is_in_quotes(struct spw_slice cell)
 	const char *text = cell.data;
 
 	return cell.size > 2 && text[0] == '"' && text[cell.size - 1] == '"';
+}
+
+static bool is_spaced_text(struct spw_slice cell)
+{
+	const char *text = cell.data;
+
+	return cell.size > 1 && text[0] == ' ' && strchr(" 0123456789+-.", text[1]) == NULL;
 }
 
 static void sample_cells(struct sample *sample, struct spw_slice row, struct spw_csv_syntax syntax,
@@ -36,6 +43,7 @@ static void sample_cells(struct sample *sample, struct spw_slice row, struct spw
 	while (cells < width && spw_csv_take_cell(&row, syntax, &cell)) {
 		cells++;
 		sample->quoted_cells += is_in_quotes(cell);
+		sample->spaced_texts += is_spaced_text(cell);
 	}
 	if (cells < width || !spw_csv_is_blank(row, syntax))
 		sample->misfits++;
@@ -85,7 +93,10 @@ static bool has_other_newline(const struct spw_layout *layout)
 	return false;
 }
 
-/* The other line end may also be text, as Excel for Mac writes it. The rows' widths decide. */
+/*
+ * The other line end may end rows too, or it may be text in a cell, as Excel for Mac writes it.
+ * The reading that gives fewer malformed rows wins. In a tie, LF ends rows and CR does not.
+ */
 static void learn_line_ends(struct spw_layout *layout)
 {
 	struct spw_csv_syntax mixed = layout->syntax;
@@ -106,6 +117,13 @@ static void learn_line_ends(struct spw_layout *layout)
 	layout->syntax = mixed;
 }
 
+static bool has_spaced_header(const struct spw_layout *layout)
+{
+	struct spw_names columns = spw_name_list_view(&layout->columns);
+
+	return layout->syntax.padded || (columns.count > 1 && columns.items[1][0] == ' ');
+}
+
 void spw_layout_learn_habits(struct spw_layout *layout)
 {
 	struct spw_csv_syntax padded;
@@ -123,61 +141,5 @@ void spw_layout_learn_habits(struct spw_layout *layout)
 	layout->trailing_separators =
 		sample.trailing > 0 && 2 * sample.trailing >= sample.rows - sample.irregular;
 	layout->seems_quoted = !layout->syntax.quoted && sample.quoted_cells > 0;
-}
-
-/* JSON Lines */
-
-static bool take_line(const struct spw_layout *layout, size_t *offset, struct spw_slice *line)
-{
-	struct spw_csv_walk walk = { .state = SPW_CSV_ROW_START };
-
-	if (*offset >= layout->head.size)
-		return false;
-	line->data = layout->head.data + *offset;
-	line->size =
-		spw_csv_walk_row(&walk, layout->syntax, line->data, layout->head.size - *offset);
-	*offset += line->size + 1;
-	return true;
-}
-
-int spw_layout_survey_json(struct spw_env *env, struct spw_layout *layout)
-{
-	struct spw_json_member member;
-	struct spw_slice line;
-	int rc = SPW_OK;
-
-	for (size_t offset = layout->first_row;
-	     rc == SPW_OK && take_line(layout, &offset, &line);) {
-		struct spw_json_scanner scanner = spw_json_scan(line);
-		bool is_object = spw_json_is_object(line);
-
-		if (!is_object && (offset <= layout->head.size || layout->head_is_all))
-			layout->has_bad_line |= !spw_csv_is_blank(line, layout->syntax) &&
-						!spw_csv_is_comment(line, layout->syntax);
-		while (is_object && rc == SPW_OK && spw_json_next(&scanner, &member)) {
-			struct spw_slice name;
-
-			rc = spw_json_name(env, &member, &layout->scratch, &name);
-			if (rc == SPW_OK)
-				rc = spw_name_list_include(env, &layout->columns, name);
-		}
-	}
-	return rc;
-}
-
-int spw_layout_has_field(struct spw_env *env, struct spw_layout *layout, const char *path,
-			 bool *found)
-{
-	struct spw_slice line;
-	struct spw_slice value;
-
-	*found = false;
-	for (size_t offset = layout->first_row; !*found && take_line(layout, &offset, &line);) {
-		int rc = spw_json_find(env, line, path, &layout->scratch, &value);
-
-		if (rc < 0)
-			return rc;
-		*found = value.size > 0 && spw_json_is_object(line);
-	}
-	return SPW_OK;
+	layout->seems_spaced = sample.spaced_texts > 0 && has_spaced_header(layout);
 }

@@ -6,6 +6,7 @@
 #include "formats/table/request.h"
 
 #define SPW_UNION_ADVICE "--union-by-name reads files whose columns differ"
+#define SPW_FIRST_HEAD (64 * SPW_KIB)
 
 /* All zero is empty. Its buffers are kept from file to file. */
 struct spw_layout {
@@ -20,8 +21,9 @@ struct spw_layout {
 	/* What the first rows show: formats/table/habits.c */
 	bool trailing_separators; /* rows end with a separator that the header lacks */
 	bool seems_quoted;        /* cells are in quotes, though the dialect takes those for text */
+	bool seems_spaced;        /* a space follows each separator, and so starts cells of text */
 
-	bool has_bad_line; /* spw_layout_survey_json() met a whole line that is no object */
+	bool has_bad_line; /* spw_survey_head() met a whole line that is no object */
 
 	struct spw_buffer head; /* the first 64 KiB, or as many more as the header needs */
 	bool head_is_all;
@@ -32,16 +34,6 @@ struct spw_layout {
 int spw_layout_read(struct spw_env *env, struct spw_layout *layout,
 		    const struct spw_table_request *request, const struct spw_input *input,
 		    const struct spw_input_file *file);
-
-/* For JSON Lines: makes the columns the fields of the rows in the head. */
-int spw_layout_survey_json(struct spw_env *env, struct spw_layout *layout);
-
-/* For JSON Lines: whether one of those rows has a field at this path. */
-int spw_layout_has_field(struct spw_env *env, struct spw_layout *layout, const char *path,
-			 bool *found);
-
-/* For separated text whose header is known: completes the syntax from the first rows. */
-void spw_layout_learn_habits(struct spw_layout *layout);
 
 /* Adds a column that a later file or row has. The header gains it too, if there is one. */
 int spw_layout_add_column(struct spw_env *env, struct spw_layout *layout, const char *name);
@@ -62,5 +54,26 @@ static inline bool spw_same_dialect(struct spw_dialect a, struct spw_dialect b)
 		return a.format == b.format;
 	return a.separator == b.separator && a.quoted == b.quoted;
 }
+
+/* The steps of spw_layout_read() */
+
+/* Returns the line of the head at `*offset`, which it advances to the next. */
+struct spw_slice spw_layout_take_line(const struct spw_layout *layout, size_t *offset);
+
+/* Where to look for a header. */
+struct spw_header_place {
+	const char *file;
+	enum spw_table_format format; /* as given, or by the file's name; perhaps SPW_ANY_FORMAT */
+	size_t top;                   /* the offset in the head of the first line to try */
+	bool has_other_files;
+};
+
+/* Sets the dialect, header, columns and first row. SPW_DONE if the head is too short to tell. */
+int spw_layout_find_header(struct spw_env *env, struct spw_layout *layout,
+			   const struct spw_table_request *request,
+			   const struct spw_header_place *place);
+
+/* Completes the syntax from the rows below the header. */
+void spw_layout_learn_habits(struct spw_layout *layout);
 
 #endif

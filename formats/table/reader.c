@@ -1,4 +1,12 @@
-/* formats/table/reader.c - from file to file of a range, and from a row back to its line. */
+/*
+ * formats/table/reader.c - from file to file of a range, and from a row back to its line.
+ *
+ * For each file the reader learns the layout (layout.c), finds the query's columns in it
+ * (binding.c), and moves to the first row that starts in its range. batch.c then cuts rows into
+ * fields, and shaper.c turns those into the rows that the query asks for.
+ *
+ * Invariant: a row belongs to the one range that holds its first byte, wherever it ends.
+ */
 #include "formats/table/reader.h"
 
 #include "formats/table/batch.h"
@@ -29,7 +37,7 @@ static int skip_row(struct table_reader *reader, uint64_t offset)
 	return SPW_OK;
 }
 
-/* The table's opening has told of the first file. Each other counts in the task that starts it. */
+/* A file is counted by the task that reads its start. spw_table_open() reports the first file. */
 static int count_oddities(const struct table_reader *reader)
 {
 	const struct spw_layout *layout = &reader->layout;

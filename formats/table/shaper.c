@@ -1,4 +1,9 @@
-/* formats/table/shaper.c - decodes, filters and rewrites the rows of a batch. */
+/*
+ * formats/table/shaper.c - decodes, filters and rewrites the rows of a batch.
+ *
+ * A row's fields are its cells, then the cells of its conditions, and then what its text is made
+ * from. They point into the reader's window or into the arena, and last until the next batch.
+ */
 #include "formats/table/shaper.h"
 
 static struct spw_names list(const struct spw_shaper *shaper, enum spw_request_list which)
@@ -62,8 +67,7 @@ int spw_shaper_count(const struct spw_shaper *shaper, const char *counter, size_
 
 /* JSON Lines */
 
-/* Finds a member of a valid object that has no column. `*written_name` stays empty if there is
- * none. */
+/* Gives the name of a member that has no column, or leaves `*written_name` empty. */
 static int find_unknown_member(struct spw_shaper *shaper, struct spw_slice object,
 			       struct spw_slice *written_name)
 {
@@ -82,6 +86,18 @@ static int find_unknown_member(struct spw_shaper *shaper, struct spw_slice objec
 	return SPW_OK;
 }
 
+static const char *advise_on_json(struct spw_slice line)
+{
+	struct spw_slice text = spw_json_trim(line);
+	int first = text.size > 0 ? *(const char *)text.data : '\0';
+
+	if (first == '[')
+		return "; jq -c '.[]' turns an array into such lines";
+	if (first == '{' && text.size == 1)
+		return "; jq -c . puts each object on one line";
+	return first == '#' ? "; --comment '#' passes over such lines" : "";
+}
+
 int spw_shaper_pick_json(struct spw_shaper *shaper, size_t *count, struct spw_slice line)
 {
 	enum { NAME_SHOWN = 80 };
@@ -93,8 +109,9 @@ int spw_shaper_pick_json(struct spw_shaper *shaper, size_t *count, struct spw_sl
 
 	if (rc == SPW_OK && scanner.fault != NULL)
 		return complaints->reject(complaints->call, line.data,
-					  "expected a JSON object on each line; at byte %zu, %s",
-					  (size_t)(scanner.at - scanner.start) + 1, scanner.fault);
+					  "expected a JSON object on each line; at byte %zu, %s%s",
+					  (size_t)(scanner.at - scanner.start) + 1, scanner.fault,
+					  advise_on_json(line));
 	if (rc == SPW_OK && shaper->method == SPW_TEXT_FIELDS &&
 	    shaper->request.flags.all_columns && !shaper->request.flags.surveyed)
 		rc = find_unknown_member(shaper, line, &unknown);
@@ -220,7 +237,7 @@ static void empty_absent_fields(struct spw_shaper *shaper, size_t count)
 	}
 }
 
-/* A line that is copied whole has its mark already, unless the reader says otherwise. */
+/* An ordinary line that is copied whole has some text, or has SPW_EMPTY_ROW_MARK already. */
 static bool may_need_marks(const struct spw_shaper *shaper, enum spw_batch_kind kind)
 {
 	const struct spw_request_flags *flags = &shaper->request.flags;

@@ -82,3 +82,60 @@ void spw_survey_release(struct spw_env *env, struct spw_survey *survey)
 	spw_name_list_release(env, &survey->names);
 	spw_buffer_release(env, &survey->scratch);
 }
+
+/* The head of a file */
+
+static bool take_line(const struct spw_layout *layout, size_t *offset, struct spw_slice *line)
+{
+	struct spw_csv_walk walk = { .state = SPW_CSV_ROW_START };
+
+	if (*offset >= layout->head.size)
+		return false;
+	line->data = layout->head.data + *offset;
+	line->size =
+		spw_csv_walk_row(&walk, layout->syntax, line->data, layout->head.size - *offset);
+	*offset += line->size + 1;
+	return true;
+}
+
+int spw_survey_head(struct spw_env *env, struct spw_layout *layout)
+{
+	struct spw_json_member member;
+	struct spw_slice line;
+	int rc = SPW_OK;
+
+	for (size_t offset = layout->first_row;
+	     rc == SPW_OK && take_line(layout, &offset, &line);) {
+		struct spw_json_scanner scanner = spw_json_scan(line);
+		bool is_object = spw_json_is_object(line);
+
+		if (!is_object && (offset <= layout->head.size || layout->head_is_all))
+			layout->has_bad_line |= !spw_csv_is_blank(line, layout->syntax) &&
+						!spw_csv_is_comment(line, layout->syntax);
+		while (is_object && rc == SPW_OK && spw_json_next(&scanner, &member)) {
+			struct spw_slice name;
+
+			rc = spw_json_name(env, &member, &layout->scratch, &name);
+			if (rc == SPW_OK)
+				rc = spw_name_list_include(env, &layout->columns, name);
+		}
+	}
+	return rc;
+}
+
+int spw_survey_head_has(struct spw_env *env, struct spw_layout *layout, const char *path,
+			bool *found)
+{
+	struct spw_slice line;
+	struct spw_slice value;
+
+	*found = false;
+	for (size_t offset = layout->first_row; !*found && take_line(layout, &offset, &line);) {
+		int rc = spw_json_find(env, line, path, &layout->scratch, &value);
+
+		if (rc < 0)
+			return rc;
+		*found = value.size > 0 && spw_json_is_object(line);
+	}
+	return SPW_OK;
+}

@@ -7,7 +7,7 @@
 #ifndef SPW_FORMATS_TABLE_SURVEY_H
 #define SPW_FORMATS_TABLE_SURVEY_H
 
-#include "formats/table/request.h"
+#include "formats/table/layout.h"
 
 /* A survey stops noting names once it has more than this many, or more bytes in them. */
 #define SPW_COLUMN_LIMIT 32768
@@ -36,5 +36,14 @@ int spw_survey_header(struct spw_env *env, struct spw_survey *survey,
 struct spw_slice spw_survey_take_news(struct spw_survey *survey);
 
 void spw_survey_release(struct spw_env *env, struct spw_survey *survey);
+
+/* These look only at the head of a file of JSON Lines, and so need no reader. */
+
+/* Makes the layout's columns the fields of the rows in its head. */
+int spw_survey_head(struct spw_env *env, struct spw_layout *layout);
+
+/* Whether one of those rows has a field at this path. */
+int spw_survey_head_has(struct spw_env *env, struct spw_layout *layout, const char *path,
+			bool *found);
 
 #endif

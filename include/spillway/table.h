@@ -73,7 +73,7 @@ SPW_API struct spw_names spw_table_columns(const spw_table *table);
  */
 SPW_API int spw_table_survey(spw_table *table);
 
-/* Whether any row has this column or nested field. It may survey the table, but has no limit. */
+/* Whether any row has this column or nested field. It may survey, but has no limit on columns. */
 SPW_API int spw_table_has(spw_table *table, const char *name, bool *found);
 
 /*
@@ -82,8 +82,7 @@ SPW_API int spw_table_has(spw_table *table, const char *name, bool *found);
  */
 SPW_API int spw_table_find(const spw_table *table, const char *name);
 
-/* The first file's header, with any columns that a survey added, less the line end. Empty if it has
- * none. */
+/* The first file's header and any surveyed columns, less the line end. Empty if it has none. */
 SPW_API struct spw_slice spw_table_header(const spw_table *table);
 
 /* The first file's dialect, unless `output` has another format's extension. `output` may be NULL.
@@ -127,8 +126,7 @@ struct spw_query {
 	size_t rename_count;
 	/* The text will be only a part of a row, so it never gets SPW_EMPTY_ROW_MARK. */
 	bool partial;
-	/* For a look ahead at rows that are read again: bad rows are skipped, and nothing counted.
-	 */
+	/* For sampling rows that will be read again: bad rows are skipped, and not counted. */
 	bool tentative;
 	void *reserved[7];
 };
@@ -140,8 +138,7 @@ struct spw_row {
 	struct spw_slice text;
 	/* Its place in the input, about in bytes. Later rows have greater ones. */
 	uint64_t position;
-	/* Bit i is set if cells[i] is a JSON value other than a string; empty, if null or absent.
-	 */
+	/* Bit i is set if cells[i] is JSON but no string. An empty one is null or absent. */
 	uint64_t literals;
 };
 

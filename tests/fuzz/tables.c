@@ -1,6 +1,7 @@
 /* tests/fuzz/tables.c - CSV, TSV and JSON Lines, from the search for a header to rewritten rows. */
 #include "formats/table/json.h"
 #include "formats/table/reader.h"
+#include "formats/table/survey.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MOST_CELLS 4
@@ -99,7 +100,7 @@ static bool open_table(struct spw_env *env, struct spw_table_request *request,
 	rc = spw_layout_read(env, &layout, request, file, spw_input_files(file));
 	require(rc == SPW_OK || rc == SPW_EDATA);
 	if (rc == SPW_OK && !layout.empty && layout.dialect.format == SPW_JSON_LINES)
-		require(spw_layout_survey_json(env, &layout) == SPW_OK);
+		require(spw_survey_head(env, &layout) == SPW_OK);
 	if (rc == SPW_OK && !layout.empty)
 		ask_for(env, request, spw_name_list_view(&layout.columns), choice);
 	spw_layout_release(env, &layout);

@@ -314,6 +314,7 @@ class EdgeListTest(RankTest):
                 (b"# c\n\nfrom\tto\n" + plain).replace(b"\n", b"\r\r\n"),
                 "--header",
             ),
+            "windows twice": (plain.replace(b"\n", b"\r\r\n"),),
             "no last newline": (plain[:-1],),
             "comments": (b"# a, b\n\n% c\n" + plain.replace(b"\n", b"\n#\n\n", 9),),
             "long comments": (b"# and so on\n" * 9000 + plain.replace(b"\t", b","),),

@@ -22,6 +22,7 @@ class Exports(TableTest):
     def test_forms_whose_error_names_the_option(self):
         forms = (
             (b'k,n,t\na,4,"6 \\" nail"\nb,2,"\\\\"\n', "--escape", "\\"),
+            (b'k,n,t\na,4,"6\\", wide"\nb,2,\n', "--escape", "\\"),
             (b'k,n\na,4\n# b "2\nb,2\n', "--comment", "#"),
             (b"k,n,t\na,4\nb,2,x\nb\n", "--pad-rows"),
             (b"made,today\nk,n\na,4\nb,2\n", "--skip-lines", "1"),
@@ -30,6 +31,17 @@ class Exports(TableTest):
             with self.subTest(option):
                 self.assert_error(self.sums("a.csv", data, status=FAILED), option[0])
                 self.assertEqual(self.sums("a.csv", data, *option).stdout, SUMS)
+
+    def test_lines_above_a_header_that_no_name_finds(self):
+        for top, *option in ((b"# made today", "--comment", "#"), (b"Sales", "--skip-lines", 1)):
+            path = self.write("a.csv", top + b"\nk,n\na,1\n")
+            command = ("groupby", "--agg", "count", path)
+            self.assert_error(self.spillway(*command, status=FAILED), option[0])
+            self.assertEqual(self.spillway(*command, *option).stdout, b"count\n1\n")
+
+    def test_spaces_that_stay_in_cells_are_told_of(self):
+        self.assert_notice(self.sums("a.csv", b"n, k\n1, a\n"), "a space after its separators")
+        self.assertEqual(self.sums("a.csv", b"k, n\na, 1\n").stderr, "")
 
     def test_escaped_quotes_in_every_task(self):
         rows = 300_000
@@ -113,6 +125,12 @@ class Extremes(TableTest):
         outcome = self.extremes(["2024-03-01", "2023-12-31", "2024-10-05", "2024-03"])
         self.assertEqual(outcome.stdout, b"min_v\tmax_v\n2023-12-31\t2024-10-05\n")
         self.assertEqual(outcome.stderr, "")
+
+    def test_dates_that_bytes_put_out_of_order_are_told_of(self):
+        for date in ("31/12/2023", "1/31/24", "31.12.2023 10:30", "1 Mar 2024", "March 1, 2024"):
+            self.assert_notice(self.extremes([date]), "dates like 2024-01-31")
+        for text in ("2024/01/31", "2024-01-31 10:30", "10.0.0.1", "12 Main Street"):
+            self.assertEqual(self.extremes([text]).stderr, "")
 
     def test_numbers_never_compare_as_text_in_silence(self):
         outcome = self.extremes(["10", "9", "8a"])

@@ -25,6 +25,14 @@ class Lines(TableTest):
                 data = b'{"k":1,"n":1}\n{"k":1,"n":1,"x":%s}\n' % value
                 self.assert_error(self.sums("a.jsonl", data, status=FAILED), "line 2", "at byte")
 
+    def test_json_that_is_not_in_lines_names_its_cure(self):
+        for data, cure in (
+            (b'[{"k":1,"n":1}]', "jq -c '.[]'"),
+            (b'{\n  "k": 1,\n  "n": 1\n}\n', "jq -c ."),
+            (b'# note\n{"k":1,"n":1}\n', "--comment"),
+        ):
+            self.assert_error(self.sums("a.json", data, status=FAILED), "line 1", cure)
+
     def test_the_limit_on_depth(self):
         def nested(depth):
             return b'{"k":1,"n":1,"x":' + b"[" * (depth - 1) + b"]" * (depth - 1) + b"}\n"
