@@ -19,6 +19,7 @@ parsers=(
 )
 others=(
 	spill/{budget,codec,env,error,file_writer,io,run,sink}.c
+	spill/fs/*.c
 	formats/{compression,files}/*.c
 	tests/fuzz/*.c
 )
