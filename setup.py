@@ -6,7 +6,7 @@ from pathlib import Path
 from setuptools import Extension, setup
 
 FOLDERS = ("apps/python/native", "engine", "formats", "include", "spill")
-LIBRARIES = ["aio", "bz2", "dl", "jansson", "lmdb", "lzma", "m", "utf8proc", "z", "zstd"]
+LIBRARIES = ["aio", "bz2", "dl", "jansson", "lmdb", "lz4", "lzma", "m", "utf8proc", "z", "zstd"]
 (VERSION,) = re.findall(r"AC_INIT\(\[spillway\], \[(.+?)\]", Path("configure.ac").read_text())
 
 

@@ -43,7 +43,7 @@ void *spw_library_memory_allocate(void *argument, size_t size)
 	struct spw_library_memory *heap = argument;
 	struct spw_buffer *block = find_block(heap, NULL);
 
-	if (size >= LEAST_WINDOW && heap->window.address == NULL)
+	if (size >= LEAST_WINDOW && !heap->windowless && heap->window.address == NULL)
 		return map_window(heap, size);
 	if (block == NULL) {
 		spw_error_format(&heap->env->error, SPW_EMEMORY,

@@ -1,7 +1,7 @@
 /*
  * formats/compression/library_memory.h - the budget, as an allocator for compression libraries.
  *
- * Forks leave this memory behind, so a coordinator that writes to it pays for it once.
+ * A fork does not inherit this memory, so writing to it never makes a second copy of a page.
  * A decoder's window is as large as its archive says, even 2 GiB for a few lines, but is
  * filled from the front. So it counts only as far as it has been filled.
  */
@@ -14,6 +14,7 @@
 struct spw_library_memory {
 	struct spw_env *env;
 	struct spw_buffer blocks[32];
+	bool windowless; /* the library has no window, so all that it asks for counts at once */
 	struct spw_mapping window;
 	size_t filled; /* of the window, and so charged */
 };

@@ -4,7 +4,10 @@
 
 #define ZLIB_CONST
 #define ZSTD_STATIC_LINKING_ONLY /* for a context with our allocator */
+#define LZ4F_STATIC_LINKING_ONLY /* likewise */
+#include <assert.h>
 #include <bzlib.h>
+#include <lz4frame.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -27,28 +30,30 @@ struct spw_unpacker {
 	bool in_member;
 	uint64_t members; /* begun */
 	uint64_t offset;  /* in the archive */
-	z_stream gzip;
+	z_stream zlib;    /* for gzip and deflate */
 	ZSTD_DCtx *zstd;
 	bz_stream bzip2;
 	lzma_stream xz;
 	lzma_allocator xz_allocator;
+	LZ4F_dctx *lz4;
 };
 
-static bool begin_gzip(struct spw_unpacker *unpacker)
+static bool begin_zlib(struct spw_unpacker *unpacker)
 {
-	z_stream *stream = &unpacker->gzip;
+	z_stream *stream = &unpacker->zlib;
+	int bits = unpacker->archive == SPW_GZIP ? SPW_GZIP_WINDOW_BITS : SPW_ZLIB_WINDOW_BITS;
 
 	if (unpacker->members > 0)
 		return inflateReset(stream) == Z_OK;
 	*stream = (z_stream){ .zalloc = spw_library_memory_allocate_items,
 			      .zfree = spw_library_memory_free,
 			      .opaque = &unpacker->heap };
-	return inflateInit2(stream, SPW_GZIP_WINDOW_BITS) == Z_OK;
+	return inflateInit2(stream, bits) == Z_OK;
 }
 
-static enum outcome run_gzip(struct spw_unpacker *unpacker, struct flow *flow)
+static enum outcome run_zlib(struct spw_unpacker *unpacker, struct flow *flow)
 {
-	z_stream *stream = &unpacker->gzip;
+	z_stream *stream = &unpacker->zlib;
 	int status;
 
 	stream->next_in = flow->from;
@@ -158,21 +163,48 @@ static enum outcome run_xz(struct spw_unpacker *unpacker, struct flow *flow)
 	return status == LZMA_MEM_ERROR ? NO_MEMORY : DAMAGED;
 }
 
-/* None needs an end: all that a library holds comes from the heap. */
+static bool begin_lz4(struct spw_unpacker *unpacker)
+{
+	LZ4F_CustomMem allocator = { .customAlloc = spw_library_memory_allocate,
+				     .customFree = spw_library_memory_free,
+				     .opaqueState = &unpacker->heap };
+
+	unpacker->heap.windowless = true;
+	if (unpacker->members == 0)
+		unpacker->lz4 = LZ4F_createDecompressionContext_advanced(allocator, LZ4F_VERSION);
+	return unpacker->lz4 != NULL;
+}
+
+static enum outcome run_lz4(struct spw_unpacker *unpacker, struct flow *flow)
+{
+	size_t taken = flow->available;
+	size_t made = flow->room;
+	size_t status = LZ4F_decompress(unpacker->lz4, flow->to, &made, flow->from, &taken, NULL);
+
+	flow->available -= taken;
+	flow->room -= made;
+	if (!LZ4F_isError(status))
+		return status == 0 ? MEMBER_ENDED : GOES_ON;
+	if (LZ4F_getErrorCode(status) == LZ4F_ERROR_frameType_unknown)
+		flow->problem = "no frame starts there; Hadoop's own LZ4 blocks cannot be read";
+	return LZ4F_getErrorCode(status) == LZ4F_ERROR_allocation_failed ? NO_MEMORY : DAMAGED;
+}
+
+/* No library needs a call to end it, as all that it holds is freed with the heap. */
 static const struct library {
 	bool (*begin_member)(struct spw_unpacker *unpacker);
 	enum outcome (*run)(struct spw_unpacker *unpacker, struct flow *flow);
 } libraries[] = {
-	[SPW_GZIP] = { begin_gzip, run_gzip },
-	[SPW_ZSTD] = { begin_zstd, run_zstd },
-	[SPW_BZIP2] = { begin_bzip2, run_bzip2 },
-	[SPW_XZ] = { begin_xz, run_xz },
+	[SPW_GZIP] = { begin_zlib, run_zlib },    [SPW_ZSTD] = { begin_zstd, run_zstd },
+	[SPW_BZIP2] = { begin_bzip2, run_bzip2 }, [SPW_XZ] = { begin_xz, run_xz },
+	[SPW_DEFLATE] = { begin_zlib, run_zlib }, [SPW_LZ4] = { begin_lz4, run_lz4 },
 };
 
 struct spw_unpacker *spw_unpacker_new(struct spw_env *env, enum spw_archive archive)
 {
 	struct spw_unpacker *unpacker = spw_new(env, sizeof(*unpacker));
 
+	assert(archive != SPW_NO_ARCHIVE);
 	if (unpacker != NULL) {
 		unpacker->heap.env = env;
 		unpacker->archive = archive;
@@ -184,7 +216,7 @@ static int refuse_damage(const struct spw_unpacker *unpacker, const char *proble
 {
 	return spw_error_set(&unpacker->heap.env->error, SPW_EDATA,
 			     "damaged or not %s data before offset %ju (%s); get the file again, "
-			     "or rename it if it is not compressed",
+			     "or name its true --compression",
 			     spw_archive_name(unpacker->archive), (uintmax_t)unpacker->offset,
 			     problem != NULL ? problem : "it fails the format's checks");
 }
@@ -226,6 +258,7 @@ static int run_member(struct spw_unpacker *unpacker, struct spw_slice *packed,
 int spw_unpacker_run(struct spw_unpacker *unpacker, struct spw_slice *packed,
 		     struct spw_buffer *plain)
 {
+	assert(plain->size < plain->capacity);
 	if (unpacker->in_member)
 		return run_member(unpacker, packed, plain);
 	if (packed->size == 0)

@@ -1,5 +1,5 @@
 /*
- * formats/compression/unpacker.h - gzip, zstd, bzip2 and xz behind one call.
+ * formats/compression/unpacker.h - every kind of archive behind one call.
  *
  * An archive is one or more members end to end. It is whole only if its last byte ends
  * a member, and nothing else may follow but zeros, with which tapes and devices pad.

@@ -47,7 +47,7 @@ struct spw_copy_path spw_copy_path(const struct spw_env *env, uint64_t id)
 
 static bool is_archive(const struct spw_input *input, const struct spw_input_file *file)
 {
-	return spw_archive_of(spw_input_text(input, file->name)) != SPW_NO_ARCHIVE;
+	return spw_input_archive(input, file) != SPW_NO_ARCHIVE;
 }
 
 void spw_copies_want(struct spw_input *input, const char *encoding)

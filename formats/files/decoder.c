@@ -63,7 +63,7 @@ static void leave_file(struct spw_decoder *decoder)
 
 int spw_decoder_begin(struct spw_decoder *decoder, const struct spw_input_file *file)
 {
-	enum spw_archive archive = spw_archive_of(spw_input_text(decoder->input, file->name));
+	enum spw_archive archive = spw_input_archive(decoder->input, file);
 	int rc;
 
 	leave_file(decoder);
@@ -136,11 +136,16 @@ static int unpack(struct spw_decoder *decoder)
 static int read_plain(struct spw_decoder *decoder)
 {
 	struct spw_buffer *plain = &decoder->plain;
+	bool is_first = decoder->consumed == 0;
 	size_t size = 0;
 	int rc = read_source(decoder, plain->data + plain->size, PLAIN_SIZE - plain->size, &size);
 
 	plain->size += size;
-	return rc;
+	if (rc != SPW_OK || !is_first)
+		return rc;
+	/* Converting would hide an archive's first bytes from the readers, which look for them. */
+	return spw_check_text_start(&decoder->env->error, file_name(decoder),
+				    spw_buffer_slice(plain));
 }
 
 static int write_out(struct spw_decoder *decoder, struct spw_buffer *text)

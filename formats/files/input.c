@@ -65,6 +65,25 @@ void spw_input_release(struct spw_env *env, struct spw_input *input)
 	input->size = 0;
 }
 
+enum spw_archive spw_input_archive(const struct spw_input *input, const struct spw_input_file *file)
+{
+	if (input->compression.given)
+		return input->compression.archive;
+	return spw_archive_of(spw_input_text(input, file->name));
+}
+
+int spw_input_check_names(struct spw_env *env, const struct spw_input *input)
+{
+	const struct spw_input_file *files = spw_input_files(input);
+	int rc = SPW_OK;
+
+	if (input->compression.given)
+		return SPW_OK;
+	for (size_t i = 0; rc == SPW_OK && i < spw_input_count(input); i++)
+		rc = spw_check_input_name(&env->error, spw_input_text(input, files[i].name));
+	return rc;
+}
+
 size_t spw_input_find(const struct spw_input *input, uint64_t position)
 {
 	const struct spw_input_file *files = spw_input_files(input);
@@ -159,6 +178,9 @@ int spw_input_stamp_except(struct spw_env *env, const struct spw_input *input,
 		if (excepted)
 			continue;
 		spw_digest_add_string(stamp, spw_input_text(input, file->name));
+		/* Release 0.1.0 took the kinds after xz for text. That work must not be reused. */
+		if (input->compression.given || spw_input_archive(input, file) > SPW_XZ)
+			spw_digest_add_number(stamp, spw_input_archive(input, file));
 		spw_digest_add_number(stamp, file->stored_size);
 		spw_digest_add_number(stamp, file->version.contents);
 		spw_digest_add_number(stamp, file->version.entry);

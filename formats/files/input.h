@@ -7,6 +7,7 @@
 #ifndef SPW_FORMATS_FILES_INPUT_H
 #define SPW_FORMATS_FILES_INPUT_H
 
+#include "formats/compression/archive.h"
 #include "spill/env.h"
 #include "spill/hash.h"
 
@@ -41,10 +42,11 @@ struct spw_input_file {
 struct spw_input {
 	struct spw_buffer files;
 	struct spw_buffer names;
-	uint64_t size;        /* the position past the last file */
-	const char *encoding; /* NULL takes bytes as they are */
-	bool decode_first;    /* no copy is to be read while it grows */
-	bool read_elsewhere;  /* by other hosts, which cannot open standard input */
+	uint64_t size;                      /* the position past the last file */
+	const char *encoding;               /* NULL takes bytes as they are */
+	struct spw_compression compression; /* set it before asking for copies */
+	bool decode_first;                  /* no copy is to be read while it grows */
+	bool read_elsewhere;                /* by other hosts, which cannot open standard input */
 };
 
 static inline bool spw_input_file_has_copy(const struct spw_input_file *file)
@@ -67,6 +69,13 @@ static inline const char *spw_input_text(const struct spw_input *input, size_t o
 {
 	return (const char *)input->names.data + offset;
 }
+
+/* How a file is to be unpacked, if it is read as text. */
+enum spw_archive spw_input_archive(const struct spw_input *input,
+				   const struct spw_input_file *file);
+
+/* Fails if a file's name says that it holds no text, unless the compression is given. */
+int spw_input_check_names(struct spw_env *env, const struct spw_input *input);
 
 /* The index of the file that holds a position below input->size. */
 size_t spw_input_find(const struct spw_input *input, uint64_t position);

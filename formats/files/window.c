@@ -87,7 +87,7 @@ int spw_window_refuse_utf16(struct spw_env *env, const char *name, struct spw_sl
 {
 	if (head.size < 2 ||
 	    (memcmp(head.data, "\xff\xfe", 2) != 0 && memcmp(head.data, "\xfe\xff", 2) != 0))
-		return SPW_OK;
+		return spw_check_text_start(&env->error, name, head);
 	return spw_error_set(&env->error, SPW_EDATA,
 			     "%s starts with the mark of UTF-16; read it with --encoding UTF-16",
 			     name);

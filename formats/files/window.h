@@ -40,7 +40,7 @@ int spw_window_peek(struct spw_env *env, struct spw_window *window, void *data, 
 /* Fails with SPW_EDATA if the file is no longer as it was listed. */
 int spw_window_verify(struct spw_env *env, struct spw_window *window);
 
-/* Fails with the advice to name the encoding, if a file's first bytes are UTF-16's mark. */
+/* Fails if a file's first bytes are UTF-16's mark, or those of an archive or other binary file. */
 int spw_window_refuse_utf16(struct spw_env *env, const char *name, struct spw_slice head);
 
 void spw_window_close(struct spw_env *env, struct spw_window *window);

@@ -258,8 +258,12 @@ int spw_output_pack(struct spw_output **output, enum spw_archive archive, unsign
 	};
 	struct spw_env *env = (*output)->env;
 	size_t lanes = spw_max(spw_min(threads, memory / LANE_MEMORY), 1);
-	struct packed *packed = spw_new(env, sizeof(*packed) + lanes * sizeof(*packed->lanes));
+	struct packed *packed;
 
+	if (archive != SPW_GZIP && archive != SPW_ZSTD)
+		return spw_error_set(&env->error, SPW_EINVAL, "%s cannot be written",
+				     spw_archive_name(archive));
+	packed = spw_new(env, sizeof(*packed) + lanes * sizeof(*packed->lanes));
 	if (packed == NULL)
 		return SPW_EMEMORY;
 	packed->output = **output;

@@ -4,6 +4,7 @@ import functools
 import gzip
 import os
 import unittest
+import zlib
 
 from support import (
     FAILED,
@@ -27,10 +28,13 @@ from support import (
 )
 
 TOOLS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bzip2", ".xz": "xz"}
+TOOLS |= {".lz4": "lz4", ".deflate": "deflate"}
 TEXT = random_text(300_000, seed=11)
 
 
 def pack(extension, data, *options):
+    if extension == ".deflate":
+        return zlib.compress(data)
     return run_tool(TOOLS[extension], "-c", *(options or ["-1"]), data=data)
 
 
