@@ -39,6 +39,12 @@ static const char *check_and_forward(spw_job *job, void *name, const char *value
 	return problem ? problem : forward(job, name, value);
 }
 
+/* An option of spark-submit that cannot change a result. It only sets its key in SparkConf. */
+#define JVM_OPTION(name, value)                                                                    \
+	{                                                                                          \
+		name, 0, value, "for Spark's JVMs; has no effect", forward, name                   \
+	}
+
 static const struct command_option options[] = {
 	SETTING_OPTIONS(check_and_forward),
 	{ "work-dir", 0, "DIR", "for checkpoints (the temporary folder)", check_and_forward,
@@ -53,6 +59,18 @@ static const struct command_option options[] = {
 	  "driver-memory" },
 	{ "files", 0, "FILE,...", "as with sc.addFile()", forward, "files" },
 	{ "py-files", 0, "FILE,...", "as with sc.addPyFile()", forward, "py-files" },
+	{ "properties-file", 0, "FILE", "defaults for SparkConf, one on each line", forward,
+	  "properties-file" },
+	{ "deploy-mode", 0, "MODE", "client, which is the only one", forward, "deploy-mode" },
+	JVM_OPTION("driver-cores", "N"),
+	JVM_OPTION("driver-java-options", "TEXT"),
+	JVM_OPTION("executor-cores", "N"),
+	JVM_OPTION("executor-memory", "SIZE"),
+	JVM_OPTION("jars", "FILE,..."),
+	JVM_OPTION("num-executors", "N"),
+	JVM_OPTION("packages", "NAME,..."),
+	JVM_OPTION("queue", "NAME"),
+	JVM_OPTION("total-executor-cores", "N"),
 	{ 0 },
 };
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from python_support import ContextTest
 from spillway import RDD
-from spillway.__main__ import stand_in_for_pyspark
+from spillway._shared.stand_in import stand_in_for_pyspark
 
 LEAST_SHARE_PASSED = 0.95
 LOCATE = "import importlib.util as u; print(u.find_spec('pyspark').submodule_search_locations[0])"

@@ -158,7 +158,7 @@ class Elements(ContextTest):
         cycle = []
         cycle.append(cycle)
         values = [*KEYS, {"a": [1, {2: b""}]}, {1}, bytearray(b"x"), cycle, "x" * 200_000]
-        found = self.sc.parallelize(values).repartition(3).collect()
+        found = self.sc.parallelize(values, 4).coalesce(3).collect()
         self.assertEqual(ascii(found[-5:]), ascii(values[-5:]))
         self.assertEqual([(type(v), v) for v in found[:-5]], [(type(v), v) for v in KEYS])
         (function,) = self.sc.parallelize([2]).map(lambda n: lambda m: n * m).collect()

@@ -48,7 +48,7 @@ static void dataset_dealloc(struct dataset *dataset)
 	Py_TYPE(dataset)->tp_free(dataset);
 }
 
-/* NULL if it is closed. */
+/* Fails if the job has been closed. */
 static struct job *job_of(PyObject *dataset)
 {
 	struct job *job = ((struct dataset *)dataset)->job;
@@ -140,6 +140,20 @@ static PyObject *dataset_split(PyObject *self, PyObject *count)
 	return dataset_new(job, spw_split(held(self), partitions));
 }
 
+static PyObject *dataset_split_files(PyObject *self, PyObject *arguments)
+{
+	struct job *job = job_of(self);
+	unsigned long long count;
+	unsigned long long least;
+	unsigned long long most;
+	struct spw_file_split split;
+
+	if (job == NULL || !PyArg_ParseTuple(arguments, "KKK", &count, &least, &most))
+		return NULL;
+	split = (struct spw_file_split){ .count = count, .least = least, .most = most };
+	return dataset_new(job, spw_split_files(held(self), &split));
+}
+
 static PyObject *dataset_take(PyObject *self, PyObject *count)
 {
 	struct job *job = job_of(self);
@@ -220,6 +234,7 @@ static PyMethodDef dataset_methods[] = {
 	{ "apply", dataset_apply, METH_VARARGS },
 	{ "shuffle", dataset_shuffle, METH_O },
 	{ "split", dataset_split, METH_O },
+	{ "split_files", dataset_split_files, METH_VARARGS },
 	{ "take", dataset_take, METH_O },
 	{ "union", dataset_union, METH_VARARGS },
 	{ "cache", dataset_cache, METH_NOARGS },

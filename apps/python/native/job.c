@@ -1,4 +1,7 @@
 /*
+ * apps/python/native/job.c - the Job type, and the callbacks through which the engine reaches
+ * its listener.
+ *
  * Actions run without the interpreter's lock, so that a notebook's threads go on. The
  * package sees to it that only one thread at a time uses a job.
  */
@@ -26,7 +29,8 @@ int job_settle(struct job *job, int rc)
 
 	if (interruption != NULL) {
 		job->interruption = NULL;
-		/* A cancellation that came too late for its action would stop the next one. */
+		/* A cancellation that came too late would stop the next action, so run an empty
+		 * one. */
 		if (rc != SPW_ECANCELLED)
 			(void)spw_count(spw_range(job->handle, 0, 0), &nothing);
 		raise_instance(interruption);
@@ -48,7 +52,7 @@ void job_drop(struct job *job, struct dropped dropped)
 	if (job->handle == NULL)
 		return;
 	PyErr_Fetch(&type, &exception, &traceback);
-	/* What finds no room is freed with the job. */
+	/* If there is no memory to list them, the handles are freed with the job. */
 	(void)bytes_add(&job->dropped, &dropped, sizeof(dropped));
 	PyErr_Restore(type, exception, traceback);
 }
@@ -116,7 +120,7 @@ static void on_message(void *job, const char *text)
 	tell(job, "message", text);
 }
 
-/* A worker keeps the lock, so its functions take it at no cost. */
+/* A worker never releases the interpreter's lock here, so its functions take it at no cost. */
 static void on_fork(void *argument, enum spw_fork_moment moment)
 {
 	struct job *job = argument;
@@ -190,6 +194,17 @@ static PyObject *job_open(PyObject *self, PyObject *arguments)
 	    job_settle(job, spw_job_open(job->handle, name, &directory)) < 0)
 		return NULL;
 	return PyUnicode_DecodeFSDefault(directory);
+}
+
+/* In a process that the engine started to fork workers, this does not return. */
+static PyObject *job_serve(PyObject *self, PyObject *unused)
+{
+	struct job *job = (struct job *)self;
+
+	if (job_check_open(job) < 0)
+		return NULL;
+	spw_job_serve(job->handle);
+	Py_RETURN_NONE;
 }
 
 /* Takes a list of bytes, and a unit of text or -1 for what Dataset.save() wrote. */
@@ -278,6 +293,7 @@ static PyObject *job_close(PyObject *self, PyObject *succeeded)
 static PyMethodDef job_methods[] = {
 	{ "set", job_set, METH_VARARGS },
 	{ "open", job_open, METH_VARARGS },
+	{ "serve", job_serve, METH_NOARGS },
 	{ "read", job_read, METH_VARARGS },
 	{ "range", job_range, METH_VARARGS },
 	{ "stats", job_stats, METH_NOARGS },

@@ -249,7 +249,7 @@ int key_put_place(struct bytes *out, uint32_t partition)
 
 /* From here on the bytes are the engine's copy of what was written above, and are trusted. */
 
-static bool is_small_number(uint8_t tag)
+static bool is_tag_of_small_number(uint8_t tag)
 {
 	return tag > TAG_HUGE_NEGATIVE && tag < TAG_HUGE_POSITIVE;
 }
@@ -272,7 +272,7 @@ uint32_t key_partition(spw_call *call, struct spw_slice key, uint32_t partitions
 		return (uint32_t)big_endian(at + 1, PLACE_SIZE - 1, 0);
 	if (*at == TAG_NONE)
 		return 0;
-	if (is_small_number(*at)) {
+	if (is_tag_of_small_number(*at)) {
 		int64_t remainder = take_floor(&at) % partitions;
 
 		if (*at == WHOLE)
@@ -345,7 +345,7 @@ static PyObject *take_key(const uint8_t **at)
 {
 	if (**at == TAG_STR || **at == TAG_BYTES)
 		return take_text(at);
-	if (is_small_number(**at))
+	if (is_tag_of_small_number(**at))
 		return take_number(at);
 	if (**at == TAG_TUPLE)
 		return take_tuple(at);

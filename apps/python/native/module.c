@@ -3,6 +3,7 @@
 #include "apps/python/native/keys.h"
 #include "apps/python/native/output.h"
 #include "apps/python/native/values.h"
+#include "apps/python/native/weigh.h"
 
 struct helpers helpers;
 
@@ -53,7 +54,58 @@ static PyObject *partition_of(PyObject *module, PyObject *arguments)
 	return partition;
 }
 
+static PyObject *gather(PyObject *module, PyObject *arguments)
+{
+	struct scale scale = { .shared = NULL };
+	PyObject *elements;
+	PyObject *element;
+	PyObject *batch;
+	Py_ssize_t most;
+	Py_ssize_t room;
+
+	if (!PyArg_ParseTuple(arguments, "Onn", &elements, &most, &room))
+		return NULL;
+	assert(PyIter_Check(elements));
+	batch = PyList_New(0);
+	while (batch != NULL && PyList_GET_SIZE(batch) < most && room > 0 &&
+	       (element = PyIter_Next(elements)) != NULL) {
+		struct weight weight;
+
+		if (list_add(batch, element) < 0 ||
+		    weigh(&scale, element, (size_t)room, &weight) < 0)
+			break;
+		room -= (Py_ssize_t)weight.bytes;
+	}
+	scale_release(&scale);
+	if (PyErr_Occurred())
+		Py_CLEAR(batch);
+	return batch;
+}
+
+static PyObject *bind(PyObject *module, PyObject *arguments, PyObject *keywords)
+{
+	const struct {
+		const char *name;
+		PyObject **helper;
+	} known[] = {
+		{ "dumps", &helpers.dumps },         { "loads", &helpers.loads },
+		{ "own_size", &helpers.own_size },   { "pickled_size", &helpers.pickled_size },
+		{ "stand_in", &helpers.stand_in },   { "group_type", &helpers.group_type },
+		{ "task_type", &helpers.task_type },
+	};
+
+	for (size_t i = 0; i < sizeof(known) / sizeof(*known) && keywords != NULL; i++) {
+		PyObject *given = PyDict_GetItemString(keywords, known[i].name);
+
+		if (given != NULL)
+			Py_XSETREF(*known[i].helper, Py_NewRef(given));
+	}
+	Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
+	{ "bind", (PyCFunction)(void (*)(void))bind, METH_VARARGS | METH_KEYWORDS },
+	{ "gather", gather, METH_VARARGS },
 	{ "encode", encode, METH_O },
 	{ "decode_all", decode_all, METH_O },
 	{ "partition_of", partition_of, METH_VARARGS },
@@ -67,35 +119,12 @@ static struct PyModuleDef definition = {
 	.m_methods = functions,
 };
 
-static int load_helpers(void)
-{
-	const struct {
-		const char *name;
-		PyObject **helper;
-	} wanted[] = {
-		{ "dumps", &helpers.dumps },
-		{ "loads", &helpers.loads },
-		{ "stand_in", &helpers.stand_in },
-		{ "getsizeof", &helpers.size_of },
-		{ "ResultIterable", &helpers.group_type },
-	};
-	PyObject *module = PyImport_ImportModule("spillway._objects");
-	int rc = module != NULL ? 0 : -1;
-
-	for (size_t i = 0; i < sizeof(wanted) / sizeof(*wanted) && rc == 0; i++) {
-		*wanted[i].helper = PyObject_GetAttrString(module, wanted[i].name);
-		rc = *wanted[i].helper != NULL ? 0 : -1;
-	}
-	Py_XDECREF(module);
-	return rc;
-}
-
 /* NOLINTNEXTLINE(readability-identifier-naming): Python looks for this name. */
 PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-	PyObject *module = load_helpers() == 0 ? PyModule_Create(&definition) : NULL;
+	PyObject *module = PyModule_Create(&definition);
 
 	if (module == NULL)
 		return NULL;

@@ -10,15 +10,18 @@
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <assert.h>
 #include <spillway.h>
 
-/* From spillway._objects: all that the encodings leave to Python. */
+/* What the extension leaves to the package, which hands these over with _native.bind(). */
 struct helpers {
 	PyObject *dumps;
 	PyObject *loads;
+	PyObject *own_size;
+	PyObject *pickled_size;
 	PyObject *stand_in;
-	PyObject *size_of;
 	PyObject *group_type;
+	PyObject *task_type; /* only in a process that runs tasks */
 };
 
 extern struct helpers helpers;

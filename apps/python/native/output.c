@@ -1,3 +1,7 @@
+/*
+ * apps/python/native/output.c - each way of writing encodes an element as the next stage
+ * will read it: as a value, a piece of a result, a line, a pair, or a value under a sort key.
+ */
 #include "apps/python/native/output.h"
 
 #include "apps/python/native/keys.h"
@@ -22,7 +26,7 @@ static void output_dealloc(struct output *output)
 {
 	while (output->waiting_count > 0)
 		Py_DECREF(output->waiting[--output->waiting_count].pair);
-	table_clear(&output->table);
+	combiner_clear(&output->combiner);
 	Py_XDECREF(output->place);
 	Py_XDECREF(output->create);
 	Py_XDECREF(output->merge);
@@ -38,7 +42,7 @@ static int check_open(const struct output *output)
 	return -1;
 }
 
-/* Takes a result of the engine. */
+/* Turns a result of the engine into Python's: 0, or -1 with an exception. */
 static inline int settle(struct output *output, int rc)
 {
 	output->satisfied |= rc == SPW_DONE;
@@ -166,16 +170,16 @@ static int combine_waiting(struct output *output)
 
 	output->waiting_count = 0;
 	for (size_t i = 0; i < count; i++)
-		table_prefetch_objects(&output->table, output->waiting[i].hash);
+		combiner_prefetch_objects(&output->combiner, output->waiting[i].hash);
 	for (size_t i = 0; i < count; i++) {
 		PyObject *pair = output->waiting[i].pair;
 
 		if (rc == 0)
-			rc = table_add(&output->table, output->waiting[i].hash,
-				       PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1),
-				       output->create, output->merge);
-		if (rc == TABLE_FULL)
-			rc = table_drain(&output->table, emit_pair, output);
+			rc = combiner_add(&output->combiner, output->waiting[i].hash,
+					  PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1),
+					  output->create, output->merge);
+		if (rc == COMBINER_FULL)
+			rc = combiner_drain(&output->combiner, emit_pair, output);
 		Py_DECREF(pair);
 	}
 	return rc;
@@ -196,7 +200,8 @@ static int write_combined(struct output *output, PyObject *item)
 		Py_XDECREF(pair);
 		return -1;
 	}
-	table_prefetch_entry(&output->table, hash);
+	combiner_prefetch_entry(&output->combiner, hash);
+	assert(output->waiting_count < MOST_WAITING);
 	output->waiting[output->waiting_count].pair = pair;
 	output->waiting[output->waiting_count].hash = hash;
 	if (++output->waiting_count < MOST_WAITING && can_wait(PyTuple_GET_ITEM(pair, 1)))
@@ -204,7 +209,7 @@ static int write_combined(struct output *output, PyObject *item)
 	return combine_waiting(output);
 }
 
-/* The item is what to sort by and the element. */
+/* The item is a pair: the key to sort by, and the element. */
 static int write_sorted(struct output *output, PyObject *item)
 {
 	struct bytes *record = &output->record;
@@ -294,8 +299,8 @@ static PyObject *output_combine(PyObject *self, PyObject *arguments)
 	Py_XSETREF(output->create, Py_NewRef(create));
 	Py_XSETREF(output->merge, Py_NewRef(merge));
 	/* The other half is for the batches and groups that this task reads. */
-	output->table.limit = spw_allowance(output->call) / 2;
-	if (settle(output, spw_reserve(output->call, output->table.limit)) < 0)
+	output->combiner.limit = spw_allowance(output->call) / 2;
+	if (settle(output, spw_reserve(output->call, output->combiner.limit)) < 0)
 		return NULL;
 	Py_RETURN_NONE;
 }
@@ -305,9 +310,14 @@ static PyObject *output_flush(PyObject *self, PyObject *unused)
 	struct output *output = (struct output *)self;
 
 	if (check_open(output) < 0 || combine_waiting(output) < 0 ||
-	    table_drain(&output->table, emit_pair, output) < 0)
+	    combiner_drain(&output->combiner, emit_pair, output) < 0)
 		return NULL;
 	Py_RETURN_NONE;
+}
+
+static PyObject *output_has_unstable_keys(PyObject *self, PyObject *unused)
+{
+	return PyBool_FromLong(((struct output *)self)->unstable);
 }
 
 static PyObject *output_count(PyObject *self, PyObject *arguments)
@@ -341,6 +351,7 @@ static PyMethodDef output_methods[] = {
 	{ "arrange", output_arrange, METH_VARARGS },
 	{ "combine", output_combine, METH_VARARGS },
 	{ "flush", output_flush, METH_NOARGS },
+	{ "has_unstable_keys", output_has_unstable_keys, METH_NOARGS },
 	{ "count", output_count, METH_VARARGS },
 	{ "send", output_send, METH_O },
 	{ NULL },

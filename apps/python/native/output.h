@@ -2,25 +2,25 @@
 #ifndef SPILLWAY_PYTHON_OUTPUT_H
 #define SPILLWAY_PYTHON_OUTPUT_H
 
-#include "apps/python/native/table.h"
+#include "apps/python/native/combiner.h"
 
 enum { MOST_WAITING = 16 };
 
 struct output {
 	PyObject ob_base;
 	spw_call *call; /* NULL once the task has ended */
-	int failure;    /* the engine's, which the exception in flight only stands for */
+	int failure;    /* the engine's error code, if that caused the exception in flight */
 	bool satisfied; /* no more records are wanted */
-	bool unstable;  /* has written a key of that fidelity */
+	bool unstable;  /* has written a key that is KEY_UNSTABLE */
 	struct bytes record;
 
 	PyObject *place; /* from a key to its partition, or None */
 	bool descending;
 	PyObject *create; /* a total from a value, or None if the value is one */
 	PyObject *merge;
-	struct table table;
+	struct combiner combiner;
 
-	/* Pairs on their way to the table, whose cache misses overlap meanwhile. */
+	/* Pairs on their way to the combiner, whose cache misses overlap meanwhile. */
 	struct {
 		PyObject *pair;
 		Py_hash_t hash;

@@ -3,30 +3,34 @@
 #include "apps/python/native/keys.h"
 #include "apps/python/native/values.h"
 
-/* Small enough that a batch stays in the processor's cache. */
-#define BATCH_OBJECTS 512
-#define BATCH_BYTES ((size_t)64 << 10)
+#include <time.h>
 
-static PyObject *call_package(const char *function, PyObject *arguments)
+/* A task can stop only between batches, so they shrink when one takes longer than this. */
+#define SECONDS_PER_BATCH 0.1
+
+static double now(void)
 {
-	PyObject *module = arguments != NULL ? PyImport_ImportModule("spillway._task") : NULL;
-	PyObject *callable = module != NULL ? PyObject_GetAttrString(module, function) : NULL;
-	PyObject *result = callable != NULL ? PyObject_CallObject(callable, arguments) : NULL;
+	struct timespec time;
 
-	Py_XDECREF(callable);
-	Py_XDECREF(module);
-	Py_XDECREF(arguments);
-	return result;
+	(void)clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static int report_failure(struct task *task, const char *text)
+{
+	int rc = task->culprit != NULL ? spw_reject(task->call, task->culprit, "%s", text) : SPW_OK;
+
+	/* The skip-bad setting cannot excuse an exception, which has lost the rest of its batch. */
+	return rc < 0 ? rc : spw_fail(task->call, "%s", text);
 }
 
 /* Turns the exception in flight into the task's failure. */
 static int fail(struct task *task)
 {
-	const struct task_config *config = task->config;
 	PyObject *type;
 	PyObject *exception;
 	PyObject *traceback;
-	PyObject *summary;
+	PyObject *summary = NULL;
 	const char *text;
 	int rc;
 
@@ -38,11 +42,10 @@ static int fail(struct task *task)
 	PyErr_NormalizeException(&type, &exception, &traceback);
 	if (traceback != NULL)
 		PyException_SetTraceback(exception, traceback);
-	summary =
-		call_package("record_failure", Py_BuildValue("y#O", config->program,
-							     (Py_ssize_t)config->size, exception));
+	if (task->runner != NULL)
+		summary = PyObject_CallMethod(task->runner, "record_failure", "(O)", exception);
 	text = summary != NULL ? PyUnicode_AsUTF8(summary) : NULL;
-	rc = spw_fail(task->call, "%s", text != NULL ? text : Py_TYPE(exception)->tp_name);
+	rc = report_failure(task, text != NULL ? text : Py_TYPE(exception)->tp_name);
 	PyErr_Clear();
 	Py_XDECREF(summary);
 	Py_XDECREF(type);
@@ -61,17 +64,54 @@ int task_leave(struct task *task, int rc, PyGILState_STATE lock)
 	return rc;
 }
 
+/* Steps take one element at a time, so the last that left the batch is the one that failed. */
+static void find_culprit(struct task *task, PyObject *elements)
+{
+	PyObject *type;
+	PyObject *exception;
+	PyObject *traceback;
+	Py_ssize_t left;
+
+	PyErr_Fetch(&type, &exception, &traceback);
+	left = PyObject_LengthHint(elements, 0);
+	if (left >= 0 && left < PyList_GET_SIZE(task->batch))
+		task->culprit = task->line_starts[PyList_GET_SIZE(task->batch) - left - 1];
+	PyErr_Restore(type, exception, traceback);
+}
+
+static void adjust_batch_limit(struct task *task, double seconds)
+{
+	double fitting = (double)PyList_GET_SIZE(task->batch) * SECONDS_PER_BATCH;
+
+	if (seconds > SECONDS_PER_BATCH)
+		task->batch_limit = (size_t)(fitting / seconds) + 1;
+	else if (seconds < SECONDS_PER_BATCH / 2)
+		task->batch_limit *= 2;
+	if (task->batch_limit > BATCH_OBJECTS)
+		task->batch_limit = BATCH_OBJECTS;
+}
+
 static int feed(struct task *task)
 {
+	PyObject *elements;
 	PyObject *wants_more;
+	double started;
 
 	if (PyList_GET_SIZE(task->batch) == 0 || task->done)
 		return 0;
-	wants_more = PyObject_CallMethod(task->runner, "feed", "(O)", task->batch);
+	elements = PyObject_GetIter(task->batch);
+	if (elements == NULL)
+		return -1;
+	started = now();
+	wants_more = PyObject_CallMethod(task->runner, "feed", "(O)", elements);
+	if (wants_more == NULL && task->config->reading == READ_LINES)
+		find_culprit(task, elements);
+	Py_DECREF(elements);
 	if (wants_more == NULL)
 		return -1;
 	task->done = wants_more == Py_False;
 	Py_DECREF(wants_more);
+	adjust_batch_limit(task, now() - started);
 	task->batch_bytes = 0;
 	Py_SETREF(task->batch, PyList_New(0));
 	return task->batch != NULL ? 0 : -1;
@@ -84,7 +124,8 @@ int task_add(struct task *task, PyObject *object, size_t size)
 	if (list_add(task->batch, object) < 0)
 		return -1;
 	task->batch_bytes += size;
-	if (PyList_GET_SIZE(task->batch) < BATCH_OBJECTS && task->batch_bytes < BATCH_BYTES)
+	if ((size_t)PyList_GET_SIZE(task->batch) < task->batch_limit &&
+	    task->batch_bytes < BATCH_BYTES)
 		return 0;
 	return feed(task);
 }
@@ -92,16 +133,22 @@ int task_add(struct task *task, PyObject *object, size_t size)
 static int start(struct task *task)
 {
 	const struct task_config *config = task->config;
-	unsigned partition = config->whole_partitions ? spw_partition(task->call) : 0;
 
+	assert(helpers.task_type != NULL);
+	task->batch_limit = 1;
 	task->batch = PyList_New(0);
 	task->output = task->batch != NULL ? output_new(task->call) : NULL;
 	if (task->output == NULL)
 		return -1;
-	task->runner = call_package("Task",
-				    Py_BuildValue("y#OI", config->program, (Py_ssize_t)config->size,
-						  task->output, partition));
-	task->merge = task->runner != NULL ? PyObject_GetAttrString(task->runner, "merge") : NULL;
+	task->runner = PyObject_CallFunction(helpers.task_type, "y#O", config->program,
+					     (Py_ssize_t)config->size, task->output);
+	if (task->runner == NULL)
+		return -1;
+	if (config->whole_partitions)
+		task->merge =
+			PyObject_CallMethod(task->runner, "start", "I", spw_partition(task->call));
+	else
+		task->merge = PyObject_CallMethod(task->runner, "start", "(O)", Py_None);
 	return task->merge != NULL ? 0 : -1;
 }
 
@@ -165,6 +212,8 @@ static int add_lines(struct task *task, struct spw_slice block)
 			stop = end;
 		while (stop < end && *stop != '\r' && *stop != '\n')
 			stop++;
+		assert(PyList_GET_SIZE(task->batch) < BATCH_OBJECTS);
+		task->line_starts[PyList_GET_SIZE(task->batch)] = at;
 		rc = task_add(task, PyUnicode_DecodeUTF8(at, stop - at, "replace"),
 			      (size_t)(stop - at));
 		if (end - stop >= 2 && stop[0] == '\r' && stop[1] == '\n')
@@ -212,7 +261,7 @@ int read_records(spw_call *call, const struct spw_record *records, size_t count)
 			rc = task_add(task, decode(reading, &records[i]),
 				      records[i].key.size + records[i].value.size);
 	}
-	/* The engine ends a task by the time that its batches take, so none may be put off. */
+	/* The engine times this call to decide when the task ends, so no work may be put off. */
 	return task_leave(task, rc == 0 ? feed(task) : rc, lock);
 }
 

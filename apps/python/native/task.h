@@ -1,5 +1,5 @@
 /*
- * apps/python/native/task.h - the engine's functions, which feed a spillway._task.Task.
+ * apps/python/native/task.h - the engine's functions, which feed a Task of the package.
  *
  * Each decodes its records as its reading says and gathers the objects in a list. The
  * Task takes one list at a time, runs the user's functions, and writes to an Output.
@@ -9,7 +9,7 @@
 
 #include "apps/python/native/output.h"
 
-/* As spillway._plan.Reading. */
+/* As `Reading` in the package. */
 enum reading {
 	/* For read_records() */
 	READ_VALUES,
@@ -39,6 +39,10 @@ struct task_config {
 	char program[]; /* for the Task */
 };
 
+/* Small enough that a batch stays in the processor's cache. */
+#define BATCH_OBJECTS 512
+#define BATCH_BYTES ((size_t)64 << 10)
+
 /* The state of each function. */
 struct task {
 	spw_call *call;
@@ -48,7 +52,13 @@ struct task {
 	struct output *output;
 	PyObject *batch;
 	size_t batch_bytes; /* as they were stored */
+	size_t batch_limit; /* in objects; it is lower while the user's functions are slow */
 	bool done;          /* the Task wants no more */
+
+	/* For READ_LINES: where each line of the batch starts, and the one at which the Task
+	 * failed. */
+	const char *line_starts[BATCH_OBJECTS];
+	const char *culprit;
 };
 
 /* Has the hooks and the size of the state. */

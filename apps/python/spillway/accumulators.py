@@ -4,7 +4,7 @@ Only committed tasks count. Sums of numbers travel in the engine's counters, so 
 and outlive a crash. Other updates are sent as messages, and their stages are never reused.
 """
 
-import base64
+import binascii
 import collections
 import contextlib
 import math
@@ -13,9 +13,9 @@ import pickle
 from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
-from ._fingerprint import Unknowable
 from ._native import Output
-from ._objects import dumps
+from ._shared.values import dumps
+from .errors import NotResumable
 
 T = TypeVar("T")
 
@@ -24,6 +24,7 @@ COUNTER_PREFIX = "accumulator:"
 DIGIT_BITS = 32
 FRACTION_BITS = 1088  # enough for the least float
 
+# The accumulators of the program that this process last unpickled.
 _copies: list["Accumulator[Any]"] = []
 
 
@@ -96,12 +97,12 @@ class Accumulator(Generic[T]):
 
     def _identity_for_resume(self) -> int:
         if not self._is_sum:
-            raise Unknowable
+            raise NotResumable("an accumulator holds something other than an int or a float")
         return self.aid
 
     def _report(self, output: Output) -> None:
         if not self._is_sum:
-            output.send(base64.b64encode(dumps((self.aid, self._value))).decode())
+            output.send(binascii.b2a_base64(dumps((self.aid, self._value))).decode())
             return
         for part, amount in _split_number(self._value):
             output.count(f"{COUNTER_PREFIX}{self.aid}:{part}", amount)
@@ -157,7 +158,7 @@ class Ledger:
         return self._accumulators[-1]
 
     def receive(self, message: bytes) -> None:
-        aid, update = pickle.loads(base64.b64decode(message))
+        aid, update = pickle.loads(binascii.a2b_base64(message))
         self._accumulators[aid].add(update)
 
     def absorb(self, counters: list[tuple[str, int]]) -> None:

@@ -3,7 +3,7 @@
 import pickle
 from typing import Any, Generic, TypeVar
 
-from ._blob import Blob
+from ._shared.blob import Blob
 
 T = TypeVar("T")
 

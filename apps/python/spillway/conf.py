@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import ClassVar, NamedTuple, overload
 
 OWN_PREFIX = "spark.spillway."
-_DRIVER_SETTINGS = ("resume", "quiet", "progress", "stats")
+_DRIVER_SETTINGS = ("resume", "resume-foreach", "quiet", "progress", "stats")
 
 
 class SparkConf:
@@ -73,8 +73,12 @@ class SparkConf:
 
 class Settings(NamedTuple):
     engine: dict[str, str]  # for spw_job_set()
+    executor_environment: dict[str, str]
     parallelism: int
+    # Whether the user chose it. Only then is it also the default width of a shuffle.
+    parallelism_is_set: bool
     resume: bool
+    resume_foreach: bool
     quiet: bool
     progress: bool
     stats: str | None
@@ -115,11 +119,14 @@ def read_settings(conf: SparkConf) -> Settings:
     engine.update(item for item in own.items() if item[0] not in _DRIVER_SETTINGS)
     if "restart" in engine:
         engine["restart"] = "yes" if _is_yes("restart", engine["restart"]) else "no"
-    # It shapes the plan, so --workers has no say: a script may resume with other workers.
+    # This shapes the plan. It ignores --workers, so that a script may resume with other workers.
     parallelism = conf.get("spark.default.parallelism") or workers or len(os.sched_getaffinity(0))
     return Settings(
         engine,
+        conf._under("spark.executorEnv."),
         int(parallelism),
+        parallelism_is_set=conf.contains("spark.default.parallelism"),
+        resume_foreach=_is_yes("resume-foreach", own.get("resume-foreach", "no")),
         resume=_is_yes("resume", own.get("resume", "yes")),
         quiet=_is_yes("quiet", own.get("quiet", "no")),
         progress=_is_yes("progress", own.get("progress", "no")),

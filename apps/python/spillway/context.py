@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import atexit
 import builtins
-import functools
-import getpass
 import itertools
-import operator
 import os
 import sys
 import threading
@@ -15,23 +12,23 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, NoReturn, TypeVar
 
-from . import _native, _objects, _sources
-from ._engine import Engine
-from ._paths import StrPath, local_path
-from ._plan import Reading
+from ._driver.engine import JOB_DESCRIPTION, JOB_GROUP, Engine
+from ._plans import actions, collection, inputs, partitions
+from ._plans.paths import StrPath, local_path
+from ._plans.plan import check_partitions
+from ._shared.stand_in import SPARK_VERSION
+from ._shared.values import dumps
 from .accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 from .broadcast import Broadcast
 from .conf import SparkConf, read_settings
 from .errors import needs_jvm
 from .files import SparkFiles
 from .rdd import RDD
+from .status import StatusTracker
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-# The release of PySpark whose behaviour this follows.
-SPARK_VERSION = "4.1.2"
-MOST_PARTITIONS = 1 << 20
 LOG_LEVELS = ("ALL", "TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF")
 
 
@@ -39,12 +36,6 @@ def _is_failing() -> bool:
     """Whether an exception is on its way up, as when stop() is called by `finally`."""
     error = sys.exc_info()[1]
     return error.code not in (None, 0) if isinstance(error, SystemExit) else error is not None
-
-
-def _stamps(path: str) -> list[tuple[str, int, int]]:
-    below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-    files = sorted(below) if os.path.isdir(path) else [path]
-    return [(file, os.stat(file).st_size, os.stat(file).st_mtime_ns) for file in files]
 
 
 class SparkContext:
@@ -76,8 +67,8 @@ class SparkContext:
 
         self.master = self._conf.get("spark.master", "")
         self.appName = self._conf.get("spark.app.name", "")
-        self.environment = self._conf._under("spark.executorEnv.")
-        self.defaultParallelism = self._check_partitions(settings.parallelism)
+        self.environment = settings.executor_environment
+        self.defaultParallelism = check_partitions(settings.parallelism)
         self.defaultMinPartitions = min(settings.parallelism, 2)
         self.startTime = int(time.time() * 1000)
         self.applicationId = f"local-{self.startTime}"
@@ -87,7 +78,7 @@ class SparkContext:
         with self._lock:
             if SparkContext._active_spark_context is not None:
                 raise ValueError("Cannot run multiple SparkContexts at once; stop() the other one")
-            self._engine = Engine(settings, self.environment)
+            self._engine = Engine(settings)
             SparkContext._active_spark_context = self
         for path in filter(None, self._conf.get("spark.files", "").split(",")):
             self.addFile(path)
@@ -125,20 +116,17 @@ class SparkContext:
     def __reduce__(self) -> NoReturn:
         raise RuntimeError("a SparkContext cannot be used inside a function that the workers run")
 
-    @staticmethod
-    def _check_partitions(count: int) -> int:
-        if not 1 <= operator.index(count) <= MOST_PARTITIONS:
-            raise ValueError(f"the number of partitions must be from 1 to {MOST_PARTITIONS}")
-        return int(count)
+    def _least_partitions(self, asked: int | None) -> int:
+        return check_partitions(asked or self.defaultMinPartitions)
 
     # Sources
 
     def parallelize(self, c: Iterable[T], numSlices: int | None = None) -> RDD[T]:
         """Make an RDD of a copy of a collection."""
-        count = self.defaultParallelism if numSlices is None else self._check_partitions(numSlices)
+        count = self.defaultParallelism if numSlices is None else check_partitions(numSlices)
         if isinstance(c, builtins.range):
-            return RDD(self, _sources.from_range(self._engine, c, count))
-        return RDD(self, _sources.from_list(self._engine, list(c), count))
+            return RDD(self, collection.from_range(self._engine, c, count))
+        return RDD(self, collection.from_list(self._engine, list(c), count))
 
     def range(
         self, start: int, end: int | None = None, step: int = 1, numSlices: int | None = None
@@ -155,53 +143,46 @@ class SparkContext:
         """Put the partitions of these RDDs one after another."""
         if len(rdds) <= 1:
             return rdds[0] if rdds else self.emptyRDD()
-        # As a balanced tree, since the engine descends it.
-        middle = len(rdds) // 2
-        return self.union(rdds[:middle]).union(self.union(rdds[middle:]))
-
-    def _read(self, paths: StrPath, unit: int, reading: Reading, least: int | None) -> RDD[Any]:
-        count = self._check_partitions(least or self.defaultMinPartitions)
-        return RDD(self, _sources.from_files(self._engine, paths, unit, reading, count))
+        return RDD(self, partitions.union([rdd._plan for rdd in rdds]))
 
     def textFile(
         self, name: StrPath, minPartitions: int | None = None, use_unicode: bool = True
     ) -> RDD[str]:
         """Read the lines of files, directories or globs, which commas separate."""
-        lines = self._read(name, _native.SPW_LINE_BLOCKS, Reading.LINES, minPartitions)
-        return lines if use_unicode else lines.map(str.encode)  # type: ignore[arg-type]
+        lines = inputs.lines(self._engine, name, self._least_partitions(minPartitions))
+        return RDD(self, lines if use_unicode else lines.map(str.encode))
 
     def wholeTextFiles(
         self, path: StrPath, minPartitions: int | None = None, use_unicode: bool = True
     ) -> RDD[tuple[str, str]]:
         """Read each file as a pair of its URI and its text."""
-        files = self._read(path, _native.SPW_WHOLE_FILES, Reading.FILES, minPartitions)
-        named: RDD[Any] = files.map(functools.partial(_sources.named_text, use_unicode=use_unicode))
-        return named
+        least = self._least_partitions(minPartitions)
+        return RDD(self, inputs.whole_texts(self._engine, path, least, use_unicode))
 
     def binaryFiles(
         self, path: StrPath, minPartitions: int | None = None
     ) -> RDD[tuple[str, bytes]]:
         """Read each file as a pair of its URI and its bytes."""
-        names = self._read(path, _native.SPW_FILE_NAMES, Reading.FILES, minPartitions)
-        return names.map(_sources.named_bytes)
+        least = self._least_partitions(minPartitions)
+        return RDD(self, inputs.whole_bytes(self._engine, path, least))
 
     def binaryRecords(self, path: StrPath, recordLength: int) -> RDD[bytes]:
         """Read files that consist of records of one length."""
         if recordLength < 1:
             raise ValueError("recordLength must be at least 1")
-        names = self._read(path, _native.SPW_FILE_NAMES, Reading.FILES, None)
-        return names.flatMap(functools.partial(_sources.fixed_records, length=recordLength))
+        return RDD(self, inputs.fixed_records(self._engine, path, recordLength))
 
     def pickleFile(self, name: StrPath, minPartitions: int | None = None) -> RDD[Any]:
         """Read what RDD.saveAsPickleFile() wrote. Like any pickle, it must be trusted."""
-        return self._read(name, _sources.SAVED_ELEMENTS, Reading.VALUES, minPartitions)
+        least = self._least_partitions(minPartitions)
+        return RDD(self, inputs.saved_elements(self._engine, name, least))
 
     # Sharing
 
     def broadcast(self, value: T) -> Broadcast[T]:
         """Store a value once for all the functions that use it."""
         shared: Broadcast[T] = Broadcast(
-            self._engine.blob(_objects.dumps(value), unique=True), self._engine.identify(value)
+            self._engine.store(dumps(value), unique=True), self._engine.identify(value)
         )
         shared._value = value
         return shared
@@ -224,7 +205,8 @@ class SparkContext:
         absolute = os.path.abspath(local_path(path))
         if os.path.isdir(absolute) and not recursive:
             raise IsADirectoryError(f"{absolute} is a directory; pass recursive=True")
-        self._engine.surroundings.append(_stamps(absolute))
+        with self._engine.lock:
+            self._engine.packer.depend_on(absolute)
         SparkFiles._add(absolute)
 
     def addPyFile(self, path: StrPath) -> None:
@@ -232,8 +214,7 @@ class SparkContext:
         self.addFile(path)
         absolute = os.path.abspath(local_path(path))
         folder = SparkFiles.getRootDirectory() if absolute.endswith(".py") else absolute
-        if folder not in self._engine.module_paths:
-            self._engine.module_paths.append(folder)
+        if folder not in sys.path:
             sys.path.insert(1, folder)
         sys.path_importer_cache.pop(folder, None)
 
@@ -261,13 +242,7 @@ class SparkContext:
         allowLocal: bool = False,
     ) -> list[U]:
         """Return all that the function makes of these partitions, or of every one."""
-        wanted = builtins.range(rdd.getNumPartitions()) if partitions is None else list(partitions)
-
-        def run(index: int, elements: Iterator[T]) -> list[list[U]]:
-            return [list(partitionFunc(elements)) if index in wanted else []]
-
-        results = rdd.mapPartitionsWithIndex(run).collect()
-        return [result for index in wanted for result in results[index]]
+        return actions.of_partitions(rdd._plan, partitionFunc, partitions)
 
     def stats(self) -> dict[str, Any]:
         """Return the engine's figures so far, as --stats writes them. PySpark has no such method."""
@@ -303,7 +278,58 @@ class SparkContext:
 
     def sparkUser(self) -> str:
         """Return the user's name."""
+        import getpass
+
         return getpass.getuser()
+
+    # Labels for the actions that the calling thread runs
+
+    def statusTracker(self) -> StatusTracker:
+        """Return what tells of the running and the recent actions."""
+        return self._engine.tracker
+
+    def setLocalProperty(self, key: str, value: str | None) -> None:
+        """Set a property that TaskContext can read, or remove it with None."""
+        if value is None:
+            self._engine.thread.properties.pop(key, None)
+        else:
+            self._engine.thread.properties[key] = value
+
+    def getLocalProperty(self, key: str) -> str | None:
+        """Return what setLocalProperty() was given in this thread."""
+        return self._engine.thread.properties.get(key)
+
+    def setJobDescription(self, value: str | None) -> None:
+        """Give the progress bar a title."""
+        self.setLocalProperty(JOB_DESCRIPTION, value)
+
+    def setJobGroup(self, groupId: str, description: str, interruptOnCancel: bool = False) -> None:
+        """Name a group of actions for statusTracker(), and describe them."""
+        self.setLocalProperty(JOB_GROUP, groupId)
+        self.setJobDescription(description)
+        self.setInterruptOnCancel(interruptOnCancel)
+
+    def setInterruptOnCancel(self, interruptOnCancel: bool) -> None:
+        """Set Spark's property. Here a job that is interrupted always ends its tasks at once."""
+        self.setLocalProperty("spark.job.interruptOnCancel", str(interruptOnCancel).lower())
+
+    def addJobTag(self, tag: str) -> None:
+        """Add to what getJobTags() returns."""
+        if not tag or "," in tag:
+            raise ValueError("a job tag cannot be empty or hold a comma")
+        self._engine.thread.tags.add(tag)
+
+    def removeJobTag(self, tag: str) -> None:
+        """Remove a tag, if it was added."""
+        self._engine.thread.tags.discard(tag)
+
+    def getJobTags(self) -> set[str]:
+        """Return this thread's tags."""
+        return set(self._engine.thread.tags)
+
+    def clearJobTags(self) -> None:
+        """Remove all of this thread's tags."""
+        self._engine.thread.tags.clear()
 
     sequenceFile = needs_jvm("SparkContext.sequenceFile")
     hadoopFile = needs_jvm("SparkContext.hadoopFile")
@@ -311,19 +337,9 @@ class SparkContext:
     newAPIHadoopFile = needs_jvm("SparkContext.newAPIHadoopFile")
     newAPIHadoopRDD = needs_jvm("SparkContext.newAPIHadoopRDD")
     addArchive = needs_jvm("SparkContext.addArchive")
-    setJobGroup = needs_jvm("SparkContext.setJobGroup")
-    setJobDescription = needs_jvm("SparkContext.setJobDescription")
-    setLocalProperty = needs_jvm("SparkContext.setLocalProperty")
-    getLocalProperty = needs_jvm("SparkContext.getLocalProperty")
-    setInterruptOnCancel = needs_jvm("SparkContext.setInterruptOnCancel")
-    addJobTag = needs_jvm("SparkContext.addJobTag")
-    removeJobTag = needs_jvm("SparkContext.removeJobTag")
-    getJobTags = needs_jvm("SparkContext.getJobTags")
-    clearJobTags = needs_jvm("SparkContext.clearJobTags")
     cancelJobGroup = needs_jvm("SparkContext.cancelJobGroup")
     cancelJobsWithTag = needs_jvm("SparkContext.cancelJobsWithTag")
     cancelAllJobs = needs_jvm("SparkContext.cancelAllJobs")
-    statusTracker = needs_jvm("SparkContext.statusTracker")
     show_profiles = needs_jvm("SparkContext.show_profiles")
     dump_profiles = needs_jvm("SparkContext.dump_profiles")
 

@@ -21,6 +21,10 @@ class UnsupportedError(NotImplementedError):
     """This part of PySpark needs a JVM."""
 
 
+class NotResumable(Exception):
+    """There is no telling whether an object is the same as in another start. Users never see it."""
+
+
 def refusal(name: str) -> UnsupportedError:
     return UnsupportedError(f"{name} needs Spark's JVM, and spillway runs RDD programs only")
 

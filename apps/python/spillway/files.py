@@ -1,8 +1,6 @@
 """The files that were given to SparkContext.addFile()."""
 
 import os
-import shutil
-import tempfile
 from typing import ClassVar
 
 
@@ -25,6 +23,8 @@ class SparkFiles:
     def getRootDirectory(cls) -> str:
         """Return a directory in which all the added files appear."""
         if cls._folder is None:
+            import tempfile
+
             cls._folder = tempfile.mkdtemp(prefix="spillway-files-")
         return cls._folder
 
@@ -40,5 +40,7 @@ class SparkFiles:
     @classmethod
     def _clear(cls) -> None:
         if cls._folder is not None:
+            import shutil
+
             shutil.rmtree(cls._folder, ignore_errors=True)
         cls._paths, cls._folder = {}, None

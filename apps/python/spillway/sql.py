@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
-from ._paths import StrPath
+from ._plans.paths import StrPath
 from .conf import SparkConf
 from .context import SparkContext
 from .errors import needs_jvm, refusal

@@ -1,17 +1,9 @@
 """Storage levels. Each keeps an RDD the same way: in the work directory, inside the budget."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 
-@dataclass(frozen=True, repr=False)
 class StorageLevel:
-    useDisk: bool
-    useMemory: bool
-    useOffHeap: bool
-    deserialized: bool
-    replication: int = 1
-
     NONE: ClassVar["StorageLevel"]
     DISK_ONLY: ClassVar["StorageLevel"]
     DISK_ONLY_2: ClassVar["StorageLevel"]
@@ -22,6 +14,26 @@ class StorageLevel:
     MEMORY_AND_DISK_2: ClassVar["StorageLevel"]
     MEMORY_AND_DISK_DESER: ClassVar["StorageLevel"]
     OFF_HEAP: ClassVar["StorageLevel"]
+
+    def __init__(
+        self,
+        useDisk: bool,
+        useMemory: bool,
+        useOffHeap: bool,
+        deserialized: bool,
+        replication: int = 1,
+    ) -> None:
+        self.useDisk = useDisk
+        self.useMemory = useMemory
+        self.useOffHeap = useOffHeap
+        self.deserialized = deserialized
+        self.replication = replication
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, StorageLevel) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
 
     def __repr__(self) -> str:
         return f"StorageLevel{tuple(vars(self).values())}"

@@ -1,0 +1,1 @@
+"""What the methods of RDD do, as functions of plans."""

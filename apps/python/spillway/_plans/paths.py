@@ -1,0 +1,58 @@
+"""Paths as Spark takes them: URIs, lists with commas, and globs with braces."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+
+from ..errors import UnsupportedError
+
+StrPath = str | os.PathLike[str]
+
+_ARCHIVE_SUFFIXES = (b".gz", b".zst", b".bz2", b".xz", b".lz4", b".deflate")
+_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
+_BRACES = re.compile(r"\{([^{}]*)\}")
+_COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{]*\})")
+
+
+def local_path(path: StrPath) -> str:
+    text = os.fspath(path)
+    if text.startswith("file:/"):
+        return re.sub(r"^file:(//(localhost)?(?=/))?", "", text)
+    if scheme := _SCHEME.match(text):
+        raise UnsupportedError(f"{text}: {scheme[1]} needs Hadoop; give a path on this machine")
+    return text
+
+
+def _alternatives(pattern: str) -> list[str]:
+    braces = _BRACES.search(pattern)
+    if braces is None:
+        return [pattern]
+    before, after = pattern[: braces.start()], pattern[braces.end() :]
+    return [path for word in braces[1].split(",") for path in _alternatives(before + word + after)]
+
+
+def input_paths(paths: StrPath) -> list[bytes]:
+    """Return paths and globs for the engine."""
+    text = os.fspath(paths)
+    patterns = [text] if os.path.exists(text) else _COMMA_OUTSIDE_BRACES.split(text)
+    found = []
+    for pattern in map(local_path, patterns):
+        choices = [pattern] if os.path.exists(pattern) else _alternatives(pattern)
+        if len(choices) > 1:
+            # Only all of them together need to match something.
+            choices = [choice for choice in choices if glob.glob(choice)] or choices
+        found += choices
+    return [os.fsencode("./-" if path == "-" else path) for path in found]
+
+
+def _file_names(patterns: list[bytes]) -> Iterator[bytes]:
+    for pattern in patterns:
+        for path in [pattern] if os.path.exists(pattern) else glob.iglob(pattern):
+            yield path
+            for _, _, names in os.walk(path):
+                yield from (name for name in names if not name.startswith((b"_", b".")))
+
+
+def has_archive(patterns: list[bytes]) -> bool:
+    return any(name.endswith(_ARCHIVE_SUFFIXES) for name in _file_names(patterns))

@@ -1,0 +1,1 @@
+"""What runs in the workers, and in the clean process that forks them."""
