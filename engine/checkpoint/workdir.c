@@ -156,7 +156,7 @@ static int sweep_entry(struct spw_env *env, const char *path, const char *name, 
 	enum spw_work_file kind = spw_work_file_of(name);
 
 	sweep->saw_foreign |= kind == SPW_WORK_FOREIGN;
-	if (kind == SPW_WORK_SCRATCH)
+	if (kind == SPW_WORK_SCRATCH || (kind == SPW_WORK_NOTE && sweep->keep == NULL))
 		return spw_tree_remove(env, path);
 	if (kind != SPW_WORK_RUN && kind != SPW_WORK_STAGED)
 		return SPW_OK;

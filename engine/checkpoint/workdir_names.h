@@ -14,6 +14,7 @@ enum spw_work_file {
 	SPW_WORK_RUN,
 	SPW_WORK_STAGED,
 	SPW_WORK_SCRATCH,
+	SPW_WORK_NOTE, /* the host's, for as long as the directory lasts */
 };
 
 enum spw_work_file spw_work_file_of(const char *name);

@@ -17,7 +17,10 @@ from python_support import ContextTest
 from spillway import RDD
 from spillway._shared.stand_in import stand_in_for_pyspark
 
-LEAST_SHARE_PASSED = 0.95
+# The methods whose examples fail, with how many do and why. Every other example must pass.
+KNOWN_FAILURES = {
+    "persist": (1, "it expects a Py4JJavaError"),
+}
 LOCATE = "import importlib.util as u; print(u.find_spec('pyspark').submodule_search_locations[0])"
 
 
@@ -47,17 +50,18 @@ def applicable_docstrings(source):
 class Docstrings(ContextTest):
     master = "local[4]"
 
-    def test_nearly_all_examples_pass(self):
+    def test_only_the_known_examples_fail(self):
         source = find_source()
         if source is None:
             raise unittest.SkipTest("PySpark is not installed")
         stand_in_for_pyspark()
         self.sc.setCheckpointDir(self.folder)
         runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+        failures = {}
         for name, docstring in applicable_docstrings(source):
             names = {"sc": self.sc, "__name__": "__main__"}
-            runner.run(doctest.DocTestParser().get_doctest(docstring, names, name, None, None))
-        failed, attempted = runner.summarize(verbose=False)
-        print(f"{attempted - failed} of {attempted} examples pass")
-        self.assertGreater(attempted, 250)
-        self.assertGreaterEqual(1 - failed / attempted, LEAST_SHARE_PASSED)
+            examples = doctest.DocTestParser().get_doctest(docstring, names, name, None, None)
+            if failed := runner.run(examples).failed:
+                failures[name] = failed
+        self.assertGreater(runner.tries, 250)
+        self.assertEqual(failures, {name: count for name, (count, _) in KNOWN_FAILURES.items()})

@@ -264,21 +264,33 @@ static int64_t take_floor(const uint8_t **at)
 	return (int64_t)big_endian(tag + 1, size, negative ? UINT64_MAX : 0);
 }
 
-uint32_t key_partition(spw_call *call, struct spw_slice key, uint32_t partitions)
+int64_t key_hash(struct spw_slice key)
 {
 	const uint8_t *at = key.data;
 
-	if (*at == TAG_PLACE)
-		return (uint32_t)big_endian(at + 1, PLACE_SIZE - 1, 0);
 	if (*at == TAG_NONE)
 		return 0;
 	if (is_tag_of_small_number(*at)) {
-		int64_t remainder = take_floor(&at) % partitions;
+		int64_t whole = take_floor(&at);
 
 		if (*at == WHOLE)
-			return (uint32_t)(remainder < 0 ? remainder + partitions : remainder);
+			return whole;
 	}
-	return (uint32_t)(((spw_hash(key.data, key.size, 0) >> 32) * partitions) >> 32);
+	return (int64_t)(((spw_hash(key.data, key.size, 0) >> 32) * UINT32_MAX) >> 32);
+}
+
+uint32_t key_partition(spw_call *call, struct spw_slice key, uint32_t partitions)
+{
+	const uint8_t *at = key.data;
+	int64_t partition;
+
+	assert(key.size > 0);
+	if (*at == TAG_PLACE)
+		partition = (int64_t)big_endian(at + 1, PLACE_SIZE - 1, 0);
+	else
+		partition = key_hash(key) % partitions;
+	assert(partition < partitions);
+	return (uint32_t)(partition < 0 ? partition + partitions : partition);
 }
 
 static PyObject *take_number(const uint8_t **at)

@@ -24,7 +24,10 @@ int key_put(struct bytes *out, PyObject *key, bool ordering);
 /* Written before a key, sends it to this partition. */
 int key_put_place(struct bytes *out, uint32_t partition);
 
-/* Follows a place, sends an int to its remainder as PySpark does, and hashes the rest. */
+/* A whole number's own value, as in PySpark. For other keys, a hash that no start changes. */
+int64_t key_hash(struct spw_slice key);
+
+/* The key's place if it has one, or else the remainder of its hash. */
 spw_partition_fn key_partition;
 
 /* Writes what has to go in front of the value for a key of this fidelity. */

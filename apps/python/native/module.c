@@ -36,22 +36,15 @@ static PyObject *decode_all(PyObject *module, PyObject *encoded)
 	return values;
 }
 
-static PyObject *partition_of(PyObject *module, PyObject *arguments)
+static PyObject *hash_of(PyObject *module, PyObject *key)
 {
 	struct bytes out = { 0 };
-	PyObject *partition = NULL;
-	PyObject *key;
-	unsigned count;
+	PyObject *hash = NULL;
 
-	if (!PyArg_ParseTuple(arguments, "OI", &key, &count))
-		return NULL;
-	if (count == 0)
-		PyErr_SetString(PyExc_ValueError, "there are no partitions");
-	else if (key_put(&out, key, false) >= 0)
-		partition = PyLong_FromUnsignedLong(
-			key_partition(NULL, spw_bytes(out.data, out.size), count));
+	if (key_put(&out, key, false) >= 0)
+		hash = PyLong_FromLongLong(key_hash(spw_bytes(out.data, out.size)));
 	PyMem_Free(out.data);
-	return partition;
+	return hash;
 }
 
 static PyObject *gather(PyObject *module, PyObject *arguments)
@@ -108,7 +101,7 @@ static PyMethodDef functions[] = {
 	{ "gather", gather, METH_VARARGS },
 	{ "encode", encode, METH_O },
 	{ "decode_all", decode_all, METH_O },
-	{ "partition_of", partition_of, METH_VARARGS },
+	{ "hash_of", hash_of, METH_O },
 	{ NULL },
 };
 

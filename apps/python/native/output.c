@@ -229,6 +229,22 @@ static int write_sorted(struct output *output, PyObject *item)
 	return rc < 0 ? -1 : emit_record(output, key_size);
 }
 
+/* The item is a pair: the number of a partition, and the element to go there. */
+static int write_placed(struct output *output, PyObject *item)
+{
+	struct bytes *record = &output->record;
+	unsigned partition;
+	PyObject *element;
+	size_t key_size;
+
+	record->size = 0;
+	if (!PyArg_ParseTuple(item, "IO", &partition, &element) ||
+	    key_put_place(record, partition) < 0)
+		return -1;
+	key_size = record->size;
+	return value_put(record, element) < 0 ? -1 : emit_record(output, key_size);
+}
+
 /* Returns whether more are wanted. */
 static inline PyObject *write_each(struct output *output, PyObject *items,
 				   int (*write)(struct output *output, PyObject *item))
@@ -265,6 +281,11 @@ static PyObject *output_lines(PyObject *self, PyObject *items)
 static PyObject *output_sorted(PyObject *self, PyObject *items)
 {
 	return write_each((struct output *)self, items, write_sorted);
+}
+
+static PyObject *output_placed(PyObject *self, PyObject *items)
+{
+	return write_each((struct output *)self, items, write_placed);
 }
 
 static PyObject *output_pairs(PyObject *self, PyObject *items)
@@ -347,6 +368,7 @@ static PyMethodDef output_methods[] = {
 	{ "results", output_results, METH_O },
 	{ "lines", output_lines, METH_O },
 	{ "pairs", output_pairs, METH_O },
+	{ "placed", output_placed, METH_O },
 	{ "sorted", output_sorted, METH_O },
 	{ "arrange", output_arrange, METH_VARARGS },
 	{ "combine", output_combine, METH_VARARGS },

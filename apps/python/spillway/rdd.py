@@ -166,12 +166,12 @@ class RDD(Generic[T_co]):
         return self._with(partitions.dealt(self._plan, check_partitions(numPartitions)))
 
     def coalesce(self, numPartitions: int, shuffle: bool = False) -> RDD[T_co]:
-        """Cut the elements, in their order, into fewer partitions; or else repartition()."""
+        """Put the elements, in their order, into fewer partitions; or else repartition()."""
         if shuffle:
             return self.repartition(numPartitions)
         if check_partitions(numPartitions) >= self.getNumPartitions():
             return self._with(self._plan)
-        return self._with(partitions.sliced(self._plan, numPartitions))
+        return self._with(partitions.coalesced(self._plan, numPartitions))
 
     # Two RDDs
 
@@ -498,7 +498,7 @@ class RDD(Generic[T_co]):
 
     def isEmpty(self) -> bool:
         """Tell whether there is no element."""
-        return not self.map(lambda element: None).take(1)
+        return not actions.take(self._plan.map(lambda element: None), 1)
 
     def takeOrdered(self, num: int, key: Callable[[T_co], Any] | None = None) -> list[T_co]:
         """Return the least elements, in ascending order."""

@@ -19,10 +19,10 @@ import sys
 import types
 from typing import Any, NamedTuple
 
+from .._shared.copying import CACHED_FUNCTION, singletons
 from ..errors import NotResumable
 from .bytecode import Import, uses_of
 from .libraries import file_stamp, is_library, is_library_file, library_stamp
-from .singletons import singletons
 
 _PLAIN_TYPES = frozenset({str, bytes, int, float, bool, tuple, list, dict, type(None)})
 # What these reach cannot be told from the code that calls them.
@@ -40,7 +40,7 @@ _DESCRIBED_BY_ATTRIBUTES = {
     property: ("fget", "fset", "fdel"),
     functools.cached_property: ("func",),
     types.MethodType: ("__func__", "__self__"),
-    type(functools.cache(len)): ("__wrapped__",),
+    CACHED_FUNCTION: ("__wrapped__",),
     types.MemberDescriptorType: ("__name__",),
     types.GetSetDescriptorType: ("__name__",),
     type(collections.namedtuple("Pair", "first").first): ("__doc__",),  # type: ignore

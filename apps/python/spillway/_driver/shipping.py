@@ -6,55 +6,29 @@ script's definitions that elements may name, and a worker puts them in its own `
 """
 
 import contextlib
-import importlib
 import io
 import re
 import sys
 import types
 from typing import Any
 
-import cloudpickle
-
+from .._shared import copying
 from .._shared.program import Program
-from .singletons import singletons
 
-
-class _Module:
-    """Unpickles as the module of this name."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return importlib.import_module, (self._name,)
-
-
-class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self.script_classes: set[str] = set()
-        self._singletons = singletons()
-
-    def reducer_override(self, value: Any) -> Any:
-        if id(value) in self._singletons:
-            module, name = self._singletons[id(value)]
-            return getattr, (_Module(module), name)
-        if isinstance(value, type) and value.__module__ == "__main__":
-            self.script_classes.add(value.__qualname__.partition(".")[0])
-        return super().reducer_override(value)
+_DEFINITIONS = (type, types.FunctionType, copying.CACHED_FUNCTION)
 
 
 def _script_definitions() -> dict[str, Any]:
     return {
         name: value
         for name, value in list(vars(sys.modules["__main__"]).items())
-        if isinstance(value, (type, types.FunctionType)) and value.__module__ == "__main__"
+        if isinstance(value, _DEFINITIONS) and value.__module__ == "__main__"
     }
 
 
 def _can_travel(value: object) -> bool:
     with contextlib.suppress(Exception):
-        _Pickler(io.BytesIO()).dump(value)
+        copying.dumps(value)
         return True
     return False
 
@@ -86,7 +60,7 @@ class Shipper:
     def dumps(self, program: Program) -> bytes:
         """Return the program's pickle, and that of the definitions, which shares its objects."""
         file = io.BytesIO()
-        pickler = _Pickler(file)
+        pickler = copying.Pickler(file)
         pickler.dump(program)
         self._named_by_programs |= pickler.script_classes
         names = self._named_by_data | self._named_by_programs

@@ -27,7 +27,7 @@ def summaries(
     *,
     has_side_effects: bool = False,
 ) -> Iterator[T]:
-    """Return what the function makes of each slice of the elements, or each partition, in order."""
+    """Return what the function makes of each batch, slice or partition, in order."""
     summarized = plan.then(Step(steps.summarize, summarize, scope))
     return summarized.results(has_side_effects=has_side_effects)
 
@@ -37,7 +37,7 @@ def length(elements: Iterable[object]) -> int:
 
 
 def count(plan: Plan) -> int:
-    return sum(summaries(plan, length))
+    return sum(summaries(plan, length, Scope.BATCH))
 
 
 def count_by_value(plan: Plan) -> dict[Any, int]:
@@ -62,7 +62,7 @@ def extremes(plan: Plan, choose: Callable[[Iterable[Any]], list[Any]]) -> list[A
 
 
 def visit_each(plan: Plan, function: Function) -> None:
-    length(summaries(plan.map(function), length, has_side_effects=True))
+    length(summaries(plan.map(function), length, Scope.BATCH, has_side_effects=True))
 
 
 def visit_partitions(plan: Plan, function: Function) -> None:

@@ -20,6 +20,28 @@ def sliced(plan: Plan, count: int) -> Plan:
     return plan.derive("CoalescedRDD", Reading.VALUES, dataset, count, task_per_partition=count > 1)
 
 
+def _placed(name: str, addressed: Plan, count: int) -> Plan:
+    """Take pairs of a partition's number and an element, and send each element there."""
+    with addressed.engine.lock:
+        dataset = addressed.write(Sink("placed")).shuffle(count)
+    return addressed.derive(name, Reading.VALUES, dataset, count, task_per_partition=True)
+
+
+def coalesced(plan: Plan, count: int) -> Plan:
+    """Make fewer partitions. Those of a shuffle stay whole, so that no key is torn apart."""
+    if count == 1 or plan.source.placement is None:
+        return sliced(plan, count)
+    before = plan.partitions
+
+    def address(index: int, elements: Iterator[Any]) -> Iterator[tuple[int, Any]]:
+        return zip(itertools.repeat(((index + 1) * count - 1) // before), elements)
+
+    # Stored first, so that the user's functions still run in tasks that can stop anywhere.
+    with plan.engine.lock:
+        stored = plan.derive("cache", Reading.VALUES, plan.encoded().cache(), before)
+    return _placed("CoalescedRDD", stored.map_partitions_with_index(address), count)
+
+
 def dealt(plan: Plan, count: int) -> Plan:
     """Deal the elements out like cards, so that each partition has some from everywhere.
 
@@ -29,14 +51,14 @@ def dealt(plan: Plan, count: int) -> Plan:
     if count == 1:
         return sliced(plan, 1)
 
-    def deal(dealer: int, elements: Iterator[Any]) -> Iterator[tuple[int, Any]]:
-        return ((turn % count, element) for turn, element in enumerate(elements, dealer))
-
     dealers = sliced(plan, min(plan.partitions, USUAL_DEALERS))
-    with plan.engine.lock:
-        hands = dealers.map_partitions_with_index(deal).write(Sink("sorted")).shuffle(1)
-        dataset = hands.split(count)
-    return plan.derive("ShuffledRDD", Reading.VALUES, dataset, count, task_per_partition=True)
+    spacing = max(count // dealers.partitions, 1)
+
+    def deal(dealer: int, elements: Iterator[Any]) -> Iterator[tuple[int, Any]]:
+        turns = enumerate(elements, dealer * spacing)
+        return ((turn % count, element) for turn, element in turns)
+
+    return _placed("ShuffledRDD", dealers.map_partitions_with_index(deal), count)
 
 
 def with_positions(plan: Plan) -> Plan:

@@ -21,4 +21,4 @@ _native.bind(
 
 def portable_hash(key: object) -> int:
     """The default partition function: an int's own value, else a hash that no start changes."""
-    return key if isinstance(key, int) else _native.partition_of(key, 2**32 - 1)
+    return _native.hash_of(key)

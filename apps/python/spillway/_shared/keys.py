@@ -11,7 +11,7 @@ import numbers
 import types
 from typing import Any
 
-from .._native import partition_of
+from .._native import hash_of
 from .values import dumps
 
 # How much a stand-in says about its key. `enum fidelity` in the extension explains each.
@@ -124,7 +124,7 @@ def _by_hash(key: Any) -> StandIn:
     hash(key)  # Raises for a key that Python would refuse.
     if isinstance(key, frozenset):
         # Its own hash varies between starts. A sum does not, and ignores the order too.
-        return SHARED, sum(partition_of(item, 2**32 - 1) for item in key)
+        return SHARED, sum(map(hash_of, key))
     kind: Any = type(key)
     if kind.__eq__ is object.__eq__:
         return SHARED, key.name if isinstance(key, enum.Enum) else dumps(key)

@@ -16,7 +16,7 @@ Elements = Iterable[Any]
 class Scope(enum.IntEnum):
     """How much of its input a step must be given at once."""
 
-    ELEMENT = 0
+    BATCH = 0  # any few elements
     SLICE = 1  # whatever part of the data the engine gives a task
     PARTITION = 2
 
@@ -24,7 +24,7 @@ class Scope(enum.IntEnum):
 class Step(NamedTuple):
     apply: Callable[[Function, Elements, int], Elements]
     function: Function
-    scope: Scope = Scope.ELEMENT
+    scope: Scope = Scope.BATCH
     keeps_keys: bool = False
     # The user's word for the same. RDD.partitioner repeats it, but no plan relies on it.
     claims_keys: bool = False

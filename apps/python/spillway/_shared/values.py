@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 _MODULES_OF_SMALL_OBJECTS = ("datetime", "_datetime", "zoneinfo")
-_TYPES_THAT_TELL_THEIR_SIZE = (numbers.Number, str, bytes, bytearray, range)
+_TYPES_THAT_TELL_THEIR_SIZE = (numbers.Number, str, bytes, bytearray)
 
 
 def dumps(value: object) -> bytes:
@@ -15,9 +15,9 @@ def dumps(value: object) -> bytes:
     try:
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     except (pickle.PicklingError, AttributeError):
-        import cloudpickle
+        from . import copying
 
-        return bytes(cloudpickle.dumps(value))
+        return copying.dumps(value)
 
 
 def _array_size(array: Any) -> int:

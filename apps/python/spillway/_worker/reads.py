@@ -31,7 +31,7 @@ class Reads:
 
     def __init__(self, config: Config, prefix: str) -> None:
         self._writer = notes.Writer(config.work_directory, prefix)
-        self._fingerprinted_modules = config.surroundings.own_modules
+        self._fingerprinted_modules = {"__main__", "__mp_main__", *config.surroundings.own_modules}
         self._modules_checked = 0
         self._known: set[str] = set()
         # Added files are part of every identity already.

@@ -7,11 +7,10 @@ no state from the driver: no generator of random numbers, no pool of threads, no
 import gc
 import sys
 
-# Every worker needs it to unpickle a function, so it is imported once, before any fork.
-import cloudpickle  # noqa: F401
-
 from .. import _native
-from .._shared import keys
+
+# Every worker needs `copying` to unpickle a function, so it is imported once, before any fork.
+from .._shared import copying, keys  # noqa: F401
 from .._shared.tracebacks import flush_streams
 from .task import Task
 

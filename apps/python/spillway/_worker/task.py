@@ -53,7 +53,7 @@ class Task:
         if sink.merge is not None:
             self._output.combine(sink.create, sink.merge)
         self._write: Callable[[Iterable[Any]], bool] = getattr(self._output, sink.method)
-        if any(step.scope > Scope.ELEMENT for step in self._steps):
+        if any(step.scope > Scope.BATCH for step in self._steps):
             self._relay = Relay(self._transform, self._write)
         return merge
 
