@@ -64,6 +64,7 @@ spill_sources = \
 	spill/hash.c \
 	spill/hash.h \
 	spill/hash_combiner.c \
+	spill/heap.h \
 	spill/index.c \
 	spill/index.h \
 	spill/io.c \
@@ -82,6 +83,8 @@ spill_sources = \
 	spill/sorter.h
 
 formats_sources = \
+	formats/catalog/catalog.c \
+	formats/catalog/catalog.h \
 	formats/compression/archive.c \
 	formats/compression/archive.h \
 	formats/compression/library_memory.c \
@@ -102,13 +105,16 @@ formats_sources = \
 	formats/files/pattern.c \
 	formats/files/pattern.h \
 	formats/files/reader.h \
+	formats/files/source.c \
+	formats/files/source.h \
 	formats/files/spool.c \
 	formats/files/window.c \
 	formats/files/window.h \
 	formats/keys/key.c \
+	formats/memory/memory.c \
+	formats/memory/memory.h \
 	formats/output/destination.c \
 	formats/output/destination.h \
-	formats/output/encoder.c \
 	formats/output/encoder.h \
 	formats/output/kind.h \
 	formats/output/output.c \
@@ -124,6 +130,8 @@ formats_sources = \
 	formats/saved/format.c \
 	formats/saved/format.h \
 	formats/saved/reader.c \
+	formats/saved/saved.h \
+	formats/saved/source.c \
 	formats/scan/masks.h \
 	formats/scan/scan.c \
 	formats/scan/scan.h \
@@ -156,13 +164,20 @@ formats_sources = \
 	formats/table/row_text.c \
 	formats/table/shaper.c \
 	formats/table/shaper.h \
+	formats/table/source.c \
+	formats/table/source.h \
 	formats/table/survey.c \
 	formats/table/survey.h \
-	formats/text/reader.c
+	formats/text/encoder.c \
+	formats/text/reader.c \
+	formats/text/source.c \
+	formats/text/text.h
 
 engine_sources = \
 	engine/api/actions.c \
+	engine/api/build.h \
 	engine/api/host.c \
+	engine/api/job.c \
 	engine/api/materialize.c \
 	engine/api/narrow.c \
 	engine/api/pairs.c \
@@ -173,7 +188,6 @@ engine_sources = \
 	engine/api/table_source.c \
 	engine/api/table_source.h \
 	engine/api/tables.c \
-	engine/api/tables.h \
 	engine/api/top.c \
 	engine/checkpoint/counters.c \
 	engine/checkpoint/counters.h \
@@ -183,8 +197,8 @@ engine_sources = \
 	engine/checkpoint/db_txn.h \
 	engine/checkpoint/fingerprint.c \
 	engine/checkpoint/fingerprint.h \
-	engine/checkpoint/scratch.c \
-	engine/checkpoint/scratch.h \
+	engine/checkpoint/published.c \
+	engine/checkpoint/published.h \
 	engine/checkpoint/snapshot.c \
 	engine/checkpoint/snapshot.h \
 	engine/checkpoint/status.c \
@@ -198,30 +212,36 @@ engine_sources = \
 	engine/checkpoint/workdir_names.h \
 	engine/executor/cluster/cluster.c \
 	engine/executor/cluster/cluster.h \
+	engine/executor/cluster/fork_server.c \
+	engine/executor/cluster/fork_server.h \
 	engine/executor/cluster/frame.c \
 	engine/executor/cluster/frame.h \
 	engine/executor/cluster/launch.c \
 	engine/executor/cluster/launch.h \
 	engine/executor/cluster/node.c \
-	engine/executor/cluster/parcel.c \
-	engine/executor/cluster/parcel.h \
 	engine/executor/cluster/remote.c \
 	engine/executor/cluster/remote.h \
 	engine/executor/executor.h \
+	engine/executor/in_process.c \
+	engine/executor/in_process.h \
+	engine/executor/parcel.c \
+	engine/executor/parcel.h \
 	engine/executor/pool.c \
 	engine/executor/pool.h \
 	engine/executor/worker.c \
 	engine/executor/worker.h \
 	engine/graph/dataset.c \
 	engine/graph/dataset.h \
+	engine/graph/function.c \
+	engine/graph/function.h \
+	engine/graph/graph.c \
+	engine/graph/graph.h \
 	engine/graph/identity.c \
 	engine/graph/identity.h \
 	engine/graph/job.c \
 	engine/graph/job.h \
 	engine/graph/liveness.c \
 	engine/graph/liveness.h \
-	engine/graph/scaffold.c \
-	engine/graph/scaffold.h \
 	engine/graph/settings.c \
 	engine/graph/settings.h \
 	engine/graph/stage.c \
@@ -230,6 +250,8 @@ engine_sources = \
 	engine/graph/walk.h \
 	engine/os/code.c \
 	engine/os/code.h \
+	engine/os/footprint.c \
+	engine/os/footprint.h \
 	engine/os/isolate.c \
 	engine/os/isolate.h \
 	engine/os/machine.c \
@@ -242,13 +264,19 @@ engine_sources = \
 	engine/os/spawn.h \
 	engine/plan/backlog.c \
 	engine/plan/backlog.h \
+	engine/plan/cut_list.c \
+	engine/plan/cut_list.h \
 	engine/plan/cutter.c \
 	engine/plan/cutter.h \
 	engine/plan/explain.c \
 	engine/plan/file_split.c \
 	engine/plan/file_split.h \
+	engine/plan/keys.h \
+	engine/plan/layout.c \
 	engine/plan/plan.c \
 	engine/plan/plan.h \
+	engine/plan/planner.c \
+	engine/plan/planner.h \
 	engine/plan/shares.c \
 	engine/plan/shares.h \
 	engine/report/advice.c \
@@ -261,35 +289,58 @@ engine_sources = \
 	engine/report/history.h \
 	engine/report/monitor.c \
 	engine/report/monitor.h \
+	engine/report/notes.h \
+	engine/schedule/action.c \
+	engine/schedule/action.h \
 	engine/schedule/appender.c \
 	engine/schedule/appender.h \
+	engine/schedule/broadcast.c \
+	engine/schedule/broadcast.h \
 	engine/schedule/driver.c \
 	engine/schedule/driver.h \
 	engine/schedule/feed.c \
 	engine/schedule/feed.h \
 	engine/schedule/gc.c \
 	engine/schedule/gc.h \
+	engine/schedule/ledger.c \
+	engine/schedule/ledger.h \
 	engine/schedule/merge_pass.c \
 	engine/schedule/merge_pass.h \
+	engine/schedule/messages.c \
+	engine/schedule/messages.h \
 	engine/schedule/phase.c \
 	engine/schedule/phase.h \
-	engine/schedule/prepare.c \
+	engine/schedule/publish.c \
+	engine/schedule/publish.h \
 	engine/schedule/repair.c \
 	engine/schedule/repair.h \
+	engine/schedule/workforce.c \
+	engine/schedule/workforce.h \
+	engine/task/attempt.c \
+	engine/task/attempt.h \
 	engine/task/call.c \
 	engine/task/call.h \
 	engine/task/chain.c \
+	engine/task/chain.h \
 	engine/task/child.c \
+	engine/task/execute.c \
+	engine/task/execute.h \
 	engine/task/groups.c \
 	engine/task/groups.h \
 	engine/task/iterator.c \
 	engine/task/iterator.h \
+	engine/task/key_range.c \
+	engine/task/key_range.h \
+	engine/task/pacer.c \
+	engine/task/pacer.h \
 	engine/task/partitioner.c \
 	engine/task/partitioner.h \
-	engine/task/readers.c \
-	engine/task/readers.h \
+	engine/task/pump.c \
+	engine/task/pump.h \
 	engine/task/rekey.c \
 	engine/task/rekey.h \
+	engine/task/run_readers.c \
+	engine/task/run_readers.h \
 	engine/task/services.c \
 	engine/task/task.c \
 	engine/task/task.h

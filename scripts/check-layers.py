@@ -58,7 +58,7 @@ EMBEDDED = {("spill/env", "spill/budget"), ("spill/env", "spill/codec"), ("spill
 
 # An include from one of these folders, or from below one, is not checked while it stays within its
 # top folder. Remove a folder once its includes run one way.
-NOT_YET_ORDERED: tuple[str, ...] = ("engine", "formats/files", "formats/output", "apps/tables")
+NOT_YET_ORDERED: tuple[str, ...] = ("formats/files", "formats/output", "apps/tables")
 
 ROOTS = ("spill", "formats", "engine", "apps")
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)')

@@ -14,7 +14,7 @@ compiler=${FUZZ_CC:-clang-14}
 parsers=(
 	spill/{cursor,file_reader,index,merge,run_writer}.c
 	formats/{keys,saved,scan,table,text}/*.c
-	engine/{checkpoint/counters,graph/stage,plan/cutter}.c
+	engine/{checkpoint/counters,graph/stage,plan/cut_list}.c
 	apps/graph/edges.c apps/sort_keys/*.c apps/logs/entry.c
 )
 others=(

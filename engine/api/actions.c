@@ -1,84 +1,122 @@
-/* engine/api/actions.c - the actions that return records: each stores its result, then reads it. */
-#include "engine/graph/scaffold.h"
+/* engine/api/actions.c - the actions that return records: each materializes them, then reads them.
+ */
+#include "engine/api/build.h"
+#include "engine/plan/planner.h"
+#include "engine/report/monitor.h"
+#include "engine/schedule/action.h"
 #include "engine/schedule/driver.h"
 #include "engine/task/call.h"
 #include "engine/task/iterator.h"
 
-static int store_result(spw_dataset *store)
+static int run_action(spw_dataset *result)
 {
-	const char *output = store->job->expected_output;
-	int rc = spw_action_begin(store, *output != '\0' ? output : NULL);
+	int rc = spw_action_begin(result, spw_job_expected_output(result->job));
 
-	store->stage->result = true;
+	result->stage->result = true;
 	if (rc == SPW_OK)
-		rc = spw_recover(store, SPW_OK);
-	return spw_action_end(store, rc);
+		rc = spw_run(result);
+	return spw_action_end(result, rc);
 }
 
-/* Where an action's own nodes begin. NULL for a NULL dataset. */
+void spw_action_tidy(spw_dataset *before, spw_dataset *last)
+{
+	spw_monitor_keep_stages(before, last);
+	spw_graph_remove(before, last);
+}
+
+/* The dataset after which an action's own begin. NULL for a NULL dataset. */
 static spw_dataset *newest_beside(const spw_dataset *dataset)
 {
-	return dataset != NULL ? dataset->job->newest : NULL;
+	return dataset != NULL ? dataset->job->graph.newest : NULL;
 }
 
-/* For a dataset that could not be made. */
-static int failure_of(const spw_dataset *before)
+/* The code to return when a dataset could not be made from `input`. */
+static int failure_of(const spw_dataset *input)
 {
-	return before != NULL ? (int)before->job->env.error.code : SPW_EINVAL;
+	return input != NULL ? (int)input->job->env.error.code : SPW_EINVAL;
 }
 
-static int collect(const spw_dataset *before, spw_dataset *store, spw_iterator **iterator)
+/* The records borrow from the stage, which is left open. */
+static int find_records(spw_dataset *result, struct spw_stored *stored)
 {
+	struct spw_side side;
+	int rc = spw_stage_open(result);
+
+	if (rc < 0)
+		return rc;
+	side = spw_side_of(result);
+	*stored = spw_side_partition(&side, SPW_ALL_PARTITIONS);
+	stored->fingerprint = result->stage->header.history.fingerprint;
+	return SPW_OK;
+}
+
+static int rebuild(void *result, struct spw_stored *stored)
+{
+	int rc = spw_run_after_damage(result);
+
+	return rc < 0 ? rc : find_records(result, stored);
+}
+
+static int collect(const spw_dataset *input, spw_dataset *result, spw_iterator **iterator)
+{
+	struct spw_iterator_owner owner = { .rebuild = rebuild, .argument = result };
+	struct spw_stored stored;
 	int rc;
 
 	*iterator = NULL;
-	if (store == NULL)
-		return failure_of(before);
-	rc = store_result(store);
+	if (result == NULL)
+		return failure_of(input);
+	owner.env = &result->job->env;
+	owner.list = &result->job->iterators;
+	rc = run_action(result);
 	if (rc == SPW_OK)
-		rc = spw_stage_open(store);
+		rc = find_records(result, &stored);
 	if (rc == SPW_OK)
-		rc = spw_iterator_open(iterator, store, SPW_ALL_PARTITIONS, NULL);
-	spw_stage_close(store);
+		rc = spw_iterator_open(iterator, &owner, &stored);
+	spw_stage_close(result);
 	return rc;
 }
 
 int spw_collect(spw_dataset *dataset, spw_iterator **iterator)
 {
-	bool is_store = dataset != NULL && dataset->kind == SPW_NODE_STORE;
-
-	return collect(dataset, is_store ? dataset : spw_flat_store(dataset), iterator);
+	if (dataset != NULL && dataset->kind == SPW_DATASET_MATERIALIZED)
+		return collect(dataset, dataset, iterator);
+	return collect(dataset, spw_materialize_flat(dataset), iterator);
 }
 
-/* The end of an action whose iterator was its own. Returns `rc`. */
-static int conclude(spw_dataset *before, spw_dataset *store, spw_iterator *iterator, int rc)
+/* Ends an action that read its own result. Returns `rc`. */
+static int conclude(spw_dataset *before, spw_dataset *result, spw_iterator *iterator, int rc)
 {
 	spw_iterator_free(iterator);
 	if (rc >= 0)
-		spw_scaffold_retire(before, store);
+		spw_action_tidy(before, result);
+	return rc;
+}
+
+/* Points the record at a copy of its bytes that lasts until the next action. */
+static int keep_record(spw_job *job, struct spw_record *record)
+{
+	/* The value comes first, where it is aligned. */
+	int rc = spw_buffer_assign(&job->env, &job->result, record->value);
+
+	if (rc == SPW_OK)
+		rc = spw_buffer_append(&job->env, &job->result, record->key.data, record->key.size);
+	record->value.data = job->result.data;
+	record->key.data = job->result.data + record->value.size;
 	return rc;
 }
 
 static int lend_first(spw_dataset *before, spw_dataset *dataset, struct spw_record *record)
 {
-	spw_dataset *store = spw_flat_store(dataset);
+	spw_dataset *result = spw_materialize_flat(dataset);
 	spw_iterator *iterator;
-	int rc = collect(before, store, &iterator);
+	int rc = collect(before, result, &iterator);
 
 	if (rc == SPW_OK)
 		rc = spw_iterator_next(iterator, record);
-	if (rc == SPW_OK) {
-		struct spw_env *env = &store->job->env;
-		struct spw_buffer *result = &store->job->result;
-
-		/* The value comes first, where it is aligned. */
-		rc = spw_buffer_assign(env, result, record->value);
-		if (rc == SPW_OK)
-			rc = spw_buffer_append(env, result, record->key.data, record->key.size);
-		record->value.data = result->data;
-		record->key.data = result->data + record->value.size;
-	}
-	return conclude(before, store, iterator, rc);
+	if (rc == SPW_OK)
+		rc = keep_record(result->job, record);
+	return conclude(before, result, iterator, rc);
 }
 
 int spw_first(spw_dataset *dataset, struct spw_record *record)
@@ -91,13 +129,13 @@ int spw_first(spw_dataset *dataset, struct spw_record *record)
 static int count_push(spw_call *call, struct spw_record *records, size_t count)
 {
 	(void)records;
-	*(uint64_t *)call->own += count;
+	*(uint64_t *)call->operator_state += count;
 	return SPW_OK;
 }
 
 static int count_end(spw_call *call)
 {
-	return spw_emit_int(call, spw_string(""), *(const int64_t *)call->own);
+	return spw_emit_int(call, spw_string(""), *(const int64_t *)call->operator_state);
 }
 
 static int add_up(spw_iterator *iterator, uint64_t *sum)
@@ -114,13 +152,15 @@ static int add_up(spw_iterator *iterator, uint64_t *sum)
 
 int spw_count(spw_dataset *dataset, uint64_t *count)
 {
-	static const struct spw_operator counting = {
-		.name = "count", .push = count_push, .end = count_end, .own_size = sizeof(uint64_t)
-	};
+	static const struct spw_operator counting = { .name = "count",
+						      .push = count_push,
+						      .end = count_end,
+						      .state_size = sizeof(uint64_t) };
 	spw_dataset *before = newest_beside(dataset);
-	spw_dataset *store = spw_flat_store(spw_builtin(dataset, &counting, false));
+	spw_dataset *result =
+		spw_materialize_flat(spw_apply_builtin(dataset, &counting, SPW_CHANGES_KEYS));
 	spw_iterator *iterator;
-	int rc = collect(before, store, &iterator);
+	int rc = collect(before, result, &iterator);
 
 	*count = 0;
 	if (rc < 0)
@@ -129,7 +169,7 @@ int spw_count(spw_dataset *dataset, uint64_t *count)
 	/* After a repair on the way, the tasks' counts may divide the same total differently. */
 	if (rc == SPW_ECORRUPT)
 		rc = add_up(iterator, count);
-	return conclude(before, store, iterator, rc);
+	return conclude(before, result, iterator, rc);
 }
 
 static int drop_keys(spw_call *call, struct spw_record *records, size_t count)
@@ -143,12 +183,13 @@ static int reduce(spw_dataset *before, spw_dataset *dataset, spw_combine_fn *com
 		  const struct spw_closure *closure, struct spw_slice *result)
 {
 	static const struct spw_operator values = { .name = "values", .push = drop_keys };
-	spw_dataset *totals = spw_builtin(dataset, &values, false);
+	spw_dataset *totals = spw_apply_builtin(dataset, &values, SPW_CHANGES_KEYS);
 	struct spw_record record = { 0 };
 	int rc;
 
 	totals = spw_fold_neighbours(totals, combine, closure, SPW_SLICE_ANYWHERE);
-	totals = spw_fold_neighbours(spw_flat_store(totals), combine, closure, SPW_SLICE_NEVER);
+	totals = spw_fold_neighbours(spw_materialize_flat(totals), combine, closure,
+				     SPW_SLICE_NEVER);
 	rc = lend_first(before, totals, &record);
 	*result = record.value;
 	return rc;
@@ -182,17 +223,19 @@ int spw_foreach(spw_dataset *dataset, spw_map_fn *visit, const struct spw_closur
 {
 	static const struct spw_operator discard = { .name = "discard", .push = drop_all };
 	spw_dataset *before = newest_beside(dataset);
-	spw_dataset *store =
-		spw_flat_store(spw_builtin(spw_flat_map(dataset, visit, closure), &discard, false));
+	spw_dataset *result = spw_materialize_flat(spw_apply_builtin(
+		spw_flat_map(dataset, visit, closure), &discard, SPW_CHANGES_KEYS));
 
-	if (store == NULL)
+	if (result == NULL)
 		return failure_of(before);
-	return conclude(before, store, NULL, store_result(store));
+	return conclude(before, result, NULL, run_action(result));
 }
 
 int spw_partition_count(spw_dataset *dataset, uint32_t *count)
 {
-	int rc = dataset != NULL ? spw_prepare(dataset, NULL, false) : SPW_EINVAL;
+	int rc = dataset != NULL ? spw_prepare(dataset, spw_job_expected_output(dataset->job),
+					       SPW_DIRECTORY_IF_STREAMED)
+				 : SPW_EINVAL;
 
 	*count = rc == SPW_OK ? dataset->partitions : 0;
 	return rc;

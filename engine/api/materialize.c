@@ -1,59 +1,50 @@
-/* engine/api/materialize.c - the transformations that store their result. */
+/* engine/api/materialize.c - the transformations that may put their records on disk. */
+#include "engine/api/build.h"
 #include "engine/graph/liveness.h"
+#include "engine/graph/stage.h"
 #include "engine/task/call.h"
 
 #include <inttypes.h>
 
-static spw_dataset *new_store(spw_dataset *input, spw_dataset model)
+static spw_dataset *materialize_as(spw_dataset *input, struct spw_materialized materialized)
 {
-	model.kind = SPW_NODE_STORE;
-	model.inputs[0] = input;
-	return spw_node_new(spw_job_of(input), &model, NULL);
-}
+	spw_dataset model = { .kind = SPW_DATASET_MATERIALIZED,
+			      .inputs = { input },
+			      .partitions = 1,
+			      .materialized = materialized };
 
-spw_dataset *spw_as_store(spw_dataset *input)
-{
-	if (input != NULL && input->kind == SPW_NODE_STORE)
-		return input;
-	return new_store(input, (spw_dataset){ .partitions = 0 });
-}
-
-spw_dataset *spw_flat_store(spw_dataset *input)
-{
-	return new_store(input, (spw_dataset){ .partitions = 1 });
-}
-
-spw_dataset *spw_as_sorted_stage(spw_dataset *input)
-{
-	spw_dataset model = { .kind = SPW_NODE_SORTED, .inputs = { input } };
-
-	if (input == NULL || spw_node_is_sorted_stage(input))
-		return input;
-	model.order = input->order;
-	return spw_node_new(input->job, &model, NULL);
-}
-
-spw_dataset *spw_as_stage(spw_dataset *input)
-{
-	if (input != NULL && input->order.count > 0)
-		return spw_as_sorted_stage(input);
-	return spw_as_store(input);
+	return spw_dataset_new(spw_job_of(input), &model, NULL);
 }
 
 spw_dataset *spw_split(spw_dataset *input, uint32_t partitions)
 {
-	spw_dataset model = { .kind = SPW_NODE_SPLIT, .partitions = partitions };
+	spw_dataset model = { .kind = SPW_DATASET_SPLIT, .partitions = partitions };
 
 	if (input == NULL)
 		return NULL;
 	if (partitions == 0 || partitions > SPW_PARTITION_LIMIT)
 		return spw_refuse(input->job, "a split takes 1 to %" PRIu32 " partitions",
 				  SPW_PARTITION_LIMIT);
-	/* These have positions already. */
-	if (!spw_node_is_source(input) && input->kind != SPW_NODE_STORE)
-		input = spw_flat_store(input);
+	/* Only those two kinds have positions to divide. */
+	if (input->kind != SPW_DATASET_SOURCE && input->kind != SPW_DATASET_MATERIALIZED)
+		input = spw_materialize_flat(input);
 	model.inputs[0] = input;
-	return spw_node_new(spw_job_of(input), &model, NULL);
+	return spw_dataset_new(spw_job_of(input), &model, NULL);
+}
+
+spw_dataset *spw_split_files(spw_dataset *text, const struct spw_file_split *split)
+{
+	spw_dataset model = { .kind = SPW_DATASET_SPLIT,
+			      .inputs = { text },
+			      .split.by_file = true };
+	const struct spw_source *source = text != NULL ? spw_source_of(text) : NULL;
+
+	if (source == NULL || split == NULL || !source->format->reads_files)
+		return spw_refuse(spw_job_of(text),
+				  "splitting files needs sizes, and a dataset of spw_read_text()");
+	model.split.sizes = *split;
+	return SPW_REFUSE_RESERVED(text->job, split) ? NULL
+						     : spw_dataset_new(text->job, &model, NULL);
 }
 
 spw_dataset *spw_cache(spw_dataset *input)
@@ -63,19 +54,19 @@ spw_dataset *spw_cache(spw_dataset *input)
 	if (stage == NULL)
 		return NULL;
 	stage->stage->cached = true;
-	spw_node_review(stage);
+	spw_liveness_update(stage);
 	return stage;
 }
 
 spw_dataset *spw_broadcast(spw_dataset *input)
 {
-	return new_store(input, (spw_dataset){ .partitions = 1, .broadcast = true });
+	return materialize_as(input, (struct spw_materialized){ .is_broadcast = true });
 }
 
 static int limit_push(spw_call *call, struct spw_record *records, size_t count)
 {
-	uint64_t limit = call->node->numbers[0];
-	uint64_t *passed = call->own;
+	uint64_t limit = *(const uint64_t *)call->function.parameters.data;
+	uint64_t *passed = call->operator_state;
 	int rc;
 
 	count = spw_min(count, limit - *passed);
@@ -86,23 +77,22 @@ static int limit_push(spw_call *call, struct spw_record *records, size_t count)
 
 static spw_dataset *limit(spw_dataset *input, uint64_t count, enum spw_slicing slicing)
 {
-	static const struct spw_operator operation = {
-		.name = "limit", .push = limit_push, .own_size = sizeof(uint64_t), .may_stop = true
-	};
-	spw_dataset model = { .kind = SPW_NODE_APPLY,
-			      .inputs = { input },
-			      .operation = &operation,
-			      .numbers = { count },
-			      .slicing = slicing };
+	static const struct spw_operator operation = { .name = "limit",
+						       .push = limit_push,
+						       .state_size = sizeof(uint64_t),
+						       .may_stop = true };
+	struct spw_function function = { .operation = &operation,
+					 .parameters = { &count, sizeof(count) },
+					 .slicing = slicing };
 
-	return spw_node_new(spw_job_of(input), &model, NULL);
+	return spw_apply(input, function, NULL, SPW_CHANGES_KEYS);
 }
 
 /* Each task stops at `count`, and no more tasks start once the leading ones have that many. */
 spw_dataset *spw_take(spw_dataset *input, uint64_t count)
 {
-	spw_dataset enough = { .partitions = 1, .limited = true, .numbers = { count } };
+	struct spw_materialized limited = { .is_limited = true, .limit = count };
+	spw_dataset *enough = materialize_as(limit(input, count, SPW_SLICE_ANYWHERE), limited);
 
-	return limit(new_store(limit(input, count, SPW_SLICE_ANYWHERE), enough), count,
-		     SPW_SLICE_NEVER);
+	return limit(enough, count, SPW_SLICE_NEVER);
 }

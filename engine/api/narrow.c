@@ -1,35 +1,40 @@
 /* engine/api/narrow.c - the transformations that take a record at a time. */
+#include "engine/api/build.h"
 #include "engine/task/call.h"
 
-static spw_dataset *apply(spw_dataset *input, spw_dataset model, const struct spw_closure *closure,
-			  bool keeps_keys)
+spw_dataset *spw_apply(spw_dataset *input, struct spw_function function,
+		       const struct spw_closure *closure, enum spw_key_effect effect)
 {
+	spw_dataset model = { .kind = SPW_DATASET_APPLY,
+			      .inputs = { input },
+			      .function = function };
+
 	if (input == NULL)
 		return NULL;
-	model.kind = SPW_NODE_APPLY;
-	model.inputs[0] = input;
-	if (keeps_keys || (closure != NULL && closure->keeps_keys))
+	if (effect == SPW_KEEPS_KEYS || (closure != NULL && closure->keeps_keys))
 		model.order = input->order;
-	return spw_node_new(input->job, &model, closure);
+	return spw_dataset_new(input->job, &model, closure);
 }
 
-spw_dataset *spw_builtin(spw_dataset *input, const struct spw_operator *operation, bool keeps_keys)
-{
-	return apply(input, (spw_dataset){ .operation = operation }, NULL, keeps_keys);
-}
-
-spw_dataset *spw_apply(spw_dataset *input, const struct spw_operator *operation, spw_code *code,
-		       const struct spw_closure *closure, bool keeps_keys)
+spw_dataset *spw_apply_code(spw_dataset *input, const struct spw_operator *operation,
+			    spw_code *code, const struct spw_closure *closure,
+			    enum spw_key_effect effect)
 {
 	if (code == NULL)
 		return spw_refuse(spw_job_of(input), "%s needs a function", operation->name);
-	return apply(input, (spw_dataset){ .operation = operation, .code = code }, closure,
-		     keeps_keys);
+	return spw_apply(input, (struct spw_function){ .operation = operation, .code = code },
+			 closure, effect);
+}
+
+spw_dataset *spw_apply_builtin(spw_dataset *input, const struct spw_operator *operation,
+			       enum spw_key_effect effect)
+{
+	return spw_apply(input, (struct spw_function){ .operation = operation }, NULL, effect);
 }
 
 static int flat_map_push(spw_call *call, struct spw_record *records, size_t count)
 {
-	spw_map_fn *map = (spw_map_fn *)call->node->code;
+	spw_map_fn *map = (spw_map_fn *)call->function.code;
 	int rc = SPW_OK;
 
 	for (size_t i = 0; i < count && (rc | call->failure) == SPW_OK; i++) {
@@ -43,7 +48,7 @@ spw_dataset *spw_flat_map(spw_dataset *input, spw_map_fn *map, const struct spw_
 {
 	static const struct spw_operator operation = { .name = "flat_map", .push = flat_map_push };
 
-	return spw_apply(input, &operation, (spw_code *)map, closure, false);
+	return spw_apply_code(input, &operation, (spw_code *)map, closure, SPW_CHANGES_KEYS);
 }
 
 spw_dataset *spw_map_partitions(spw_dataset *input, spw_map_fn *map,
@@ -54,14 +59,14 @@ spw_dataset *spw_map_partitions(spw_dataset *input, spw_map_fn *map,
 	struct spw_closure whole = spw_closure_of(closure);
 
 	whole.whole_partitions = true;
-	return spw_apply(input, &operation, (spw_code *)map, &whole, false);
+	return spw_apply_code(input, &operation, (spw_code *)map, &whole, SPW_CHANGES_KEYS);
 }
 
 static int batches_push(spw_call *call, struct spw_record *records, size_t count)
 {
 	/* A long line comes alone, and should be named if what is made of it is refused. */
 	call->where = count == 1 ? records->key.data : NULL;
-	return ((spw_batch_fn *)call->node->code)(call, records, count);
+	return ((spw_batch_fn *)call->function.code)(call, records, count);
 }
 
 spw_dataset *spw_map_batches(spw_dataset *input, spw_batch_fn *map,
@@ -70,13 +75,13 @@ spw_dataset *spw_map_batches(spw_dataset *input, spw_batch_fn *map,
 	static const struct spw_operator operation = { .name = "map_batches",
 						       .push = batches_push };
 
-	return spw_apply(input, &operation, (spw_code *)map, closure, false);
+	return spw_apply_code(input, &operation, (spw_code *)map, closure, SPW_CHANGES_KEYS);
 }
 
 SPW_INLINE int change_each(spw_call *call, const struct spw_record *records, size_t count,
 			   bool keys_too)
 {
-	spw_change_fn *change = (spw_change_fn *)call->node->code;
+	spw_change_fn *change = (spw_change_fn *)call->function.code;
 	int rc = SPW_OK;
 
 	for (size_t i = 0; i < count && (rc | call->failure) == SPW_OK; i++) {
@@ -99,7 +104,7 @@ spw_dataset *spw_map(spw_dataset *input, spw_change_fn *change, const struct spw
 {
 	static const struct spw_operator operation = { .name = "map", .push = map_push };
 
-	return spw_apply(input, &operation, (spw_code *)change, closure, false);
+	return spw_apply_code(input, &operation, (spw_code *)change, closure, SPW_CHANGES_KEYS);
 }
 
 static int map_values_push(spw_call *call, struct spw_record *records, size_t count)
@@ -113,12 +118,12 @@ spw_dataset *spw_map_values(spw_dataset *input, spw_change_fn *change,
 	static const struct spw_operator operation = { .name = "map_values",
 						       .push = map_values_push };
 
-	return spw_apply(input, &operation, (spw_code *)change, closure, true);
+	return spw_apply_code(input, &operation, (spw_code *)change, closure, SPW_KEEPS_KEYS);
 }
 
 static int filter_push(spw_call *call, struct spw_record *records, size_t count)
 {
-	spw_filter_fn *keep = (spw_filter_fn *)call->node->code;
+	spw_filter_fn *keep = (spw_filter_fn *)call->function.code;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count && call->failure == SPW_OK; i++) {
@@ -138,7 +143,7 @@ spw_dataset *spw_filter(spw_dataset *input, spw_filter_fn *keep, const struct sp
 {
 	static const struct spw_operator operation = { .name = "filter", .push = filter_push };
 
-	return spw_apply(input, &operation, (spw_code *)keep, closure, true);
+	return spw_apply_code(input, &operation, (spw_code *)keep, closure, SPW_KEEPS_KEYS);
 }
 
 struct sampling {
@@ -149,8 +154,8 @@ struct sampling {
 /* Each choice is a hash of the seed and the record's place. */
 static int sample_push(spw_call *call, struct spw_record *records, size_t count)
 {
-	const struct sampling *sampling = call->config;
-	uint64_t *seen = call->own;
+	const struct sampling *sampling = spw_config(call);
+	uint64_t *seen = call->operator_state;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -167,7 +172,7 @@ spw_dataset *spw_sample(spw_dataset *input, double fraction, uint64_t seed)
 {
 	static const struct spw_operator operation = { .name = "sample",
 						       .push = sample_push,
-						       .own_size = sizeof(uint64_t) };
+						       .state_size = sizeof(uint64_t) };
 	struct sampling sampling = { fraction, seed };
 	struct spw_closure closure = { .config = &sampling,
 				       .config_size = sizeof(sampling),
@@ -175,12 +180,13 @@ spw_dataset *spw_sample(spw_dataset *input, double fraction, uint64_t seed)
 
 	if (!(fraction >= 0 && fraction <= 1))
 		return spw_refuse(spw_job_of(input), "a sample's fraction must be from 0 to 1");
-	return apply(input, (spw_dataset){ .operation = &operation }, &closure, true);
+	return spw_apply(input, (struct spw_function){ .operation = &operation }, &closure,
+			 SPW_KEEPS_KEYS);
 }
 
 spw_dataset *spw_union(spw_dataset *first, spw_dataset *second)
 {
-	spw_dataset model = { .kind = SPW_NODE_UNION, .inputs = { first, second } };
+	spw_dataset model = { .kind = SPW_DATASET_UNION, .inputs = { first, second } };
 
-	return spw_node_new(spw_job_of_both(first, second), &model, NULL);
+	return spw_dataset_new(spw_job_of_both(first, second), &model, NULL);
 }

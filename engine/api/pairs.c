@@ -1,7 +1,8 @@
 /* engine/api/pairs.c - cross and zip, which read their right dataset as a side. */
+#include "engine/api/build.h"
 #include "engine/task/call.h"
 #include "engine/task/iterator.h"
-#include "engine/task/readers.h"
+#include "formats/memory/memory.h"
 
 #include <inttypes.h>
 
@@ -14,7 +15,7 @@ struct right_side {
 /* The user's sides keep their numbers, so the right dataset goes last. */
 static size_t right_index(const spw_call *call)
 {
-	return call->node->closure.side_count - 1;
+	return call->step->side_count - 1;
 }
 
 static spw_dataset *apply_with_side(spw_dataset *left, spw_dataset *right,
@@ -25,7 +26,7 @@ static spw_dataset *apply_with_side(spw_dataset *left, spw_dataset *right,
 	spw_dataset **sides =
 		job != NULL ? spw_new(&job->env, (closure.side_count + 1) * sizeof(spw_dataset *))
 			    : NULL;
-	spw_dataset *node;
+	spw_dataset *dataset;
 
 	if (sides == NULL)
 		return NULL;
@@ -33,16 +34,15 @@ static spw_dataset *apply_with_side(spw_dataset *left, spw_dataset *right,
 		sides[i] = closure.sides[i];
 	sides[closure.side_count++] = right;
 	closure.sides = sides;
-	node = spw_apply(left, operation, (spw_code *)pair, &closure, false);
+	dataset = spw_apply_code(left, operation, (spw_code *)pair, &closure, SPW_CHANGES_KEYS);
 	spw_delete(&job->env, sides);
-	return node;
+	return dataset;
 }
 
 static int cross_begin(spw_call *call)
 {
-	struct right_side *right = call->own;
-	struct spw_segment totals =
-		spw_run_totals(spw_stage_runs(call->node->closure.sides[right_index(call)]));
+	struct right_side *right = call->operator_state;
+	struct spw_segment totals = spw_run_totals(spw_call_side(call, right_index(call))->run);
 	size_t size = totals.weight + totals.records * sizeof(struct spw_record_sizes);
 	struct spw_record record;
 	void *copy;
@@ -60,8 +60,8 @@ static int cross_begin(spw_call *call)
 
 static int cross_one(spw_call *call, const struct spw_record *left)
 {
-	spw_pair_fn *pair = (spw_pair_fn *)call->node->code;
-	struct right_side *right = call->own;
+	spw_pair_fn *pair = (spw_pair_fn *)call->function.code;
+	struct right_side *right = call->operator_state;
 	struct spw_record record;
 	int rc = SPW_OK;
 
@@ -95,27 +95,27 @@ spw_dataset *spw_cross(spw_dataset *left, spw_dataset *right, spw_pair_fn *pair,
 	static const struct spw_operator operation = { .name = "cross",
 						       .push = cross_push,
 						       .begin = cross_begin,
-						       .own_size = sizeof(struct right_side) };
+						       .state_size = sizeof(struct right_side) };
 
 	return apply_with_side(left, right, &operation, pair, spw_closure_of(closure));
 }
 
 static int zip_begin(spw_call *call)
 {
-	struct right_side *right = call->own;
-	uint32_t count = call->node->closure.sides[right_index(call)]->partitions;
+	struct right_side *right = call->operator_state;
+	uint32_t count = spw_side_partitions(spw_call_side(call, right_index(call)));
 
-	if (count != call->node->partitions)
+	if (count != call->step->partitions)
 		return spw_fail(call,
 				"zip: the datasets have %" PRIu32 " and %" PRIu32 " partitions",
-				call->node->partitions, count);
+				call->step->partitions, count);
 	return spw_side_open(call, right_index(call), call->partition, &right->iterator);
 }
 
 static int zip_push(spw_call *call, struct spw_record *records, size_t count)
 {
-	spw_pair_fn *pair = (spw_pair_fn *)call->node->code;
-	struct right_side *right = call->own;
+	spw_pair_fn *pair = (spw_pair_fn *)call->function.code;
+	struct right_side *right = call->operator_state;
 	int rc = SPW_OK;
 
 	for (size_t i = 0; i < count && (rc | call->failure) == SPW_OK; i++) {
@@ -132,7 +132,7 @@ static int zip_push(spw_call *call, struct spw_record *records, size_t count)
 
 static int zip_end(spw_call *call)
 {
-	struct right_side *right = call->own;
+	struct right_side *right = call->operator_state;
 	struct spw_record record;
 
 	if (call->stopped || call->satisfied ||
@@ -148,7 +148,7 @@ spw_dataset *spw_zip(spw_dataset *left, spw_dataset *right, spw_pair_fn *pair,
 						       .push = zip_push,
 						       .begin = zip_begin,
 						       .end = zip_end,
-						       .own_size = sizeof(struct right_side) };
+						       .state_size = sizeof(struct right_side) };
 	struct spw_closure whole = spw_closure_of(closure);
 
 	whole.whole_partitions = true;

@@ -1,4 +1,5 @@
 /* engine/api/pipe.c - the transformation that passes each partition through a command. */
+#include "engine/api/build.h"
 #include "engine/task/call.h"
 
 #include <spillway/pipe.h>
@@ -40,10 +41,10 @@ static const char *unpack_list(const char **list, size_t count, const char *stri
 
 static int pipe_begin(spw_call *call)
 {
-	const struct packed_command *packed = call->config;
+	const struct packed_command *packed = spw_config(call);
 	struct spw_command command = { .timeout = packed->timeout,
 				       .ignore_status = packed->ignore_status,
-				       .on_error_line = (spw_text_fn *)call->node->code };
+				       .on_error_line = (spw_text_fn *)call->function.code };
 	size_t count = (size_t)packed->argument_count + 1 + packed->variable_count + 1;
 	const char **arguments = spw_new(call->sink.env, count * sizeof(*arguments));
 	const char **variables;
@@ -134,22 +135,20 @@ spw_dataset *spw_pipe(spw_dataset *input, const struct spw_command *command)
 	struct spw_closure closure = { .state_size = sizeof(spw_child *),
 				       .release = pipe_release,
 				       .whole_partitions = true };
-	spw_dataset model = { .kind = SPW_NODE_APPLY,
-			      .inputs = { input },
-			      .operation = &operation };
+	struct spw_function function = { .operation = &operation };
 	struct spw_buffer config = { 0 };
-	spw_dataset *node = NULL;
+	spw_dataset *dataset = NULL;
 
 	if (command == NULL || length_of(command->arguments) == 0)
 		return spw_refuse(spw_job_of(input), "a pipe needs a command");
 	if (input == NULL || SPW_REFUSE_RESERVED(input->job, command))
 		return NULL;
-	model.code = (spw_code *)command->on_error_line;
+	function.code = (spw_code *)command->on_error_line;
 	if (pack(&input->job->env, &config, command) == SPW_OK) {
 		closure.config = config.data;
 		closure.config_size = config.size;
-		node = spw_node_new(input->job, &model, &closure);
+		dataset = spw_apply(input, function, &closure, SPW_CHANGES_KEYS);
 	}
 	spw_buffer_release(&input->job->env, &config);
-	return node;
+	return dataset;
 }

@@ -1,4 +1,5 @@
 /* engine/api/shuffles.c - the transformations that bring equal keys together. */
+#include "engine/api/build.h"
 #include "engine/task/call.h"
 #include "engine/task/groups.h"
 #include "engine/task/rekey.h"
@@ -7,11 +8,12 @@
 
 static const struct spw_shuffle_options default_options;
 
-static bool is_sorted(const spw_dataset *node)
+static bool is_sorted(const spw_dataset *dataset)
 {
-	return node != NULL && node->order.count > 0;
+	return dataset != NULL && dataset->order.count > 0;
 }
 
+/* Whether records that lie in one order also lie in the other. */
 static bool alike(const struct spw_partitioning *a, const struct spw_partitioning *b)
 {
 	if (a->count != b->count)
@@ -41,7 +43,7 @@ static bool refuse_options(spw_job *job, const struct spw_shuffle_options *optio
 	return SPW_REFUSE_RESERVED(job, options) || refuse_hooks(job, options->closure);
 }
 
-/* Without options, that of the first input that has one. */
+/* Without options, it is the order of the first input that is sorted already. */
 static struct spw_partitioning order_for(const struct spw_shuffle_options *options,
 					 const spw_dataset *first, const spw_dataset *second)
 {
@@ -55,41 +57,58 @@ static struct spw_partitioning order_for(const struct spw_shuffle_options *optio
 	order.group_fields = options->group_fields;
 	order.function = options->partition;
 	if (options->partition != NULL && options->closure != NULL) {
+		struct spw_slice identity = spw_closure_identity(options->closure);
+
+		spw_digest_add(&order.config_identity, identity.data, identity.size);
 		order.config = spw_bytes(options->closure->config, options->closure->config_size);
 		order.state_size = options->closure->state_size;
 	}
 	return order;
 }
 
-/* A combiner is applied as far as is cheap; equal keys may remain. */
+/* `combine` may be NULL. */
+static struct spw_function combiner_of(spw_combine_fn *combine)
+{
+	struct spw_function function = { .code = (spw_code *)combine,
+					 .combiner = SPW_COMBINE_CALL };
+
+	if (combine == spw_sum_int)
+		function.combiner = SPW_COMBINE_SUM;
+	else if (combine == spw_keep_first)
+		function.combiner = SPW_COMBINE_FIRST;
+	return function;
+}
+
+/* Shuffles, unless the input is in that order. It combines only where that is cheap, so equal keys
+ * may remain. */
 static spw_dataset *arrange(spw_dataset *input, struct spw_partitioning order,
 			    const struct spw_shuffle_options *options)
 {
-	spw_dataset model = { .kind = SPW_NODE_SHUFFLE,
+	spw_dataset model = { .kind = SPW_DATASET_SHUFFLE,
 			      .inputs = { input },
-			      .code = (spw_code *)options->combine,
+			      .function = combiner_of(options->combine),
 			      .order = order,
 			      .partitions = order.count };
 
 	if (alike(&input->order, &order))
 		return input;
-	return spw_node_new(input->job, &model, options->closure);
+	return spw_dataset_new(input->job, &model, options->closure);
 }
 
 spw_dataset *spw_fold_neighbours(spw_dataset *input, spw_combine_fn *combine,
 				 const struct spw_closure *closure, enum spw_slicing slicing)
 {
-	spw_dataset model = { .kind = SPW_NODE_FOLD,
+	spw_dataset model = { .kind = SPW_DATASET_FOLD,
 			      .inputs = { input },
-			      .code = (spw_code *)combine,
-			      .slicing = slicing };
+			      .function = combiner_of(combine) };
 
 	if (input == NULL || refuse_hooks(input->job, closure))
 		return NULL;
 	if (combine == NULL)
 		return spw_refuse(input->job, "reducing needs a combiner");
 	model.order = input->order;
-	return spw_node_new(input->job, &model, closure);
+	model.function.slicing = slicing;
+	return spw_dataset_new(input->job, &model, closure);
 }
 
 spw_dataset *spw_reduce_by_key(spw_dataset *input, spw_combine_fn *combine,
@@ -126,50 +145,55 @@ spw_dataset *spw_partition_by(spw_dataset *input, uint32_t partitions, spw_parti
 
 spw_dataset *spw_count_by_key(spw_dataset *input, const struct spw_shuffle_options *options)
 {
-	return spw_reduce_by_key(spw_builtin(input, &spw_ones, true), spw_sum_int, options);
+	return spw_reduce_by_key(spw_apply_builtin(input, &spw_ones, SPW_KEEPS_KEYS), spw_sum_int,
+				 options);
 }
 
 spw_dataset *spw_distinct(spw_dataset *input, uint32_t partitions)
 {
 	struct spw_shuffle_options options = { .partitions = partitions };
-	spw_dataset *keys = spw_builtin(input, &spw_whole_keys, false);
+	spw_dataset *keys = spw_apply_builtin(input, &spw_whole_keys, SPW_CHANGES_KEYS);
 
-	return spw_builtin(spw_reduce_by_key(keys, spw_keep_first, &options), &spw_restore_keys,
-			   false);
+	return spw_apply_builtin(spw_reduce_by_key(keys, spw_keep_first, &options),
+				 &spw_restore_keys, SPW_CHANGES_KEYS);
 }
 
-/* `model` has the operator, its code and the inputs, which are not yet sorted. */
-static spw_dataset *group(spw_job *job, spw_dataset model, const struct spw_closure *closure,
+/* `model` has the operator, its code and the inputs, which are not yet sorted. Only a join has a
+ * `kind`. */
+static spw_dataset *group(spw_job *job, spw_dataset model, enum spw_join_kind kind,
+			  const struct spw_closure *closure,
 			  const struct spw_shuffle_options *options)
 {
+	struct spw_grouping grouping = { .join_kind = kind };
 	struct spw_partitioning order;
 
 	if (refuse_options(job, options))
 		return NULL;
-	if (model.code == NULL)
-		return spw_refuse(job, "%s needs a function", model.operation->name);
+	if (model.function.code == NULL)
+		return spw_refuse(job, "%s needs a function", model.function.operation->name);
 	order = order_for(options, model.inputs[0], model.inputs[1]);
 	if (options == NULL)
 		options = &default_options;
 	if (model.inputs[1] != NULL && options->combine != NULL)
-		return spw_refuse(job, "%s takes no combiner", model.operation->name);
+		return spw_refuse(job, "%s takes no combiner", model.function.operation->name);
 	for (size_t i = 0; i < SPW_COUNT(model.inputs) && model.inputs[i] != NULL; i++) {
 		model.inputs[i] = spw_as_sorted_stage(arrange(model.inputs[i], order, options));
 		if (model.inputs[i] == NULL)
 			return NULL;
 	}
-	model.kind = SPW_NODE_GROUP;
-	model.numbers[0] = options->group_fields;
-	model.slicing = SPW_SLICE_BETWEEN_KEYS;
+	model.kind = SPW_DATASET_GROUP;
+	grouping.fields = options->group_fields;
+	model.function.parameters = spw_bytes(&grouping, sizeof(grouping));
+	model.function.slicing = SPW_SLICE_BETWEEN_KEYS;
 	if (closure != NULL && closure->keeps_keys)
 		model.order = order;
-	return spw_node_new(job, &model, closure);
+	return spw_dataset_new(job, &model, closure);
 }
 
 static int reduce_group(spw_call *call, struct spw_slice key, spw_values *values, spw_values *none)
 {
 	(void)none;
-	return ((spw_reduce_fn *)call->node->code)(call, key, values);
+	return ((spw_reduce_fn *)call->function.code)(call, key, values);
 }
 
 spw_dataset *spw_group_by_key(spw_dataset *input, spw_reduce_fn *reduce,
@@ -179,10 +203,9 @@ spw_dataset *spw_group_by_key(spw_dataset *input, spw_reduce_fn *reduce,
 	static const struct spw_operator operation = { .name = "group_by_key",
 						       .group = reduce_group };
 	spw_dataset model = { .inputs = { input },
-			      .operation = &operation,
-			      .code = (spw_code *)reduce };
+			      .function = { .operation = &operation, .code = (spw_code *)reduce } };
 
-	return group(spw_job_of(input), model, closure, options);
+	return group(spw_job_of(input), model, SPW_INNER_JOIN, closure, options);
 }
 
 spw_dataset *spw_group_by(spw_dataset *input, spw_change_fn *rekey, spw_reduce_fn *reduce,
@@ -201,7 +224,7 @@ spw_dataset *spw_group_by(spw_dataset *input, spw_change_fn *rekey, spw_reduce_f
 
 static int cogroup_group(spw_call *call, struct spw_slice key, spw_values *left, spw_values *right)
 {
-	return ((spw_cogroup_fn *)call->node->code)(call, key, left, right);
+	return ((spw_cogroup_fn *)call->function.code)(call, key, left, right);
 }
 
 spw_dataset *spw_cogroup(spw_dataset *left, spw_dataset *right, spw_cogroup_fn *cogroup,
@@ -210,10 +233,10 @@ spw_dataset *spw_cogroup(spw_dataset *left, spw_dataset *right, spw_cogroup_fn *
 {
 	static const struct spw_operator operation = { .name = "cogroup", .group = cogroup_group };
 	spw_dataset model = { .inputs = { left, right },
-			      .operation = &operation,
-			      .code = (spw_code *)cogroup };
+			      .function = { .operation = &operation,
+					    .code = (spw_code *)cogroup } };
 
-	return group(spw_job_of_both(left, right), model, closure, options);
+	return group(spw_job_of_both(left, right), model, SPW_INNER_JOIN, closure, options);
 }
 
 spw_dataset *spw_join(spw_dataset *left, spw_dataset *right, enum spw_join_kind kind,
@@ -222,13 +245,11 @@ spw_dataset *spw_join(spw_dataset *left, spw_dataset *right, enum spw_join_kind 
 {
 	static const struct spw_operator operation = { .name = "join", .group = spw_join_group };
 	spw_dataset model = { .inputs = { left, right },
-			      .operation = &operation,
-			      .code = (spw_code *)pair,
-			      .numbers = { 0, kind } };
+			      .function = { .operation = &operation, .code = (spw_code *)pair } };
 
 	if ((unsigned)kind > SPW_FULL_JOIN)
 		return spw_refuse(spw_job_of(left), "no such kind of join");
-	return group(spw_job_of_both(left, right), model, closure, options);
+	return group(spw_job_of_both(left, right), model, kind, closure, options);
 }
 
 static int pass_on(spw_call *call, struct spw_record *records, size_t count)
@@ -241,12 +262,9 @@ static spw_dataset *task_per_partition(spw_dataset *input)
 {
 	static const struct spw_operator operation = { .name = "whole_partitions",
 						       .push = pass_on };
-	spw_dataset model = { .kind = SPW_NODE_APPLY,
-			      .inputs = { input },
-			      .operation = &operation,
-			      .slicing = SPW_SLICE_NEVER };
+	struct spw_function function = { .operation = &operation, .slicing = SPW_SLICE_NEVER };
 
-	return spw_node_new(spw_job_of(input), &model, NULL);
+	return spw_apply(input, function, NULL, SPW_CHANGES_KEYS);
 }
 
 spw_dataset *spw_mapreduce(spw_dataset *input, const struct spw_mapreduce_options *options)

@@ -1,35 +1,48 @@
 /* engine/api/sources.c - the datasets that a plan starts from. */
-#include "engine/task/readers.h"
+#include "engine/api/build.h"
+#include "formats/memory/memory.h"
+#include "formats/saved/saved.h"
+#include "formats/text/text.h"
 
-/* Makes the node with `data` as its parameter, if that was built, and releases `data`. */
-static spw_dataset *new_source(spw_job *job, spw_dataset *model, struct spw_buffer *data, int rc)
+static spw_dataset *new_source(spw_job *job, struct spw_source_dataset source)
 {
-	spw_dataset *node;
+	spw_dataset model = { .kind = SPW_DATASET_SOURCE, .source = source };
 
-	model->data = spw_buffer_slice(data);
-	node = rc == SPW_OK ? spw_node_new(job, model, NULL) : NULL;
-	spw_buffer_release(&job->env, data);
-	return node;
+	return spw_dataset_new(job, &model, NULL);
 }
 
-spw_dataset *spw_files_source(spw_job *job, spw_dataset *model, const char *const *paths,
-			      size_t count)
+static struct spw_source_dataset model_of(const struct spw_source_format *format,
+					  const void *parameters, size_t size)
+{
+	return (struct spw_source_dataset){ .data = { .format = format,
+						      .parameters = { parameters, size } } };
+}
+
+spw_dataset *spw_files_source(spw_job *job, struct spw_source_dataset model,
+			      const char *const *paths, size_t count)
 {
 	struct spw_buffer list = { 0 };
+	spw_dataset *dataset;
 	int rc = SPW_OK;
 
-	for (size_t i = 0; i < count && rc == SPW_OK; i++)
-		rc = paths[i] != NULL
-			     ? spw_buffer_append(&job->env, &list, paths[i], strlen(paths[i]) + 1)
-			     : spw_error_set(&job->env.error, SPW_EINVAL, "a path is NULL");
-	return new_source(job, model, &list, rc);
+	if (job == NULL)
+		return NULL;
+	for (size_t i = 0; i < count && rc == SPW_OK; i++) {
+		if (paths[i] != NULL)
+			rc = spw_buffer_append(&job->env, &list, paths[i], strlen(paths[i]) + 1);
+		else
+			rc = spw_error_set(&job->env.error, SPW_EINVAL, "a path is NULL");
+	}
+	model.data.paths = spw_buffer_slice(&list);
+	dataset = rc == SPW_OK ? new_source(job, model) : NULL;
+	spw_buffer_release(&job->env, &list);
+	return dataset;
 }
 
 spw_dataset *spw_read_text(spw_job *job, const char *const *paths, size_t count,
 			   const struct spw_text_options *options)
 {
 	static const struct spw_text_options defaults;
-	spw_dataset model = { .kind = SPW_NODE_TEXT };
 
 	if (options == NULL)
 		options = &defaults;
@@ -37,15 +50,14 @@ spw_dataset *spw_read_text(spw_job *job, const char *const *paths, size_t count,
 		return NULL;
 	if ((unsigned)options->unit > SPW_FILE_PIECES)
 		return spw_refuse(job, "no such unit of text");
-	model.numbers[0] = options->unit;
-	return spw_files_source(job, &model, paths, count);
+	return spw_files_source(job,
+				model_of(&spw_text_source, &options->unit, sizeof(options->unit)),
+				paths, count);
 }
 
 spw_dataset *spw_load(spw_job *job, const char *const *paths, size_t count)
 {
-	spw_dataset model = { .kind = SPW_NODE_BINARY };
-
-	return job != NULL ? spw_files_source(job, &model, paths, count) : NULL;
+	return spw_files_source(job, model_of(&spw_saved_source, NULL, 0), paths, count);
 }
 
 static int pack_record(struct spw_env *env, struct spw_buffer *packed, struct spw_record record)
@@ -62,23 +74,27 @@ static int pack_record(struct spw_env *env, struct spw_buffer *packed, struct sp
 
 spw_dataset *spw_from_records(spw_job *job, const struct spw_record *records, size_t count)
 {
-	spw_dataset model = { .kind = SPW_NODE_RECORDS, .numbers = { count }, .partitions = 1 };
+	const uint64_t stored_count = count;
 	struct spw_buffer packed = { 0 };
-	int rc = SPW_OK;
+	spw_dataset *dataset = NULL;
+	int rc;
 
 	if (job == NULL)
 		return NULL;
+	rc = spw_buffer_append(&job->env, &packed, &stored_count, sizeof(stored_count));
 	for (size_t i = 0; i < count && rc == SPW_OK; i++)
 		rc = pack_record(&job->env, &packed, records[i]);
-	return new_source(job, &model, &packed, rc);
+	if (rc == SPW_OK)
+		dataset = new_source(job, model_of(&spw_records_source, packed.data, packed.size));
+	spw_buffer_release(&job->env, &packed);
+	return dataset;
 }
 
 spw_dataset *spw_range(spw_job *job, int64_t start, int64_t end)
 {
-	uint64_t count = end > start ? (uint64_t)end - (uint64_t)start : 0;
-	spw_dataset model = { .kind = SPW_NODE_RANGE,
-			      .numbers = { count, (uint64_t)start },
-			      .partitions = 1 };
+	struct spw_number_range range = { .count =
+						  end > start ? (uint64_t)end - (uint64_t)start : 0,
+					  .first = start };
 
-	return spw_node_new(job, &model, NULL);
+	return new_source(job, model_of(&spw_range_source, &range, sizeof(range)));
 }

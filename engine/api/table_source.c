@@ -1,28 +1,32 @@
 #include "engine/api/table_source.h"
 
-#include "engine/schedule/driver.h"
+#include "engine/api/build.h"
+#include "engine/schedule/action.h"
 #include "engine/task/call.h"
 #include "formats/files/copies.h"
 #include "formats/table/reader.h"
+#include "formats/table/source.h"
 
 spw_dataset *spw_table_source_new(spw_job *job, const char *const *paths, size_t count,
-				  spw_table *table)
+				  spw_table *table, void (*free_table)(void *table))
 {
-	spw_dataset model = { .kind = SPW_NODE_TEXT, .numbers = { SPW_LINES }, .table = table };
+	struct spw_source_dataset model = { .data.format = &spw_table_source,
+					    .handle = table,
+					    .free_handle = free_table };
 
-	return spw_files_source(job, &model, paths, count);
+	return spw_files_source(job, model, paths, count);
 }
 
 int spw_table_source_list(spw_dataset *source, const struct spw_input **input, uint64_t *copy_id)
 {
 	spw_job *job = source->job;
-	const char *output = job->expected_output[0] != '\0' ? job->expected_output : NULL;
-	int rc = spw_prepare(source, output, false);
+	const char *output = spw_job_expected_output(job);
+	int rc = spw_prepare(source, output, SPW_DIRECTORY_IF_STREAMED);
 
-	*input = &source->files;
+	*input = &source->source.data.files;
 	if (rc < 0 || spw_copies_wanted(*input) == 0)
 		return rc;
-	rc = spw_prepare(source, output, true);
+	rc = spw_prepare(source, output, SPW_DIRECTORY_ALWAYS);
 	*copy_id = spw_job_fresh_id(job);
 	return rc;
 }
@@ -31,7 +35,7 @@ static int rows_begin(spw_call *call)
 {
 	struct spw_complaints complaints = { call, spw_reject, spw_reject_number };
 
-	return spw_table_reader_ask(call->task->reader, call->node->data.data, complaints);
+	return spw_table_reader_ask(call->task->reader, call->function.parameters.data, complaints);
 }
 
 static int rows_push(spw_call *call, struct spw_record *text, size_t one)
@@ -40,7 +44,7 @@ static int rows_push(spw_call *call, struct spw_record *text, size_t one)
 	const struct spw_row *rows = spw_table_reader_rows(call->task->reader, &count);
 
 	call->where = count == 1 ? rows->cells : NULL;
-	return count > 0 ? ((spw_rows_fn *)call->node->code)(call, rows, count) : SPW_OK;
+	return count > 0 ? ((spw_rows_fn *)call->function.code)(call, rows, count) : SPW_OK;
 }
 
 spw_dataset *spw_table_source_rows(spw_dataset *source, struct spw_slice request, spw_rows_fn *map,
@@ -49,11 +53,9 @@ spw_dataset *spw_table_source_rows(spw_dataset *source, struct spw_slice request
 	static const struct spw_operator operation = { .name = "rows",
 						       .push = rows_push,
 						       .begin = rows_begin };
-	spw_dataset model = { .kind = SPW_NODE_APPLY,
-			      .inputs = { spw_retain(source) },
-			      .operation = &operation,
-			      .code = (spw_code *)map,
-			      .data = request };
+	struct spw_function function = { .operation = &operation,
+					 .parameters = request,
+					 .code = (spw_code *)map };
 
-	return spw_node_new(source->job, &model, closure);
+	return spw_apply(spw_retain(source), function, closure, SPW_CHANGES_KEYS);
 }

@@ -11,9 +11,9 @@
 
 #include <spillway/table.h>
 
-/* The dataset owns `table`, which it frees with spw_table_free(). After a failure it does not. */
+/* The dataset owns `table`, and frees it in the end. After a failure it does not. */
 spw_dataset *spw_table_source_new(spw_job *job, const char *const *paths, size_t count,
-				  spw_table *table);
+				  spw_table *table, void (*free_table)(void *table));
 
 /* Lists the files. `*copy_id` is a name for the decoded head of an archive among them. */
 int spw_table_source_list(spw_dataset *source, const struct spw_input **input, uint64_t *copy_id);

@@ -9,7 +9,6 @@
  * Invariant: the columns stand in the order in which they first occur in the input, whichever
  * way the input was divided into tasks.
  */
-#include "engine/api/tables.h"
 
 #include "engine/api/table_source.h"
 #include "formats/table/query.h"
@@ -40,10 +39,10 @@ static struct spw_env *env_of(const spw_table *table)
 	return &table->job->env;
 }
 
-void spw_table_free(spw_table *table)
+static void free_table(void *handle)
 {
-	if (table == NULL)
-		return;
+	spw_table *table = handle;
+
 	spw_table_request_release(env_of(table), &table->options);
 	spw_layout_release(env_of(table), &table->layout);
 	spw_delete(env_of(table), table);
@@ -371,9 +370,9 @@ spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
 		return NULL;
 	table->job = job;
 	table->knowledge = KNOWS_ALL;
-	table->source = spw_table_source_new(job, paths, count, table);
+	table->source = spw_table_source_new(job, paths, count, table, free_table);
 	if (table->source == NULL) {
-		spw_table_free(table);
+		free_table(table);
 		return NULL;
 	}
 	rc = keep_options(table, options);

@@ -4,10 +4,17 @@
  * Each task keeps the leading bytes of its best keys in a heap, and drops a record
  * that all of those beat. Ties pass, so the sort that follows has the last word.
  */
+#include "engine/api/build.h"
 #include "engine/task/call.h"
 #include "engine/task/rekey.h"
+#include "spill/heap.h"
 
 typedef __uint128_t rank;
+
+struct ranking {
+	uint64_t count;
+	uint64_t order; /* an enum spw_order */
+};
 
 struct best {
 	rank *heap; /* the worst on top; NULL if the count is too large to be worth it */
@@ -25,26 +32,25 @@ SPW_INLINE rank rank_of(struct spw_slice key, enum spw_order order)
 	return order == SPW_DESCENDING ? ~leading : leading;
 }
 
+static bool is_worse(const void *a, const void *b)
+{
+	return *(const rank *)a > *(const rank *)b;
+}
+
 static void replace_worst(struct best *best, rank better)
 {
-	size_t at = 0;
-
-	for (size_t child; (child = 2 * at + 1) < best->size; at = child) {
-		child += child + 1 < best->size && best->heap[child + 1] > best->heap[child];
-		if (best->heap[child] <= better)
-			break;
-		best->heap[at] = best->heap[child];
-	}
-	best->heap[at] = better;
+	best->heap[0] = better;
+	spw_heap_sift_down(best->heap, best->size, sizeof(rank), 0, is_worse);
 }
 
 static int candidates_begin(spw_call *call)
 {
-	struct best *best = call->own;
+	const struct ranking *ranking = call->function.parameters.data;
+	struct best *best = call->operator_state;
 	void *heap;
 	int rc;
 
-	best->size = spw_max(call->node->numbers[0], 1);
+	best->size = spw_max(ranking->count, 1);
 	if (best->size > spw_allowance(call) / 2 / sizeof(rank))
 		return SPW_OK;
 	rc = spw_allocate(call, best->size * sizeof(rank), &heap);
@@ -55,13 +61,15 @@ static int candidates_begin(spw_call *call)
 
 static int candidates_push(spw_call *call, struct spw_record *records, size_t count)
 {
-	struct best *best = call->own;
+	const struct ranking *ranking = call->function.parameters.data;
+	struct best *best = call->operator_state;
+	enum spw_order order = (enum spw_order)ranking->order;
 	size_t kept = 0;
 
 	if (best->heap == NULL)
 		return spw_call_forward(call, records, count);
 	for (size_t i = 0; i < count; i++) {
-		rank own = rank_of(records[i].key, call->node->numbers[1]);
+		rank own = rank_of(records[i].key, order);
 
 		if (SPW_LIKELY(own > best->heap[0]))
 			continue;
@@ -76,20 +84,20 @@ spw_dataset *spw_top(spw_dataset *input, uint64_t count, enum spw_order order)
 	static const struct spw_operator candidates = { .name = "candidates",
 							.push = candidates_push,
 							.begin = candidates_begin,
-							.own_size = sizeof(struct best) };
-	spw_dataset model = { .kind = SPW_NODE_APPLY,
-			      .inputs = { input },
-			      .operation = &candidates,
-			      .numbers = { count, order } };
+							.state_size = sizeof(struct best) };
+	struct ranking ranking = { count, order };
+	struct spw_function function = { .operation = &candidates,
+					 .parameters = { &ranking, sizeof(ranking) } };
 	spw_dataset *top;
 
 	if ((unsigned)order > SPW_DESCENDING)
 		return spw_refuse(spw_job_of(input), "no such order");
 	if (order == SPW_ASCENDING && input != NULL && input->order.count == 1)
 		return spw_take(input, count);
-	top = spw_node_new(spw_job_of(input), &model, NULL);
+	top = spw_apply(input, function, NULL, SPW_CHANGES_KEYS);
 	if (order == SPW_ASCENDING)
 		return spw_take(spw_sort_by_key(top, NULL), count);
-	top = spw_builtin(top, &spw_reverse_keys, false);
-	return spw_builtin(spw_take(spw_sort_by_key(top, NULL), count), &spw_restore_keys, false);
+	top = spw_apply_builtin(top, &spw_reverse_keys, SPW_CHANGES_KEYS);
+	return spw_apply_builtin(spw_take(spw_sort_by_key(top, NULL), count), &spw_restore_keys,
+				 SPW_CHANGES_KEYS);
 }

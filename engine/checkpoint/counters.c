@@ -70,3 +70,31 @@ int spw_counters_add_all(struct spw_env *env, struct spw_buffer *list, struct sp
 		rc = spw_counters_add(env, list, counter.name, counter.value);
 	return rc;
 }
+
+int spw_counters_add_public(struct spw_env *env, struct spw_buffer *list, const char *name,
+			    int64_t amount)
+{
+	char *marked;
+	int rc;
+
+	if (name[0] != SPW_COUNTER_MARK[0])
+		return spw_counters_add(env, list, name, amount);
+	marked = spw_format(env, SPW_COUNTER_MARK "%s", name);
+	if (marked == NULL)
+		return (int)env->error.code;
+	rc = spw_counters_add(env, list, marked, amount);
+	spw_delete(env, marked);
+	return rc;
+}
+
+bool spw_counters_take_public(struct spw_slice *list, struct spw_figure *counter)
+{
+	while (spw_counters_take(list, counter)) {
+		if (counter->name[0] != SPW_COUNTER_MARK[0])
+			return true;
+		counter->name++;
+		if (counter->name[0] == SPW_COUNTER_MARK[0])
+			return true;
+	}
+	return false;
+}

@@ -1,5 +1,8 @@
 #include "engine/executor/worker.h"
 
+#include "engine/os/process.h"
+#include "engine/task/execute.h"
+
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -64,6 +67,8 @@ static void reset_signals(void)
 	}
 	(void)signal(SIGINT, SIG_IGN);
 	(void)signal(SIGXFSZ, SIG_IGN);
+	/* If it stayed ignored, the statuses of a task's commands would be lost. */
+	(void)signal(SIGCHLD, SIG_DFL);
 }
 
 /* Each run of a merge takes a descriptor. */
@@ -77,47 +82,68 @@ static void raise_file_limit(void)
 	(void)setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static bool send_report(int socket, const struct spw_task *task)
+static bool send_answer(int socket, const struct spw_task *task)
 {
-	return spw_send_all(socket, &task->report, sizeof(task->report)) &&
-	       spw_send_all(socket, task->segments.data, task->segments.size) &&
-	       spw_send_all(socket, task->counters.data, task->counters.size) &&
-	       spw_send_all(socket, task->notes.data, task->notes.size);
+	bool sent = spw_send_all(socket, &task->result, sizeof(task->result));
+
+	for (size_t i = 0; i < SPW_RESULT_PARTS && sent; i++)
+		sent = spw_send_all(socket, task->parts[i].data, task->parts[i].size);
+	return sent;
 }
 
-_Noreturn void spw_worker_main(const struct spw_plan *plan, pid_t parent, int socket,
-			       atomic_uint *beats)
+/* Exiting without a word would look like a crash, and be retried in vain. */
+static _Noreturn void refuse_to_work(int socket, int cause)
+{
+	struct spw_task_result result = { .end = 0 };
+	struct spw_assignment assignment;
+
+	spw_error_format_system(&result.error, cause, "starting a thread in a worker");
+	spw_process_advise_on_limit(&result.error);
+	if (receive_all(socket, &assignment, sizeof(assignment)))
+		(void)spw_send_all(socket, &result, sizeof(result));
+	_exit(EXIT_FAILURE);
+}
+
+static void serve(struct spw_workplace *workplace, int socket)
 {
 	struct spw_assignment assignment;
-	struct spw_env env;
-	pthread_t heart;
-	sigset_t none;
 	bool heard = true;
 
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
-		_exit(EXIT_FAILURE);
-	(void)close(plan->node->job->workdir.lock);
-	/* What the caller had yet to print is its own to print. */
-	__fpurge(stdout);
-	reset_signals();
-	raise_file_limit();
-	/* All signals are blocked across the fork, and stay so in the new thread. */
-	if (pthread_create(&heart, NULL, beat, beats) != 0)
-		_exit(EXIT_FAILURE);
-	(void)sigemptyset(&none);
-	(void)pthread_sigmask(SIG_SETMASK, &none, NULL);
-
-	spw_worker_env_init(&env, plan);
 	while (heard && receive_all(socket, &assignment, sizeof(assignment))) {
 		struct spw_task task;
 
-		spw_task_run(&task, plan, &env, &assignment);
+		spw_task_run(&task, workplace, &assignment);
 		(void)fflush(stdout);
-		heard = send_report(socket, &task);
+		heard = send_answer(socket, &task);
 		spw_task_release(&task);
 	}
-	spw_budget_trim(&env);
-	spw_codec_release(&env);
+}
+
+_Noreturn void spw_worker_main(const struct spw_plan *plan, const struct spw_env *parent_env,
+			       pid_t parent, int socket, atomic_uint *beats)
+{
+	struct spw_workplace workplace;
+	pthread_t heart;
+	sigset_t none;
+	int cause;
+
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
+		_exit(EXIT_FAILURE);
+	/* The parent will print what it had buffered, so this copy must not. */
+	__fpurge(stdout);
+	reset_signals();
+	raise_file_limit();
+	/* The new thread keeps all signals blocked. */
+	cause = pthread_create(&heart, NULL, beat, beats);
+	if (cause != 0)
+		refuse_to_work(socket, cause);
+	(void)sigemptyset(&none);
+	(void)pthread_sigmask(SIG_SETMASK, &none, NULL);
+
+	spw_workplace_init(&workplace, plan, parent_env);
+	serve(&workplace, socket);
+	spw_budget_trim(&workplace.env);
+	spw_codec_release(&workplace.env);
 	(void)malloc_trim(0);
 	(void)close(socket);
 	_exit(EXIT_SUCCESS);

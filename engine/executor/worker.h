@@ -2,7 +2,7 @@
 #ifndef SPW_ENGINE_EXECUTOR_WORKER_H
 #define SPW_ENGINE_EXECUTOR_WORKER_H
 
-#include "engine/task/task.h"
+#include "engine/plan/plan.h"
 #include "spill/merge.h"
 
 #include <sys/types.h>
@@ -13,12 +13,12 @@
 #define SPW_WORKER_FILES SPW_MERGE_MOST_RUNS
 
 /*
- * In a child that `parent` has just forked: runs the assignments that arrive on the
- * socket until that is shut, and keeps raising `beats`, which is shared memory. Then it
- * returns its memory to the system, and hangs up.
+ * The whole life of a child that `parent` has just forked, with all signals blocked. It runs the
+ * assignments that arrive on the socket until that is shut, and meanwhile keeps raising `beats`,
+ * which is shared memory. Then it returns its memory to the system, and hangs up.
  */
-_Noreturn void spw_worker_main(const struct spw_plan *plan, pid_t parent, int socket,
-			       atomic_uint *beats);
+_Noreturn void spw_worker_main(const struct spw_plan *plan, const struct spw_env *parent_env,
+			       pid_t parent, int socket, atomic_uint *beats);
 
 /* False if the other side is gone. */
 bool spw_send_all(int socket, const void *data, size_t size);

@@ -1,18 +1,25 @@
 /*
- * engine/graph/identity.h - the names under which a stage's work is found again.
+ * engine/graph/identity.h - the names under which a later start finds a stage's work.
  *
- * A shape is a hash of what a node does and of its parents' shapes. Stages that look alike
- * are numbered in the order in which they are made, so that each has a checkpoint of its own.
+ * A dataset's *shape* is a hash of what it computes and of its parents' shapes. Its *stamp* is a
+ * hash of the versions of the files that it depends on. Work is found by shape, and reused if the
+ * stamp agrees. Neither covers the memory or the workers, which may change between starts.
+ *
+ * A program can make two stages that compute the same thing. They are numbered in the order in
+ * which they are made, so that each has a shape, and thus a checkpoint, of its own.
  */
 #ifndef SPW_ENGINE_GRAPH_IDENTITY_H
 #define SPW_ENGINE_GRAPH_IDENTITY_H
 
 #include "engine/graph/dataset.h"
 
-/* Sets the shape of a new node. */
-int spw_shape_assign(spw_dataset *node);
+/* For a new dataset. `config` is the spw_closure_identity() of its closure. */
+int spw_shape_assign(spw_dataset *dataset, struct spw_slice config);
 
 /* Whether this start has made a stage with this shape. */
 bool spw_shape_is_known(const spw_job *job, struct spw_digest shape);
+
+/* Adds the versions of a source's files, but for `except` (see spw_source_format). */
+int spw_stamp_source(spw_dataset *dataset, const char *except, struct spw_digest *stamp);
 
 #endif

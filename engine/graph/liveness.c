@@ -2,96 +2,101 @@
 
 #include "engine/graph/stage.h"
 
-static bool is_needed(const spw_dataset *node)
-{
-	const struct spw_stage *stage = node->stage;
+#include <assert.h>
 
-	if (node->retired_in > 0)
-		return false;
-	if (node->holds > 0 || node->claims > 0)
+static bool is_needed(const spw_dataset *dataset)
+{
+	const struct spw_stage *stage = dataset->stage;
+
+	if (dataset->liveness.holds > 0 || dataset->liveness.claims > 0)
 		return true;
-	return stage != NULL && (stage->cached || (stage->result && spw_node_is_stored(node)));
+	return stage != NULL && (stage->cached || (stage->result && spw_is_complete(dataset)));
 }
 
-static void list_unneeded(spw_dataset *node)
+static void list_unneeded(spw_dataset *dataset)
 {
-	if (node->is_listed_unneeded || node->retired_in > 0)
+	if (dataset->liveness.is_listed)
 		return;
-	node->is_listed_unneeded = true;
-	node->next_unneeded = node->job->unneeded;
-	node->job->unneeded = node;
+	dataset->liveness.is_listed = true;
+	dataset->liveness.next_listed = dataset->job->graph.unneeded;
+	dataset->job->graph.unneeded = dataset;
 }
 
-/* One review only adds claims or only drops them, so no node is pending twice. */
-static void change_claims(spw_dataset *node, spw_dataset **pending)
+/*
+ * Starts or stops claiming the parents, and adds those to `pending` that gain their first claim or
+ * lose their last. One update only adds claims or only drops them, so none is added twice.
+ */
+static void toggle_claims(spw_dataset *dataset, spw_dataset **pending)
 {
 	spw_dataset *parent;
 
-	node->is_claiming = !node->is_claiming;
-	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++) {
-		bool first_or_last =
-			node->is_claiming ? ++parent->claims == 1 : --parent->claims == 0;
+	dataset->liveness.is_claiming = !dataset->liveness.is_claiming;
+	for (size_t i = 0; (parent = spw_dataset_parent(dataset, i)) != NULL; i++) {
+		bool first_or_last = dataset->liveness.is_claiming ? ++parent->liveness.claims == 1
+								   : --parent->liveness.claims == 0;
 
 		if (first_or_last) {
-			parent->next_pending = *pending;
+			parent->liveness.next_pending = *pending;
 			*pending = parent;
 		}
 	}
 }
 
-void spw_node_review(spw_dataset *node)
+void spw_liveness_update(spw_dataset *dataset)
 {
-	spw_dataset *pending = node;
+	spw_dataset *pending = dataset;
 
-	node->next_pending = NULL;
-	while ((node = pending) != NULL) {
-		bool needed = is_needed(node);
+	dataset->liveness.next_pending = NULL;
+	while ((dataset = pending) != NULL) {
+		bool needed = is_needed(dataset);
 
-		pending = node->next_pending;
+		pending = dataset->liveness.next_pending;
 		if (!needed)
-			list_unneeded(node);
-		if (node->is_claiming != (needed && !spw_node_is_stored(node)))
-			change_claims(node, &pending);
+			list_unneeded(dataset);
+		if (dataset->liveness.is_claiming != (needed && !spw_is_complete(dataset)))
+			toggle_claims(dataset, &pending);
 	}
 }
 
 spw_dataset *spw_take_unneeded(spw_job *job)
 {
-	spw_dataset *node;
+	spw_dataset *dataset;
 
-	while ((node = job->unneeded) != NULL) {
-		job->unneeded = node->next_unneeded;
-		node->is_listed_unneeded = false;
-		if (!is_needed(node))
+	while ((dataset = job->graph.unneeded) != NULL) {
+		job->graph.unneeded = dataset->liveness.next_listed;
+		dataset->liveness.is_listed = false;
+		if (!is_needed(dataset))
 			break;
 	}
-	return node;
+	return dataset;
 }
 
-void spw_unlist_retired(spw_job *job, size_t count)
+void spw_liveness_forget(spw_dataset *dataset)
 {
-	for (spw_dataset **link = &job->unneeded; count > 0;) {
-		if ((*link)->retired_in > 0) {
-			*link = (*link)->next_unneeded;
-			count--;
-		} else {
-			link = &(*link)->next_unneeded;
-		}
-	}
+	spw_dataset **link = &dataset->job->graph.unneeded;
+
+	assert(dataset->liveness.holds == 0 && dataset->liveness.claims == 0 &&
+	       !dataset->liveness.is_claiming);
+	if (!dataset->liveness.is_listed)
+		return;
+	/* It was listed lately, so it is near the head. */
+	while (*link != dataset)
+		link = &(*link)->liveness.next_listed;
+	*link = dataset->liveness.next_listed;
 }
 
-void spw_node_drop_hold(spw_dataset *node)
+void spw_drop_hold(spw_dataset *dataset)
 {
-	node->holds -= node->holds > 0;
-	spw_node_review(node);
+	dataset->liveness.holds -= dataset->liveness.holds > 0;
+	spw_liveness_update(dataset);
 }
 
 spw_dataset *spw_retain(spw_dataset *dataset)
 {
 	if (dataset == NULL)
 		return NULL;
-	dataset->holds++;
-	spw_node_review(dataset);
+	dataset->liveness.holds++;
+	spw_liveness_update(dataset);
 	return dataset;
 }
 
@@ -101,5 +106,5 @@ void spw_release(spw_dataset *dataset)
 		return;
 	if (dataset->stage != NULL)
 		dataset->stage->cached = false;
-	spw_node_drop_hold(dataset);
+	spw_drop_hold(dataset);
 }

@@ -2,6 +2,9 @@
 
 #include "engine/checkpoint/counters.h"
 
+#include <assert.h>
+
+/* The first byte of a key. engine/checkpoint/published.c has one more. */
 enum entry_kind { ENTRY_HEADER = 'h', ENTRY_CUTS = 'c', ENTRY_PIECE = 'p', ENTRY_CARRY = 'y' };
 
 struct __attribute__((packed)) entry_key {
@@ -58,35 +61,34 @@ static int take_struct(spw_job *job, struct spw_slice *value, void *object, size
 	return rc;
 }
 
-void spw_stage_release(spw_dataset *node)
+void spw_stage_release(spw_dataset *dataset)
 {
-	if (node->stage == NULL)
-		return;
-	spw_stage_close(node);
-	spw_buffer_release(&node->job->env, &node->stage->counters);
+	spw_stage_close(dataset);
+	spw_buffer_release(&dataset->job->env, &dataset->stage->counters);
+	spw_buffer_release(&dataset->job->env, &dataset->stage->messages);
 }
 
 static int load_header(void *argument, struct spw_slice key, struct spw_slice value)
 {
-	spw_dataset *node = argument;
-	struct spw_stage *stage = node->stage;
-	int rc = take_struct(node->job, &value, &stage->header, sizeof(stage->header));
+	spw_dataset *dataset = argument;
+	struct spw_stage *stage = dataset->stage;
+	int rc = take_struct(dataset->job, &value, &stage->header, sizeof(stage->header));
 
 	(void)key;
 	if (rc < 0)
 		return rc;
-	node->too_lenient |=
-		(uint64_t)spw_counters_get(value, SPW_BAD_RECORDS) > node->job->settings.skip_bad;
-	stage->stale = node->too_lenient || spw_stage_outdated(node) ||
-		       spw_counters_get(value, SPW_UNREUSABLE) > 0 ||
-		       !spw_digest_equal(stage->header.stamp, node->stamp);
-	return value.size > 0 ? spw_buffer_assign(&node->job->env, &stage->counters, value)
+	dataset->identity.too_lenient |= (uint64_t)spw_counters_get(value, SPW_COUNTER_REJECTED) >
+					 dataset->job->settings.skip_bad;
+	stage->stale = dataset->identity.too_lenient || spw_stage_outdated(dataset) ||
+		       spw_counters_get(value, SPW_COUNTER_UNREUSABLE) > 0 ||
+		       !spw_digest_equal(stage->header.stamp, dataset->identity.stamp);
+	return value.size > 0 ? spw_buffer_assign(&dataset->job->env, &stage->counters, value)
 			      : SPW_OK;
 }
 
-int spw_stage_load(spw_dataset *node)
+int spw_stage_load(spw_dataset *dataset)
 {
-	return scan(node->job, ENTRY_HEADER, &node->shape, load_header, node);
+	return scan(dataset->job, ENTRY_HEADER, &dataset->identity.shape, load_header, dataset);
 }
 
 struct header_scan {
@@ -154,125 +156,126 @@ static int copy_value(void *argument, struct spw_slice key, struct spw_slice val
 	return spw_buffer_assign(&filling->job->env, filling->buffer, value);
 }
 
-int spw_stage_load_cuts(spw_dataset *node, struct spw_buffer *cuts)
+int spw_stage_load_cuts(spw_dataset *dataset, struct spw_buffer *cuts)
 {
-	struct buffer_filling filling = { node->job, cuts };
+	struct buffer_filling filling = { dataset->job, cuts };
 
-	return scan(node->job, ENTRY_CUTS, &node->shape, copy_value, &filling);
+	return scan(dataset->job, ENTRY_CUTS, &dataset->identity.shape, copy_value, &filling);
 }
 
-int spw_stage_load_carry(spw_dataset *node, struct spw_buffer *carry)
+int spw_stage_load_carry(spw_dataset *dataset, struct spw_buffer *carry)
 {
-	struct buffer_filling filling = { node->job, carry };
+	struct buffer_filling filling = { dataset->job, carry };
 
-	return scan(node->job, ENTRY_CARRY, &node->shape, copy_value, &filling);
+	return scan(dataset->job, ENTRY_CARRY, &dataset->identity.shape, copy_value, &filling);
 }
 
 static int gather_piece(void *argument, const struct spw_piece *piece)
 {
-	spw_dataset *node = argument;
-	struct spw_stage *stage = node->stage;
+	spw_dataset *dataset = argument;
+	struct spw_stage *stage = dataset->stage;
 	uint64_t *sizes = SPW_ITEMS(stage->bounds, uint64_t) + 1;
 	int rc = SPW_OK;
 
 	for (size_t i = 0; i < spw_piece_segment_count(piece) && rc == SPW_OK; i++) {
 		struct spw_segment segment = spw_piece_segment(piece, i);
 
-		/* In any other stage, each piece continues the one before. */
-		if (node->kind != SPW_NODE_SHUFFLE)
+		/* Only the tasks of a shuffle make runs of their own. Others continue one run. */
+		if (dataset->kind != SPW_DATASET_SHUFFLE)
 			segment.starts_run = stage->segments.size == 0;
-		if (node->kind == SPW_NODE_STORE)
-			sizes[spw_min(piece->header.partition, node->partitions - 1)] +=
+		if (dataset->kind == SPW_DATASET_MATERIALIZED)
+			sizes[spw_min(piece->header.partition, dataset->partitions - 1)] +=
 				segment.weight;
-		rc = spw_buffer_append(&node->job->env, &stage->segments, &segment,
+		rc = spw_buffer_append(&dataset->job->env, &stage->segments, &segment,
 				       sizeof(segment));
 	}
 	return rc;
 }
 
-int spw_stage_open(spw_dataset *node)
+int spw_stage_open(spw_dataset *dataset)
 {
-	struct spw_stage *stage = node->stage;
-	size_t count = node->kind == SPW_NODE_STORE ? node->partitions + 1 : 1;
+	struct spw_stage *stage = dataset->stage;
+	size_t count = dataset->kind == SPW_DATASET_MATERIALIZED ? dataset->partitions + 1 : 1;
 	uint64_t *bounds;
 	int rc;
 
 	if (stage->open)
 		return SPW_OK;
-	rc = spw_buffer_reserve(&node->job->env, &stage->bounds, count * sizeof(*bounds));
+	rc = spw_buffer_reserve(&dataset->job->env, &stage->bounds, count * sizeof(*bounds));
 	if (rc < 0)
 		return rc;
 	stage->bounds.size = count * sizeof(*bounds);
 	bounds = memset(stage->bounds.data, 0, stage->bounds.size);
 	stage->segments.size = 0;
-	rc = spw_pieces_scan(node->job, &node->shape, gather_piece, node);
+	rc = spw_pieces_scan(dataset->job, &dataset->identity.shape, gather_piece, dataset);
 	for (size_t i = 1; i < count; i++)
 		bounds[i] += bounds[i - 1];
 	stage->open = rc == SPW_OK;
 	return rc;
 }
 
-void spw_stage_close(spw_dataset *node)
+void spw_stage_close(spw_dataset *dataset)
 {
-	spw_buffer_release(&node->job->env, &node->stage->segments);
-	spw_buffer_release(&node->job->env, &node->stage->bounds);
-	spw_buffer_release(&node->job->env, &node->stage->bytes);
-	node->stage->open = false;
+	spw_buffer_release(&dataset->job->env, &dataset->stage->segments);
+	spw_buffer_release(&dataset->job->env, &dataset->stage->bounds);
+	dataset->stage->open = false;
 }
 
-void spw_stage_put_header(spw_dataset *node)
+void spw_stage_put_header(spw_dataset *dataset)
 {
-	struct spw_stage *stage = node->stage;
-	struct entry_key key = key_of(ENTRY_HEADER, node->shape, 0);
+	struct spw_stage *stage = dataset->stage;
+	struct entry_key key = key_of(ENTRY_HEADER, dataset->identity.shape, 0);
 	struct spw_slice value[] = { spw_bytes(&stage->header, sizeof(stage->header)),
 				     spw_buffer_slice(&stage->counters) };
 
-	spw_db_put(node->job->db, spw_bytes(&key, STAGE_KEY_SIZE), value, SPW_COUNT(value));
+	spw_db_put(dataset->job->db, spw_bytes(&key, STAGE_KEY_SIZE), value, SPW_COUNT(value));
 }
 
-void spw_stage_put_cuts(spw_dataset *node, struct spw_slice cuts)
+void spw_stage_put_cuts(spw_dataset *dataset, struct spw_slice cuts)
 {
-	struct entry_key key = key_of(ENTRY_CUTS, node->shape, 0);
+	struct entry_key key = key_of(ENTRY_CUTS, dataset->identity.shape, 0);
 
-	spw_db_put(node->job->db, spw_bytes(&key, STAGE_KEY_SIZE), &cuts, 1);
+	spw_db_put(dataset->job->db, spw_bytes(&key, STAGE_KEY_SIZE), &cuts, 1);
 }
 
-void spw_stage_put_carry(spw_dataset *node, struct spw_slice carry)
+void spw_stage_put_carry(spw_dataset *dataset, struct spw_slice carry)
 {
-	struct entry_key key = key_of(ENTRY_CARRY, node->shape, 0);
+	struct entry_key key = key_of(ENTRY_CARRY, dataset->identity.shape, 0);
 
 	if (carry.size > 0)
-		spw_db_put(node->job->db, spw_bytes(&key, STAGE_KEY_SIZE), &carry, 1);
+		spw_db_put(dataset->job->db, spw_bytes(&key, STAGE_KEY_SIZE), &carry, 1);
 	else
-		forget(node->job, ENTRY_CARRY, node->shape);
+		forget(dataset->job, ENTRY_CARRY, dataset->identity.shape);
 }
 
-void spw_stage_put_piece(spw_dataset *node, const struct spw_piece *piece)
+void spw_stage_put_piece(spw_dataset *dataset, const struct spw_piece *piece)
 {
-	struct entry_key key = key_of(ENTRY_PIECE, node->shape, piece->header.start);
+	struct entry_key key = key_of(ENTRY_PIECE, dataset->identity.shape, piece->header.start);
 	struct spw_piece_header header = piece->header;
 	struct spw_slice value[] = { spw_bytes(&header, sizeof(header)), piece->segments,
 				     piece->counters };
 
 	header.segments_size = piece->segments.size;
-	spw_db_put(node->job->db, spw_bytes(&key, sizeof(key)), value, SPW_COUNT(value));
+	spw_db_put(dataset->job->db, spw_bytes(&key, sizeof(key)), value, SPW_COUNT(value));
 }
 
-int spw_stage_commit_piece(spw_dataset *node, const struct spw_piece *piece)
+int spw_stage_commit_piece(spw_dataset *dataset, const struct spw_piece *piece)
 {
 	int rc;
 
-	spw_stage_put_piece(node, piece);
-	rc = spw_db_commit(node->job->db);
-	node->job->has_work |= rc == SPW_OK && !node->streamed;
+	assert(dataset->stage->header.state == SPW_STAGE_PARTIAL);
+	assert(piece->header.start < piece->header.end);
+	spw_stage_put_piece(dataset, piece);
+	rc = spw_db_commit(dataset->job->db);
+	dataset->job->start.has_work |= rc == SPW_OK && !dataset->identity.streamed;
 	return rc;
 }
 
-void spw_stage_forget_piece(spw_dataset *node, uint64_t start)
+void spw_stage_forget_piece(spw_dataset *dataset, uint64_t start)
 {
-	struct entry_key key = key_of(ENTRY_PIECE, node->shape, start);
+	struct entry_key key = key_of(ENTRY_PIECE, dataset->identity.shape, start);
 
-	spw_db_remove_prefix(node->job->db, spw_bytes(&key, sizeof(key)));
+	spw_db_remove_prefix(dataset->job->db, spw_bytes(&key, sizeof(key)));
 }
 
 void spw_forget_pieces(spw_job *job, struct spw_digest shape)
@@ -325,21 +328,21 @@ int spw_commit_and_delete(spw_job *job, struct spw_buffer *ids, int rc)
 	return rc < 0 ? rc : SPW_OK;
 }
 
-int spw_stage_discard(spw_dataset *node)
+int spw_stage_discard(spw_dataset *dataset)
 {
-	struct spw_stage_header *header = &node->stage->header;
+	struct spw_stage_header *header = &dataset->stage->header;
 	struct spw_buffer ids = { 0 };
-	int rc = spw_stage_list_ids(node->job, &node->shape, &ids);
+	int rc = spw_stage_list_ids(dataset->job, &dataset->identity.shape, &ids);
 
 	if (rc == SPW_OK) {
 		header->state = SPW_STAGE_ABSENT;
 		header->merged = false;
-		spw_stage_close(node);
-		spw_forget_pieces(node->job, node->shape);
-		spw_stage_put_header(node);
+		spw_stage_close(dataset);
+		spw_forget_pieces(dataset->job, dataset->identity.shape);
+		spw_stage_put_header(dataset);
 	}
-	rc = spw_commit_and_delete(node->job, &ids, rc);
-	/* The pieces may still be there. A basis that no plan has gets them discarded again. */
+	rc = spw_commit_and_delete(dataset->job, &ids, rc);
+	/* The commit failed, so the pieces may remain. With this basis no plan will reuse them. */
 	if (rc < 0 && header->state == SPW_STAGE_ABSENT) {
 		header->state = SPW_STAGE_PARTIAL;
 		header->basis = (struct spw_digest){ UINT64_MAX, UINT64_MAX };

@@ -1,11 +1,15 @@
 /*
- * engine/graph/stage.h - a stage's work, as the checkpoint store has it.
+ * engine/graph/stage.h - a stage's work, as the checkpoint database has it.
  *
- * Under a stage's shape lie a header, the cuts that divide its input, and a piece for
- * each committed task. docs/formats.md gives the layouts. Pieces are not held in
- * memory: only their segments, and only once the stage is complete and is read.
+ * Under a stage's shape the database holds a header, the cuts that divide the stage's input, and a
+ * *piece* for each committed task: the positions that the task covered, the segments that it wrote
+ * and its counters. docs/formats.md gives the layouts. Pieces are never held in memory. Only their
+ * segments are, and only while a complete stage is open for reading.
  *
- * Invariant: a file is deleted only after the commit that forgets it.
+ * Invariants:
+ *  - A stage's pieces do not overlap. Those of a complete stage cover all its positions.
+ *  - A piece is committed only after its segments are durable.
+ *  - A file is deleted only after the commit that forgets it.
  */
 #ifndef SPW_ENGINE_GRAPH_STAGE_H
 #define SPW_ENGINE_GRAPH_STAGE_H
@@ -20,28 +24,28 @@ enum spw_stage_state {
 	SPW_STAGE_COMPLETE,
 };
 
-/* What a stage was when it was last complete. It outlasts the pieces. */
+/* What a stage was when it was last complete. A repair compares its result with this. */
 struct spw_stage_history {
 	uint64_t generation; /* see engine/schedule/repair.h */
 	uint64_t epoch;
 	struct spw_fingerprint fingerprint;
 	uint32_t has_fingerprint;
-	uint32_t damaged; /* since then */
+	uint32_t damaged; /* true if a segment has been found damaged since */
 };
 
 /* Followed by the counters, once the stage has been complete. */
 struct spw_stage_header {
 	struct spw_digest stamp;
 	struct spw_digest ancestry;
-	struct spw_digest basis; /* the epochs of what its pieces were made from */
-	uint64_t epoch;          /* new whenever a piece might be made differently */
+	struct spw_digest basis; /* a hash of the epochs of the stages that its pieces read */
+	uint64_t epoch;          /* a fresh id whenever its records might come out differently */
 	uint64_t tasks;
-	uint32_t action; /* in which it ran */
+	uint32_t action; /* the number of the action in which it ran */
 	uint16_t state;
-	uint8_t merged; /* its pieces were replaced by one */
-	uint8_t fingerprinted;
+	uint8_t merged;        /* a merge pass has replaced its pieces by one */
+	uint8_t fingerprinted; /* its tasks compute fingerprints */
 	struct spw_stage_history history;
-	/* For a saved output: what was published, and the stamp of all other inputs. */
+	/* For a save: what it published, and the stamp of all inputs but that output itself. */
 	struct spw_output_identity output;
 	struct spw_digest other_inputs;
 };
@@ -49,7 +53,7 @@ struct spw_stage_header {
 /* Followed by its segments and its counters. */
 struct spw_piece_header {
 	uint64_t start, end; /* positions in the stage's plan */
-	uint64_t part_size;  /* of a saved output, with this piece */
+	uint64_t part_size;  /* for a save: the size of the current part, with this piece */
 	struct spw_fingerprint fingerprint;
 	uint32_t partition;
 	uint32_t segments_size;
@@ -65,55 +69,60 @@ struct spw_piece {
 	struct spw_slice counters;
 };
 
+/* What this start has done for a stage, with the merge passes before it. */
+struct spw_work {
+	int64_t run, reused, retried; /* tasks */
+	int64_t spilled;              /* bytes */
+	int64_t milliseconds;
+};
+
 struct spw_stage {
 	struct spw_stage_header header;
 	struct spw_buffer counters;
-	bool stale;  /* the store's work is for other inputs */
-	bool ran;    /* in this start */
-	bool cached; /* until spw_release() */
-	bool result; /* of an action, which a later start replays: kept to the end */
+	struct spw_buffer messages; /* see engine/schedule/messages.h */
+	bool stale;                 /* the work in the checkpoint is for other inputs */
+	bool ran;                   /* in this start */
+	bool cached;                /* until spw_release() */
+	bool result; /* of an action: kept to the end of the job, for a later start to replay */
 
-	uint32_t serial; /* on the job's page: from 1, once an action needs it */
+	uint32_t serial; /* its number on the job's page: from 1, once an action needs it */
+	unsigned line;   /* its number in the latest spw_explain() */
 	struct spw_work work;
-
-	unsigned number;           /* in spw_explain() */
-	struct spw_output *output; /* of a save, during its action */
-	bool is_stream;
 
 	/* Filled by spw_stage_open(). */
 	bool open;
 	struct spw_buffer segments;
-	struct spw_buffer bounds; /* of a store: where each partition starts, then the end */
-	struct spw_buffer bytes;  /* of a broadcast, during a phase */
+	struct spw_buffer bounds; /* if materialized: where each partition starts, then the end */
 };
 
-/* Frees what its stage holds, if it has one. */
-void spw_stage_release(spw_dataset *node);
+/* Frees what the stage holds in memory. */
+void spw_stage_release(spw_dataset *dataset);
 
-/* It is a stage, and its work is complete and valid. */
-static inline bool spw_node_is_stored(const spw_dataset *node)
+/* True for a stage whose work is all committed and still valid. */
+static inline bool spw_is_complete(const spw_dataset *dataset)
 {
-	const struct spw_stage *stage = node->stage;
+	const struct spw_stage *stage = dataset->stage;
 
 	return stage != NULL && stage->header.state == SPW_STAGE_COMPLETE && !stage->stale;
 }
 
-/* Its work was derived from records that a repair has since replaced. */
-static inline bool spw_stage_outdated(const spw_dataset *node)
+/* True if the stage's work was derived from records that a repair has since replaced. */
+static inline bool spw_stage_outdated(const spw_dataset *dataset)
 {
-	const struct spw_stage_header *header = &node->stage->header;
+	const struct spw_stage_header *header = &dataset->stage->header;
 
 	return header->state != SPW_STAGE_ABSENT &&
-	       !spw_digest_equal(header->ancestry, node->ancestry);
+	       !spw_digest_equal(header->ancestry, dataset->identity.ancestry);
 }
 
-static inline struct spw_run spw_stage_runs(const spw_dataset *node)
+/* The segments of an open stage. A shuffle's make several runs, and any other stage's one. */
+static inline struct spw_run spw_stage_runs(const spw_dataset *dataset)
 {
-	return (struct spw_run){ SPW_ITEMS(node->stage->segments, struct spw_segment),
-				 SPW_LENGTH(node->stage->segments, struct spw_segment) };
+	return (struct spw_run){ SPW_ITEMS(dataset->stage->segments, struct spw_segment),
+				 SPW_LENGTH(dataset->stage->segments, struct spw_segment) };
 }
 
-/* Under which a shuffle's merge in progress is stored. It is its own inverse. */
+/* The shape for a shuffle's unfinished merge pass. Given that shape, it returns the shuffle's. */
 static inline struct spw_digest spw_merge_shape(struct spw_digest shuffle)
 {
 	return (struct spw_digest){ ~shuffle.low, shuffle.high };
@@ -134,15 +143,15 @@ static inline size_t spw_piece_segment_count(const struct spw_piece *piece)
 }
 
 /* Reads the header that an earlier start left, if any. */
-int spw_stage_load(spw_dataset *node);
+int spw_stage_load(spw_dataset *dataset);
 
-/* Makes a complete stage readable, and lets go of that memory. */
-int spw_stage_open(spw_dataset *node);
-void spw_stage_close(spw_dataset *node);
+/* Opening lists a complete stage's segments, so that it can be read. Closing frees the list. */
+int spw_stage_open(spw_dataset *dataset);
+void spw_stage_close(spw_dataset *dataset);
 
 typedef int spw_piece_visitor(void *argument, const struct spw_piece *piece);
 
-/* In order. A NULL shape visits the pieces of all stages. */
+/* Visits pieces in the order of their positions. A NULL shape visits those of all stages. */
 int spw_pieces_scan(spw_job *job, const struct spw_digest *shape, spw_piece_visitor *visit,
 		    void *argument);
 
@@ -151,30 +160,31 @@ typedef int spw_header_visitor(void *argument, struct spw_digest shape,
 int spw_headers_scan(spw_job *job, spw_header_visitor *visit, void *argument);
 
 /* Leaves `cuts` empty if there are none. */
-int spw_stage_load_cuts(spw_dataset *node, struct spw_buffer *cuts);
+int spw_stage_load_cuts(spw_dataset *dataset, struct spw_buffer *cuts);
 
-/* The same for spw_output_carry() as of a save's last piece. */
-int spw_stage_load_carry(spw_dataset *node, struct spw_buffer *carry);
+/* Loads what spw_output_carry() was when a save's last piece was committed, if anything. */
+int spw_stage_load_carry(spw_dataset *dataset, struct spw_buffer *carry);
 
 /* These only note a change, for the next commit. */
-void spw_stage_put_header(spw_dataset *node);
-void spw_stage_put_cuts(spw_dataset *node, struct spw_slice cuts);
-void spw_stage_put_carry(spw_dataset *node, struct spw_slice carry);
-void spw_stage_put_piece(spw_dataset *node, const struct spw_piece *piece);
-void spw_stage_forget_piece(spw_dataset *node, uint64_t start);
+void spw_stage_put_header(spw_dataset *dataset);
+void spw_stage_put_cuts(spw_dataset *dataset, struct spw_slice cuts);
+void spw_stage_put_carry(spw_dataset *dataset, struct spw_slice carry);
+void spw_stage_put_piece(spw_dataset *dataset, const struct spw_piece *piece);
+void spw_stage_forget_piece(spw_dataset *dataset, uint64_t start);
 void spw_forget_pieces(spw_job *job, struct spw_digest shape);
 void spw_forget_stage(spw_job *job, struct spw_digest shape);
 
-int spw_stage_commit_piece(spw_dataset *node, const struct spw_piece *piece);
+/* The commit of a task: puts its piece, and commits that with all else that has been noted. */
+int spw_stage_commit_piece(spw_dataset *dataset, const struct spw_piece *piece);
 
 /* Adds the ids of a piece's segments, or of all a stage's, to an array. */
 int spw_piece_list_ids(spw_job *job, const struct spw_piece *piece, struct spw_buffer *ids);
 int spw_stage_list_ids(spw_job *job, const struct spw_digest *shape, struct spw_buffer *ids);
 
-/* If `rc` is success, commits and then deletes these segments. Releases the array. */
+/* Unless `rc` is a failure, commits and then deletes these segments. Always releases the array. */
 int spw_commit_and_delete(spw_job *job, struct spw_buffer *ids, int rc);
 
-/* Drops the stage's pieces and files. Its counters stay on record, for a replay. */
-int spw_stage_discard(spw_dataset *node);
+/* Drops the stage's pieces and files. Its counters stay, so that a later start reports the same. */
+int spw_stage_discard(spw_dataset *dataset);
 
 #endif

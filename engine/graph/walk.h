@@ -10,18 +10,18 @@
 #include "engine/graph/dataset.h"
 
 /* Anything but SPW_OK ends the walk, and is its result. */
-typedef int spw_visit_fn(spw_dataset *node, void *argument);
+typedef int spw_visit_fn(spw_dataset *dataset, void *argument);
 
 struct spw_walk {
 	spw_visit_fn *visit;
 	void *argument;
-	bool ends_at_stored; /* visits a stored stage, but not what lies behind it */
+	bool ends_at_complete; /* visits a complete stage, but not its lineage */
 };
 
-/* Visits each node once. A visit may start another walk, but then this one may repeat some. */
-int spw_walk(spw_dataset *node, struct spw_walk walk);
+/* Visits each dataset once. If a visit starts another walk, this one may visit some again. */
+int spw_walk(spw_dataset *dataset, struct spw_walk walk);
 
-/* Visits those that have not yet had this pass, with a NULL argument. */
-int spw_walk_pass(spw_dataset *node, enum spw_pass pass, spw_visit_fn *visit);
+/* Visits the datasets that have not yet had this pass, and marks them. The argument is NULL. */
+int spw_walk_pass(spw_dataset *dataset, enum spw_pass pass, spw_visit_fn *visit);
 
 #endif

@@ -1,26 +1,19 @@
 #include "engine/plan/cutter.h"
 
-#include "engine/task/partitioner.h"
+#include "engine/plan/cut_list.h"
+#include "engine/plan/keys.h"
+#include "spill/heap.h"
 #include "spill/index.h"
 
 #define RANGES_PER_WORKER 8
 #define LEAST_RANGE SPW_MIB
 #define USUAL_RANGE (32 * SPW_MIB)
-/* Neighbours both read one block of each run, so a range takes this many at least. */
+/* At a cut, the tasks on both sides read the same block of each run. Ranges must dwarf that. */
 #define LEAST_BLOCKS_PER_RUN 8
-/* The coordinator holds every cut, and its copy for the store: a kilobyte at worst. */
+/* The coordinator holds every cut twice, a kilobyte at worst. So it allows one for this much. */
 #define MEMORY_PER_RANGE (32 * SPW_KIB)
 
-enum cut_kind { CUT_INSIDE, CUT_PARTITION, CUT_END_OF_LEG };
-
-/* Followed by the key. */
-struct __attribute__((packed)) stored_cut {
-	uint64_t position;
-	uint32_t run;
-	uint16_t key_size;
-	uint8_t kind;
-};
-
+/* A run's index, at its next block. */
 struct sampler {
 	struct spw_index_reader index;
 	struct spw_index_entry entry;
@@ -28,32 +21,37 @@ struct sampler {
 };
 
 struct cutter {
-	const spw_job *job;
+	struct spw_planner *planner;
 	struct spw_env *env;
 	const struct spw_leg *leg;
-	struct spw_buffer *list;
-	uint32_t partitions;
-	uint32_t partition;
-	uint64_t target;
-	uint64_t pending; /* weight since the last cut */
-	uint64_t count;
-	size_t last_key_size; /* the last cut's key ends the list */
-	bool divides_a_key;
-	struct sampler **heap;
+	struct sampler **heap; /* the least key on top */
 	size_t heap_size;
-	struct spw_key_scale scale;
+
+	uint64_t range_weight; /* that each range aims for */
+	uint64_t weight;       /* since the last cut */
+	uint64_t cut_count;
+	uint32_t partition;
+	size_t last_key_size; /* of the last cut */
+
+	/* Consecutive blocks that start with one key tell its weight. */
+	uint64_t streak_hash;
+	struct spw_heavy_key streak, heaviest;
 };
 
-static int add_cut(struct cutter *cutter, struct spw_cut cut, enum cut_kind kind)
+static int add_cut(struct cutter *cutter, struct spw_cut cut, bool starts_partition)
 {
-	struct stored_cut stored = { cut.position, cut.run, cut.key.size, kind };
-	int rc = spw_buffer_append(cutter->env, cutter->list, &stored, sizeof(stored));
-
-	cutter->pending = 0;
-	cutter->count++;
+	cutter->weight = 0;
+	cutter->cut_count++;
 	cutter->last_key_size = cut.key.size;
-	return rc < 0 ? rc
-		      : spw_buffer_append(cutter->env, cutter->list, cut.key.data, cut.key.size);
+	return spw_cut_list_add(cutter->env, &cutter->planner->cut_list,
+				(struct spw_listed_cut){ cut, starts_partition });
+}
+
+static struct spw_slice last_cut_key(const struct cutter *cutter)
+{
+	struct spw_slice list = spw_buffer_slice(&cutter->planner->cut_list);
+
+	return spw_skip(list, list.size - cutter->last_key_size);
 }
 
 static int advance_to_partition(struct cutter *cutter, uint32_t partition)
@@ -63,50 +61,67 @@ static int advance_to_partition(struct cutter *cutter, uint32_t partition)
 	while (cutter->leg->by_partition && cutter->partition < partition && rc == SPW_OK) {
 		uint32_t prefix = __builtin_bswap32(++cutter->partition);
 
-		rc = add_cut(cutter, (struct spw_cut){ .key = { &prefix, sizeof(prefix) } },
-			     CUT_PARTITION);
+		rc = add_cut(cutter, (struct spw_cut){ .key = { &prefix, sizeof(prefix) } }, true);
 	}
 	return rc;
 }
 
-/* Any leading part of a group's key lies between groups. */
-static struct spw_slice cut_key(const struct cutter *cutter, struct spw_slice key)
+/* A cut must not divide a group. Any leading part of a group's key sorts before the whole group. */
+static struct spw_slice key_for_cut(const struct spw_leg *leg, struct spw_slice key)
 {
-	const spw_dataset *source = cutter->leg->source;
-
 	key.size = spw_min(key.size, SPW_CUT_KEY_LIMIT);
-	if (source->kind == SPW_NODE_GROUP)
-		(void)spw_group_key(&key, spw_prefix_size(cutter->partitions), source->numbers[0]);
+	(void)spw_group_key(&key, spw_prefix_size(leg->partitions), leg->group_fields);
 	return key;
 }
 
-static int consider(struct cutter *cutter, const struct sampler *sampler)
+static void begin_streak_if_new(struct cutter *cutter, struct spw_slice key)
 {
+	uint64_t hash = spw_hash(key.data, key.size, 0);
+
+	if (hash == cutter->streak_hash)
+		return;
+	cutter->streak_hash = hash;
+	cutter->streak = (struct spw_heavy_key){ .size = key.size };
+	memcpy(cutter->streak.bytes, key.data, spw_min(key.size, SPW_KEY_KEPT));
+}
+
+static void weigh_block(struct cutter *cutter, uint64_t weight)
+{
+	cutter->weight += weight;
+	cutter->streak.weight += weight;
+	if (cutter->streak.weight > cutter->heaviest.weight)
+		cutter->heaviest = cutter->streak;
+}
+
+/* Cuts in front of the sampler's block, if the range is full and the leg allows a cut there. */
+static int consider_cut(struct cutter *cutter, const struct sampler *sampler)
+{
+	const struct spw_leg *leg = cutter->leg;
 	struct spw_slice whole = sampler->entry.key;
-	struct spw_cut cut = { .key = cut_key(cutter, whole) };
-	struct spw_slice last;
+	struct spw_cut cut = { .key = key_for_cut(leg, whole) };
 	int rc = SPW_OK;
 
-	if (cutter->partitions > 1)
+	if (leg->partitions > 1)
 		rc = advance_to_partition(cutter, __builtin_bswap32(spw_load32(whole.data)));
-	spw_key_scale_turn_to(&cutter->scale,
-			      spw_skip(cut.key, spw_prefix_size(cutter->partitions)));
-	if (rc < 0 || cutter->pending < cutter->target || cutter->leg->slicing == SPW_SLICE_NEVER)
+	begin_streak_if_new(cutter, spw_skip(cut.key, spw_prefix_size(leg->partitions)));
+	if (rc < 0 || cutter->weight < cutter->range_weight || leg->slicing == SPW_SLICE_NEVER)
 		return rc;
-	last = spw_bytes(cutter->list->data + cutter->list->size - cutter->last_key_size,
-			 cutter->last_key_size);
-	if (spw_compare(cut.key, last) > 0)
-		return add_cut(cutter, cut, CUT_INSIDE);
-	if (cutter->leg->slicing != SPW_SLICE_ANYWHERE || cut.key.size < whole.size)
+	if (spw_compare(cut.key, last_cut_key(cutter)) > 0)
+		return add_cut(cutter, cut, false);
+
+	/* One key has filled the whole range. Only a cut inside it can help. */
+	if (leg->slicing != SPW_SLICE_ANYWHERE || cut.key.size < whole.size)
 		return SPW_OK;
 	cut.run = sampler->run;
 	cut.position = sampler->entry.place.position;
-	cutter->divides_a_key = true;
-	return add_cut(cutter, cut, CUT_INSIDE);
+	(void)spw_cut_list_pin(&cutter->planner->cut_list, &cutter->planner->plan);
+	return add_cut(cutter, cut, false);
 }
 
-static bool precedes(const struct sampler *a, const struct sampler *b)
+static bool precedes(const void *first, const void *second)
 {
+	const struct sampler *a = *(const struct sampler *const *)first;
+	const struct sampler *b = *(const struct sampler *const *)second;
 	int order = spw_compare(a->entry.key, b->entry.key);
 
 	return order != 0 ? order < 0 : a->run < b->run;
@@ -114,23 +129,12 @@ static bool precedes(const struct sampler *a, const struct sampler *b)
 
 static void sift_down(struct cutter *cutter, size_t at)
 {
-	struct sampler **heap = cutter->heap;
-
-	for (size_t child; (child = 2 * at + 1) < cutter->heap_size; at = child) {
-		struct sampler *sinking = heap[at];
-
-		if (child + 1 < cutter->heap_size && precedes(heap[child + 1], heap[child]))
-			child++;
-		if (!precedes(heap[child], sinking))
-			break;
-		heap[at] = heap[child];
-		heap[child] = sinking;
-	}
+	spw_heap_sift_down(cutter->heap, cutter->heap_size, sizeof(struct sampler *), at, precedes);
 }
 
 static int open_samplers(struct cutter *cutter, struct sampler *samplers)
 {
-	for (size_t input = 0; input < cutter->leg->input_count; input++) {
+	for (size_t input = 0; input < cutter->leg->sorted_inputs; input++) {
 		struct spw_run list = cutter->leg->runs[input];
 		struct spw_run run;
 
@@ -151,6 +155,24 @@ static int open_samplers(struct cutter *cutter, struct sampler *samplers)
 	return SPW_OK;
 }
 
+static int take_least_block(struct cutter *cutter)
+{
+	struct sampler *least = cutter->heap[0];
+	uint64_t position = least->entry.place.position;
+	int rc = consider_cut(cutter, least);
+
+	if (rc == SPW_OK)
+		rc = spw_index_next(&least->index, &least->entry);
+	if (rc < 0)
+		return rc;
+	if (rc == SPW_DONE)
+		cutter->heap[0] = cutter->heap[--cutter->heap_size];
+	else
+		weigh_block(cutter, least->entry.place.position - position);
+	sift_down(cutter, 0);
+	return SPW_OK;
+}
+
 static int merge_indexes(struct cutter *cutter, size_t runs)
 {
 	struct sampler *samplers = spw_new(cutter->env, runs * sizeof(*samplers));
@@ -159,154 +181,72 @@ static int merge_indexes(struct cutter *cutter, size_t runs)
 	cutter->heap = spw_new(cutter->env, runs * sizeof(struct sampler *));
 	if (samplers != NULL && cutter->heap != NULL)
 		rc = open_samplers(cutter, samplers);
-	while (rc >= 0 && cutter->heap_size > 0) {
-		struct sampler *first = cutter->heap[0];
-		uint64_t position = first->entry.place.position;
-
-		rc = spw_job_check_cancel(cutter->job, cutter->env);
+	while (rc == SPW_OK && cutter->heap_size > 0) {
+		rc = spw_job_check_cancel(cutter->planner->dataset->job);
 		if (rc == SPW_OK)
-			rc = consider(cutter, first);
-		if (rc == SPW_OK)
-			rc = spw_index_next(&first->index, &first->entry);
-		if (rc == SPW_DONE) {
-			cutter->heap[0] = cutter->heap[--cutter->heap_size];
-		} else {
-			cutter->pending += first->entry.place.position - position;
-			spw_key_scale_add(&cutter->scale, first->entry.place.position - position);
-		}
-		sift_down(cutter, 0);
+			rc = take_least_block(cutter);
 	}
 	spw_delete(cutter->env, cutter->heap);
 	spw_delete(cutter->env, samplers);
-	return rc < 0 ? rc : SPW_OK;
+	return rc;
 }
 
-static uint64_t range_size(const struct spw_plan *plan, uint64_t weight, size_t runs)
+/* Aims for a number of ranges that the workers divide evenly. */
+static uint64_t choose_range_weight(const struct spw_planner *planner, uint64_t weight, size_t runs)
 {
+	const struct spw_shares *shares = &planner->plan.shares;
+	uint64_t most_ranges = planner->dataset->job->settings.memory / MEMORY_PER_RANGE;
 	uint64_t least = spw_max(LEAST_RANGE, runs * LEAST_BLOCKS_PER_RUN * SPW_BLOCK_SIZE);
 	uint64_t most = USUAL_RANGE;
 	uint64_t count;
 
-	least = spw_max(least, weight / (plan->node->job->settings.memory / MEMORY_PER_RANGE));
-	/* Each task of a shuffle leaves a run, which should be as long as memory allows. */
-	if (plan->node->kind == SPW_NODE_SHUFFLE)
-		most = spw_clamp(plan->shares.each / 2, USUAL_RANGE, 8 * USUAL_RANGE);
-	count = weight / spw_clamp(weight / plan->shares.workers / RANGES_PER_WORKER, least, most);
 	if (weight < 2 * LEAST_RANGE)
 		return UINT64_MAX;
-	return weight / spw_round_up(spw_max(count, 1), plan->shares.workers);
+	least = spw_max(least, weight / most_ranges);
+	/* Each task of a shuffle leaves a run, which should be as long as memory allows. */
+	if (planner->plan.product.kind == SPW_PRODUCT_SHUFFLED)
+		most = spw_clamp(shares->each / 2, USUAL_RANGE, 8 * USUAL_RANGE);
+	count = weight / spw_clamp(weight / shares->workers / RANGES_PER_WORKER, least, most);
+	return weight / spw_round_up(spw_max(count, 1), shares->workers);
 }
 
-static int cut_leg(struct spw_plan *plan, const struct spw_leg *leg, bool *divides_a_key)
+static int cut_leg(struct spw_planner *planner, const struct spw_leg *leg,
+		   struct spw_heavy_key *heaviest)
 {
-	struct cutter cutter = { .job = plan->node->job,
-				 .env = &plan->node->job->env,
-				 .leg = leg,
-				 .list = &plan->cut_list,
-				 .partitions = spw_leg_input(leg, 0)->partitions };
-	size_t unit_offset = cutter.list->size;
+	struct cutter cutter = { .planner = planner, .env = spw_planner_env(planner), .leg = leg };
 	uint64_t weight = 0;
-	uint64_t unit = 0;
 	size_t runs = 0;
-	int rc = spw_buffer_append(cutter.env, cutter.list, &unit, sizeof(unit));
+	size_t listed_leg;
+	int rc = spw_cut_list_begin_leg(cutter.env, &planner->cut_list, &listed_leg);
 
-	for (size_t i = 0; i < leg->input_count; i++) {
+	for (size_t i = 0; i < leg->sorted_inputs; i++) {
 		weight += spw_run_totals(leg->runs[i]).weight;
 		runs += spw_run_count(leg->runs[i]);
 	}
-	cutter.target = range_size(plan, weight, runs);
-	if (rc == SPW_OK && cutter.target < weight)
+	cutter.range_weight = choose_range_weight(planner, weight, runs);
+	if (rc == SPW_OK && cutter.range_weight < weight)
 		rc = merge_indexes(&cutter, runs);
-	if (rc == SPW_OK && leg->slicing != SPW_SLICE_ANYWHERE)
-		spw_advise_of_keys(&plan->node->job->monitor.advisor, plan->node->stage->serial,
-				   &cutter.scale, weight, plan->shares.workers);
 	if (rc == SPW_OK)
-		rc = advance_to_partition(&cutter, cutter.partitions - 1);
-	if (rc == SPW_OK)
-		rc = add_cut(&cutter, (struct spw_cut){ .run = 0 }, CUT_END_OF_LEG);
-	if (rc != SPW_OK)
+		rc = advance_to_partition(&cutter, leg->partitions - 1);
+	if (rc < 0)
 		return rc;
-	unit = weight / cutter.count + 1;
-	memcpy(cutter.list->data + unit_offset, &unit, sizeof(unit));
-	*divides_a_key |= cutter.divides_a_key;
-	return SPW_OK;
-}
-
-/* Never 0, which a list starts with if it fits any arrangement of the runs. */
-static uint64_t arrangement(const struct spw_plan *plan)
-{
-	struct spw_digest digest = { 0 };
-
-	for (size_t i = 0; i < spw_plan_leg_count(plan); i++) {
-		struct spw_run runs = spw_plan_leg(plan, i)->runs[0];
-
-		for (size_t j = 0; j < runs.count; j++)
-			spw_digest_add_number(&digest, runs.segments[j].id);
+	if (leg->slicing != SPW_SLICE_ANYWHERE && cutter.heaviest.weight > heaviest->weight) {
+		*heaviest = cutter.heaviest;
+		heaviest->leg_weight = weight;
 	}
-	return digest.low | 1;
+	return spw_cut_list_end_leg(cutter.env, &planner->cut_list, listed_leg,
+				    weight / (cutter.cut_count + 1) + 1);
 }
 
-int spw_cut_plan(struct spw_plan *plan)
+int spw_cut_legs(struct spw_planner *planner, struct spw_heavy_key *heaviest)
 {
-	bool divides_a_key = false;
-	uint64_t needed = 0;
-	int rc = spw_buffer_assign(&plan->node->job->env, &plan->cut_list,
-				   spw_bytes(&needed, sizeof(needed)));
+	const struct spw_plan *plan = &planner->plan;
+	int rc = spw_cut_list_begin(spw_planner_env(planner), &planner->cut_list);
 
+	*heaviest = (struct spw_heavy_key){ 0 };
 	for (size_t i = 0; i < spw_plan_leg_count(plan) && rc == SPW_OK; i++) {
-		if (spw_plan_leg(plan, i)->input_count > 0)
-			rc = cut_leg(plan, spw_plan_leg(plan, i), &divides_a_key);
-	}
-	if (rc == SPW_OK && divides_a_key) {
-		needed = arrangement(plan);
-		memcpy(plan->cut_list.data, &needed, sizeof(needed));
+		if (spw_plan_leg(plan, i)->sorted_inputs > 0)
+			rc = cut_leg(planner, spw_plan_leg(plan, i), heaviest);
 	}
 	return rc;
-}
-
-bool spw_cut_list_fits(const struct spw_plan *plan)
-{
-	uint64_t needed;
-
-	if (plan->cut_list.size < sizeof(needed))
-		return false;
-	needed = spw_load64(plan->cut_list.data);
-	return needed == 0 || needed == arrangement(plan);
-}
-
-static const uint8_t *take_bytes(struct spw_slice *list, size_t size)
-{
-	const uint8_t *bytes = list->data;
-
-	size = spw_min(size, list->size);
-	*list = spw_bytes(bytes + size, list->size - size);
-	return bytes;
-}
-
-struct spw_slice spw_cut_list_legs(const struct spw_buffer *list)
-{
-	struct spw_slice legs = spw_buffer_slice(list);
-
-	take_bytes(&legs, sizeof(uint64_t));
-	return legs;
-}
-
-uint64_t spw_cut_list_take_unit(struct spw_slice *list)
-{
-	return spw_max(spw_load64(take_bytes(list, sizeof(uint64_t))), 1);
-}
-
-bool spw_cut_list_take(struct spw_slice *list, struct spw_listed_cut *listed)
-{
-	struct stored_cut stored;
-
-	if (list->size < sizeof(stored))
-		return false;
-	memcpy(&stored, take_bytes(list, sizeof(stored)), sizeof(stored));
-	listed->cut.key.size = spw_min(stored.key_size, list->size);
-	listed->cut.key.data = take_bytes(list, stored.key_size);
-	listed->cut.run = stored.run;
-	listed->cut.position = stored.position;
-	listed->starts_partition = stored.kind == CUT_PARTITION;
-	return stored.kind != CUT_END_OF_LEG;
 }

@@ -1,28 +1,25 @@
 /*
  * engine/plan/cutter.h - dividing sorted runs into key ranges of about equal size.
  *
- * The runs' indexes are a sample of every block, so merging them needs no pass over
- * the data. The cuts are recorded as a list, since committed tasks refer to them.
+ * A run's index holds the first key of each of its blocks. Merged, the indexes are an even sample
+ * of all the keys, so no pass over the data is needed.
  */
 #ifndef SPW_ENGINE_PLAN_CUTTER_H
 #define SPW_ENGINE_PLAN_CUTTER_H
 
-#include "engine/plan/plan.h"
+#include "engine/plan/planner.h"
 
-/* Fills plan->cut_list, for all legs that read sorted runs. */
-int spw_cut_plan(struct spw_plan *plan);
+#define SPW_KEY_KEPT 96
 
-/* False if the list divides a key by its place in runs that have since been merged. */
-bool spw_cut_list_fits(const struct spw_plan *plan);
-
-struct spw_listed_cut {
-	struct spw_cut cut;
-	bool starts_partition;
+/* The largest key that the plan cannot divide between tasks. All zero if none was seen. */
+struct spw_heavy_key {
+	uint64_t weight;     /* of its records, to within a block of each run */
+	uint64_t leg_weight; /* of all the records beside which it is read */
+	size_t size;         /* of the key, whose first bytes follow */
+	uint8_t bytes[SPW_KEY_KEPT];
 };
 
-/* To read a list: for each leg take its unit, then cuts until there is none. */
-struct spw_slice spw_cut_list_legs(const struct spw_buffer *list);
-uint64_t spw_cut_list_take_unit(struct spw_slice *list);
-bool spw_cut_list_take(struct spw_slice *list, struct spw_listed_cut *listed);
+/* Fills planner->cut_list, for a plan that has its shares. */
+int spw_cut_legs(struct spw_planner *planner, struct spw_heavy_key *heaviest);
 
 #endif

@@ -1,7 +1,6 @@
 /* engine/plan/explain.c - a plan as text: a line for each stage, in the order in which they run. */
 #include "engine/graph/stage.h"
 #include "engine/graph/walk.h"
-#include "engine/plan/file_split.h"
 
 #include <inttypes.h>
 
@@ -33,96 +32,93 @@ static void end_line(struct explanation *explanation)
 						    &explanation->job->explanation, "\n", 1);
 }
 
-static void print_source(struct explanation *explanation, const spw_dataset *node)
+static void print_source(struct explanation *explanation, const struct spw_source *source)
 {
-	const char *first = node->data.data;
+	char summary[PATH_MAX];
 
-	if (node->kind == SPW_NODE_RECORDS || node->kind == SPW_NODE_RANGE)
-		print(explanation, "%" PRIu64 " %s", node->numbers[0],
-		      node->kind == SPW_NODE_RANGE ? "numbers" : "records");
-	else if (node->data.size == 0)
-		print(explanation, "no files");
-	else
-		print(explanation, "%s %s%s", node->kind == SPW_NODE_TEXT ? "text" : "load", first,
-		      strlen(first) + 1 < node->data.size ? "..." : "");
+	source->format->summarize(source, summary, sizeof(summary));
+	print(explanation, "%s", summary);
 }
 
-static void print_step(struct explanation *explanation, const spw_dataset *node)
+static void print_step(struct explanation *explanation, const spw_dataset *dataset)
 {
-	switch (node->kind) {
-	case SPW_NODE_SPLIT:
-		if (spw_node_splits_files(node))
+	switch (dataset->kind) {
+	case SPW_DATASET_SPLIT:
+		if (dataset->split.by_file)
 			print(explanation, "split_files");
 		else
-			print(explanation, "split(%" PRIu32 ")", node->partitions);
+			print(explanation, "split(%" PRIu32 ")", dataset->partitions);
 		break;
-	case SPW_NODE_UNION:
+	case SPW_DATASET_UNION:
 		print(explanation, "union");
 		break;
-	case SPW_NODE_FOLD:
+	case SPW_DATASET_FOLD:
 		print(explanation, "combine");
 		break;
-	case SPW_NODE_SHUFFLE:
+	case SPW_DATASET_SHUFFLE:
 		print(explanation, "%sshuffle(%" PRIu32 ")",
-		      node->code != NULL ? "combine -> " : "", node->partitions);
+		      dataset->function.code != NULL ? "combine -> " : "", dataset->partitions);
 		break;
-	case SPW_NODE_SORTED:
-	case SPW_NODE_STORE:
-		print(explanation, "%s", node->broadcast ? "broadcast" : "store");
+	case SPW_DATASET_SORTED:
+	case SPW_DATASET_MATERIALIZED:
+		print(explanation, "%s", spw_is_broadcast(dataset) ? "broadcast" : "store");
 		break;
 	default:
-		print(explanation, "%s", node->operation->name);
+		print(explanation, "%s", dataset->function.operation->name);
 	}
-	for (size_t i = 0; i < node->closure.side_count; i++)
-		print(explanation, " with stage %u", node->closure.sides[i]->stage->number);
+	for (size_t i = 0; i < dataset->side_count; i++)
+		print(explanation, " with stage %u", dataset->sides[i]->stage->line);
 }
 
-static void print_node(struct explanation *explanation, const spw_dataset *node, bool expand)
+/* Prints back to the sources and stages. Only with `expand` does it look behind a stage. */
+static void print_lineage(struct explanation *explanation, const spw_dataset *dataset, bool expand)
 {
-	if (spw_node_is_source(node)) {
-		print_source(explanation, node);
+	if (dataset->kind == SPW_DATASET_SOURCE) {
+		print_source(explanation, &dataset->source.data);
 		return;
 	}
-	if (node->stage != NULL && !expand) {
-		print(explanation, "stage %u", node->stage->number);
+	if (dataset->stage != NULL && !expand) {
+		print(explanation, "stage %u", dataset->stage->line);
 		return;
 	}
-	print(explanation, "%s", node->inputs[1] != NULL ? "(" : "");
-	print_node(explanation, node->inputs[0], false);
-	if (node->inputs[1] != NULL) {
+	print(explanation, "%s", dataset->inputs[1] != NULL ? "(" : "");
+	print_lineage(explanation, dataset->inputs[0], false);
+	if (dataset->inputs[1] != NULL) {
 		print(explanation, ", ");
-		print_node(explanation, node->inputs[1], false);
+		print_lineage(explanation, dataset->inputs[1], false);
 		print(explanation, ")");
 	}
 	print(explanation, " -> ");
-	print_step(explanation, node);
+	print_step(explanation, dataset);
 }
 
-static void print_stage(struct explanation *explanation, spw_dataset *node)
+static void print_stage(struct explanation *explanation, spw_dataset *dataset)
 {
 	print(explanation, "stage %u: ", ++explanation->stages);
-	if (node->stage != NULL)
-		node->stage->number = explanation->stages;
-	if (spw_node_is_stored(node))
+	if (dataset->stage != NULL)
+		dataset->stage->line = explanation->stages;
+	if (spw_is_complete(dataset))
 		print(explanation, "on disk");
 	else
-		print_node(explanation, node, true);
+		print_lineage(explanation, dataset, true);
 	end_line(explanation);
 }
 
-static int visit(spw_dataset *node, void *argument)
+static int visit(spw_dataset *dataset, void *argument)
 {
 	struct explanation *explanation = argument;
 
-	if (node->stage != NULL || node == explanation->last)
-		print_stage(explanation, node);
+	if (dataset->stage != NULL || dataset == explanation->last)
+		print_stage(explanation, dataset);
 	return explanation->rc;
 }
 
 const char *spw_explain(spw_dataset *dataset)
 {
 	struct explanation explanation = { .job = spw_job_of(dataset), .last = dataset };
-	struct spw_walk walk = { .visit = visit, .argument = &explanation, .ends_at_stored = true };
+	struct spw_walk walk = { .visit = visit,
+				 .argument = &explanation,
+				 .ends_at_complete = true };
 	spw_job *job = explanation.job;
 
 	if (job == NULL)

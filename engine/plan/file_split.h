@@ -9,19 +9,15 @@
 
 #include "engine/graph/dataset.h"
 
-/* Made by spw_split_files(). */
-static inline bool spw_node_splits_files(const spw_dataset *node)
-{
-	return node->kind == SPW_NODE_SPLIT && node->data.size > 0;
-}
+/* Each of these takes a dataset that spw_split_files() made, once its input is listed. */
 
 /* The bytes that a partition aims for. */
-uint64_t spw_file_split_size(const spw_dataset *node);
+uint64_t spw_file_split_size(const spw_dataset *split);
 
-/* Of one file. `size` is the above. */
-uint64_t spw_file_split_count(const spw_dataset *node, size_t file, uint64_t size);
+/* The partitions of one file. `size` is what spw_file_split_size() returned. */
+uint64_t spw_file_split_count(const spw_dataset *split, size_t file, uint64_t size);
 
-/* Of all files, and at least one. */
-uint64_t spw_file_split_total(const spw_dataset *node);
+/* The partitions of all files: at least one. */
+uint64_t spw_file_split_total(const spw_dataset *split);
 
 #endif

@@ -1,101 +1,166 @@
 /*
- * engine/plan/plan.h - a stage's input, laid out as one line of positions.
+ * engine/plan/plan.h - all that a worker needs to run any task of one phase.
  *
- * A leg is a source, or an earlier stage, with the operators that fuse behind it. A
- * union gives a stage several. Each leg covers one span of positions, or a span for
- * each partition if anything in the stage cares about partitions. A task takes an
- * interval within one span.
+ * A *leg* is a source or an earlier stage, with the operators (*steps*) that fuse behind it. A
+ * union gives a plan several legs. Their records all go into one *product*, such as sorted runs.
  *
- * A position is roughly a byte. Over sorted runs, each key range takes `unit` of them.
- * Positions do not depend on the memory or the workers, once the cuts are recorded.
+ * The legs are laid end to end as one line of *positions*, and a task takes an interval of it. Over
+ * a source, a position is the format's own unit. Over sorted runs the keys are first cut into
+ * ranges, and each range takes `unit` positions. An interval that starts n positions into a range
+ * starts after the range's first n groups, or records; the range's last position stands for all
+ * that are left.
+ *
+ * A leg covers one *span* of positions, or one for each partition if anything cares about
+ * partitions. No task crosses the end of a span.
+ *
+ * Invariants:
+ *  - A plan points to no dataset and to no job, so a parcel (engine/executor/parcel.h) can carry it
+ *    to a process that has neither.
+ *  - Once the cuts are recorded, positions do not depend on the memory or on the workers.
  */
 #ifndef SPW_ENGINE_PLAN_PLAN_H
 #define SPW_ENGINE_PLAN_PLAN_H
 
-#include "engine/graph/stage.h"
+#include "engine/graph/function.h"
 #include "engine/plan/shares.h"
+#include "formats/files/source.h"
+#include "formats/output/encoder.h"
+#include "spill/run.h"
+
+/* A materialized dataset that a function reads on the side. */
+struct spw_side {
+	struct spw_run run;
+	struct spw_slice bounds; /* of uint64_t: where each partition starts, then the end */
+	bool is_broadcast;
+	struct spw_slice bytes; /* the values of a broadcast */
+};
 
 struct spw_step {
-	const spw_dataset *node;
-	uint32_t first_partition; /* of the leg, as this operator numbers them */
+	const struct spw_function *function; /* a fold, if that is a combiner */
+	uint32_t partitions;                 /* of the step's dataset */
+	uint32_t first_partition;            /* the leg's first, as that dataset numbers them */
+	size_t first_side, side_count;       /* in the plan's sides */
+};
+
+enum spw_leg_kind {
+	SPW_LEG_SOURCE,
+	SPW_LEG_MATERIALIZED, /* one run, in which a record takes as many positions as it weighs */
+	SPW_LEG_SORTED,       /* the records of one sorted stage, merged */
+	SPW_LEG_GROUPS,       /* the keys of one or two; its first operator takes groups */
 };
 
 struct spw_leg {
-	spw_dataset *source; /* or a stage, or a group */
-	uint32_t split;      /* into this many even slices, or 0 for the source's partitions */
-	const spw_dataset *file_split; /* instead as this node says */
-	size_t first_step;             /* in the plan's steps, where they run from last to first */
-	size_t step_count;
-	uint32_t first_partition;
-	enum spw_slicing slicing;
-	bool by_partition;
+	enum spw_leg_kind kind;
+	struct spw_source *source; /* NULL for the other kinds */
+	struct spw_run runs[2];
+
+	size_t first_step,
+		step_count;       /* in the plan's steps, from the last operator to the first */
+	enum spw_slicing slicing; /* the strictest of the steps' */
+	uint32_t first_partition; /* as the stage numbers them */
+	bool by_partition;        /* it has a span for each partition */
+	bool by_file;             /* and none of those spans two files */
+	bool counts_keys; /* the hash combiner takes each value as 1, in place of a last step */
 
 	/* For sorted input. */
-	struct spw_run runs[2];
-	size_t input_count;
-	size_t first_cut; /* in the plan's cuts */
-	size_t cut_count;
+	size_t sorted_inputs; /* 1 or 2; 0 for the other kinds */
+	uint32_t partitions;
+	unsigned group_fields;
+	size_t first_cut, cut_count; /* in the plan's cuts */
 	uint64_t unit;
 };
 
 struct spw_span {
 	uint64_t start, end;
-	uint64_t from, to; /* the same in the leg's own terms, where a span may be empty */
+	uint64_t from, to; /* the same as offsets in the leg, where a span may be empty */
 	uint32_t leg;
 	uint32_t partition; /* of the leg */
 };
 
-struct spw_plan {
-	spw_dataset *node;
-	struct spw_shares shares;
-	struct spw_feed *feed; /* NULL unless its input is decoded while it is read */
-	struct spw_buffer legs;
-	struct spw_buffer steps;
-	struct spw_buffer spans;
-	struct spw_buffer cut_list; /* as it is stored */
-	struct spw_buffer cuts;     /* struct spw_cut, whose keys point into the list */
-	struct spw_digest basis;
-	uint64_t size;
-	bool merges; /* copies runs as they are: see spw_plan_merge() */
+enum spw_product_kind {
+	SPW_PRODUCT_SHUFFLED, /* each task partitions, combines and sorts into runs of its own */
+	SPW_PRODUCT_SORTED,   /* one run, of records that arrive in order */
+	SPW_PRODUCT_MERGED,   /* the same from a merge pass, whose keys keep their partition numbers
+			       */
+	SPW_PRODUCT_RECORDS,  /* one run, in any order */
+	SPW_PRODUCT_BODIES,   /* of an output: see engine/schedule/appender.h */
 };
 
-/* Finds the legs of a stage whose earlier stages are open. */
-int spw_plan_trace(struct spw_plan *plan, spw_dataset *node);
+struct spw_product {
+	enum spw_product_kind kind;
+	bool keeps_partitions;
+	struct spw_partitioning order;       /* of the first three kinds */
+	const struct spw_function *combiner; /* may be NULL */
+	struct spw_encoding encoding;        /* of bodies */
+};
 
-/* A plan for a sorted stage `node` that merges some of its input's runs into one. */
-int spw_plan_merge(struct spw_plan *plan, spw_dataset *node, struct spw_run runs);
+/* The job's settings, as far as they concern workers. */
+struct spw_rules {
+	int compress;
+	uint64_t skip_bad;
+	double heartbeat;
+};
 
-/* Lays out the spans, once plan->cut_list is filled. */
-int spw_plan_lay_out(struct spw_plan *plan);
+struct spw_plan {
+	struct spw_buffer legs;
+	struct spw_buffer steps;
+	struct spw_buffer sides;
+	struct spw_buffer spans;
+	struct spw_buffer cuts; /* of struct spw_cut */
+	struct spw_product product;
+	struct spw_shares shares;
+	struct spw_rules rules;
+	uint64_t size; /* the position past the last span */
+};
 
-void spw_plan_release(struct spw_plan *plan);
-
-static inline struct spw_leg *spw_plan_leg(const struct spw_plan *plan, size_t index)
-{
-	return &SPW_ITEMS(plan->legs, struct spw_leg)[index];
-}
+/* Frees the plan's own arrays. It only borrows what their items point to. */
+void spw_plan_release(struct spw_env *env, struct spw_plan *plan);
 
 static inline size_t spw_plan_leg_count(const struct spw_plan *plan)
 {
 	return SPW_LENGTH(plan->legs, struct spw_leg);
 }
 
-/* One of the sorted stages that a leg reads. */
-static inline spw_dataset *spw_leg_input(const struct spw_leg *leg, size_t index)
+static inline struct spw_leg *spw_plan_leg(const struct spw_plan *plan, size_t index)
 {
-	return leg->source->kind == SPW_NODE_GROUP ? leg->source->inputs[index] : leg->source;
+	return &SPW_ITEMS(plan->legs, struct spw_leg)[index];
 }
 
+static inline struct spw_step *spw_plan_step(const struct spw_plan *plan, size_t index)
+{
+	return &SPW_ITEMS(plan->steps, struct spw_step)[index];
+}
+
+static inline struct spw_side *spw_plan_side(const struct spw_plan *plan, size_t index)
+{
+	return &SPW_ITEMS(plan->sides, struct spw_side)[index];
+}
+
+static inline uint32_t spw_side_partitions(const struct spw_side *side)
+{
+	return side->bounds.size / sizeof(uint64_t) - 1;
+}
+
+/* True if a position is a record, and not roughly a byte. */
+static inline bool spw_leg_counts_records(const struct spw_leg *leg)
+{
+	return leg->kind == SPW_LEG_SOURCE && leg->source->format->counts_records;
+}
+
+/* The span that holds a position. */
 const struct spw_span *spw_plan_span(const struct spw_plan *plan, uint64_t position);
 
-/* The interval in the leg's own terms. */
+/* A position of the span, or its end, as an offset in the span's leg. */
 static inline uint64_t spw_span_offset(const struct spw_span *span, uint64_t position)
 {
 	return spw_min(span->from + (position - span->start), span->to);
 }
 
-/* The partition of the stage that a span feeds. */
+/* The partition of the product that a span feeds. */
 uint32_t spw_plan_partition(const struct spw_plan *plan, const struct spw_span *span);
+
+/* How often a task is tried whose worker or command fails. */
+size_t spw_plan_attempts(const struct spw_plan *plan);
 
 /* Says, for a message, what a task reads. */
 void spw_plan_describe(const struct spw_plan *plan, uint64_t start, uint64_t end, char *text,

@@ -6,7 +6,7 @@
 
 /* A smaller key is over too soon to matter. */
 #define LEAST_SKEW (4 * SPW_MIB)
-/* A key is heavy with more than one worker's part of a stage, or more than this part. */
+/* A key is heavy if it has more than one worker's part of a stage, or more than a quarter. */
 #define HEAVY_FRACTION 4
 
 struct key_text {
@@ -14,32 +14,14 @@ struct key_text {
 	size_t size;
 };
 
-void spw_key_scale_turn_to(struct spw_key_scale *scale, struct spw_slice key)
+void spw_advise_of_key(struct spw_advisor *advisor, uint32_t stage, const struct spw_heavy_key *key,
+		       unsigned workers)
 {
-	uint64_t hash = spw_hash(key.data, key.size, 0);
+	bool is_heavy = key->weight >= LEAST_SKEW &&
+			key->weight > key->leg_weight / spw_max(workers, HEAVY_FRACTION);
 
-	if (hash == scale->current.hash)
-		return;
-	scale->current = (struct spw_streak){ .hash = hash, .key_size = key.size };
-	memcpy(scale->current.key, key.data, spw_min(key.size, SPW_KEY_KEPT));
-}
-
-void spw_key_scale_add(struct spw_key_scale *scale, uint64_t weight)
-{
-	scale->current.weight += weight;
-	if (scale->current.weight > scale->heaviest.weight)
-		scale->heaviest = scale->current;
-}
-
-void spw_advise_of_keys(struct spw_advisor *advisor, uint32_t stage,
-			const struct spw_key_scale *scale, uint64_t total, unsigned workers)
-{
-	uint64_t weight = scale->heaviest.weight;
-
-	if (weight >= LEAST_SKEW && weight > total / spw_max(workers, HEAVY_FRACTION) &&
-	    advisor->skew_count < SPW_FINDINGS_KEPT)
-		advisor->skews[advisor->skew_count++] =
-			(struct spw_skew){ stage, total, scale->heaviest };
+	if (is_heavy && advisor->skew_count < SPW_FINDINGS_KEPT)
+		advisor->skews[advisor->skew_count++] = (struct spw_skew){ stage, *key };
 }
 
 void spw_advise_of_merge(struct spw_advisor *advisor, uint32_t stage, uint64_t runs,
@@ -101,9 +83,9 @@ static bool has_control_bytes(struct spw_slice key)
  * Nothing says how a key is encoded, and most text also reads as a tuple of small numbers.
  * So only a key that cannot be text is shown as a tuple; one that is a number too, as both.
  */
-static struct key_text describe_key(const struct spw_streak *streak)
+static struct key_text describe_key(const struct spw_heavy_key *heavy)
 {
-	struct spw_slice key = spw_bytes(streak->key, spw_min(streak->key_size, SPW_KEY_KEPT));
+	struct spw_slice key = spw_bytes(heavy->bytes, spw_min(heavy->size, SPW_KEY_KEPT));
 	struct spw_slice rest = key;
 	struct key_text out = { .size = 0 };
 	bool may_be_text = !has_control_bytes(key);
@@ -116,7 +98,7 @@ static struct key_text describe_key(const struct spw_streak *streak)
 		out.size = strlen("\"");
 		put_bytes(&out, key);
 	}
-	put_bytes(&out, spw_string(streak->key_size > SPW_KEY_KEPT ? "...\"" : "\""));
+	put_bytes(&out, spw_string(heavy->size > SPW_KEY_KEPT ? "...\"" : "\""));
 	if (may_be_text && spw_key_get_int(&key, &number) && key.size == 0)
 		(void)snprintf(out.text + out.size, sizeof(out.text) - out.size,
 			       " (as a number, %" PRId64 ")", number);
@@ -135,9 +117,9 @@ void spw_skew_describe(const struct spw_skew *skew, char *text)
 		       " MiB), and one task must read it all. If it stands for a missing value, "
 		       "filter it out first. Otherwise combine its values before the shuffle, "
 		       "or spread it over several keys with a suffix.",
-		       describe_key(&skew->streak).text,
-		       100 * (double)skew->streak.weight / (double)skew->total, skew->stage,
-		       mebibytes(skew->streak.weight));
+		       describe_key(&skew->key).text,
+		       100 * (double)skew->key.weight / (double)skew->key.leg_weight, skew->stage,
+		       mebibytes(skew->key.weight));
 }
 
 void spw_extra_merge_describe(const struct spw_extra_merge *merge, size_t memory, char *text)

@@ -2,33 +2,14 @@
 #ifndef SPW_ENGINE_REPORT_ADVICE_H
 #define SPW_ENGINE_REPORT_ADVICE_H
 
-#include "spill/bytes.h"
+#include "engine/plan/cutter.h"
 
 #define SPW_FINDINGS_KEPT 3 /* of each kind: the first ones, as a loop repeats itself */
-#define SPW_KEY_KEPT 96
 #define SPW_ADVICE_SIZE 1024
-
-/* Consecutive blocks that start with one key. */
-struct spw_streak {
-	uint64_t hash;
-	uint64_t weight;
-	size_t key_size; /* of which SPW_KEY_KEPT bytes at most are here */
-	uint8_t key[SPW_KEY_KEPT];
-};
-
-/* Finds the heaviest key from the runs' indexes, to within a block of each run. */
-struct spw_key_scale {
-	struct spw_streak current, heaviest;
-};
-
-/* For each block, in the order of their first keys. */
-void spw_key_scale_turn_to(struct spw_key_scale *scale, struct spw_slice key);
-void spw_key_scale_add(struct spw_key_scale *scale, uint64_t weight);
 
 struct spw_skew {
 	uint32_t stage;
-	uint64_t total;
-	struct spw_streak streak;
+	struct spw_heavy_key key;
 };
 
 struct spw_extra_merge {
@@ -42,9 +23,9 @@ struct spw_advisor {
 	struct spw_extra_merge merges[SPW_FINDINGS_KEPT];
 };
 
-/* For input that cannot be divided within a key. Notes nothing if no key holds the stage up. */
-void spw_advise_of_keys(struct spw_advisor *advisor, uint32_t stage,
-			const struct spw_key_scale *scale, uint64_t total, unsigned workers);
+/* Notes nothing unless the key is heavy enough to hold the stage up. */
+void spw_advise_of_key(struct spw_advisor *advisor, uint32_t stage, const struct spw_heavy_key *key,
+		       unsigned workers);
 void spw_advise_of_merge(struct spw_advisor *advisor, uint32_t stage, uint64_t runs,
 			 uint64_t weight);
 

@@ -5,7 +5,7 @@
 #include "engine/report/facts.h"
 
 #include "engine/checkpoint/counters.h"
-#include "engine/graph/stage.h"
+#include "engine/report/notes.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #include <utf8proc.h>
 
 #define STAGES_AHEAD 12 /* of those shown, after the one that runs */
-#define NODES_PER_STAGE 16
+#define DATASETS_PER_STAGE 16
 #define COUNTERS_SHOWN 100
 #define TEXT_LIMIT 2048
 #define NAME_LIMIT 256
@@ -67,59 +67,62 @@ static void set(json_t **object, const char *name, json_t *value)
 /* What a stage reads, and what it does on the way. */
 struct outline {
 	json_t *parents, *inputs, *steps;
-	unsigned nodes;
+	unsigned datasets;
 };
 
-static const char *step_name(const spw_dataset *node)
+static const char *step_name(const spw_dataset *dataset)
 {
 	static const char *const names[] = {
-		[SPW_NODE_RECORDS] = "records", [SPW_NODE_RANGE] = "range",
-		[SPW_NODE_TEXT] = "text",       [SPW_NODE_BINARY] = "load",
-		[SPW_NODE_SPLIT] = "split",     [SPW_NODE_UNION] = "union",
-		[SPW_NODE_FOLD] = "combine",    [SPW_NODE_SHUFFLE] = "shuffle",
-		[SPW_NODE_SORTED] = "store",    [SPW_NODE_STORE] = "store",
-		[SPW_NODE_SAVE] = "save",
+		[SPW_DATASET_SPLIT] = "split",  [SPW_DATASET_UNION] = "union",
+		[SPW_DATASET_FOLD] = "combine", [SPW_DATASET_SHUFFLE] = "shuffle",
+		[SPW_DATASET_SORTED] = "store", [SPW_DATASET_MATERIALIZED] = "store",
+		[SPW_DATASET_SAVE] = "save",
 	};
 
-	if (node->broadcast)
+	if (dataset->kind == SPW_DATASET_SOURCE)
+		return dataset->source.data.format->label;
+	if (spw_is_broadcast(dataset))
 		return "broadcast";
-	return names[node->kind] != NULL ? names[node->kind] : node->operation->name;
+	return names[dataset->kind] != NULL ? names[dataset->kind]
+					    : dataset->function.operation->name;
 }
 
-static void trace(struct outline *outline, const spw_dataset *node)
+static void trace(struct outline *outline, const spw_dataset *dataset)
 {
 	const spw_dataset *parent;
 
-	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++) {
-		if (outline->nodes++ >= NODES_PER_STAGE)
+	for (size_t i = 0; (parent = spw_dataset_parent(dataset, i)) != NULL; i++) {
+		if (outline->datasets++ >= DATASETS_PER_STAGE)
 			break;
 		if (parent->stage != NULL)
 			append(&outline->parents, json_integer(parent->stage->serial));
 		else
 			trace(outline, parent);
 	}
-	if ((node->kind == SPW_NODE_TEXT || node->kind == SPW_NODE_BINARY) && node->data.size > 0)
-		append(&outline->inputs, string_within(NAME_LIMIT, node->data.data));
-	append(&outline->steps, json_string(step_name(node)));
+	if (dataset->kind == SPW_DATASET_SOURCE && dataset->source.data.paths.size > 0)
+		append(&outline->inputs,
+		       string_within(NAME_LIMIT, dataset->source.data.paths.data));
+	append(&outline->steps, json_string(step_name(dataset)));
 }
 
-static bool is_known(const spw_dataset *node)
+static bool is_known(const spw_dataset *dataset)
 {
-	return node->stage != NULL && node->stage->serial > 0;
+	return dataset->stage != NULL && dataset->stage->serial > 0;
 }
 
 /* An earlier start did all of it. Once nothing needs its records, only its header is left. */
-static bool is_reused(const spw_dataset *node)
+static bool is_reused(const spw_dataset *dataset)
 {
-	const struct spw_stage *stage = node->stage;
+	const struct spw_stage *stage = dataset->stage;
 
 	return !stage->ran && !stage->stale && stage->header.tasks > 0 &&
-	       stage->header.state != SPW_STAGE_PARTIAL && node != node->job->monitor.stage;
+	       stage->header.state != SPW_STAGE_PARTIAL && dataset != dataset->job->monitor->stage;
 }
 
-static int64_t tasks_reused(const spw_dataset *node)
+static int64_t tasks_reused(const spw_dataset *dataset)
 {
-	return is_reused(node) ? (int64_t)node->stage->header.tasks : node->stage->work.reused;
+	return is_reused(dataset) ? (int64_t)dataset->stage->header.tasks
+				  : dataset->stage->work.reused;
 }
 
 static const char *state_name(enum spw_job_state state)
@@ -132,92 +135,99 @@ static const char *state_name(enum spw_job_state state)
 	return names[state];
 }
 
-static const char *stage_state(const spw_dataset *node)
+static const char *stage_state(const spw_dataset *dataset)
 {
-	const struct spw_monitor *monitor = &node->job->monitor;
+	const struct spw_monitor *monitor = dataset->job->monitor;
 
-	if (node == monitor->stage)
+	if (dataset == monitor->stage)
 		return state_name(monitor->state);
-	if (is_reused(node))
+	if (is_reused(dataset))
 		return "reused";
-	if (node->passes & SPW_PASS_ACCOUNTED)
+	if (dataset->passes & SPW_PASS_ACCOUNTED)
 		return "finished";
-	if (!node->stage->ran)
+	if (!dataset->stage->ran)
 		return "waiting";
-	return node->stage->header.state == SPW_STAGE_PARTIAL ? "stopped" : "finished";
+	return dataset->stage->header.state == SPW_STAGE_PARTIAL ? "stopped" : "finished";
 }
 
-static json_t *describe_stage(const spw_dataset *node)
+json_t *spw_facts_of_stage(const spw_dataset *dataset)
 {
-	const struct spw_work *work = &node->stage->work;
+	const struct spw_work *work = &dataset->stage->work;
 	struct outline outline = { json_array(), json_array(), json_array() };
-	json_t *stage = json_pack("{si ss}", "number", (int)node->stage->serial, "state",
-				  stage_state(node));
+	json_t *stage = json_pack("{si ss}", "number", (int)dataset->stage->serial, "state",
+				  stage_state(dataset));
 
-	trace(&outline, node);
+	trace(&outline, dataset);
 	set(&stage, "parents", outline.parents);
 	set(&stage, "inputs", outline.inputs);
 	set(&stage, "steps", outline.steps);
-	if (node->kind == SPW_NODE_SAVE && node->destination.path != NULL)
-		set(&stage, "output", string_within(NAME_LIMIT, node->destination.path));
+	if (dataset->kind == SPW_DATASET_SAVE && dataset->save.destination.path != NULL)
+		set(&stage, "output", string_within(NAME_LIMIT, dataset->save.destination.path));
 	set(&stage, "tasks_run", json_integer(work->run));
-	set(&stage, "tasks_reused", json_integer(tasks_reused(node)));
+	set(&stage, "tasks_reused", json_integer(tasks_reused(dataset)));
 	set(&stage, "tasks_retried", json_integer(work->retried));
 	set(&stage, "spill_bytes_written", json_integer(work->spilled));
 	set(&stage, "milliseconds", json_integer(work->milliseconds));
 	return stage;
 }
 
-/* Those around the one that ran last. */
+/* The stages around the one that ran last. */
 static json_t *list_stages(const spw_job *job)
 {
-	const struct spw_monitor *monitor = &job->monitor;
+	const struct spw_monitor *monitor = job->monitor;
 	const spw_dataset *shown[SPW_STAGES_SHOWN] = { 0 };
 	uint32_t last = spw_min(spw_max(monitor->latest_stage + STAGES_AHEAD, SPW_STAGES_SHOWN),
 				monitor->stages);
 	uint32_t first = last - spw_min(last, SPW_STAGES_SHOWN) + 1;
 	json_t *stages = json_array();
 
-	for (const spw_dataset *node = job->oldest; node != NULL; node = node->newer) {
-		if (is_known(node) && node->stage->serial >= first && node->stage->serial <= last)
-			shown[node->stage->serial - first] = node;
+	for (const spw_dataset *dataset = job->graph.oldest; dataset != NULL;
+	     dataset = dataset->newer) {
+		if (is_known(dataset) && dataset->stage->serial >= first &&
+		    dataset->stage->serial <= last)
+			shown[dataset->stage->serial - first] = dataset;
 	}
-	for (size_t i = 0; i < SPW_STAGES_SHOWN; i++) {
-		if (shown[i] != NULL)
-			append(&stages, describe_stage(shown[i]));
+	for (uint32_t serial = first; serial <= last; serial++) {
+		const struct spw_past_stage *past = &monitor->past[serial % SPW_STAGES_SHOWN];
+
+		if (shown[serial - first] != NULL)
+			append(&stages, spw_facts_of_stage(shown[serial - first]));
+		else if (past->serial == serial && past->facts != NULL)
+			append(&stages, json_incref(past->facts));
 	}
 	return stages;
 }
 
 /* The job takes in a stage's counters and reused tasks only when its action ends. */
-static bool is_unaccounted(const spw_dataset *node)
+static bool is_unaccounted(const spw_dataset *dataset)
 {
-	return is_known(node) && !(node->passes & SPW_PASS_ACCOUNTED) &&
-	       (node->stage->ran || is_reused(node));
+	return is_known(dataset) && !(dataset->passes & SPW_PASS_ACCOUNTED) &&
+	       (dataset->stage->ran || is_reused(dataset));
 }
 
 static json_t *list_stats(const spw_job *job)
 {
 	int64_t reused = job->stats[SPW_STAT_TASKS_REUSED];
 	json_t *stats = json_object();
-	struct spw_figure figure;
 
-	for (const spw_dataset *node = job->oldest; node != NULL; node = node->newer)
-		reused += is_unaccounted(node) && is_reused(node) ? tasks_reused(node) : 0;
-	for (size_t i = 0; spw_job_stat_at(job, i, &figure) == SPW_OK; i++)
-		set(&stats, figure.name,
-		    json_integer(i == SPW_STAT_TASKS_REUSED ? reused : figure.value));
+	for (const spw_dataset *dataset = job->graph.oldest; dataset != NULL;
+	     dataset = dataset->newer)
+		reused += is_unaccounted(dataset) && is_reused(dataset) ? tasks_reused(dataset) : 0;
+	for (enum spw_stat i = 0; i < SPW_STAT_COUNT; i++)
+		set(&stats, spw_stat_name(i),
+		    json_integer(i == SPW_STAT_TASKS_REUSED ? reused : job->stats[i]));
 	return stats;
 }
 
-/* Returns whether any found no room. */
-static bool add_counters(json_t **counters, const struct spw_buffer *buffer)
+/* Returns whether any was left out for lack of room. */
+static bool add_counters(json_t **counters, const struct spw_buffer *buffer,
+			 bool (*take)(struct spw_slice *list, struct spw_figure *counter))
 {
 	struct spw_slice list = spw_buffer_slice(buffer);
 	struct spw_figure counter;
 	bool left_out = false;
 
-	while (spw_counters_take(&list, &counter)) {
+	while (take(&list, &counter)) {
 		char name[NAME_LIMIT];
 		const json_t *before;
 		uint64_t sum;
@@ -236,11 +246,13 @@ static bool add_counters(json_t **counters, const struct spw_buffer *buffer)
 static void set_counters(json_t **facts, const spw_job *job)
 {
 	json_t *counters = json_object();
-	bool left_out = add_counters(&counters, &job->counters);
+	bool left_out = add_counters(&counters, &job->counters, spw_counters_take);
 
-	for (const spw_dataset *node = job->oldest; node != NULL; node = node->newer) {
-		if (is_unaccounted(node))
-			left_out |= add_counters(&counters, &node->stage->counters);
+	for (const spw_dataset *dataset = job->graph.oldest; dataset != NULL;
+	     dataset = dataset->newer) {
+		if (is_unaccounted(dataset))
+			left_out |= add_counters(&counters, &dataset->stage->counters,
+						 spw_counters_take_public);
 	}
 	set(facts, "counters", counters);
 	set(facts, "more_counters", json_boolean(left_out));
@@ -312,7 +324,7 @@ static json_t *describe_advice(const char *kind, uint32_t stage, const char *tex
 
 static json_t *list_advice(const spw_job *job)
 {
-	const struct spw_advisor *advisor = &job->monitor.advisor;
+	const struct spw_advisor *advisor = &job->monitor->advisor;
 	json_t *advice = json_array();
 	char text[SPW_ADVICE_SIZE];
 
@@ -338,7 +350,7 @@ static json_t *describe_progress(const struct spw_progress *progress)
 
 json_t *spw_facts_gather(const spw_job *job)
 {
-	const struct spw_monitor *monitor = &job->monitor;
+	const struct spw_monitor *monitor = job->monitor;
 	uint64_t now = spw_monitor_time(monitor);
 	uint64_t budget = job->settings.memory * spw_max(monitor->nodes, 1);
 	json_t *facts = json_object();

@@ -1,7 +1,5 @@
 #include "engine/report/monitor.h"
 
-#include "engine/executor/cluster/frame.h"
-#include "engine/plan/plan.h"
 #include "engine/report/facts.h"
 #include "engine/report/files.h"
 
@@ -10,15 +8,11 @@
 #include <time.h>
 
 #define SECONDS_PER_PUBLICATION 0.5
-/* The facts of a very long plan are slow to gather, and get at most this of the time. */
+/* The facts of a very large graph are slow to gather. That may take this share of the time. */
 #define GREATEST_SHARE 0.02
-/* The end of an action is published at once, while that takes less than this of the time. */
+/* The end of an action is published at once, as long as publishing has taken less than this share.
+ */
 #define AFFORDABLE_SHARE 0.002
-
-uint64_t spw_monitor_time(const struct spw_monitor *monitor)
-{
-	return monitor->began > 0 ? (uint64_t)((spw_now() - monitor->began) * 1000) : 0;
-}
 
 static double processor_seconds(void)
 {
@@ -31,7 +25,7 @@ static double processor_seconds(void)
 /* Gives the running stage what the job has gained since the last call. */
 static void credit_stage(spw_job *job)
 {
-	struct spw_monitor *monitor = &job->monitor;
+	struct spw_monitor *monitor = job->monitor;
 	struct spw_work *before = &monitor->credited;
 	struct spw_work now = { .run = job->stats[SPW_STAT_TASKS_RUN],
 				.reused = job->stats[SPW_STAT_TASKS_REUSED],
@@ -53,9 +47,9 @@ static void credit_stage(spw_job *job)
 
 static void publish(spw_job *job)
 {
-	struct spw_monitor *monitor = &job->monitor;
+	struct spw_monitor *monitor = job->monitor;
 	bool has_page = monitor->page[0] != '\0';
-	bool has_directory = job->workdir.path != NULL && !job->finished;
+	bool has_directory = job->workdir.path != NULL && !job->start.finished;
 	double before = processor_seconds();
 	struct spw_error error;
 	json_t *facts;
@@ -79,9 +73,9 @@ static void publish(spw_job *job)
 		spw_now() + (pause > SECONDS_PER_PUBLICATION ? pause : SECONDS_PER_PUBLICATION);
 }
 
-void spw_monitor_tick(spw_job *job)
+static void publish_if_due(spw_job *job)
 {
-	if (job->monitor.began > 0 && spw_now() >= job->monitor.due)
+	if (job->monitor->began > 0 && spw_now() >= job->monitor->due)
 		publish(job);
 }
 
@@ -94,21 +88,45 @@ static void add_event(struct spw_monitor *monitor, const char *text, bool is_err
 	(void)snprintf(event->text, sizeof(event->text), "%s", text);
 }
 
-void spw_monitor_notice(spw_job *job, const char *text)
+static void hear_notice(void *monitor, const char *text)
 {
-	add_event(&job->monitor, text, false);
+	add_event(monitor, text, false);
+}
+
+bool spw_monitor_attach(spw_job *job)
+{
+	job->monitor = calloc(1, sizeof(*job->monitor));
+	job->callbacks.monitor = (struct spw_listener){ hear_notice, job->monitor };
+	return job->monitor != NULL;
+}
+
+void spw_monitor_free(struct spw_monitor *monitor)
+{
+	for (size_t i = 0; i < SPW_STAGES_SHOWN; i++)
+		json_decref(monitor->past[i].facts);
+	free(monitor);
+}
+
+void spw_monitor_tell_progress(spw_job *job)
+{
+	const struct spw_callbacks *callbacks = &job->callbacks;
+
+	spw_workdir_publish(&job->workdir, &job->progress);
+	publish_if_due(job);
+	if (callbacks->on_progress != NULL)
+		callbacks->on_progress(callbacks->progress_argument, &job->progress);
 }
 
 static int locate_page(spw_job *job, struct spw_error *error)
 {
-	if (job->settings.report[0] == '\0' || job->monitor.page[0] != '\0')
+	if (job->settings.report[0] == '\0' || job->monitor->page[0] != '\0')
 		return SPW_OK;
-	return spw_page_locate(job->monitor.page, job->settings.report, error);
+	return spw_page_locate(job->monitor->page, job->settings.report, error);
 }
 
 int spw_monitor_begin_action(spw_job *job)
 {
-	struct spw_monitor *monitor = &job->monitor;
+	struct spw_monitor *monitor = job->monitor;
 
 	if (monitor->began == 0)
 		monitor->began = spw_now();
@@ -121,13 +139,13 @@ static void note_failure(spw_job *job, int rc)
 {
 	bool stopped = rc == SPW_ECANCELLED || rc == SPW_EPIPE;
 
-	job->monitor.state = stopped ? SPW_JOB_STOPPED : SPW_JOB_FAILED;
-	add_event(&job->monitor, job->env.error.message, !stopped);
+	job->monitor->state = stopped ? SPW_JOB_STOPPED : SPW_JOB_FAILED;
+	add_event(job->monitor, job->env.error.message, !stopped);
 }
 
 void spw_monitor_end_action(spw_job *job, int rc)
 {
-	struct spw_monitor *monitor = &job->monitor;
+	struct spw_monitor *monitor = job->monitor;
 
 	if (monitor->closed)
 		return;
@@ -140,21 +158,18 @@ void spw_monitor_end_action(spw_job *job, int rc)
 	if (rc < 0 || monitor->spent < (spw_now() - monitor->began) * AFFORDABLE_SHARE)
 		publish(job);
 	else
-		spw_monitor_tick(job);
+		publish_if_due(job);
 }
 
 void spw_monitor_close(spw_job *job, bool finished)
 {
-	struct spw_monitor *monitor = &job->monitor;
+	struct spw_monitor *monitor = job->monitor;
 	bool has_error = job->env.error.code < 0;
 	struct spw_error ignored;
 
 	if (monitor->closed)
 		return;
 	monitor->closed = true;
-	/* A cluster's node runs the program too, and never gets as far as an action. */
-	if (monitor->began == 0 && getenv(SPW_NODE_VARIABLE) != NULL)
-		return;
 	if (monitor->began == 0 && (finished || has_error))
 		(void)locate_page(job, &ignored);
 	if (monitor->state == SPW_JOB_RUNNING && !finished && has_error)
@@ -164,31 +179,31 @@ void spw_monitor_close(spw_job *job, bool finished)
 	publish(job);
 }
 
-void spw_monitor_add_stage(spw_dataset *node)
+void spw_monitor_add_stage(spw_dataset *dataset)
 {
-	if (node->stage->serial == 0)
-		node->stage->serial = ++node->job->monitor.stages;
+	if (dataset->stage->serial == 0)
+		dataset->stage->serial = ++dataset->job->monitor->stages;
 }
 
-void spw_monitor_begin_stage(spw_dataset *node)
+void spw_monitor_begin_stage(spw_dataset *dataset)
 {
-	struct spw_monitor *monitor = &node->job->monitor;
+	struct spw_monitor *monitor = dataset->job->monitor;
 
-	credit_stage(node->job);
+	credit_stage(dataset->job);
 	memset(monitor->rows, 0, sizeof(monitor->rows));
-	monitor->stage = node;
-	monitor->latest_stage = node->stage->serial;
+	monitor->stage = dataset;
+	monitor->latest_stage = dataset->stage->serial;
 }
 
-void spw_monitor_begin_phase(const struct spw_plan *plan)
+void spw_monitor_begin_phase(spw_job *job, const struct spw_plan *plan)
 {
-	struct spw_monitor *monitor = &plan->node->job->monitor;
+	struct spw_monitor *monitor = job->monitor;
 	const struct spw_shares *shares = &plan->shares;
 	unsigned nodes = (shares->workers + shares->local - 1) / shares->local;
 
 	monitor->workers = spw_max(monitor->workers, shares->workers);
 	monitor->nodes = spw_max(monitor->nodes, nodes);
-	if (plan->merges) {
+	if (plan->product.kind == SPW_PRODUCT_MERGED) {
 		struct spw_run runs = spw_plan_leg(plan, 0)->runs[0];
 
 		spw_advise_of_merge(&monitor->advisor, monitor->latest_stage, spw_run_count(runs),
@@ -196,20 +211,40 @@ void spw_monitor_begin_phase(const struct spw_plan *plan)
 	}
 }
 
+void spw_monitor_note_key(spw_job *job, const struct spw_heavy_key *heaviest, unsigned workers)
+{
+	spw_advise_of_key(&job->monitor->advisor, job->monitor->latest_stage, heaviest, workers);
+}
+
+void spw_monitor_keep_stages(const spw_dataset *before, const spw_dataset *last)
+{
+	for (const spw_dataset *dataset = before->newer; dataset != last->newer;
+	     dataset = dataset->newer) {
+		struct spw_past_stage *past;
+
+		if (dataset->stage == NULL || dataset->stage->serial == 0)
+			continue;
+		past = &last->job->monitor->past[dataset->stage->serial % SPW_STAGES_SHOWN];
+		json_decref(past->facts);
+		*past = (struct spw_past_stage){ dataset->stage->serial,
+						 spw_facts_of_stage(dataset) };
+	}
+}
+
 uint64_t spw_monitor_begin_task(spw_job *job, unsigned worker)
 {
-	uint64_t now = spw_monitor_time(&job->monitor);
+	uint64_t now = spw_monitor_time(job->monitor);
 
 	if (worker < SPW_HISTORY_ROWS) {
-		job->monitor.rows[worker].busy = true;
-		job->monitor.rows[worker].since = now;
+		job->monitor->rows[worker].busy = true;
+		job->monitor->rows[worker].since = now;
 	}
 	return now;
 }
 
 void spw_monitor_end_task(spw_job *job, unsigned worker, uint64_t began, bool failed)
 {
-	struct spw_monitor *monitor = &job->monitor;
+	struct spw_monitor *monitor = job->monitor;
 	struct spw_bar bar = { .start = began,
 			       .end = spw_monitor_time(monitor),
 			       .tasks = 1,
@@ -225,8 +260,8 @@ void spw_monitor_end_task(spw_job *job, unsigned worker, uint64_t began, bool fa
 
 void spw_monitor_sample(spw_job *job, uint64_t memory)
 {
-	struct spw_sample sample = { spw_monitor_time(&job->monitor), memory,
+	struct spw_sample sample = { spw_monitor_time(job->monitor), memory,
 				     (uint64_t)job->stats[SPW_STAT_SPILL_BYTES_WRITTEN] };
 
-	spw_history_add_sample(&job->monitor.history, sample);
+	spw_history_add_sample(&job->monitor->history, sample);
 }

@@ -1,30 +1,42 @@
 /*
  * engine/schedule/appender.h - joining the bodies that tasks encode, in order, into an output.
  *
- * Tasks write into a few scratch files, the slots, which are never synced and are used
- * over and over: so bodies pass through the page cache and reach the disk only once.
- * A piece commits when its body has been appended and synced.
+ * Each task of a save writes its *body* into one of a few scratch files, the *slots*. Those are
+ * used over and over and never synced, so a body passes through the page cache and reaches the disk
+ * only once, in the output. Tasks end in any order, and a body waits in its slot for its turn.
+ *
+ * Invariant: a task's piece is committed only after its body is synced in the output. So the pieces
+ * of a save always cover a prefix of its positions, and the last one tells the output's size.
  */
 #ifndef SPW_ENGINE_SCHEDULE_APPENDER_H
 #define SPW_ENGINE_SCHEDULE_APPENDER_H
 
-#include "engine/plan/plan.h"
+#include "engine/graph/stage.h"
 
 struct spw_appender;
 
-int spw_appender_new(struct spw_appender **result, spw_dataset *node, unsigned workers);
+/* After a failure `*result`, if set, is still to be freed. */
+int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned workers);
 
-/* Goes on after this piece, or from the start after a zeroed one. SPW_DONE if it cannot. */
+/* Goes on after this piece, or from the start after a zeroed one. SPW_DONE if its bytes are gone.
+ */
 int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_header *last);
 
-/* False if all slots are in use. */
-bool spw_appender_reserve(struct spw_appender *appender, uint64_t *number);
+/* Gives the id of a slot's file, for an assignment. False if all slots are in use. */
+bool spw_appender_reserve(struct spw_appender *appender, uint64_t *body);
 
-int spw_appender_accept(struct spw_appender *appender, uint64_t number,
-			const struct spw_piece *piece, uint64_t body_size);
+/* Takes a finished task. Its piece and its messages wait with its body. */
+int spw_appender_accept(struct spw_appender *appender, uint64_t body, const struct spw_piece *piece,
+			uint64_t body_size, struct spw_slice messages);
 
-/* Does a few milliseconds of work, or returns SPW_DONE if the next body is not there. */
+/* Whether the body that comes next in the output is there. */
+bool spw_appender_can_step(const struct spw_appender *appender);
+
+/* Appends a few milliseconds' worth of that body. At its end, commits its piece. */
 int spw_appender_step(struct spw_appender *appender);
+
+/* True if no slot is in use. */
+bool spw_appender_is_idle(const struct spw_appender *appender);
 
 /* Ends the last part. */
 int spw_appender_finish(struct spw_appender *appender);

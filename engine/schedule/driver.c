@@ -1,145 +1,223 @@
 #include "engine/schedule/driver.h"
 
+#include "engine/executor/executor.h"
+#include "engine/executor/parcel.h"
 #include "engine/graph/liveness.h"
 #include "engine/graph/walk.h"
-#include "engine/schedule/feed.h"
+#include "engine/report/monitor.h"
+#include "engine/schedule/broadcast.h"
 #include "engine/schedule/gc.h"
 #include "engine/schedule/merge_pass.h"
+#include "engine/schedule/messages.h"
 #include "engine/schedule/phase.h"
 #include "engine/schedule/repair.h"
-#include "engine/task/iterator.h"
+#include "engine/schedule/workforce.h"
 
-static int visit_broadcasts(const struct spw_plan *plan, int (*visit)(spw_dataset *store))
+#include <assert.h>
+
+/* A plan, with all that is held for as long as it may run. */
+struct stage_plan {
+	struct spw_planner planner;
+	struct spw_feed *feed;
+	size_t reserved; /* of the budget, for a fork server's copy of the plan */
+};
+
+static int reserve_for_parcel(spw_job *job, struct stage_plan *plan)
 {
-	const struct spw_step *steps = SPW_ITEMS(plan->steps, struct spw_step);
-	int rc = SPW_OK;
+	size_t size;
+	int rc;
 
-	for (size_t i = 0; i < SPW_LENGTH(plan->steps, struct spw_step); i++) {
-		const struct spw_closure *closure = &steps[i].node->closure;
-
-		for (size_t side = 0; side < closure->side_count && rc == SPW_OK; side++) {
-			if (closure->sides[side]->broadcast)
-				rc = visit(closure->sides[side]);
-		}
-	}
+	if (!job->backend->ships_plans || job->backend->is_remote)
+		return SPW_OK;
+	rc = spw_parcel_measure(&job->env, &plan->planner.plan, &size);
+	if (rc == SPW_OK)
+		rc = spw_budget_charge(&job->env, size);
+	if (rc == SPW_OK)
+		plan->reserved = size;
 	return rc;
 }
 
-static int unload_broadcast(spw_dataset *store)
+/* The workers share what is left, so everything else takes its memory first. */
+static int make_plan(struct stage_plan *plan, spw_dataset *dataset, unsigned most_workers)
 {
-	spw_buffer_release(&store->job->env, &store->stage->bytes);
-	return SPW_OK;
-}
-
-static void drop_plan(struct spw_plan *plan)
-{
-	(void)visit_broadcasts(plan, unload_broadcast);
-	spw_plan_release(plan);
-}
-
-static int make_plan(struct spw_plan *plan, spw_dataset *node, unsigned most_workers)
-{
-	int rc = spw_plan_trace(plan, node);
-
-	if (rc == SPW_OK)
-		rc = visit_broadcasts(plan, spw_broadcast_load);
-	if (rc == SPW_OK)
-		rc = spw_feed_open(plan);
-	return rc < 0 ? rc : spw_shares_divide(node->job, most_workers, &plan->shares);
-}
-
-/* Records near the limit can outgrow a share, when many operators each hold one. */
-static bool needs_larger_shares(const struct spw_plan *plan, int rc)
-{
-	return rc == SPW_EMEMORY && plan->node->job->env.error.record_size == 0 &&
-	       plan->shares.local > 1;
-}
-
-static int run_stage(spw_dataset *node, unsigned most_workers)
-{
-	spw_job *job = node->job;
-	struct spw_plan plan;
-	bool again;
 	int rc;
 
-	if (node->stage->stale && !spw_stage_outdated(node))
-		spw_tell_of_change(job, node->streamed);
-	job->progress.stage++;
-	spw_monitor_begin_stage(node);
-	rc = make_plan(&plan, node, most_workers);
-	while (rc == SPW_OK && (rc = spw_compact(&plan)) == SPW_OK) {
-		drop_plan(&plan);
-		rc = make_plan(&plan, node, most_workers);
-	}
-	if (rc == SPW_DONE) {
-		job->progress.activity = spw_plan_leg(&plan, 0)->input_count > 0 ? "reduce" : "map";
-		job->progress.seconds = 0;
-		rc = spw_phase_run(&plan, 0, 1);
-	}
-	again = spw_feed_close(&plan);
-	if (needs_larger_shares(&plan, rc)) {
-		most_workers = plan.shares.local / 2;
-		spw_job_notice(job, "a task needs more memory; going on with %u of %u workers",
-			       most_workers, plan.shares.local);
-		again = true;
-	}
-	drop_plan(&plan);
-	job->progress.stage -= again;
-	return again ? run_stage(node, most_workers) : rc;
+	*plan = (struct stage_plan){ .feed = NULL };
+	rc = spw_planner_trace(&plan->planner, dataset);
+	if (rc == SPW_OK)
+		rc = spw_broadcasts_load(&plan->planner);
+	if (rc == SPW_OK)
+		rc = spw_feed_open(&plan->feed, &plan->planner);
+	if (rc == SPW_OK)
+		rc = reserve_for_parcel(dataset->job, plan);
+	if (rc < 0)
+		return rc;
+	return spw_workforce_divide(dataset->job, most_workers, &plan->planner.plan.shares);
 }
 
-/* After its parents. SPW_DONE if a repair may have outdated some that the walk has passed. */
-static int complete(spw_dataset *node, void *unused)
+static void drop_plan(struct stage_plan *plan)
+{
+	spw_budget_refund(spw_planner_env(&plan->planner), plan->reserved);
+	spw_feed_free(plan->feed);
+	spw_broadcasts_unload(&plan->planner);
+	spw_planner_release(&plan->planner);
+}
+
+enum next_step {
+	STEP_END,               /* with success or with failure */
+	STEP_PLAN_AGAIN,        /* the stage's input is no longer as the plan has it */
+	STEP_USE_FEWER_WORKERS, /* each then gets a larger share */
+};
+
+static int run_plan(struct stage_plan *stage_plan, enum next_step *next)
+{
+	struct spw_planner *planner = &stage_plan->planner;
+	spw_job *job = planner->dataset->job;
+	bool merged = false;
+	int rc = spw_merge_surplus(planner, &merged);
+
+	if (rc == SPW_OK && !merged) {
+		job->progress.activity =
+			spw_plan_leg(&planner->plan, 0)->sorted_inputs > 0 ? "reduce" : "map";
+		job->progress.seconds = 0;
+		rc = spw_phase_run(planner, stage_plan->feed, SPW_WHOLE_STAGE);
+	}
+	/* Records near the limit can outgrow a share, when many operators each hold one. */
+	if (rc == SPW_EMEMORY && job->env.error.record_size == 0 && planner->plan.shares.local > 1)
+		*next = STEP_USE_FEWER_WORKERS;
+	if ((rc == SPW_OK && merged) || spw_feed_starved(stage_plan->feed))
+		*next = STEP_PLAN_AGAIN;
+	return rc;
+}
+
+static int run_stage(spw_dataset *dataset)
+{
+	spw_job *job = dataset->job;
+	unsigned most_workers = UINT_MAX;
+	enum next_step next;
+	int rc;
+
+	if (dataset->stage->stale && !spw_stage_outdated(dataset))
+		spw_job_tell_of_change(job, dataset->identity.streamed);
+	job->progress.stage++;
+	spw_monitor_begin_stage(dataset);
+	do {
+		struct stage_plan plan;
+
+		next = STEP_END;
+		/* If the plan itself does not fit, fewer workers would not help. */
+		rc = make_plan(&plan, dataset, most_workers);
+		if (rc == SPW_OK)
+			rc = run_plan(&plan, &next);
+		if (next == STEP_USE_FEWER_WORKERS) {
+			unsigned had = plan.planner.plan.shares.local;
+
+			assert(had <= most_workers);
+			most_workers = had / 2;
+			spw_job_notice(job,
+				       "a task needs more memory; going on with %u of %u workers",
+				       most_workers, had);
+		}
+		drop_plan(&plan);
+	} while (next != STEP_END);
+	return rc;
+}
+
+static int open_parents(const spw_dataset *dataset)
 {
 	spw_dataset *parent;
 	int rc = SPW_OK;
 
-	if (spw_node_is_stored(node))
-		return SPW_OK;
-	for (size_t i = 0; rc == SPW_OK && (parent = spw_node_parent(node, i)) != NULL; i++) {
+	for (size_t i = 0; rc == SPW_OK && (parent = spw_dataset_parent(dataset, i)) != NULL; i++) {
 		if (parent->stage != NULL)
 			rc = spw_stage_open(parent);
 	}
-	if (rc < 0 || node->stage == NULL)
-		return rc;
-	rc = spw_tidy_orphans(node->job);
-	if (rc == SPW_OK)
-		rc = run_stage(node, UINT_MAX);
-	/* A save is complete only when it is published. */
-	if (rc < 0 || node->kind == SPW_NODE_SAVE)
-		return rc;
-	rc = spw_stage_finish(node);
-	return rc != SPW_OK ? rc : spw_tidy_unneeded(node->job);
+	return rc;
 }
 
-static int count_stage(spw_dataset *node, void *unused)
+/* Visits a dataset after its parents. Ends the walk if that has outdated stages which it passed. */
+static int complete(spw_dataset *dataset, void *argument)
 {
-	node->job->progress.stages += node->stage != NULL && !spw_node_is_stored(node);
+	bool *outdated_others = argument;
+	int rc;
+
+	if (spw_is_complete(dataset))
+		return SPW_OK;
+	rc = open_parents(dataset);
+	if (rc < 0 || dataset->stage == NULL)
+		return rc;
+	rc = spw_gc_orphans(dataset->job);
+	if (rc == SPW_OK)
+		rc = run_stage(dataset);
+	/* A save is complete only when it is published. */
+	if (rc < 0 || dataset->kind == SPW_DATASET_SAVE)
+		return rc;
+	rc = spw_stage_finish(dataset, outdated_others);
+	if (rc < 0)
+		return rc;
+	return *outdated_others ? SPW_DONE : spw_gc_unneeded(dataset->job);
+}
+
+static int count_stage(spw_dataset *dataset, void *unused)
+{
+	dataset->job->progress.stages += dataset->stage != NULL && !spw_is_complete(dataset);
 	return SPW_OK;
 }
 
-static int complete_lineage(spw_dataset *node)
+static int complete_lineage(spw_dataset *dataset)
+{
+	bool outdated_others;
+	struct spw_walk counting = { .visit = count_stage, .ends_at_complete = true };
+	struct spw_walk running = { .visit = complete,
+				    .argument = &outdated_others,
+				    .ends_at_complete = true };
+	int rc;
+
+	do {
+		outdated_others = false;
+		dataset->job->progress = (struct spw_progress){ .stages = 0 };
+		rc = spw_walk(dataset, counting);
+		if (rc == SPW_OK)
+			rc = spw_walk(dataset, running);
+	} while (outdated_others);
+	return rc;
+}
+
+static int run(spw_dataset *dataset, bool is_damaged)
 {
 	int rc;
 
-	node->job->progress = (struct spw_progress){ .stages = 0 };
-	rc = spw_walk(node, (struct spw_walk){ .visit = count_stage, .ends_at_stored = true });
+	/* The stage of an open iterator may have no hold left, so the run claims it. */
+	dataset->liveness.claims++;
+	spw_liveness_update(dataset);
+	do {
+		rc = is_damaged ? spw_repair_begin(dataset->job) : SPW_OK;
+		if (rc < 0)
+			break;
+		rc = complete_lineage(dataset);
+		is_damaged = rc == SPW_ECORRUPT;
+	} while (is_damaged);
 	if (rc < 0)
-		return rc;
-	return spw_walk(node, (struct spw_walk){ .visit = complete, .ends_at_stored = true });
+		spw_messages_deliver_all(dataset->job);
+	dataset->liveness.claims--;
+	spw_liveness_update(dataset);
+	return rc;
 }
 
-int spw_recover(spw_dataset *node, int rc)
+int spw_run(spw_dataset *dataset)
 {
-	/* The action's own claim: an iterator's store may have no hold left. */
-	node->claims++;
-	spw_node_review(node);
-	do {
-		if (rc == SPW_ECORRUPT && (rc = spw_repair_begin(node->job)) < 0)
-			break;
-		rc = complete_lineage(node);
-	} while (rc == SPW_ECORRUPT || rc == SPW_DONE);
-	node->claims--;
-	spw_node_review(node);
+	return run(dataset, false);
+}
+
+int spw_run_after_damage(spw_dataset *dataset)
+{
+	spw_job *job = dataset->job;
+	int rc;
+
+	/* An iterator reads after its action has ended, so the workers need these again. */
+	rc = spw_workforce_engage(job);
+	if (rc == SPW_OK)
+		rc = run(dataset, true);
+	spw_workforce_dismiss(job);
 	return rc;
 }

@@ -1,26 +1,22 @@
 /*
- * engine/schedule/driver.h - actions: from a stage back to what it lacks, and forward again.
+ * engine/schedule/driver.h - completing a stage, and first all the stages that it lacks.
  *
- * An action calls spw_action_begin(), then spw_recover(), then spw_action_end().
+ * Stages run one at a time, parents first. For each the driver makes a plan, has surplus runs
+ * merged (merge_pass.h), runs the plan as a phase (phase.h) and commits the stage as complete.
+ *
+ * Invariant: whenever the driver tries something again, something has changed for the better.
+ * A damaged piece has been dropped, an archive will be decoded first, or there are fewer workers.
  */
 #ifndef SPW_ENGINE_SCHEDULE_DRIVER_H
 #define SPW_ENGINE_SCHEDULE_DRIVER_H
 
 #include "engine/graph/stage.h"
 
-/* Lists the inputs and stamps the nodes. `output` names the work directory, or is NULL. */
-int spw_prepare(spw_dataset *node, const char *output, bool needs_directory);
-
-/* The same, and finds what earlier starts have done. */
-int spw_action_begin(spw_dataset *node, const char *output);
-
-/*
- * Completes the stage, rebuilding whatever turns out damaged. With `rc` at SPW_ECORRUPT
- * it starts by repairing the segment that the job's error names.
+/* Rebuilds whatever turns out to be damaged on the way. A save is left for its caller to publish.
  */
-int spw_recover(spw_dataset *node, int rc);
+int spw_run(spw_dataset *dataset);
 
-/* Drops the hold on the node, and adds its counters to the job's. Returns `rc` or a failure. */
-int spw_action_end(spw_dataset *node, int rc);
+/* The same for a stage whose reader has met the damaged segment that the job's error names. */
+int spw_run_after_damage(spw_dataset *dataset);
 
 #endif

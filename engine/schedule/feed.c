@@ -1,5 +1,7 @@
 #include "engine/schedule/feed.h"
 
+#include "engine/executor/executor.h"
+#include "engine/report/monitor.h"
 #include "formats/files/copies.h"
 #include "formats/files/decoder.h"
 
@@ -11,6 +13,7 @@
 #define MEMORY_FRACTION 8
 
 struct spw_feed {
+	struct spw_env *env;
 	struct spw_input *input;
 	struct spw_input_file *file;
 	struct spw_decoder decoder;
@@ -32,8 +35,8 @@ static int watch(void *argument, double fraction)
 	progress->seconds = spw_now() - decoding->started;
 	progress->seconds_left = fraction > 0 ? progress->seconds * (1 - fraction) / fraction : -1;
 	progress->bytes_per_second = 0;
-	spw_job_report_progress(decoding->job);
-	return spw_job_check_cancel(decoding->job, &decoding->job->env);
+	spw_monitor_tell_progress(decoding->job);
+	return spw_job_check_cancel(decoding->job);
 }
 
 static int decode_all(spw_job *job, struct spw_input *input)
@@ -50,21 +53,21 @@ static struct spw_input_file *last_file(const struct spw_input *input)
 	return &spw_input_files(input)[spw_input_count(input) - 1];
 }
 
-/* Only text in lines or words can be read without knowing where it ends. */
-static bool can_start_early(const struct spw_plan *plan)
+static bool can_start_early(const struct spw_planner *planner)
 {
-	const struct spw_leg *leg = spw_plan_leg(plan, 0);
-	const spw_dataset *source = leg->source;
-	const struct spw_input *input = &source->files;
+	const spw_job *job = planner->dataset->job;
+	const struct spw_leg *leg = spw_plan_leg(&planner->plan, 0);
+	const struct spw_input *input;
 
 	/* Other hosts cannot be trusted to see a file grow. */
-	if (spw_settings_use_cluster(&plan->node->job->settings))
+	if (job->backend->is_remote || job->settings.workers == 0)
 		return false;
-	if (plan->node->job->settings.workers == 0 || spw_plan_leg_count(plan) > 1 ||
-	    leg->by_partition || leg->slicing != SPW_SLICE_ANYWHERE)
+	if (spw_plan_leg_count(&planner->plan) > 1 || leg->by_partition ||
+	    leg->slicing != SPW_SLICE_ANYWHERE)
 		return false;
-	if (source->kind != SPW_NODE_TEXT || source->numbers[0] == SPW_WHOLE_FILES)
+	if (leg->source == NULL || !leg->source->is_sequential)
 		return false;
+	input = &leg->source->files;
 	return !input->decode_first && spw_copies_wanted(input) == 1 &&
 	       last_file(input)->copy.state == SPW_COPY_WANTED;
 }
@@ -75,6 +78,7 @@ static void note(struct spw_feed *feed, enum spw_copy_state state)
 	spw_input_lay_out(feed->input, spw_input_count(feed->input) - 1);
 }
 
+/* SPW_DONE at the end of the archive. */
 static int decode_some(struct spw_feed *feed, uint64_t size)
 {
 	struct spw_decoder *decoder = &feed->decoder;
@@ -98,16 +102,16 @@ static int decode_some(struct spw_feed *feed, uint64_t size)
 }
 
 /* SPW_DONE if the archive is better decoded first, or already is. */
-static int start_early(struct spw_plan *plan, struct spw_input *input)
+static int start_early(struct spw_feed **result, spw_job *job, struct spw_input *input)
 {
-	spw_job *job = plan->node->job;
 	struct spw_feed *feed = spw_new(&job->env, sizeof(*feed));
 	struct spw_unpacker *unpacker;
 	int rc;
 
-	plan->feed = feed;
+	*result = feed;
 	if (feed == NULL)
 		return SPW_EMEMORY;
+	feed->env = &job->env;
 	feed->input = input;
 	feed->file = last_file(input);
 	rc = spw_decoder_open(&feed->decoder, &job->env, input, spw_job_fresh_id(job));
@@ -125,20 +129,26 @@ static int start_early(struct spw_plan *plan, struct spw_input *input)
 	return spw_unpacker_reserve(unpacker);
 }
 
-int spw_feed_open(struct spw_plan *plan)
+int spw_feed_open(struct spw_feed **feed, const struct spw_planner *planner)
 {
-	int rc = can_start_early(plan) ? start_early(plan, &spw_plan_leg(plan, 0)->source->files)
-				       : SPW_DONE;
+	const struct spw_plan *plan = &planner->plan;
+	spw_job *job = planner->dataset->job;
+	int rc = SPW_OK;
 
-	if (rc != SPW_DONE)
-		return rc;
-	(void)spw_feed_close(plan);
-	rc = SPW_OK;
+	*feed = NULL;
+	if (can_start_early(planner)) {
+		rc = start_early(feed, job, &spw_plan_leg(plan, 0)->source->files);
+		if (rc != SPW_DONE)
+			return rc;
+		spw_feed_free(*feed);
+		*feed = NULL;
+		rc = SPW_OK;
+	}
 	for (size_t i = 0; i < spw_plan_leg_count(plan) && rc == SPW_OK; i++) {
-		struct spw_input *input = &spw_plan_leg(plan, i)->source->files;
+		struct spw_source *source = spw_plan_leg(plan, i)->source;
 
-		if (spw_copies_wanted(input) > 0)
-			rc = decode_all(plan->node->job, input);
+		if (source != NULL && spw_copies_wanted(&source->files) > 0)
+			rc = decode_all(job, &source->files);
 	}
 	return rc;
 }
@@ -153,16 +163,13 @@ static uint64_t guess_size(const struct spw_feed *feed)
 	return decoder->copy_size + (uint64_t)(left * expansion) + 1;
 }
 
-int spw_feed_step(struct spw_plan *plan, struct spw_backlog *backlog)
+int spw_feed_step(struct spw_feed *feed, struct spw_plan *plan, struct spw_backlog *backlog)
 {
-	struct spw_feed *feed = plan->feed;
 	uint64_t decoded;
-	int rc;
+	int rc = decode_some(feed, STEP_SIZE);
 
-	if (feed == NULL || feed->file->copy.state == SPW_COPY_MADE)
-		return SPW_DONE;
-	rc = decode_some(feed, STEP_SIZE);
 	feed->starved = rc == SPW_EMEMORY;
+	feed->input->decode_first = feed->starved;
 	if (rc < 0)
 		return rc;
 	if (rc == SPW_DONE) {
@@ -177,20 +184,22 @@ int spw_feed_step(struct spw_plan *plan, struct spw_backlog *backlog)
 	return SPW_OK;
 }
 
-bool spw_feed_close(struct spw_plan *plan)
+bool spw_feed_has_more(const struct spw_feed *feed)
 {
-	struct spw_env *env = &plan->node->job->env;
-	struct spw_feed *feed = plan->feed;
-	bool starved;
+	return feed != NULL && feed->file->copy.state == SPW_COPY_GROWING;
+}
 
+bool spw_feed_starved(const struct spw_feed *feed)
+{
+	return feed != NULL && feed->starved;
+}
+
+void spw_feed_free(struct spw_feed *feed)
+{
 	if (feed == NULL)
-		return false;
-	starved = feed->starved;
-	feed->input->decode_first = starved;
+		return;
 	spw_decoder_release(&feed->decoder);
 	if (feed->file->copy.state == SPW_COPY_GROWING)
-		spw_copy_drop(env, feed->file);
-	spw_delete(env, feed);
-	plan->feed = NULL;
-	return starved;
+		spw_copy_drop(feed->env, feed->file);
+	spw_delete(feed->env, feed);
 }

@@ -35,7 +35,7 @@ static bool is_listed(void *argument, uint64_t id)
 	       bsearch(&id, ids->data, SPW_LENGTH(*ids, uint64_t), sizeof(id), compare_ids) != NULL;
 }
 
-int spw_tidy_directory(spw_job *job)
+int spw_gc_directory(spw_job *job)
 {
 	struct census census = { .job = job };
 	int rc = spw_stage_list_ids(job, NULL, &census.ids);
@@ -51,31 +51,19 @@ int spw_tidy_directory(spw_job *job)
 	return rc;
 }
 
-void spw_tell_of_change(spw_job *job, bool streamed)
-{
-	if (job->told_of_change)
-		return;
-	job->told_of_change = true;
-	if (streamed)
-		spw_job_notice(job, "a job that reads a pipe cannot resume; starting over");
-	else
-		spw_job_notice(job, "the input, options or code changed since the last start; "
-				    "redoing the work that depends on them");
-}
-
-/* A stage of a later action may yet be asked for. */
+/* A stage that ran in a later action than the current one is kept: the program may yet make it. */
 static int list_orphan(void *argument, struct spw_digest shape,
 		       const struct spw_stage_header *header)
 {
 	struct census *census = argument;
 
-	if (header->action > census->job->actions || spw_shape_is_known(census->job, shape) ||
+	if (header->action > census->job->start.actions || spw_shape_is_known(census->job, shape) ||
 	    spw_shape_is_known(census->job, spw_merge_shape(shape)))
 		return SPW_OK;
 	return spw_buffer_append(&census->job->env, &census->orphans, &shape, sizeof(shape));
 }
 
-int spw_tidy_staged(spw_job *job, struct spw_digest shape)
+int spw_gc_staged(spw_job *job, struct spw_digest shape)
 {
 	char staged[PATH_MAX];
 
@@ -92,36 +80,37 @@ static int drop_orphan(spw_job *job, struct spw_digest shape)
 	if (rc == SPW_OK)
 		spw_forget_stage(job, shape);
 	rc = spw_commit_and_delete(job, &ids, rc);
-	return rc < 0 ? rc : spw_tidy_staged(job, shape);
+	return rc < 0 ? rc : spw_gc_staged(job, shape);
 }
 
-int spw_tidy_orphans(spw_job *job)
+int spw_gc_orphans(spw_job *job)
 {
 	struct census census = { .job = job };
 	int rc;
 
-	if (job->orphans_dropped)
+	if (job->start.orphans_dropped)
 		return SPW_OK;
-	job->orphans_dropped = true;
+	job->start.orphans_dropped = true;
 	rc = spw_headers_scan(job, list_orphan, &census);
 	for (size_t i = 0; i < SPW_LENGTH(census.orphans, struct spw_digest) && rc >= 0; i++) {
-		spw_tell_of_change(job, false);
+		spw_job_tell_of_change(job, false);
 		rc = drop_orphan(job, SPW_ITEMS(census.orphans, struct spw_digest)[i]);
 	}
 	spw_buffer_release(&job->env, &census.orphans);
 	return rc < 0 ? rc : SPW_OK;
 }
 
-int spw_tidy_unneeded(spw_job *job)
+int spw_gc_unneeded(spw_job *job)
 {
-	spw_dataset *node;
+	spw_dataset *dataset;
 	int rc = SPW_OK;
 
-	while (rc == SPW_OK && (node = spw_take_unneeded(job)) != NULL) {
-		spw_copies_drop(&job->env, &node->files);
-		if (node->stage != NULL && node->kind != SPW_NODE_SAVE &&
-		    node->stage->header.state != SPW_STAGE_ABSENT)
-			rc = spw_stage_discard(node);
+	while (rc == SPW_OK && (dataset = spw_take_unneeded(job)) != NULL) {
+		if (dataset->kind == SPW_DATASET_SOURCE)
+			spw_copies_drop(&job->env, &dataset->source.data.files);
+		if (dataset->stage != NULL && dataset->kind != SPW_DATASET_SAVE &&
+		    dataset->stage->header.state != SPW_STAGE_ABSENT)
+			rc = spw_stage_discard(dataset);
 	}
 	return rc;
 }

@@ -1,41 +1,46 @@
 #include "engine/schedule/merge_pass.h"
 
 #include "engine/executor/worker.h"
+#include "engine/schedule/messages.h"
 #include "engine/schedule/phase.h"
+#include "engine/schedule/workforce.h"
 #include "spill/merge.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
 
-/* For the socket, the output, the directory, an index page, and a function's own. */
+/* The descriptors that a task needs besides runs: for the socket, the output, the directory, an
+ * index page, and a function's own files. */
 #define OTHER_FILES 8
 
 /* Narrower merges cost more in passes than their workers save. */
 #define LEAST_FAN_IN 5
 
+/* What one task can spend on reading runs. */
 struct limits {
 	size_t files;
 	size_t reading; /* memory for merges beside a stage's other work */
 };
 
-/* Runs, as a part of a stage's list. */
+/* Consecutive runs of a stage. */
 struct window {
 	struct spw_run segments;
 	size_t runs;
 	uint64_t weight;
-	size_t cost;
+	size_t cost; /* the memory to merge them */
 };
 
-static size_t file_limit(const struct spw_plan *plan)
+static size_t file_limit(const spw_job *job)
 {
 	struct rlimit limit = { 0 };
 	size_t taken = OTHER_FILES;
 	size_t files;
 
 	(void)getrlimit(RLIMIT_NOFILE, &limit);
-	files = plan->node->job->settings.workers > 0 ? limit.rlim_max : limit.rlim_cur;
+	files = job->settings.workers > 0 ? limit.rlim_max : limit.rlim_cur;
 	files = spw_min(files, SPW_WORKER_FILES);
-	/* Descriptors are handed out from the bottom, so a long gap is the end of them. */
+	/* Counts those in use. They are handed out lowest first, so a long gap means that none
+	 * follows. */
 	for (size_t fd = 0, gap = 0; fd < files && gap < 64; fd++) {
 		bool open = fcntl((int)fd, F_GETFD) >= 0;
 
@@ -58,15 +63,17 @@ static struct window whole(struct spw_run list)
 	return all;
 }
 
-static struct spw_run leg_runs(const struct spw_leg *leg, size_t input)
+/* From the stages themselves: a merge makes the leg's own copy out of date. */
+static struct spw_run leg_runs(const struct spw_leg_origin *leg, size_t input)
 {
-	if (input >= leg->input_count)
+	if (leg->inputs[input] == NULL)
 		return (struct spw_run){ NULL, 0 };
-	return spw_stage_runs(spw_leg_input(leg, input));
+	return spw_stage_runs(leg->inputs[input]);
 }
 
-/* How many runs are in the way, and which input has the most. */
-static size_t surplus(const struct spw_leg *leg, const struct limits *limits, spw_dataset **fullest)
+/* How many runs too many the leg has. If any, `*fullest` is the input that has more. */
+static size_t surplus(const struct spw_leg_origin *leg, const struct limits *limits,
+		      spw_dataset **fullest)
 {
 	struct window first = whole(leg_runs(leg, 0));
 	struct window second = whole(leg_runs(leg, 1));
@@ -78,16 +85,17 @@ static size_t surplus(const struct spw_leg *leg, const struct limits *limits, sp
 		return 0;
 	if (cost > limits->reading)
 		excess = spw_max(excess, spw_fraction(runs, cost - limits->reading, cost) + 1);
-	*fullest = spw_leg_input(leg, second.runs > first.runs);
+	*fullest = leg->inputs[second.runs > first.runs];
 	return excess;
 }
 
+/* The bytes to rewrite for each run that a merge gets rid of. */
 static double price(const struct window *window)
 {
 	return (double)window->weight / (double)(window->runs - 1);
 }
 
-/* Of up to `most` runs that one merge can open: the least weight for each run that goes. */
+/* The window with the lowest price, among those of up to `most` runs that fit in `memory`. */
 static struct window cheapest(struct spw_run list, size_t most, size_t memory)
 {
 	struct window window = { .segments = { list.segments, 0 } };
@@ -112,6 +120,7 @@ static struct window cheapest(struct spw_run list, size_t most, size_t memory)
 	return best;
 }
 
+/* In one commit, puts the merge's run in the place of the old ones. All become a single piece. */
 static int replace_runs(spw_dataset *shuffle, struct spw_run old, const spw_dataset *merge)
 {
 	spw_job *job = shuffle->job;
@@ -133,8 +142,8 @@ static int replace_runs(spw_dataset *shuffle, struct spw_run old, const spw_data
 	if (rc == SPW_OK) {
 		piece.segments = spw_buffer_slice(&list);
 		shuffle->stage->header.merged = true;
-		spw_forget_stage(job, merge->shape);
-		spw_forget_pieces(job, shuffle->shape);
+		spw_forget_stage(job, merge->identity.shape);
+		spw_forget_pieces(job, shuffle->identity.shape);
 		spw_stage_put_piece(shuffle, &piece);
 		spw_stage_put_header(shuffle);
 		spw_stage_close(shuffle);
@@ -144,30 +153,33 @@ static int replace_runs(spw_dataset *shuffle, struct spw_run old, const spw_data
 	return rc < 0 ? rc : spw_stage_open(shuffle);
 }
 
+/* The merge is a stage of its own, outside the graph, so it resumes after a crash like any other.
+ */
 static int merge_runs(spw_dataset *shuffle, struct spw_run runs, struct spw_shares shares,
-		      double from, double to)
+		      struct spw_stretch stretch)
 {
 	struct spw_stage stage = { 0 };
-	spw_dataset merge = { .kind = SPW_NODE_SORTED,
+	spw_dataset merge = { .kind = SPW_DATASET_SORTED,
 			      .inputs = { shuffle },
 			      .job = shuffle->job,
-			      .shape = spw_merge_shape(shuffle->shape),
-			      .stamp = shuffle->stamp,
-			      .streamed = shuffle->streamed,
+			      .identity = { .shape = spw_merge_shape(shuffle->identity.shape),
+					    .stamp = shuffle->identity.stamp,
+					    .streamed = shuffle->identity.streamed },
 			      .stage = &stage };
-	struct spw_plan plan;
-	int rc = spw_plan_merge(&plan, &merge, runs);
+	struct spw_planner planner;
+	int rc = spw_planner_trace_merge(&planner, &merge, runs);
 
-	plan.shares = shares;
+	planner.plan.shares = shares;
 	if (rc == SPW_OK)
 		rc = spw_stage_load(&merge);
 	if (rc == SPW_OK)
-		rc = spw_phase_run(&plan, from, to);
+		rc = spw_phase_run(&planner, NULL, stretch);
 	if (rc == SPW_OK)
 		rc = spw_stage_open(&merge);
 	if (rc == SPW_OK)
 		rc = replace_runs(shuffle, runs, &merge);
-	spw_plan_release(&plan);
+	spw_planner_release(&planner);
+	spw_messages_deliver(&merge);
 	spw_stage_release(&merge);
 	return rc;
 }
@@ -187,58 +199,54 @@ static int widen_shares(spw_job *job, struct spw_run list, struct spw_shares *sh
 	int rc = SPW_OK;
 
 	while (rc == SPW_OK && shares->local > 1 && merging_memory(shares) < wanted)
-		rc = spw_shares_divide(job, shares->local / 2, shares);
+		rc = spw_workforce_divide(job, shares->local / 2, shares);
 	return rc;
 }
 
-static int compact_leg(const struct spw_plan *plan, const struct spw_leg *leg,
-		       const struct limits *limits)
+static int merge_leg(const struct spw_planner *planner, const struct spw_leg_origin *leg,
+		     bool *merged)
 {
-	spw_job *job = plan->node->job;
+	spw_job *job = planner->dataset->job;
+	struct limits limits = { file_limit(job), spw_share_allowance(planner->plan.shares.each) };
 	spw_dataset *shuffle = NULL;
-	size_t at_first = surplus(leg, limits, &shuffle);
+	size_t at_first = surplus(leg, &limits, &shuffle);
 	uint64_t weight = whole(leg_runs(leg, 0)).weight + whole(leg_runs(leg, 1)).weight;
-	uint64_t merged = 0;
-	int rc = SPW_DONE;
+	uint64_t rewritten = 0;
+	int rc = SPW_OK;
 
 	job->progress.activity = "merge";
 	job->progress.seconds = 0;
-	for (size_t excess; rc >= 0 && (excess = surplus(leg, limits, &shuffle)) > 0;) {
-		struct spw_shares shares = plan->shares;
-		double from = 1 - (double)spw_min(excess, at_first) / (double)at_first;
+	for (size_t excess; rc == SPW_OK && (excess = surplus(leg, &limits, &shuffle)) > 0;) {
+		struct spw_shares shares = planner->plan.shares;
+		struct spw_stretch stretch;
 		struct window window;
-		double to;
 
 		rc = widen_shares(job, spw_stage_runs(shuffle), &shares);
 		if (rc < 0)
 			break;
-		window = cheapest(spw_stage_runs(shuffle), spw_min(excess + 1, limits->files),
+		window = cheapest(spw_stage_runs(shuffle), spw_min(excess + 1, limits.files),
 				  merging_memory(&shares));
-		to = from + (double)(window.runs - 1) / (double)at_first;
-		merged += window.weight;
-		rc = merge_runs(shuffle, window.segments, shares, from, to < 1 ? to : 1);
+		stretch.from = 1 - (double)spw_min(excess, at_first) / (double)at_first;
+		stretch.to = stretch.from + (double)(window.runs - 1) / (double)at_first;
+		if (stretch.to > 1)
+			stretch.to = 1;
+		rewritten += window.weight;
+		*merged = true;
+		rc = merge_runs(shuffle, window.segments, shares, stretch);
 	}
-	if (merged > 0)
-		job->stats[SPW_STAT_MERGE_PASSES] += (int64_t)((merged + weight - 1) / weight);
+	if (rewritten > 0)
+		job->stats[SPW_STAT_MERGE_PASSES] += (int64_t)((rewritten + weight - 1) / weight);
 	return rc;
 }
 
-int spw_compact(const struct spw_plan *plan)
+int spw_merge_surplus(const struct spw_planner *planner, bool *merged)
 {
-	struct limits limits = { .reading = spw_share_allowance(plan->shares.each) };
-	int outcome = SPW_DONE;
+	int rc = SPW_OK;
 
-	for (size_t i = 0; i < spw_plan_leg_count(plan); i++) {
-		int rc;
-
-		if (spw_plan_leg(plan, i)->input_count == 0)
-			continue;
-		limits.files = file_limit(plan);
-		rc = compact_leg(plan, spw_plan_leg(plan, i), &limits);
-		if (rc < 0)
-			return rc;
-		if (rc == SPW_OK)
-			outcome = SPW_OK;
+	*merged = false;
+	for (size_t i = 0; i < spw_plan_leg_count(&planner->plan) && rc == SPW_OK; i++) {
+		if (spw_plan_leg(&planner->plan, i)->sorted_inputs > 0)
+			rc = merge_leg(planner, spw_planner_origin(planner, i), merged);
 	}
-	return outcome;
+	return rc;
 }

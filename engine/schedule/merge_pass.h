@@ -8,9 +8,9 @@
 #ifndef SPW_ENGINE_SCHEDULE_MERGE_PASS_H
 #define SPW_ENGINE_SCHEDULE_MERGE_PASS_H
 
-#include "engine/plan/plan.h"
+#include "engine/plan/planner.h"
 
-/* Afterwards the plan's legs are out of date if it returns SPW_OK; SPW_DONE if all fit as it is. */
-int spw_compact(const struct spw_plan *plan);
+/* If it has `*merged` any, the plan's legs are out of date, and the caller must plan again. */
+int spw_merge_surplus(const struct spw_planner *planner, bool *merged);
 
 #endif

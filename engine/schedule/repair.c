@@ -6,7 +6,7 @@
 #define FRESH_DAMAGE_LIMIT 16
 
 struct damage {
-	spw_dataset *node;
+	spw_dataset *dataset;
 	uint64_t segment;
 	bool found;
 	struct spw_buffer ids;
@@ -21,21 +21,23 @@ static int find_damage(void *argument, const struct spw_piece *piece)
 	return SPW_OK;
 }
 
-/* Files seldom go missing alone, and finding each by failing on it would be slow. */
+/* Also drops the pieces whose files are missing or short: finding each by a failure would be slow.
+ */
 static int forget_if_damaged(void *argument, const struct spw_piece *piece)
 {
 	struct damage *damage = argument;
-	spw_job *job = damage->node->job;
+	spw_job *job = damage->dataset->job;
 
 	for (size_t i = 0; i < spw_piece_segment_count(piece); i++) {
 		struct spw_segment segment = spw_piece_segment(piece, i);
-		struct stat status;
+		struct spw_path_status status;
 
 		if (segment.id != damage->segment &&
-		    stat(spw_segment_path(&job->env, segment.id).text, &status) == 0 &&
-		    (uint64_t)status.st_size == spw_segment_file_size(&segment))
+		    spw_try_examine(&job->env, spw_segment_path(&job->env, segment.id).text,
+				    SPW_FOLLOW_LINKS, &status) == 0 &&
+		    status.size == spw_segment_file_size(&segment))
 			continue;
-		spw_stage_forget_piece(damage->node, piece->header.start);
+		spw_stage_forget_piece(damage->dataset, piece->header.start);
 		return spw_piece_list_ids(job, piece, &damage->ids);
 	}
 	return SPW_OK;
@@ -43,45 +45,47 @@ static int forget_if_damaged(void *argument, const struct spw_piece *piece)
 
 static int reopen(struct damage *damage)
 {
-	spw_dataset *node = damage->node;
-	struct spw_stage_header *header = &node->stage->header;
+	spw_dataset *dataset = damage->dataset;
+	struct spw_stage_header *header = &dataset->stage->header;
 	int rc;
 
 	header->history.damaged = true;
+	/* A merge pass has mixed the tasks' records, so no single piece can be made again. */
 	if (header->merged)
-		return spw_stage_discard(node);
+		return spw_stage_discard(dataset);
 	/* The new piece may hold other records, so what has read the old one must start over. */
-	header->epoch = spw_job_fresh_id(node->job);
+	header->epoch = spw_job_fresh_id(dataset->job);
 	header->state = SPW_STAGE_PARTIAL;
-	spw_stage_close(node);
-	spw_stage_put_header(node);
-	rc = spw_pieces_scan(node->job, &node->shape, forget_if_damaged, damage);
-	return spw_commit_and_delete(node->job, &damage->ids, rc);
+	spw_stage_close(dataset);
+	spw_stage_put_header(dataset);
+	rc = spw_pieces_scan(dataset->job, &dataset->identity.shape, forget_if_damaged, damage);
+	return spw_commit_and_delete(dataset->job, &damage->ids, rc);
 }
 
 int spw_repair_begin(spw_job *job)
 {
 	struct damage damage = { .segment = job->env.error.segment };
-	bool fresh =
-		damage.segment - job->first_segment <= spw_job_fresh_id(job) - job->first_segment;
 	int rc = SPW_OK;
 
 	if (damage.segment == 0)
 		return SPW_ECORRUPT;
-	if (fresh && ++job->fresh_damage > FRESH_DAMAGE_LIMIT) {
+	if (spw_job_made_id(job, damage.segment) &&
+	    ++job->start.fresh_damage > FRESH_DAMAGE_LIMIT) {
 		spw_error_advise(&job->env.error, "so were %d others: check the disk",
 				 FRESH_DAMAGE_LIMIT);
 		return SPW_ECORRUPT;
 	}
 	spw_job_notice(job, "%s; rebuilding it", job->env.error.message);
-	for (damage.node = job->oldest; damage.node != NULL; damage.node = damage.node->newer) {
-		if (spw_node_is_stored(damage.node))
-			rc = spw_pieces_scan(job, &damage.node->shape, find_damage, &damage);
+	for (damage.dataset = job->graph.oldest; damage.dataset != NULL;
+	     damage.dataset = damage.dataset->newer) {
+		if (spw_is_complete(damage.dataset))
+			rc = spw_pieces_scan(job, &damage.dataset->identity.shape, find_damage,
+					     &damage);
 		if (rc < 0)
 			return rc;
 		if (damage.found) {
 			rc = reopen(&damage);
-			spw_node_review(damage.node);
+			spw_liveness_update(damage.dataset);
 			return rc;
 		}
 	}
@@ -89,29 +93,30 @@ int spw_repair_begin(spw_job *job)
 	return SPW_OK;
 }
 
-void spw_trace_ancestry(spw_dataset *node)
+void spw_trace_ancestry(spw_dataset *dataset)
 {
 	const spw_dataset *parent;
 
-	node->ancestry = (struct spw_digest){ 0 };
-	for (size_t i = 0; (parent = spw_node_parent(node, i)) != NULL; i++) {
-		spw_digest_add(&node->ancestry, &parent->ancestry, sizeof(parent->ancestry));
+	dataset->identity.ancestry = (struct spw_digest){ 0 };
+	for (size_t i = 0; (parent = spw_dataset_parent(dataset, i)) != NULL; i++) {
+		spw_digest_add(&dataset->identity.ancestry, &parent->identity.ancestry,
+			       sizeof(parent->identity.ancestry));
 		if (parent->stage != NULL)
-			spw_digest_add_number(&node->ancestry,
+			spw_digest_add_number(&dataset->identity.ancestry,
 					      parent->stage->header.history.generation);
 	}
 }
 
-/* Those that are not loaded yet will find out when they are. */
+/* A dataset that is not loaded yet will find that it is outdated when it is loaded. */
 static void outdate_descendants(const spw_dataset *repaired)
 {
-	for (spw_dataset *node = repaired->newer; node != NULL; node = node->newer) {
-		if (!(node->passes & SPW_PASS_LOADED))
+	for (spw_dataset *dataset = repaired->newer; dataset != NULL; dataset = dataset->newer) {
+		if (!(dataset->passes & SPW_PASS_LOADED))
 			continue;
-		spw_trace_ancestry(node);
-		if (node->stage != NULL && spw_stage_outdated(node)) {
-			node->stage->stale = true;
-			spw_node_review(node);
+		spw_trace_ancestry(dataset);
+		if (dataset->stage != NULL && spw_stage_outdated(dataset)) {
+			dataset->stage->stale = true;
+			spw_liveness_update(dataset);
 		}
 	}
 }
@@ -122,16 +127,16 @@ static int append_fingerprint(void *fingerprint, const struct spw_piece *piece)
 	return SPW_OK;
 }
 
-int spw_stage_finish(spw_dataset *node)
+int spw_stage_finish(spw_dataset *dataset, bool *outdated_others)
 {
-	struct spw_stage_header *header = &node->stage->header;
+	struct spw_stage_header *header = &dataset->stage->header;
 	struct spw_stage_history *history = &header->history;
 	const struct spw_stage_header before = *header;
 	struct spw_fingerprint made = { 0 };
 	bool same;
-	int rc = header->fingerprinted
-			 ? spw_pieces_scan(node->job, &node->shape, append_fingerprint, &made)
-			 : SPW_OK;
+	int rc = header->fingerprinted ? spw_pieces_scan(dataset->job, &dataset->identity.shape,
+							 append_fingerprint, &made)
+				       : SPW_OK;
 
 	if (rc < 0)
 		return rc;
@@ -145,13 +150,13 @@ int spw_stage_finish(spw_dataset *node)
 		.has_fingerprint = header->fingerprinted,
 	};
 	header->state = SPW_STAGE_COMPLETE;
-	spw_stage_put_header(node);
-	rc = spw_db_commit(node->job->db);
+	spw_stage_put_header(dataset);
+	rc = spw_db_commit(dataset->job->db);
 	if (rc < 0)
 		*header = before;
-	spw_node_review(node);
-	if (history->generation == before.history.generation)
-		return rc;
-	outdate_descendants(node);
-	return SPW_DONE;
+	spw_liveness_update(dataset);
+	*outdated_others = history->generation != before.history.generation;
+	if (*outdated_others)
+		outdate_descendants(dataset);
+	return rc;
 }

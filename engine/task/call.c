@@ -1,15 +1,16 @@
 #include "engine/task/call.h"
 
-#include "engine/checkpoint/scratch.h"
-#include "engine/task/partitioner.h"
+#include "engine/plan/keys.h"
 
 #define ARENA_SIZE (64 * SPW_KIB)
 
 int spw_call_forward(spw_call *call, struct spw_record *records, size_t count)
 {
-	if (call->failure == SPW_OK && !call->satisfied)
-		call->satisfied = spw_call_note(call, spw_sink_push(call->sink.next, records,
-								    count)) == SPW_DONE;
+	if (call->failure == SPW_OK && !call->satisfied) {
+		int rc = spw_call_note(call, spw_sink_push(call->sink.next, records, count));
+
+		call->satisfied = rc == SPW_DONE;
+	}
 	if (call->failure < 0)
 		return call->failure;
 	return call->satisfied ? SPW_DONE : SPW_OK;
@@ -27,14 +28,15 @@ int spw_call_drain(spw_call *call)
 int spw_call_settle(spw_call *call, int rc)
 {
 	struct spw_error *error = &call->sink.env->error;
-	const spw_dataset *node = call->node;
+	const struct spw_function *function = &call->function;
 
 	if (call->failure < 0)
 		return call->failure;
 	if (rc == SPW_OK || (rc < 0 && rc == error->code))
 		return spw_call_note(call, rc);
-	if (rc == SPW_DONE && node->operation != NULL &&
-	    (call->satisfied || node->slicing == SPW_SLICE_NEVER || node->operation->may_stop)) {
+	if (rc == SPW_DONE && function->operation != NULL &&
+	    (call->satisfied || function->slicing == SPW_SLICE_NEVER ||
+	     function->operation->may_stop)) {
 		call->stopped = true;
 		return SPW_DONE;
 	}
@@ -168,7 +170,7 @@ static int call_push(struct spw_sink *sink, struct spw_record *records, size_t c
 
 	if (call->stopped || call->satisfied)
 		return SPW_DONE;
-	rc = spw_call_settle(call, call->node->operation->push(call, records, count));
+	rc = spw_call_settle(call, call->function.operation->push(call, records, count));
 	call->where = NULL;
 	drained = rc < 0 ? rc : spw_call_drain(call);
 	return drained != SPW_OK ? drained : rc;
@@ -188,7 +190,7 @@ static int call_flush(struct spw_sink *sink)
 	spw_call *call = (spw_call *)sink;
 
 	call->where = NULL;
-	return run_hooks(call, call->node->operation->end, call->node->closure.end);
+	return run_hooks(call, call->function.operation->end, call->function.end);
 }
 
 static void call_release(struct spw_sink *sink)
@@ -196,11 +198,11 @@ static void call_release(struct spw_sink *sink)
 	spw_call *call = (spw_call *)sink;
 	struct spw_buffer *allocations;
 
-	if (call->begun && call->node->closure.release != NULL)
-		call->node->closure.release(call);
+	if (call->begun && call->function.release != NULL)
+		call->function.release(call);
 	/* What cannot be removed now goes with the work directory. */
 	if (call->scratch != NULL)
-		(void)spw_scratch_remove(sink->env, call->scratch);
+		(void)spw_try_remove_tree(sink->env, call->scratch);
 	spw_delete(sink->env, call->scratch);
 	while (call->iterators != NULL)
 		spw_iterator_free(call->iterators);
@@ -212,22 +214,31 @@ static void call_release(struct spw_sink *sink)
 	spw_buffer_release(sink->env, &call->total);
 	spw_buffer_release(sink->env, &call->arena);
 	spw_delete(sink->env, call->state);
-	spw_delete(sink->env, call->own);
+	spw_delete(sink->env, call->operator_state);
 }
 
 static const struct spw_sink_ops call_ops = { call_push, call_flush, call_release };
 
-static int call_init(spw_call *call, struct spw_task *task, const spw_dataset *node)
+static int call_init(spw_call *call, struct spw_task *task, const struct spw_function *function)
 {
 	call->task = task;
-	call->node = node;
-	call->config = node->closure.config;
-	call->state = spw_new(task->env, node->closure.state_size);
+	call->function = *function;
+	call->state = spw_new(task->env, function->state_size);
 	return call->state != NULL ? SPW_OK : (int)task->env->error.code;
 }
 
-struct spw_sink *spw_call_new(struct spw_sink *next, struct spw_task *task, const spw_dataset *node,
-			      uint32_t partition)
+static int prepare_operator(spw_call *call)
+{
+	struct spw_env *env = call->sink.env;
+
+	call->operator_state = spw_new(env, call->function.operation->state_size);
+	if (call->operator_state == NULL)
+		return (int)env->error.code;
+	return spw_buffer_reserve(env, &call->arena, ARENA_SIZE);
+}
+
+struct spw_sink *spw_call_new(struct spw_sink *next, struct spw_task *task,
+			      const struct spw_step *step)
 {
 	spw_call *call =
 		spw_sink_new(next, &call_ops, sizeof(*call) + SPW_BATCH * sizeof(*call->batch));
@@ -235,32 +246,40 @@ struct spw_sink *spw_call_new(struct spw_sink *next, struct spw_task *task, cons
 
 	if (call == NULL)
 		return NULL;
-	call->partition = partition;
-	rc = call_init(call, task, node);
-	if (rc == SPW_OK && (call->own = spw_new(task->env, node->operation->own_size)) == NULL)
-		rc = (int)task->env->error.code;
+	call->step = step;
+	call->partition = step->first_partition + task->span->partition;
+	rc = call_init(call, task, step->function);
 	if (rc == SPW_OK)
-		rc = spw_buffer_reserve(task->env, &call->arena, ARENA_SIZE);
+		rc = prepare_operator(call);
 	call->begun = rc == SPW_OK;
 	if (rc == SPW_OK)
-		rc = run_hooks(call, node->closure.begin, node->operation->begin);
+		rc = run_hooks(call, call->function.begin, call->function.operation->begin);
 	return spw_sink_ready(&call->sink, rc);
 }
 
-spw_call *spw_helper_call_new(struct spw_task *task, const spw_dataset *node, const void *config)
+spw_call *spw_helper_new(struct spw_task *task, const struct spw_function *function, size_t prefix)
 {
 	spw_call *call = spw_sink_new_last(task->env, &call_ops, sizeof(*call));
 
-	if (call == NULL || spw_sink_ready(&call->sink, call_init(call, task, node)) == NULL)
+	if (call == NULL || spw_sink_ready(&call->sink, call_init(call, task, function)) == NULL)
 		return NULL;
-	call->config = config;
+	call->prefix = prefix;
+	call->older = task->helpers;
+	task->helpers = call;
 	return call;
+}
+
+const struct spw_side *spw_call_side(const spw_call *call, size_t number)
+{
+	if (call->step == NULL || number >= call->step->side_count)
+		return NULL;
+	return spw_plan_side(call->task->plan, call->step->first_side + number);
 }
 
 int spw_call_combine(spw_call *call, struct spw_slice key, struct spw_accumulator *total,
 		     struct spw_slice value)
 {
-	spw_combine_fn *combine = (spw_combine_fn *)call->node->code;
+	spw_combine_fn *combine = (spw_combine_fn *)call->function.code;
 	int rc = combine(call, spw_skip(key, call->prefix), total, value);
 
 	if (SPW_UNLIKELY(key.size + total->size > call->sink.env->largest_record + call->prefix))

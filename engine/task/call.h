@@ -1,8 +1,12 @@
 /*
- * engine/task/call.h - an operator as a sink, and as the handle that its function gets.
+ * engine/task/call.h - one function at work in one task.
  *
- * Emitted records are copied into an arena and passed on a batch at a time. A failure
- * sticks to the call, so a function that ignores one still fails its task.
+ * A call is two things at once: a sink in the task's chain, and the handle that the user's code
+ * gets. Records that the code emits are copied into an arena, and passed on a batch at a time.
+ * A *helper* is the call of a combiner or a partition function. It is in no chain and cannot emit.
+ *
+ * Invariant: the first failure sticks to the call, so a function that ignores one still fails its
+ * task.
  */
 #ifndef SPW_ENGINE_TASK_CALL_H
 #define SPW_ENGINE_TASK_CALL_H
@@ -12,10 +16,10 @@
 struct spw_call {
 	struct spw_sink sink;
 	struct spw_task *task;
-	const spw_dataset *node;
-	const void *config;
-	void *state;
-	void *own; /* the operator's, as `state` is the function's */
+	struct spw_function function;
+	const struct spw_step *step; /* NULL for a helper */
+	void *state;                 /* the user's: see spw_state() */
+	void *operator_state;
 	uint32_t partition;
 	const void *where; /* in the record that the function was last given */
 
@@ -29,10 +33,10 @@ struct spw_call {
 	spw_iterator *iterators;
 	char *scratch; /* its directory, if it has asked for one */
 
-	/* A helper's. */
-	spw_call *older;
-	size_t prefix;
-	struct spw_buffer total;
+	/* For a helper. */
+	spw_call *older; /* in task->helpers */
+	size_t prefix;   /* bytes in front of each key, which the user's code must not see */
+	struct spw_buffer total; /* for spw_accumulator_set() */
 
 	struct spw_buffer arena;
 	size_t count;
@@ -40,13 +44,16 @@ struct spw_call {
 };
 
 /* Runs the `begin` hooks, so the sinks after it must be ready. */
-struct spw_sink *spw_call_new(struct spw_sink *next, struct spw_task *task, const spw_dataset *node,
-			      uint32_t partition);
+struct spw_sink *spw_call_new(struct spw_sink *next, struct spw_task *task,
+			      const struct spw_step *step);
 
-/* For a combiner or a partition function, which cannot emit. Freed as a sink. */
-spw_call *spw_helper_call_new(struct spw_task *task, const spw_dataset *node, const void *config);
+/* The task frees it. NULL means that the task's error is set. */
+spw_call *spw_helper_new(struct spw_task *task, const struct spw_function *function, size_t prefix);
 
-/* Calls the combiner of a helper's node. */
+/* One of the function's sides, or NULL if it has none with that number. */
+const struct spw_side *spw_call_side(const spw_call *call, size_t number);
+
+/* Calls the combiner of a helper. */
 spw_combine_fn spw_call_combine;
 
 /* Passes on what has been emitted. */

@@ -4,13 +4,13 @@
  * Whenever this side waits, it waits on all three pipes. So the command is never stuck
  * on a full pipe while the task is stuck on another.
  */
+#include "engine/os/process.h"
 #include "engine/os/spawn.h"
 #include "engine/task/call.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define INPUT_SIZE (64 * SPW_KIB)
@@ -28,7 +28,8 @@ struct spw_child {
 	double timeout;
 	bool ignore_status;
 
-	double silence; /* seconds, in waits that ran out: a suspended job does not time out */
+	double silence; /* the sum of the waits that ran out, so time spent suspended does not count
+			 */
 	struct spw_buffer input;
 	struct spw_buffer output; /* an unfinished line */
 	struct spw_buffer errors; /* the same */
@@ -193,7 +194,7 @@ static int bear_silence(spw_child *child, int milliseconds)
 static int exchange(spw_child *child, struct spw_slice *unsent, int milliseconds)
 {
 	struct pollfd polls[SPW_STANDARD_STREAMS];
-	int rc = spw_job_check_cancel(child->call->node->job, env_of(child));
+	int rc = spw_task_check_cancel(child->call->task);
 	int ready;
 
 	if (rc < 0)
@@ -259,18 +260,16 @@ static int await_exit(spw_child *child, int *status)
 	while (rc == SPW_OK && child->spawn.ends[STDOUT_FILENO] >= 0)
 		rc = exchange(child, NULL, PATIENCE_MILLISECONDS);
 	for (int pause = 1; rc == SPW_OK; pause = (int)spw_min(2 * pause, PATIENCE_MILLISECONDS)) {
-		pid_t exited = waitpid(child->spawn.command, status, WNOHANG);
-
-		if (exited != 0) {
+		if (spw_process_has_ended(child->spawn.command, status)) {
 			child->spawn.command = 0;
-			return exited > 0 ? SPW_OK : fail_system(child, errno, "waiting for");
+			return SPW_OK;
 		}
 		rc = exchange(child, NULL, pause);
 	}
 	return rc;
 }
 
-/* No more than the pipe can have held when the command exited. */
+/* Reads no more than the pipe can have held when the command exited. */
 static int read_last_errors(spw_child *child)
 {
 	int rc = SPW_OK;
@@ -286,11 +285,7 @@ static int judge(spw_child *child, int status)
 
 	if (status == 0 || child->ignore_status)
 		return SPW_OK;
-	if (WIFSIGNALED(status))
-		(void)snprintf(fate, sizeof(fate), "died of signal %d (%s)", WTERMSIG(status),
-			       strsignal(WTERMSIG(status)));
-	else
-		(void)snprintf(fate, sizeof(fate), "exited with status %d", WEXITSTATUS(status));
+	spw_process_describe(status, fate, sizeof(fate));
 	return fail_command(child, fate);
 }
 
@@ -343,7 +338,10 @@ int spw_child_start(spw_call *call, const struct spw_command *command, spw_text_
 			      .ignore_status = command->ignore_status };
 	name_after(child, command->arguments);
 	cause = spw_spawn_start(&child->spawn, command);
-	rc = cause != 0 ? fail_system(child, cause, "starting") : SPW_OK;
+	if (cause != 0) {
+		rc = fail_system(child, cause, "starting");
+		spw_process_advise_on_limit(&env->error);
+	}
 	if (rc == SPW_OK)
 		rc = spw_buffer_reserve(env, &child->input, INPUT_SIZE);
 	if (rc == SPW_OK)

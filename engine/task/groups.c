@@ -1,13 +1,14 @@
 /*
- * Nearly every group lies inside one batch of the merge. Its values are then lent in
- * place, and rewinding resets an index. Only a group that reaches the end of its batch
- * has its key copied, and keeps a history of the batches that it leaves behind. If that
- * outgrows its bound, rewinding seeks in the runs: so nothing holds a whole group.
+ * Nearly every group lies inside one batch of the merge. Its values are then lent in place, and
+ * rewinding resets an index. Only a group that reaches the end of its batch has its key copied,
+ * and keeps a *history*: a copy of its records from the batches that it has left behind. If the
+ * history outgrows its limit, rewinding seeks in the runs instead. So nothing holds a whole group.
  */
 #include "engine/task/groups.h"
 
 #include "engine/task/call.h"
 #include "engine/task/partitioner.h"
+#include "engine/task/run_readers.h"
 
 struct spw_values {
 	struct spw_groups *groups;
@@ -30,12 +31,13 @@ struct spw_groups {
 	struct spw_env *env;
 	spw_call *call;
 	struct spw_key_range range;
+	uint64_t next_check; /* the count of groups at which to consider stopping */
 	size_t prefix;
 	unsigned fields;
 	size_t history_limit;
 	struct spw_cut start; /* its key is the group's, with the prefix */
 	struct spw_buffer key_copy;
-	struct spw_values sides[2];
+	struct spw_values inputs[2];
 };
 
 SPW_INLINE bool belongs(const struct spw_groups *groups, struct spw_slice key)
@@ -69,10 +71,13 @@ SPW_INLINE void delimit(struct spw_values *values)
 static int fetch(struct spw_values *values)
 {
 	struct spw_groups *groups = values->groups;
+	struct spw_task *task = groups->call->task;
+	double before = spw_now();
 	int rc = spw_merge_next(values->merge, &values->batch, &values->count);
 
+	task->pacer.rereading += spw_now() - before;
 	if (rc == SPW_OK)
-		rc = spw_job_check_cancel(groups->call->node->job, groups->env);
+		rc = spw_task_check_cancel(task);
 	if (rc != SPW_OK)
 		values->count = 0;
 	values->begin = 0;
@@ -205,8 +210,8 @@ SPW_INLINE void leave_group(struct spw_values *values)
 /* Takes the least key that an input has yet to give. SPW_DONE if there is none. */
 SPW_INLINE int enter_group(struct spw_groups *groups, bool two)
 {
-	struct spw_values *left = &groups->sides[0];
-	struct spw_values *right = &groups->sides[1];
+	struct spw_values *left = &groups->inputs[0];
+	struct spw_values *right = &groups->inputs[1];
 	const struct spw_values *least = left;
 	struct spw_slice *key = &groups->start.key;
 	int rc = SPW_OK;
@@ -232,15 +237,47 @@ SPW_INLINE int enter_group(struct spw_groups *groups, bool two)
 	return rc;
 }
 
+/* With `count` groups of the range behind it and another ahead: whether the task ends here. */
+static bool ends_here(struct spw_groups *groups, uint64_t count)
+{
+	struct spw_task *task = groups->call->task;
+
+	if (count == groups->range.end)
+		return true;
+	if (spw_pacer_step(&task->pacer) && spw_task_end_in_range(task, count))
+		return true;
+	groups->next_check = spw_min(count + task->pacer.portion, groups->range.end);
+	return false;
+}
+
+/* Passes over the groups that an earlier task has handled. */
+static int skip_groups(struct spw_groups *groups, bool two)
+{
+	int rc = SPW_OK;
+
+	for (uint64_t count = 0; count < groups->range.first && rc == SPW_OK; count++) {
+		rc = enter_group(groups, two);
+		if (rc == SPW_OK) {
+			leave_group(&groups->inputs[0]);
+			leave_group(&groups->inputs[1]);
+		}
+	}
+	groups->next_check = groups->range.first + 1;
+	return rc < 0 ? rc : groups->call->failure;
+}
+
 /* Inlined for one input and for two. */
 SPW_INLINE int run_groups(struct spw_groups *groups, spw_call *call, bool two)
 {
-	spw_cogroup_fn *group = call->node->operation->group;
-	struct spw_values *left = &groups->sides[0];
-	struct spw_values *right = &groups->sides[1];
+	spw_cogroup_fn *group = call->function.operation->group;
+	struct spw_values *left = &groups->inputs[0];
+	struct spw_values *right = &groups->inputs[1];
 	int rc;
 
-	while ((rc = enter_group(groups, two)) == SPW_OK) {
+	for (uint64_t count = groups->range.first; (rc = enter_group(groups, two)) == SPW_OK;
+	     count++) {
+		if (SPW_UNLIKELY(count == groups->next_check) && ends_here(groups, count))
+			break;
 		rc = group(call, spw_skip(groups->start.key, groups->prefix), left, right);
 		if (SPW_UNLIKELY((rc | call->failure) != SPW_OK || call->satisfied))
 			return spw_call_settle(call, rc);
@@ -253,19 +290,23 @@ SPW_INLINE int run_groups(struct spw_groups *groups, spw_call *call, bool two)
 
 int spw_groups_run(struct spw_groups *groups, spw_call *call)
 {
-	bool two = groups->sides[1].merge != NULL;
+	bool two = groups->inputs[1].merge != NULL;
+	int rc;
 
 	groups->call = call;
 	if (call->stopped)
 		return SPW_DONE;
-	if (fetch(&groups->sides[0]) < 0 || (two && fetch(&groups->sides[1]) < 0))
+	if (fetch(&groups->inputs[0]) < 0 || (two && fetch(&groups->inputs[1]) < 0))
 		return call->failure;
+	rc = skip_groups(groups, two);
+	if (rc < 0)
+		return rc;
 	return two ? run_groups(groups, call, true) : run_groups(groups, call, false);
 }
 
 static int pair_with_nothing(spw_call *call, struct spw_slice key, spw_values *values, bool on_left)
 {
-	spw_pair_fn *pair = (spw_pair_fn *)call->node->code;
+	spw_pair_fn *pair = (spw_pair_fn *)call->function.code;
 	struct spw_record record;
 	int rc = SPW_OK;
 
@@ -278,8 +319,9 @@ static int pair_with_nothing(spw_call *call, struct spw_slice key, spw_values *v
 
 int spw_join_group(spw_call *call, struct spw_slice key, spw_values *left, spw_values *right)
 {
-	spw_pair_fn *pair = (spw_pair_fn *)call->node->code;
-	enum spw_join_kind kind = (enum spw_join_kind)call->node->numbers[1];
+	spw_pair_fn *pair = (spw_pair_fn *)call->function.code;
+	const struct spw_grouping *grouping = call->function.parameters.data;
+	enum spw_join_kind kind = (enum spw_join_kind)grouping->join_kind;
 	struct spw_record first;
 	struct spw_record second;
 	int rc = SPW_OK;
@@ -303,8 +345,9 @@ int spw_join_group(spw_call *call, struct spw_slice key, spw_values *left, spw_v
 	return rc;
 }
 
-struct spw_groups *spw_groups_new(struct spw_task *task, struct spw_key_range range)
+struct spw_groups *spw_groups_new(struct spw_task *task)
 {
+	struct spw_key_range range = spw_task_key_range(task);
 	const struct spw_leg *leg = task->leg;
 	struct spw_env *env = task->env;
 	struct spw_groups *groups = spw_new(env, sizeof(*groups));
@@ -314,17 +357,17 @@ struct spw_groups *spw_groups_new(struct spw_task *task, struct spw_key_range ra
 		return NULL;
 	groups->env = env;
 	groups->range = range;
-	groups->prefix = spw_prefix_size(leg->source->partitions);
-	groups->fields = leg->source->numbers[0];
+	groups->prefix = spw_prefix_size(leg->partitions);
+	groups->fields = leg->group_fields;
 	groups->history_limit = spw_min(env->budget.limit / 64, 8 * SPW_MIB);
-	for (size_t i = 0; i < leg->input_count && rc == SPW_OK; i++) {
-		struct spw_values *values = &groups->sides[i];
+	for (size_t i = 0; i < leg->sorted_inputs && rc == SPW_OK; i++) {
+		struct spw_values *values = &groups->inputs[i];
 
 		values->groups = groups;
 		rc = spw_buffer_reserve(env, &values->history, groups->history_limit);
 		if (rc == SPW_OK)
 			rc = spw_merge_open(&values->merge, env, leg->runs[i],
-					    spw_merge_memory(env) / leg->input_count);
+					    spw_merge_memory(env) / leg->sorted_inputs);
 		if (rc == SPW_OK)
 			rc = spw_merge_seek(values->merge, range.lower, range.upper);
 	}
@@ -338,9 +381,9 @@ void spw_groups_free(struct spw_groups *groups)
 {
 	if (groups == NULL)
 		return;
-	for (size_t i = 0; i < SPW_COUNT(groups->sides); i++) {
-		spw_merge_free(groups->sides[i].merge);
-		spw_buffer_release(groups->env, &groups->sides[i].history);
+	for (size_t i = 0; i < SPW_COUNT(groups->inputs); i++) {
+		spw_merge_free(groups->inputs[i].merge);
+		spw_buffer_release(groups->env, &groups->inputs[i].history);
 	}
 	spw_buffer_release(groups->env, &groups->key_copy);
 	spw_delete(groups->env, groups);

@@ -2,21 +2,20 @@
 #ifndef SPW_ENGINE_TASK_GROUPS_H
 #define SPW_ENGINE_TASK_GROUPS_H
 
-#include "engine/task/readers.h"
 #include "engine/task/task.h"
 
 struct spw_groups;
 
-/* For a task whose leg starts with a group node. NULL means that the error is set. */
-struct spw_groups *spw_groups_new(struct spw_task *task, struct spw_key_range range);
+/* For a task over a leg of groups. NULL means that the error is set. */
+struct spw_groups *spw_groups_new(struct spw_task *task);
 
-/* Calls that node's operator for each key. */
+/* Calls the leg's first operator for each key. Lowers task->result.end if it stops early. */
 int spw_groups_run(struct spw_groups *groups, spw_call *call);
 
 /* Accepts NULL. */
 void spw_groups_free(struct spw_groups *groups);
 
-/* The operator of spw_join(), whose kind is the node's numbers[1]. */
+/* The operator of spw_join(). */
 spw_cogroup_fn spw_join_group;
 
 #endif

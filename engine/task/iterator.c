@@ -1,61 +1,69 @@
 #include "engine/task/iterator.h"
 
-#include "engine/schedule/driver.h"
 #include "engine/task/call.h"
-#include "engine/task/readers.h"
+#include "engine/task/run_readers.h"
+
+#include <assert.h>
 
 struct spw_iterator {
+	struct spw_iterator_owner owner;
 	struct spw_env *env;
-	spw_dataset *store;
-	spw_call *call;
 	spw_iterator *next;
 	spw_iterator **link; /* what points to it in its owner's list */
 
-	struct spw_buffer segments;         /* a copy: a repair replaces the store's */
-	struct spw_fingerprint fingerprint; /* of those segments, if the store has one */
-	uint64_t start, end;
+	struct spw_stored stored;
+	struct spw_buffer
+		segments;  /* those of `stored`: a copy, as a repair replaces the stage's */
 	uint64_t position; /* past the batch */
-	bool torn;         /* what it has returned is from another version of the store */
+	bool torn;         /* what it has returned is from another version of the run */
 	struct spw_reader *reader;
 	struct spw_record *records;
 	size_t count, taken;
 };
 
-static struct spw_run run_of(const spw_iterator *iterator)
+struct spw_stored spw_side_partition(const struct spw_side *side, uint32_t partition)
 {
-	return (struct spw_run){ SPW_ITEMS(iterator->segments, struct spw_segment),
-				 SPW_LENGTH(iterator->segments, struct spw_segment) };
+	const uint64_t *bounds = side->bounds.data;
+	uint32_t count = spw_side_partitions(side);
+
+	if (partition == SPW_ALL_PARTITIONS)
+		return (struct spw_stored){ .run = side->run, .end = bounds[count] };
+	assert(partition < count);
+	return (struct spw_stored){ .run = side->run,
+				    .start = bounds[partition],
+				    .end = bounds[partition + 1] };
 }
 
-static int copy_segments(spw_iterator *iterator)
+static int adopt(spw_iterator *iterator, const struct spw_stored *stored)
 {
-	iterator->fingerprint = iterator->store->stage->header.history.fingerprint;
-	return spw_buffer_assign(iterator->env, &iterator->segments,
-				 spw_buffer_slice(&iterator->store->stage->segments));
+	struct spw_run run = stored->run;
+	int rc = spw_buffer_assign(iterator->env, &iterator->segments,
+				   spw_bytes(run.segments, run.count * sizeof(*run.segments)));
+
+	if (rc < 0)
+		return rc;
+	iterator->stored = *stored;
+	iterator->stored.run.segments = SPW_ITEMS(iterator->segments, struct spw_segment);
+	return SPW_OK;
 }
 
-int spw_iterator_open(spw_iterator **result, spw_dataset *store, uint32_t partition, spw_call *call)
+int spw_iterator_open(spw_iterator **result, const struct spw_iterator_owner *owner,
+		      const struct spw_stored *stored)
 {
-	struct spw_env *env = call != NULL ? call->sink.env : &store->job->env;
-	spw_iterator **list = call != NULL ? &call->iterators : &store->job->iterators;
-	const uint64_t *bounds = SPW_ITEMS(store->stage->bounds, uint64_t);
-	bool all = partition == SPW_ALL_PARTITIONS;
-	spw_iterator *iterator = spw_new(env, sizeof(*iterator));
+	spw_iterator **list = owner->list;
+	spw_iterator *iterator = spw_new(owner->env, sizeof(*iterator));
 	int rc;
 
 	*result = NULL;
 	if (iterator == NULL)
-		return (int)env->error.code;
-	*iterator = (spw_iterator){ .env = env, .store = store, .call = call };
-	iterator->start = all ? 0 : bounds[partition];
-	iterator->end = bounds[all ? store->partitions : partition + 1];
-	iterator->position = iterator->start;
+		return (int)owner->env->error.code;
+	*iterator = (spw_iterator){ .owner = *owner, .env = owner->env, .position = stored->start };
 	iterator->next = *list;
 	iterator->link = list;
 	if (*list != NULL)
 		(*list)->link = &iterator->next;
 	*list = iterator;
-	rc = copy_segments(iterator);
+	rc = adopt(iterator, stored);
 	if (rc < 0)
 		spw_iterator_free(iterator);
 	else
@@ -88,11 +96,11 @@ static int read_batch(spw_iterator *iterator)
 	struct spw_reader *reader = iterator->reader;
 	int rc;
 
-	if (iterator->position >= iterator->end)
+	if (iterator->position >= iterator->stored.end)
 		return SPW_DONE;
 	if (reader == NULL)
-		reader = spw_stored_reader_new(iterator->env, run_of(iterator), iterator->position,
-					       iterator->end);
+		reader = spw_stored_reader_new(iterator->env, iterator->stored.run,
+					       iterator->position, iterator->stored.end);
 	iterator->reader = reader;
 	if (reader == NULL)
 		return (int)iterator->env->error.code;
@@ -111,24 +119,18 @@ static int refuse_torn(const spw_iterator *iterator)
 			     "being read; run the job again");
 }
 
-/* Reading can go on from the same position only in a store that came out the same. */
+/* Reading can go on from the same position only in a run that came out the same. */
 static int rebuild(spw_iterator *iterator)
 {
-	struct spw_segment before = spw_run_totals(run_of(iterator));
-	struct spw_fingerprint fingerprint = iterator->fingerprint;
-	struct spw_segment after;
-	int rc = spw_recover(iterator->store, SPW_ECORRUPT);
+	struct spw_stored before = iterator->stored;
+	struct spw_stored after;
+	int rc = iterator->owner.rebuild(iterator->owner.argument, &after);
 
 	if (rc == SPW_OK)
-		rc = spw_stage_open(iterator->store);
-	if (rc == SPW_OK)
-		rc = copy_segments(iterator);
-	if (rc < 0)
+		rc = adopt(iterator, &after);
+	if (rc < 0 || iterator->position == 0)
 		return rc;
-	after = spw_run_totals(run_of(iterator));
-	iterator->end = after.weight;
-	if (iterator->position == 0 || (after.weight == before.weight &&
-					spw_fingerprint_equal(fingerprint, iterator->fingerprint)))
+	if (after.end == before.end && spw_fingerprint_equal(after.fingerprint, before.fingerprint))
 		return SPW_OK;
 	iterator->torn = true;
 	return refuse_torn(iterator);
@@ -141,10 +143,14 @@ static int refill(spw_iterator *iterator)
 	if (iterator->torn)
 		return refuse_torn(iterator);
 	rc = read_batch(iterator);
-	if (iterator->call != NULL)
-		return spw_call_note(iterator->call, rc);
-	while (rc == SPW_ECORRUPT && (rc = rebuild(iterator)) == SPW_OK)
+	if (iterator->owner.call != NULL)
+		return spw_call_note(iterator->owner.call, rc);
+	while (rc == SPW_ECORRUPT && iterator->owner.rebuild != NULL) {
+		rc = rebuild(iterator);
+		if (rc < 0)
+			return rc;
 		rc = read_batch(iterator);
+	}
 	return rc;
 }
 
@@ -160,36 +166,6 @@ int spw_iterator_next(spw_iterator *iterator, struct spw_record *record)
 void spw_iterator_rewind(spw_iterator *iterator)
 {
 	close_reader(iterator);
-	iterator->position = iterator->start;
+	iterator->position = iterator->stored.start;
 	iterator->torn = false;
-}
-
-int spw_broadcast_load(spw_dataset *store)
-{
-	struct spw_env *env = &store->job->env;
-	struct spw_buffer *bytes = &store->stage->bytes;
-	struct spw_segment totals = spw_run_totals(spw_stage_runs(store));
-	struct spw_reader *reader;
-	struct spw_record *records;
-	size_t count;
-	int rc;
-
-	if (bytes->data != NULL)
-		return SPW_OK;
-	reader = spw_stored_reader_new(env, spw_stage_runs(store), 0, totals.weight);
-	if (reader == NULL)
-		return (int)env->error.code;
-	rc = spw_buffer_reserve(env, bytes, 1);
-	while (rc == SPW_OK && (rc = reader->ops->next(reader, &records, &count)) == SPW_OK) {
-		for (size_t i = 0; i < count && rc == SPW_OK; i++)
-			rc = spw_buffer_append(env, bytes, records[i].value.data,
-					       records[i].value.size);
-	}
-	spw_reader_free(reader);
-	if (rc >= 0)
-		return SPW_OK;
-	if (rc == SPW_EMEMORY)
-		spw_error_prefix(&env->error, "loading a broadcast");
-	spw_buffer_release(env, bytes);
-	return rc;
 }

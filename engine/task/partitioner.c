@@ -29,7 +29,10 @@ static int choose(struct key_sink *partitioner, struct spw_slice key, uint32_t *
 	if (!spw_group_key(&key, 0, order->group_fields))
 		return spw_refuse_short_key(env, order->group_fields);
 	if (order->function == NULL) {
-		*partition = ((spw_hash(key.data, key.size, 0) >> 32) * order->count) >> 32;
+		uint64_t hash = spw_hash(key.data, key.size, 0) >> 32;
+
+		/* Scales the hash to the count, which spares a division. */
+		*partition = (hash * order->count) >> 32;
 		return SPW_OK;
 	}
 	*partition = order->function(partitioner->call, key, order->count);

@@ -3,6 +3,8 @@
 #include "engine/task/call.h"
 #include "spill/combiner.h"
 
+#include <spillway/key.h>
+
 static int wrap(spw_call *call, const struct spw_record *records, size_t count,
 		enum spw_order order, bool with_value)
 {
@@ -63,4 +65,4 @@ static int ones_push(spw_call *call, struct spw_record *records, size_t count)
 	return spw_call_forward(call, records, count);
 }
 
-const struct spw_operator spw_ones = { .name = "ones", .push = ones_push };
+const struct spw_operator spw_ones = { .name = "ones", .push = ones_push, .sets_ones = true };

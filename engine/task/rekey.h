@@ -2,15 +2,15 @@
 #ifndef SPW_ENGINE_TASK_REKEY_H
 #define SPW_ENGINE_TASK_REKEY_H
 
-#include "engine/graph/dataset.h"
+#include "engine/graph/function.h"
 
 /* Makes every value 1. */
 extern const struct spw_operator spw_ones;
-/* These two wrap a key as a string field. The first makes keys sort the other way. */
+/* Wraps each key as a descending string field, so that keys sort the other way. */
 extern const struct spw_operator spw_reverse_keys;
-/* The second makes the value a part of the key. */
+/* Wraps each key as a string field and moves the value behind it, so that records compare whole. */
 extern const struct spw_operator spw_whole_keys;
-/* Undoes either. */
+/* Undoes either of those two. */
 extern const struct spw_operator spw_restore_keys;
 
 #endif

@@ -3,17 +3,17 @@
 #include "engine/task/call.h"
 #include "engine/task/iterator.h"
 
-#include <errno.h>
 #include <inttypes.h>
+#include <spillway/host.h>
 
-/* Skipped records that a task names. */
+/* How many skipped records a task names. */
 #define REJECTIONS_NOTED 10
 /* Finding a line's number means reading its file that far. */
 #define CHEAP_TO_LOCATE (64 * SPW_MIB)
 
 const void *spw_config(const spw_call *call)
 {
-	return call->config;
+	return call->function.config.data;
 }
 
 void *spw_state(const spw_call *call)
@@ -26,6 +26,23 @@ uint32_t spw_partition(const spw_call *call)
 	return call->partition;
 }
 
+bool spw_partition_extent(const spw_call *call, struct spw_extent *extent)
+{
+	const struct spw_span *span = call->task->span;
+	const struct spw_leg *leg = call->task->leg;
+	const struct spw_input *input;
+	const struct spw_input_file *file;
+
+	if (!leg->by_file || leg->slicing != SPW_SLICE_NEVER || leg->source->files.size == 0)
+		return false;
+	input = &leg->source->files;
+	file = &spw_input_files(input)[spw_input_find(input, span->from)];
+	extent->file = spw_input_text(input, file->name);
+	extent->offset = span->from - file->position;
+	extent->size = spw_min(span->to - file->position, file->size) - extent->offset;
+	return true;
+}
+
 size_t spw_allowance(const spw_call *call)
 {
 	return spw_share_allowance(call->sink.env->budget.limit);
@@ -33,18 +50,16 @@ size_t spw_allowance(const spw_call *call)
 
 int spw_scratch_directory(spw_call *call, const char **path)
 {
+	struct spw_task *task = call->task;
 	struct spw_env *env = call->sink.env;
 	int rc = SPW_OK;
 
 	if (call->scratch == NULL) {
-		call->scratch =
-			spw_format(env, "%s/task-%016" PRIx64 "-%016" PRIx64 SPW_SCRATCH_SUFFIX,
-				   env->directory, call->task->assignment.first_segment,
-				   call->node->shape.low);
-		if (call->scratch == NULL)
-			rc = (int)env->error.code;
-		else if (mkdir(call->scratch, S_IRWXU) != 0)
-			rc = spw_error_system(&env->error, errno, "creating %s", call->scratch);
+		call->scratch = spw_format(env, "%s/task-%016" PRIx64 "-%u" SPW_SCRATCH_SUFFIX,
+					   env->directory, task->assignment.attempt,
+					   task->scratch_directories++);
+		rc = call->scratch != NULL ? spw_directory_make(env, call->scratch, S_IRWXU)
+					   : (int)env->error.code;
 	}
 	*path = call->scratch;
 	return spw_call_note(call, rc);
@@ -113,26 +128,40 @@ int spw_reallocate(spw_call *call, size_t size, void **memory)
 	return SPW_OK;
 }
 
+/* As with spw_allocate(), a refusal does not stick to the call. */
+int spw_reserve(spw_call *call, size_t size)
+{
+	int rc = spw_budget_charge(call->sink.env, size);
+
+	if (rc == SPW_OK)
+		call->reserved += size;
+	return rc == SPW_EMEMORY ? rc : spw_call_note(call, rc);
+}
+
 int spw_side_open(spw_call *call, size_t side, uint32_t partition, spw_iterator **iterator)
 {
-	const struct spw_closure *closure = &call->node->closure;
+	const struct spw_side *found = spw_call_side(call, side);
+	struct spw_iterator_owner owner = { .env = call->sink.env,
+					    .list = &call->iterators,
+					    .call = call };
+	struct spw_stored stored;
 
 	*iterator = NULL;
-	if (side >= closure->side_count)
+	if (found == NULL)
 		return misuse(call, "the closure has no such side");
-	if (partition != SPW_ALL_PARTITIONS && partition >= closure->sides[side]->partitions)
+	if (partition != SPW_ALL_PARTITIONS && partition >= spw_side_partitions(found))
 		return misuse(call, "the side has no such partition");
-	return spw_call_note(call,
-			     spw_iterator_open(iterator, closure->sides[side], partition, call));
+	stored = spw_side_partition(found, partition);
+	return spw_call_note(call, spw_iterator_open(iterator, &owner, &stored));
 }
 
 int spw_side_bytes(spw_call *call, size_t side, struct spw_slice *bytes)
 {
-	const struct spw_closure *closure = &call->node->closure;
+	const struct spw_side *found = spw_call_side(call, side);
 
-	if (side >= closure->side_count || !closure->sides[side]->broadcast)
+	if (found == NULL || !found->is_broadcast)
 		return misuse(call, "the closure has no such side from spw_broadcast()");
-	*bytes = spw_buffer_slice(&closure->sides[side]->stage->bytes);
+	*bytes = found->bytes;
 	return SPW_OK;
 }
 
@@ -155,8 +184,34 @@ int spw_origin(spw_call *call, const void *where, struct spw_origin *origin)
 
 int spw_counter_add(spw_call *call, const char *name, int64_t amount)
 {
+	struct spw_buffer *counters = &call->task->parts[SPW_RESULT_COUNTERS];
+
+	return spw_call_note(call, spw_counters_add_public(call->sink.env, counters, name, amount));
+}
+
+static int count_for_engine(spw_call *call, const char *name)
+{
+	struct spw_buffer *counters = &call->task->parts[SPW_RESULT_COUNTERS];
+
+	return spw_call_note(call, spw_counters_add(call->sink.env, counters, name, 1));
+}
+
+int spw_forbid_reuse(spw_call *call)
+{
+	return count_for_engine(call, SPW_COUNTER_UNREUSABLE);
+}
+
+static int add_string(spw_call *call, enum spw_result_part part, const char *text)
+{
+	struct spw_buffer *strings = &call->task->parts[part];
+
 	return spw_call_note(call,
-			     spw_counters_add(call->sink.env, &call->task->counters, name, amount));
+			     spw_buffer_append(call->sink.env, strings, text, strlen(text) + 1));
+}
+
+int spw_send(spw_call *call, const char *message)
+{
+	return add_string(call, SPW_RESULT_MESSAGES, message);
 }
 
 int spw_fail(spw_call *call, const char *format, ...)
@@ -182,14 +237,25 @@ static int note_rejection(spw_call *call, const void *where, struct spw_error *c
 		spw_error_prefix(complaint, "%s, offset %" PRIu64, origin.file, origin.offset);
 	else
 		spw_task_blame(call->task, where, complaint);
-	return spw_buffer_append(call->sink.env, &call->task->notes, complaint->message,
-				 strlen(complaint->message) + 1);
+	return add_string(call, SPW_RESULT_REJECTIONS, complaint->message);
+}
+
+static int skip_record(spw_call *call, const void *where, struct spw_error *complaint)
+{
+	int rc = SPW_OK;
+
+	if (call->task->rejected <= REJECTIONS_NOTED)
+		rc = note_rejection(call, where, complaint);
+	/* The engine goes by a count of its own, as a function may add to the public one. */
+	if (rc == SPW_OK)
+		rc = count_for_engine(call, SPW_COUNTER_REJECTED);
+	return rc < 0 ? rc : spw_counter_add(call, "bad_records", 1);
 }
 
 int spw_reject(spw_call *call, const void *where, const char *format, ...)
 {
 	struct spw_task *task = call->task;
-	uint64_t limit = task->plan->node->job->settings.skip_bad;
+	uint64_t limit = task->plan->rules.skip_bad;
 	struct spw_error complaint;
 	va_list arguments;
 
@@ -198,13 +264,8 @@ int spw_reject(spw_call *call, const void *where, const char *format, ...)
 	va_start(arguments, format);
 	spw_error_vformat(&complaint, SPW_EDATA, format, arguments);
 	va_end(arguments);
-	if (++task->rejected <= task->assignment.bad_allowed) {
-		int rc = task->rejected <= REJECTIONS_NOTED
-				 ? note_rejection(call, where, &complaint)
-				 : SPW_OK;
-
-		return rc < 0 ? spw_call_note(call, rc) : spw_counter_add(call, SPW_BAD_RECORDS, 1);
-	}
+	if (++task->rejected <= task->assignment.bad_allowed)
+		return skip_record(call, where, &complaint);
 	spw_task_blame(task, where, &complaint);
 	if (limit == 0)
 		spw_error_advise(&complaint, "--skip-bad N passes over N bad records");

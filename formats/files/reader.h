@@ -22,6 +22,16 @@ struct spw_reader_ops {
 	 * lent starts, past the reader's own start, and fails if a file that was read changed.
 	 */
 	int (*stop)(struct spw_reader *reader, uint64_t *position);
+	/*
+	 * Tells where a range would start whose first records are `rest`: the last `count` of the
+	 * latest batch. This lets a slow task end inside a batch. May be NULL.
+	 */
+	uint64_t (*tell)(struct spw_reader *reader, const struct spw_record *rest, size_t count);
+	/*
+	 * The same for a place inside the latest batch's one record, if that is a block of lines.
+	 * False unless a line starts at `where`, and others come before it. May be NULL.
+	 */
+	bool (*divide)(struct spw_reader *reader, const void *where, uint64_t *position);
 	/* For a byte of the last batch. SPW_DONE if `where` is none. May be NULL. */
 	int (*origin)(struct spw_reader *reader, const void *where, struct spw_origin *origin);
 	/* Writes "FILE, line N" for such a byte. Slow; false if `where` is none. May be NULL. */
@@ -45,13 +55,5 @@ static inline void spw_reader_free(struct spw_reader *reader)
 		reader->ops->release(reader);
 	spw_delete(reader->env, reader);
 }
-
-/* The input must outlive the reader. NULL means that env->error is set. */
-struct spw_reader *spw_text_reader_new(struct spw_env *env, const struct spw_input *input,
-				       enum spw_text_unit unit, uint64_t start, uint64_t end);
-
-/* For files in the format of spw_save(). */
-struct spw_reader *spw_saved_reader_new(struct spw_env *env, const struct spw_input *input,
-					uint64_t start, uint64_t end);
 
 #endif

@@ -1,8 +1,11 @@
 /*
- * formats/output/encoder.h - records as the bytes of an output file.
+ * formats/output/encoder.h - the interface between the engine and an output format.
  *
- * A file is a head, any number of bodies and a tail. Bodies are independent, so
- * workers encode them side by side.
+ * A file is a head, any number of bodies and a tail. Each task encodes one body, which depends
+ * on no other, so workers encode side by side. The coordinator joins the bodies in order
+ * through output.h, and adds the head and the tail, which is the place for a footer.
+ *
+ * To add a format, implement spw_output_format and give it a line in formats/catalog/catalog.c.
  */
 #ifndef SPW_FORMATS_OUTPUT_ENCODER_H
 #define SPW_FORMATS_OUTPUT_ENCODER_H
@@ -11,22 +14,42 @@
 
 #include <spillway/dataset.h>
 
+/* One use of a format. A format ignores the options that it has no use for. */
 struct spw_encoding {
-	bool binary; /* the format of spw_save(); the rest is for text */
-	enum spw_value_format format;
+	const struct spw_output_format *format;
+	enum spw_value_format values;
 	char terminator;
 	struct spw_slice header;
 };
 
-/*
- * Writes a body at the start of `file`, through the page cache, and counts its bytes
- * in `size`. The body is whole after a flush.
- */
-struct spw_sink *spw_encoder_new(struct spw_env *env, const struct spw_encoding *encoding,
-				 struct spw_file *file, uint64_t *size);
+struct spw_output_format {
+	const char *name;     /* unique: it stands for the format in identities and in parcels */
+	bool may_be_archived; /* a name that ends in .gz or .zst asks for that compression */
 
-/* Fills two empty buffers. */
-int spw_encoding_frame(struct spw_env *env, const struct spw_encoding *encoding,
-		       struct spw_buffer *head, struct spw_buffer *tail);
+	/*
+	 * Returns a sink that writes a body at the start of `file`, and adds its bytes to `*size`.
+	 * The body is whole after a flush. NULL means that env->error is set.
+	 */
+	struct spw_sink *(*new_encoder)(struct spw_env *env, const struct spw_encoding *encoding,
+					struct spw_file *file, uint64_t *size);
+
+	/* Fills two empty buffers with what precedes and what follows the bodies of a file. */
+	int (*frame)(struct spw_env *env, const struct spw_encoding *encoding,
+		     struct spw_buffer *head, struct spw_buffer *tail);
+};
+
+static inline struct spw_sink *spw_encoder_new(struct spw_env *env,
+					       const struct spw_encoding *encoding,
+					       struct spw_file *file, uint64_t *size)
+{
+	*size = 0;
+	return encoding->format->new_encoder(env, encoding, file, size);
+}
+
+static inline int spw_encoding_frame(struct spw_env *env, const struct spw_encoding *encoding,
+				     struct spw_buffer *head, struct spw_buffer *tail)
+{
+	return encoding->format->frame(env, encoding, head, tail);
+}
 
 #endif

@@ -1,9 +1,10 @@
 #include "formats/saved/format.h"
+#include "formats/saved/saved.h"
 
 #define SIZES_BOUND (2 * SPW_VARINT_BOUND)
 #define MOST_RECORDS ((size_t)SPW_SAVED_BATCHES * SPW_BATCH)
 
-struct binary_encoder {
+struct saved_encoder {
 	struct spw_sink sink;
 	struct spw_file *file;
 	uint64_t *size;
@@ -12,7 +13,7 @@ struct binary_encoder {
 	struct spw_buffer block;
 };
 
-static int end_block(struct binary_encoder *encoder, enum spw_saved_kind kind)
+static int end_block(struct saved_encoder *encoder, enum spw_saved_kind kind)
 {
 	struct spw_env *env = encoder->sink.env;
 	struct spw_slice payload = spw_buffer_slice(&encoder->payload);
@@ -41,7 +42,7 @@ SPW_INLINE uint8_t *put_sizes(uint8_t *to, const struct spw_record *record)
 }
 
 /* Takes blocks of its own, so the encoder's memory does not depend on it. */
-static int write_long_record(struct binary_encoder *encoder, const struct spw_record *record)
+static int write_long_record(struct saved_encoder *encoder, const struct spw_record *record)
 {
 	const struct spw_slice pieces[] = { record->key, record->value };
 	struct spw_buffer *payload = &encoder->payload;
@@ -72,7 +73,7 @@ static int write_long_record(struct binary_encoder *encoder, const struct spw_re
 }
 
 /* Returns how many records the block had room for. */
-static size_t fill_block(struct binary_encoder *encoder, const struct spw_record *records,
+static size_t fill_block(struct saved_encoder *encoder, const struct spw_record *records,
 			 size_t count)
 {
 	uint8_t *start = encoder->payload.data;
@@ -96,9 +97,9 @@ static size_t fill_block(struct binary_encoder *encoder, const struct spw_record
 	return taken;
 }
 
-static int binary_push(struct spw_sink *sink, struct spw_record *records, size_t count)
+static int saved_push(struct spw_sink *sink, struct spw_record *records, size_t count)
 {
-	struct binary_encoder *encoder = (struct binary_encoder *)sink;
+	struct saved_encoder *encoder = (struct saved_encoder *)sink;
 	int rc = SPW_OK;
 
 	for (size_t done = 0; done < count && rc == SPW_OK;) {
@@ -111,23 +112,24 @@ static int binary_push(struct spw_sink *sink, struct spw_record *records, size_t
 	return rc;
 }
 
-static int binary_flush(struct spw_sink *sink)
+static int saved_flush(struct spw_sink *sink)
 {
-	return end_block((struct binary_encoder *)sink, SPW_SAVED_RECORDS);
+	return end_block((struct saved_encoder *)sink, SPW_SAVED_RECORDS);
 }
 
-static void binary_release(struct spw_sink *sink)
+static void saved_release(struct spw_sink *sink)
 {
-	struct binary_encoder *encoder = (struct binary_encoder *)sink;
+	struct saved_encoder *encoder = (struct saved_encoder *)sink;
 
 	spw_buffer_release(sink->env, &encoder->payload);
 	spw_buffer_release(sink->env, &encoder->block);
 }
 
-struct spw_sink *spw_saved_encoder_new(struct spw_env *env, struct spw_file *file, uint64_t *size)
+static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_encoding *encoding,
+				    struct spw_file *file, uint64_t *size)
 {
-	static const struct spw_sink_ops ops = { binary_push, binary_flush, binary_release };
-	struct binary_encoder *encoder = spw_sink_new_last(env, &ops, sizeof(*encoder));
+	static const struct spw_sink_ops ops = { saved_push, saved_flush, saved_release };
+	struct saved_encoder *encoder = spw_sink_new_last(env, &ops, sizeof(*encoder));
 	int rc;
 
 	if (encoder == NULL)
@@ -141,3 +143,23 @@ struct spw_sink *spw_saved_encoder_new(struct spw_env *env, struct spw_file *fil
 		rc = spw_buffer_reserve(env, &encoder->block, SPW_SAVED_BLOCK);
 	return spw_sink_ready(&encoder->sink, rc);
 }
+
+static int frame(struct spw_env *env, const struct spw_encoding *encoding, struct spw_buffer *head,
+		 struct spw_buffer *tail)
+{
+	struct spw_saved_head start = { .version = SPW_SAVED_VERSION };
+	int rc = spw_buffer_reserve(env, tail, sizeof(struct spw_saved_header));
+
+	if (rc < 0)
+		return rc;
+	spw_saved_seal(tail->data, SPW_SAVED_TAIL, 0, 0);
+	tail->size = sizeof(struct spw_saved_header);
+	memcpy(start.magic, SPW_SAVED_MAGIC, sizeof(start.magic));
+	return spw_buffer_assign(env, head, spw_bytes(&start, sizeof(start)));
+}
+
+const struct spw_output_format spw_saved_output = {
+	.name = "saved",
+	.new_encoder = new_encoder,
+	.frame = frame,
+};

@@ -55,16 +55,3 @@ bool spw_saved_unseal(const struct spw_saved_header *header, uint8_t *payload)
 	apply_mask(payload, header->stored_size, header->mask);
 	return true;
 }
-
-int spw_saved_frame(struct spw_env *env, struct spw_buffer *head, struct spw_buffer *tail)
-{
-	struct spw_saved_head start = { .version = SPW_SAVED_VERSION };
-	int rc = spw_buffer_reserve(env, tail, sizeof(struct spw_saved_header));
-
-	if (rc < 0)
-		return rc;
-	spw_saved_seal(tail->data, SPW_SAVED_TAIL, 0, 0);
-	tail->size = sizeof(struct spw_saved_header);
-	memcpy(start.magic, SPW_SAVED_MAGIC, sizeof(start.magic));
-	return spw_buffer_assign(env, head, spw_bytes(&start, sizeof(start)));
-}

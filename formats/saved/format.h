@@ -58,8 +58,4 @@ bool spw_saved_header_valid(const struct spw_saved_header *header);
 /* Checks a padded payload and takes its mask off. */
 bool spw_saved_unseal(const struct spw_saved_header *header, uint8_t *payload);
 
-/* spw_encoder_new() and spw_encoding_frame() for this format. */
-struct spw_sink *spw_saved_encoder_new(struct spw_env *env, struct spw_file *file, uint64_t *size);
-int spw_saved_frame(struct spw_env *env, struct spw_buffer *head, struct spw_buffer *tail);
-
 #endif

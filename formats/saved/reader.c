@@ -4,9 +4,9 @@
  * The marker is sought only once, and before the range. From there each header leads to
  * the next, so a damaged marker in the range is met, and never passed over.
  */
-#include "formats/files/reader.h"
 #include "formats/files/window.h"
 #include "formats/saved/format.h"
+#include "formats/saved/saved.h"
 
 #include <inttypes.h>
 

@@ -5,11 +5,12 @@
  * record may have, so nothing that it finds needs a check. A record that does not
  * end among those bytes is read by itself, with every check.
  */
-#include "formats/files/reader.h"
 #include "formats/files/locator.h"
 #include "formats/files/window.h"
 #include "formats/scan/scan.h"
+#include "formats/text/text.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #define BOM "\xef\xbb\xbf"
@@ -53,7 +54,7 @@ static bool drops_bom(const struct text_reader *reader)
 	       ends_at_space(reader);
 }
 
-/* How many bytes to drop, given a file's first. */
+/* The size of the byte order mark to drop, if `data` starts a file. */
 static size_t bom_size(const struct text_reader *reader, const uint8_t *data, size_t size)
 {
 	bool present = size >= BOM_SIZE && memcmp(data, BOM, BOM_SIZE) == 0;
@@ -159,8 +160,8 @@ static void lend(struct text_reader *reader, size_t size)
 }
 
 /*
- * Reads until the window holds the end of the record at its front, and tells the index of
- * that. Of a record that is sure to be refused it keeps only the last byte, which may be a CR.
+ * Reads until the window holds the whole record at its front, and sets `*end` to its end. A record
+ * over the limit is only measured: all is dropped but its last byte, which may be a CR.
  */
 static int find_record_end(struct text_reader *reader, size_t *end)
 {
@@ -301,7 +302,7 @@ static int read_file(struct text_reader *reader, size_t *count)
 	return reader->unit == SPW_WHOLE_FILES ? read_contents(reader, reader->records) : SPW_OK;
 }
 
-/* The piece of a file without text starts at its first position. */
+/* A file without text still has one piece, an empty one, at its first position. */
 static int read_piece(struct text_reader *reader, size_t *count)
 {
 	struct spw_record *record = reader->records;
@@ -417,6 +418,30 @@ static bool find_offset(const struct text_reader *reader, const void *where, uin
 	return true;
 }
 
+static uint64_t text_tell(struct spw_reader *base, const struct spw_record *rest, size_t count)
+{
+	const struct text_reader *reader = (struct text_reader *)base;
+	uint64_t offset;
+	bool in_batch = find_offset(reader, rest->key.data, &offset);
+
+	assert(in_batch);
+	return reader->file->position + offset;
+}
+
+static bool text_divide(struct spw_reader *base, const void *where, uint64_t *position)
+{
+	const struct text_reader *reader = (struct text_reader *)base;
+	uintptr_t index = (uintptr_t)where - (uintptr_t)reader->lent.data;
+	uint64_t offset;
+
+	if (reader->unit != SPW_LINE_BLOCKS || index == 0 || index >= reader->lent.size)
+		return false;
+	if (((const uint8_t *)where)[-1] != '\n' || !find_offset(reader, where, &offset))
+		return false;
+	*position = reader->file->position + offset;
+	return true;
+}
+
 static int read_head(struct text_reader *reader)
 {
 	struct spw_env *env = reader->base.env;
@@ -476,6 +501,8 @@ struct spw_reader *spw_text_reader_new(struct spw_env *env, const struct spw_inp
 	static const struct spw_reader_ops ops = {
 		.next = text_next,
 		.stop = text_stop,
+		.tell = text_tell,
+		.divide = text_divide,
 		.origin = text_origin,
 		.locate = text_locate,
 		.release = text_release,

@@ -177,6 +177,14 @@ struct spw_origin {
 SPW_API int spw_origin(spw_call *call, const void *where, struct spw_origin *origin);
 
 /*
+ * Lets a slow function stop inside a block of SPW_LINE_BLOCKS, so that its work is committed.
+ * `where` is the start of the next line. True means that a later task takes the lines from
+ * there on, and the function must return SPW_OK without handling them. It is always false
+ * unless the function is applied straight to the text.
+ */
+SPW_API bool spw_pause(spw_call *call, const void *where);
+
+/*
  * Adds to a counter. Only committed attempts count, so totals are exact despite retries.
  * A job's counters may take 64 KiB: their names, and nine bytes each.
  */

@@ -18,6 +18,14 @@ typedef void spw_fork_fn(void *argument, enum spw_fork_moment moment);
 SPW_API void spw_job_on_fork(spw_job *job, spw_fork_fn *hook, void *argument);
 
 /*
+ * Has the workers forked from a fresh process, so that they inherit nothing from this one. The
+ * shell command starts now, in the background, and must call spw_job_serve() as a cluster's node
+ * does. Functions then reach the workers as they do on a cluster. Change the settings first.
+ * It starts nothing on a cluster, or with no workers.
+ */
+SPW_API int spw_job_use_fork_server(spw_job *job, const char *command);
+
+/*
  * Opens the work directory ahead of the first action, which would otherwise choose it:
  * starts that give the same `name` find each other's work, whatever their plans. Change
  * the settings first. The path is valid until the job is finished. The host may keep
@@ -31,7 +39,10 @@ SPW_API int spw_reserve(spw_call *call, size_t size);
 /* Says that what this task stores has a meaning in this start only: others redo its stage. */
 SPW_API int spw_forbid_reuse(spw_call *call);
 
-/* Passes text to the job's receiver if the task commits. A task that is reused sends nothing. */
+/*
+ * Passes text to the job's receiver if the task commits, by the end of its stage. A task that is
+ * reused, or that repairs a damaged stage, sends nothing.
+ */
 SPW_API int spw_send(spw_call *call, const char *message);
 
 /* The receiver is called in the caller's process, during actions. */

@@ -27,8 +27,8 @@ SPW_API spw_job *spw_job_new(void);
  *   encoding   iconv's name for the encoding of all text that is read, which
  *              becomes UTF-8. By default text is taken as the bytes it is.
  *   restart    "yes" discards the checkpoints of an earlier start.
- *   overwrite  "no" refuses to save over anything but what an earlier start of the
- *              same save left, which is kept.
+ *   overwrite  "no" refuses to save over anything but what an earlier start of this
+ *              unfinished job left. The output of the very same save is kept.
  *   skip-bad   how many records spw_reject() may skip in one pass over the
  *              input (0). The counter "bad_records" has their number.
  *   heartbeat  seconds of silence after which a worker counts as lost (5).

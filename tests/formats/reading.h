@@ -3,6 +3,7 @@
 #define TESTS_FORMATS_READING_H
 
 #include "formats/files/reader.h"
+#include "formats/text/text.h"
 #include "tests/formats/files.h"
 
 #include <errno.h>

@@ -6,7 +6,7 @@
  */
 #include "engine/checkpoint/counters.h"
 #include "engine/graph/stage.h"
-#include "engine/plan/cutter.h"
+#include "engine/plan/cut_list.h"
 #include "tests/fuzz/fuzz.h"
 
 struct spw_db {
@@ -59,25 +59,25 @@ static void check_counters(struct spw_env *env, struct spw_slice list)
 
 static int put_piece_back(void *argument, const struct spw_piece *piece)
 {
-	spw_dataset *node = argument;
-	const struct spw_db *store = node->job->db;
+	spw_dataset *dataset = argument;
+	const struct spw_db *store = dataset->job->db;
 
 	require(lies_within(piece->segments, store->value));
-	check_counters(&node->job->env, piece->counters);
-	spw_stage_put_piece(node, piece);
+	check_counters(&dataset->job->env, piece->counters);
+	spw_stage_put_piece(dataset, piece);
 	require(same_bytes(store->written, store->value));
 	return SPW_OK;
 }
 
-static void check_piece(spw_dataset *node)
+static void check_piece(spw_dataset *dataset)
 {
-	int rc = spw_pieces_scan(node->job, &node->shape, put_piece_back, node);
+	int rc = spw_pieces_scan(dataset->job, &dataset->identity.shape, put_piece_back, dataset);
 
 	require(rc == SPW_OK || rc == SPW_ECORRUPT);
-	require(spw_stage_open(node) == rc);
-	if (rc == SPW_OK && node->kind == SPW_NODE_STORE)
-		require(SPW_ITEMS(node->stage->bounds, uint64_t)[node->partitions] ==
-			spw_run_totals(spw_stage_runs(node)).weight);
+	require(spw_stage_open(dataset) == rc);
+	if (rc == SPW_OK && dataset->kind == SPW_DATASET_MATERIALIZED)
+		require(SPW_ITEMS(dataset->stage->bounds, uint64_t)[dataset->partitions] ==
+			spw_run_totals(spw_stage_runs(dataset)).weight);
 }
 
 static int compare_header(void *value, struct spw_digest shape,
@@ -87,33 +87,33 @@ static int compare_header(void *value, struct spw_digest shape,
 	return SPW_OK;
 }
 
-static void check_header(spw_dataset *node)
+static void check_header(spw_dataset *dataset)
 {
-	struct spw_db *store = node->job->db;
-	int rc = spw_headers_scan(node->job, compare_header, &store->value);
+	struct spw_db *store = dataset->job->db;
+	int rc = spw_headers_scan(dataset->job, compare_header, &store->value);
 
 	require(rc == SPW_OK || rc == SPW_ECORRUPT);
-	if (spw_stage_load(node) != SPW_OK) {
+	if (spw_stage_load(dataset) != SPW_OK) {
 		require(store->value.size < sizeof(struct spw_stage_header));
 		return;
 	}
-	spw_stage_put_header(node);
+	spw_stage_put_header(dataset);
 	require(same_bytes(store->written, store->value));
 }
 
 /* Reading the list ends, and no key leaves it. */
-static void check_cuts(spw_dataset *node)
+static void check_cuts(spw_dataset *dataset)
 {
 	struct spw_buffer stored = { 0 };
 	struct spw_listed_cut listed;
 
-	require(spw_stage_load_cuts(node, &stored) == SPW_OK);
+	require(spw_stage_load_cuts(dataset, &stored) == SPW_OK);
 	for (struct spw_slice list = spw_cut_list_legs(&stored); list.size > 0;) {
 		require(spw_cut_list_take_unit(&list) > 0);
 		while (spw_cut_list_take(&list, &listed))
 			require(lies_within(listed.cut.key, spw_buffer_slice(&stored)));
 	}
-	spw_buffer_release(&node->job->env, &stored);
+	spw_buffer_release(&dataset->job->env, &stored);
 }
 
 static void fuzz_checkpoint(struct spw_env *env, struct spw_slice input)
@@ -122,25 +122,26 @@ static void fuzz_checkpoint(struct spw_env *env, struct spw_slice input)
 	struct spw_db store = { .key = exact_copy(take_piece(&input)) };
 	spw_job *job = scratch(sizeof(*job));
 	struct spw_stage stage = { 0 };
-	spw_dataset node = { .job = job,
-			     .stage = &stage,
-			     .kind = choice & 1 ? SPW_NODE_STORE : SPW_NODE_SHUFFLE,
-			     .partitions = 1 + choice / 2 };
+	spw_dataset dataset = { .job = job,
+				.stage = &stage,
+				.kind = choice & 1 ? SPW_DATASET_MATERIALIZED : SPW_DATASET_SHUFFLE,
+				.partitions = 1 + choice / 2 };
 
 	store.value = exact_copy(input);
 	job->db = &store;
 	spw_env_init(&job->env, env->budget.limit);
-	check_piece(&node);
-	check_header(&node);
-	check_cuts(&node);
-	spw_stage_release(&node);
+	check_piece(&dataset);
+	check_header(&dataset);
+	check_cuts(&dataset);
+	spw_stage_release(&dataset);
 	require(job->env.budget.used == 0);
 	spw_env_release(&job->env);
 }
 
 #define ZEROS_32 "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
 #define ZEROS_128 ZEROS_32 ZEROS_32 ZEROS_32 ZEROS_32
-#define COUNTERS "\1\0\0\0\0\0\0\0" SPW_BAD_RECORDS "\0\2\0\0\0\0\0\0\0" SPW_UNREUSABLE "\0"
+#define COUNTERS                                                                                   \
+	"\1\0\0\0\0\0\0\0" SPW_COUNTER_REJECTED "\0\2\0\0\0\0\0\0\0" SPW_COUNTER_UNREUSABLE "\0"
 
 const struct target checkpoint_target = {
 	"checkpoint",

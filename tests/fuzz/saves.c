@@ -1,5 +1,6 @@
 /* tests/fuzz/saves.c - files of spw_save(), as written and with any blocks under good checksums. */
 #include "formats/saved/format.h"
+#include "formats/saved/saved.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
 /* tests/fuzz/text.c - lines and words: the vector scanners, and the reader above them. */
+#include "formats/text/text.h"
 #include "formats/scan/scan.h"
 #include "formats/table/csv.h"
 #include "tests/fuzz/fuzz.h"

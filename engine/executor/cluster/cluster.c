@@ -1,19 +1,20 @@
 #include "engine/executor/cluster/cluster.h"
 
+#include "engine/executor/cluster/fork_server.h"
 #include "engine/executor/cluster/launch.h"
 #include "engine/executor/worker.h"
+#include "engine/os/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-/* Time is counted in checks: a job that was suspended as a whole has lost nobody. */
+/* Silence is counted in checks, not seconds, so a job that was suspended as a whole loses nobody.
+ */
 #define SECONDS_PER_CHECK (SPW_BEAT_MILLISECONDS / 1000.0)
 #define LEAST_SILENCE 1.0
 #define SILENCE_AT_START 60.0
@@ -31,6 +32,11 @@ static bool is_ready(const struct spw_link *link)
 	return link->hello.nodes > 0;
 }
 
+static const char *name_of(const struct spw_cluster *cluster)
+{
+	return cluster->fork_server != NULL ? "this machine" : cluster->job->settings.cluster;
+}
+
 static int start_link(struct spw_cluster *cluster, struct spw_link *link)
 {
 	int sockets[2];
@@ -38,8 +44,12 @@ static int start_link(struct spw_cluster *cluster, struct spw_link *link)
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
 		return spw_error_system(&cluster->job->env.error, errno, "starting a node");
-	rc = spw_launch(cluster->job, (unsigned)(link - cluster->links), cluster->token, sockets[1],
-			&link->process);
+	if (cluster->fork_server != NULL)
+		rc = spw_fork_server_launch(&cluster->job->env, cluster->fork_server, sockets[1],
+					    &link->process);
+	else
+		rc = spw_launch(cluster->job, (unsigned)(link - cluster->links), cluster->token,
+				sockets[1], &link->process);
 	(void)close(sockets[1]);
 	if (rc < 0) {
 		(void)close(sockets[0]);
@@ -48,19 +58,22 @@ static int start_link(struct spw_cluster *cluster, struct spw_link *link)
 	link->socket = sockets[0];
 	link->message.size = 0;
 	link->explained = false;
+	link->knows_directory = false;
 	link->checks = 0;
 	return rc;
 }
 
-/* Lets it end by itself until the deadline. Returns its wait status. */
+/* Gives the link until the deadline to end by itself. Returns its status. */
 static int reap(struct spw_link *link, double deadline)
 {
-	int status = 0;
+	int status;
 
-	while (waitpid(link->process, &status, WNOHANG) == 0) {
-		if (spw_now() >= deadline)
-			(void)kill(link->process, SIGKILL);
-		(void)poll(NULL, 0, 2);
+	while (!spw_process_has_ended(link->process, &status)) {
+		if (spw_now() >= deadline) {
+			status = spw_process_kill(link->process);
+			break;
+		}
+		(void)poll(NULL, 0, 1);
 	}
 	(void)close(link->socket);
 	link->process = 0;
@@ -79,14 +92,14 @@ static bool all_have_failed(const struct spw_cluster *cluster)
 static int lose(struct spw_cluster *cluster, struct spw_link *link, bool silent)
 {
 	int status = reap(link, spw_now() + (silent ? 0 : SECONDS_TO_LEAVE));
-	int rc = spw_launch_diagnose(cluster->job, status);
+	int rc = cluster->fork_server == NULL ? spw_launch_diagnose(cluster->job, status) : SPW_OK;
+	char fate[64];
 
+	spw_process_describe(status, fate, sizeof(fate));
 	if (silent)
 		(void)snprintf(link->loss, sizeof(link->loss), "was on a node that fell silent");
 	else if (!link->explained)
-		(void)snprintf(link->loss, sizeof(link->loss),
-			       "was on a node that ended with status %d",
-			       WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+		(void)snprintf(link->loss, sizeof(link->loss), "was on a node that %s", fate);
 	/* Spark has done its own retrying by the time that it explains. */
 	if (!is_ready(link))
 		link->failures += link->explained ? QUICK_RETRIES + 1 : 1;
@@ -95,8 +108,8 @@ static int lose(struct spw_cluster *cluster, struct spw_link *link, bool silent)
 	link->checks = 0;
 	if (rc == SPW_OK && all_have_failed(cluster))
 		return spw_error_set(&cluster->job->env.error, SPW_ECRASHED,
-				     "no worker starts on %s; the last one %s",
-				     cluster->job->settings.cluster, link->loss);
+				     "no worker starts on %s; the last one %s", name_of(cluster),
+				     link->loss);
 	return rc < 0 ? rc : SPW_DONE;
 }
 
@@ -136,6 +149,8 @@ static void note(struct spw_link *link, const struct spw_frame *frame)
 		(void)snprintf(link->loss, sizeof(link->loss), "%.*s", (int)frame->size,
 			       (const char *)(frame + 1));
 		link->explained = true;
+	} else if (frame->kind == SPW_FRAME_IDLE) {
+		link->is_idle = true;
 	}
 }
 
@@ -176,20 +191,53 @@ int spw_cluster_next(struct spw_cluster *cluster, bool wait, const struct spw_fr
 	return rc == SPW_DONE ? check_links(cluster) : rc;
 }
 
-void spw_link_send(struct spw_link *link, uint64_t attempt, const struct spw_task_order *order)
+static void send_frame(struct spw_link *link, enum spw_frame_kind kind, uint64_t attempt,
+		       struct spw_slice content)
 {
-	struct {
-		struct spw_frame frame;
-		struct spw_task_order order;
-	} message = { .frame = { SPW_FRAME_CANCEL, 0, attempt } };
+	struct spw_frame frame = { kind, content.size, attempt };
 
-	if (order != NULL) {
-		message.frame = (struct spw_frame){ SPW_FRAME_TASK, sizeof(*order), attempt };
-		message.order = *order;
+	if (is_ready(link) && spw_send_all(link->socket, &frame, sizeof(frame)))
+		(void)spw_send_all(link->socket, content.data, content.size);
+}
+
+void spw_link_assign(struct spw_cluster *cluster, struct spw_link *link,
+		     const struct spw_task_order *order)
+{
+	const char *directory = cluster->job->env.directory;
+
+	if (cluster->fork_server != NULL && !link->knows_directory) {
+		send_frame(link, SPW_FRAME_DIRECTORY, 0,
+			   spw_bytes(directory, strlen(directory) + 1));
+		link->knows_directory = true;
 	}
-	if (is_ready(link))
-		(void)spw_send_all(link->socket, &message,
-				   sizeof(message.frame) + message.frame.size);
+	send_frame(link, SPW_FRAME_TASK, order->assignment.attempt,
+		   spw_bytes(order, sizeof(*order)));
+}
+
+void spw_link_cancel(struct spw_link *link, uint64_t attempt)
+{
+	send_frame(link, SPW_FRAME_CANCEL, attempt, spw_bytes(NULL, 0));
+}
+
+/* The phase may have failed, and the job's error then says why. So that is kept. */
+static void await_idle(struct spw_cluster *cluster, struct spw_link *link)
+{
+	struct spw_error cause = cluster->job->env.error;
+	const struct spw_frame *late;
+	int rc = SPW_OK;
+
+	link->is_idle = false;
+	while (rc >= 0 && is_ready(link) && !link->is_idle)
+		rc = spw_cluster_next(cluster, true, &late);
+	cluster->job->env.error = cause;
+}
+
+void spw_cluster_end_phase(struct spw_cluster *cluster)
+{
+	for (unsigned i = 0; i < cluster->count; i++)
+		spw_link_cancel(&cluster->links[i], 0);
+	if (cluster->fork_server != NULL)
+		await_idle(cluster, &cluster->links[0]);
 }
 
 unsigned spw_cluster_seats(const struct spw_cluster *cluster, unsigned workers)
@@ -211,7 +259,7 @@ static unsigned count_ready(const struct spw_cluster *cluster)
 }
 
 /* A cluster may keep a job queued for hours, so only the user gives up on that. */
-static int gather(struct spw_cluster *cluster)
+int spw_cluster_gather(struct spw_cluster *cluster)
 {
 	spw_job *job = cluster->job;
 	double started = spw_now();
@@ -219,7 +267,7 @@ static int gather(struct spw_cluster *cluster)
 	bool told = false;
 	int rc = SPW_OK;
 
-	while (rc >= 0 && count_ready(cluster) < cluster->count) {
+	while (rc >= 0 && !cluster->gathered && count_ready(cluster) < cluster->count) {
 		const struct spw_frame *frame;
 
 		if (count_ready(cluster) == 0)
@@ -227,13 +275,14 @@ static int gather(struct spw_cluster *cluster)
 		else if (spw_now() - none_at > SECONDS_TO_GATHER)
 			break;
 		if (!told && spw_now() - started > SECONDS_TO_NOTICE) {
-			spw_job_notice(job, "waiting for workers on %s", job->settings.cluster);
+			spw_job_notice(job, "waiting for workers on %s", name_of(cluster));
 			told = true;
 		}
-		rc = spw_job_check_cancel(job, &job->env);
+		rc = spw_job_check_cancel(job);
 		if (rc == SPW_OK)
 			rc = spw_cluster_next(cluster, true, &frame);
 	}
+	cluster->gathered = rc >= 0;
 	return rc < 0 ? rc : SPW_OK;
 }
 
@@ -251,12 +300,13 @@ static int make_token(struct spw_cluster *cluster)
 	return rc < 0 ? rc : spw_file_close(&job->env, &file);
 }
 
-static int start(spw_job *job)
+int spw_cluster_start(struct spw_cluster **result, spw_job *job, const char *fork_server)
 {
 	struct spw_cluster *cluster;
-	unsigned count;
-	int rc = spw_launch_count(job, &count);
+	unsigned count = 1;
+	int rc = fork_server == NULL ? spw_launch_count(job, &count) : SPW_OK;
 
+	*result = NULL;
 	if (rc < 0)
 		return rc;
 	if (job->settings.workers == 0)
@@ -265,32 +315,31 @@ static int start(spw_job *job)
 	cluster = spw_new(&job->env, sizeof(*cluster) + count * sizeof(*cluster->links));
 	if (cluster == NULL)
 		return SPW_EMEMORY;
-	job->cluster = cluster;
+	*result = cluster;
 	cluster->job = job;
+	cluster->fork_server = fork_server;
 	cluster->count = count;
 	cluster->polls = spw_new(&job->env, count * sizeof(*cluster->polls));
-	rc = cluster->polls != NULL ? make_token(cluster) : SPW_EMEMORY;
+	if (cluster->polls == NULL)
+		return SPW_EMEMORY;
+	if (fork_server == NULL)
+		rc = make_token(cluster);
 	for (unsigned i = 0; i < count && rc == SPW_OK; i++)
 		rc = start_link(cluster, &cluster->links[i]);
-	return rc < 0 ? rc : gather(cluster);
-}
-
-int spw_cluster_open(spw_job *job)
-{
-	int rc = job->cluster == NULL ? start(job) : SPW_OK;
-
-	if (rc < 0)
-		spw_cluster_close(job);
 	return rc;
 }
 
-void spw_cluster_close(spw_job *job)
+void spw_cluster_free(struct spw_cluster *cluster)
 {
-	struct spw_cluster *cluster = job->cluster;
-	double deadline = spw_now() + SECONDS_TO_LEAVE;
+	struct spw_env *env;
+	double deadline = spw_now();
 
 	if (cluster == NULL)
 		return;
+	env = &cluster->job->env;
+	/* A fork server that was never used has nothing to tidy, and may still be starting. */
+	if (cluster->fork_server == NULL || cluster->gathered)
+		deadline += SECONDS_TO_LEAVE;
 	for (unsigned i = 0; i < cluster->count; i++) {
 		if (cluster->links[i].process > 0)
 			(void)shutdown(cluster->links[i].socket, SHUT_WR);
@@ -298,10 +347,9 @@ void spw_cluster_close(spw_job *job)
 	for (unsigned i = 0; i < cluster->count; i++) {
 		if (cluster->links[i].process > 0)
 			reap(&cluster->links[i], deadline);
-		spw_buffer_release(&job->env, &cluster->links[i].message);
+		spw_buffer_release(env, &cluster->links[i].message);
 	}
-	spw_delete(&job->env, cluster->token);
-	spw_delete(&job->env, cluster->polls);
-	spw_delete(&job->env, cluster);
-	job->cluster = NULL;
+	spw_delete(env, cluster->token);
+	spw_delete(env, cluster->polls);
+	spw_delete(env, cluster);
 }

@@ -13,11 +13,11 @@ static size_t missing_bytes(const struct spw_buffer *message)
 	return size - message->size;
 }
 
-/* Such as a greeting that a site's prolog prints. */
+/* True for bytes that are no frame, such as a greeting that a site's login script prints. */
 static bool is_noise(const struct spw_buffer *message)
 {
 	return message->size >= sizeof(struct spw_frame) &&
-	       spw_frame_of(message)->kind > SPW_FRAME_LOSS;
+	       spw_frame_of(message)->kind >= SPW_FRAME_KINDS;
 }
 
 int spw_frame_receive(struct spw_env *env, int fd, struct spw_buffer *message)

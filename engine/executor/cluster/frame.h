@@ -7,10 +7,12 @@
 #ifndef SPW_ENGINE_EXECUTOR_CLUSTER_FRAME_H
 #define SPW_ENGINE_EXECUTOR_CLUSTER_FRAME_H
 
-#include "engine/task/task.h"
+#include "engine/task/attempt.h"
 
-/* Set in a node's process, to a file in the work directory. */
+/* Set in a node's process: to a file in the work directory, or in a fork server to SPW_LOCAL_NODE.
+ */
 #define SPW_NODE_VARIABLE "SPILLWAY_NODE"
+#define SPW_LOCAL_NODE "local"
 /* A node's ends of the pipes. Its standard streams belong to the program. */
 #define SPW_NODE_INPUT 3
 #define SPW_NODE_OUTPUT 4
@@ -22,8 +24,12 @@ enum spw_frame_kind {
 	/* From a node */
 	SPW_FRAME_HELLO, /* struct spw_hello */
 	SPW_FRAME_BEAT,
-	SPW_FRAME_REPORT, /* struct spw_task_result and what follows it */
+	SPW_FRAME_RESULT, /* struct spw_task_result and its parts */
 	SPW_FRAME_LOSS,   /* text: what became of the worker; of attempt 0, of the whole link */
+	/* To and from a fork server */
+	SPW_FRAME_DIRECTORY, /* a string: the work directory, which was unknown when it started */
+	SPW_FRAME_IDLE,      /* after the end of a phase: its workers are gone */
+	SPW_FRAME_KINDS,
 };
 
 struct spw_frame {

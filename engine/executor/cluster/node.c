@@ -1,8 +1,13 @@
-/* engine/executor/cluster/node.c - a cluster's node: local workers that a distant coordinator
- * commands. */
+/*
+ * engine/executor/cluster/node.c - the far end of a link: a pool of workers that obeys frames.
+ *
+ * A node is the user's own program, which has called spw_job_serve(). It has no graph and no
+ * checkpoint. It reads each phase's plan from a parcel, and passes its workers' outcomes on.
+ */
 #include "engine/executor/cluster/frame.h"
-#include "engine/executor/cluster/parcel.h"
+#include "engine/executor/parcel.h"
 #include "engine/executor/pool.h"
+#include "engine/graph/job.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,12 +23,15 @@
 
 struct node {
 	spw_job *job;
+	struct spw_backend *backend;
+	bool is_fork_server;
+	char directory[PATH_MAX];
 	pthread_mutex_t speaking;
 	struct spw_buffer message;
 
 	/* Of the current phase. */
-	uint64_t parcel;
-	struct spw_buffer image;
+	uint64_t parcel_id;
+	struct spw_parcel parcel;
 	struct spw_executor *pool;
 	unsigned workers;
 	uint64_t *attempts; /* for each worker; 0 if it is idle */
@@ -69,34 +77,41 @@ static void end_phase(struct node *node)
 
 	spw_executor_free(node->pool);
 	spw_delete(env, node->attempts);
-	spw_buffer_release(env, &node->image);
+	spw_buffer_release(env, &node->parcel.image);
 	spw_budget_trim(env);
 	node->pool = NULL;
 	node->attempts = NULL;
 	node->workers = 0;
-	node->parcel = 0;
+	node->parcel_id = 0;
 }
 
-static int begin_phase(struct node *node, uint64_t parcel)
+static int begin_phase(struct node *node, uint64_t parcel_id)
 {
-	const struct spw_plan *plan;
+	struct spw_env *env = &node->job->env;
+	const struct spw_parcel *parcel = &node->parcel;
 	int rc;
 
 	end_phase(node);
-	rc = spw_parcel_read(node->job, parcel, &node->image, &plan);
-	if (rc == SPW_OK)
-		rc = spw_pool_new(&node->pool, plan, SPW_NODE_INPUT);
+	rc = spw_parcel_read(env, parcel_id, &node->parcel);
 	if (rc < 0)
 		return rc;
-	node->attempts = spw_new(&node->job->env, plan->shares.local * sizeof(*node->attempts));
+	/* The plan's relative paths are the coordinator's, which may have moved since the node
+	 * began. */
+	if (parcel->directory != NULL && chdir(parcel->directory) != 0)
+		return spw_error_system(&env->error, errno, "a node cannot enter %s",
+					parcel->directory);
+	rc = node->backend->ops->open(node->backend, parcel->plan, &node->pool);
+	if (rc < 0)
+		return rc;
+	node->attempts = spw_new(env, parcel->plan->shares.local * sizeof(*node->attempts));
 	if (node->attempts == NULL)
 		return SPW_EMEMORY;
-	node->workers = plan->shares.local;
-	node->parcel = parcel;
+	node->workers = parcel->plan->shares.local;
+	node->parcel_id = parcel_id;
 	return SPW_OK;
 }
 
-/* The number of workers, if none has it. */
+/* Returns node->workers if none has the attempt. Attempt 0 finds an idle worker. */
 static unsigned worker_with(const struct node *node, uint64_t attempt)
 {
 	unsigned worker = 0;
@@ -108,7 +123,7 @@ static unsigned worker_with(const struct node *node, uint64_t attempt)
 
 static int start_task(struct node *node, uint64_t attempt, const struct spw_task_order *order)
 {
-	int rc = order->parcel != node->parcel ? begin_phase(node, order->parcel) : SPW_OK;
+	int rc = order->parcel != node->parcel_id ? begin_phase(node, order->parcel) : SPW_OK;
 	unsigned worker = worker_with(node, 0);
 
 	if (rc < 0)
@@ -128,13 +143,18 @@ static void obey(struct node *node, const struct spw_frame *frame)
 
 	if (frame->kind == SPW_FRAME_TASK) {
 		if (start_task(node, frame->attempt, (const void *)(frame + 1)) < 0) {
-			struct spw_task_result report = { .error = node->job->env.error };
+			struct spw_task_result result = { .error = node->job->env.error };
 
-			say(node, SPW_FRAME_REPORT, frame->attempt,
-			    spw_bytes(&report, sizeof(report)));
+			say(node, SPW_FRAME_RESULT, frame->attempt,
+			    spw_bytes(&result, sizeof(result)));
 		}
+	} else if (frame->kind == SPW_FRAME_DIRECTORY) {
+		(void)snprintf(node->directory, sizeof(node->directory), "%s",
+			       (const char *)(frame + 1));
 	} else if (frame->attempt == 0) {
 		end_phase(node);
+		if (node->is_fork_server)
+			say(node, SPW_FRAME_IDLE, 0, spw_bytes(NULL, 0));
 	} else if (worker < node->workers) {
 		spw_pool_cancel(node->pool, worker);
 		node->attempts[worker] = 0;
@@ -146,11 +166,11 @@ static void pass_on(struct node *node, const struct spw_outcome *outcome)
 	uint64_t attempt = node->attempts[outcome->worker];
 
 	node->attempts[outcome->worker] = 0;
-	if (outcome->loss != NULL)
-		say(node, SPW_FRAME_LOSS, attempt, spw_bytes(outcome->loss, strlen(outcome->loss)));
+	if (outcome->kind == SPW_OUTCOME_LOSS)
+		say(node, SPW_FRAME_LOSS, attempt, spw_string(outcome->loss));
 	else
-		say(node, SPW_FRAME_REPORT, attempt,
-		    spw_bytes(outcome->report, spw_task_result_size(outcome->report)));
+		say(node, SPW_FRAME_RESULT, attempt,
+		    spw_bytes(outcome->result, spw_result_size(outcome->result)));
 }
 
 /* Fails when the coordinator is gone. */
@@ -167,25 +187,30 @@ static int turn(struct node *node)
 	if (node->pool == NULL)
 		return poll(&input, 1, -1) < 0 && errno != EINTR ? SPW_EIO : SPW_OK;
 	rc = spw_executor_next(node->pool, true, &outcome);
-	if (rc == SPW_OK)
+	if (outcome.kind != SPW_OUTCOME_NONE)
 		pass_on(node, &outcome);
 	return rc;
 }
 
-static bool set_up(struct node *node, char *directory, const char *token)
+static bool set_up(struct node *node, const char *token)
 {
+	spw_job *job = node->job;
 	pthread_t heart;
 
-	(void)snprintf(directory, PATH_MAX, "%s", token);
-	node->job->env.directory = dirname(directory);
+	node->is_fork_server = strcmp(token, SPW_LOCAL_NODE) == 0;
+	(void)snprintf(node->directory, sizeof(node->directory), "%s", token);
+	job->env.directory = node->is_fork_server ? node->directory : dirname(node->directory);
 	/* The coordinator has seen to it that a plan fits. */
-	node->job->env.budget.limit = SIZE_MAX / 2;
-	node->job->workdir.lock = -1;
-	/* A task's own commands are no nodes, and no business of the coordinator's. */
-	return unsetenv(SPW_NODE_VARIABLE) == 0 &&
-	       fcntl(SPW_NODE_INPUT, F_SETFD, FD_CLOEXEC) == 0 &&
-	       fcntl(SPW_NODE_OUTPUT, F_SETFD, FD_CLOEXEC) == 0 &&
-	       signal(SIGTERM, SIG_DFL) != SIG_ERR && pthread_create(&heart, NULL, beat, node) == 0;
+	job->env.budget.limit = SIZE_MAX / 2;
+	node->backend = spw_pool_backend_new(job, SPW_NODE_INPUT);
+	/* A command that a task runs must not take itself for a node, nor hold the link open. */
+	if (node->backend == NULL || unsetenv(SPW_NODE_VARIABLE) != 0 ||
+	    fcntl(SPW_NODE_INPUT, F_SETFD, FD_CLOEXEC) != 0 ||
+	    fcntl(SPW_NODE_OUTPUT, F_SETFD, FD_CLOEXEC) != 0)
+		return false;
+	if (signal(SIGTERM, SIG_DFL) == SIG_ERR || signal(SIGCHLD, SIG_DFL) == SIG_ERR)
+		return false;
+	return pthread_create(&heart, NULL, beat, node) == 0;
 }
 
 void spw_job_serve(spw_job *job)
@@ -193,15 +218,15 @@ void spw_job_serve(spw_job *job)
 	const struct spw_hello hello = { .nodes = 1, .cores = UINT32_MAX };
 	const char *token = getenv(SPW_NODE_VARIABLE);
 	struct node node = { .job = job, .speaking = PTHREAD_MUTEX_INITIALIZER };
-	char directory[PATH_MAX];
 
 	if (token == NULL)
 		return;
-	if (!set_up(&node, directory, token))
+	if (!set_up(&node, token))
 		_exit(EXIT_FAILURE);
 	say(&node, SPW_FRAME_HELLO, 0, spw_bytes(&hello, sizeof(hello)));
 	while (turn(&node) >= 0)
 		continue;
 	end_phase(&node);
+	spw_backend_free(node.backend);
 	_exit(EXIT_SUCCESS);
 }

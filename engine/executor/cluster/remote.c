@@ -1,22 +1,29 @@
 #include "engine/executor/cluster/remote.h"
 
 #include "engine/executor/cluster/cluster.h"
-#include "engine/executor/cluster/parcel.h"
+#include "engine/executor/parcel.h"
+#include "engine/graph/job.h"
 
-#include <stdio.h>
-#include <unistd.h>
+#include <assert.h>
 
 /* A straggler has run this many times as long as the slowest finished task, and this long. */
 #define STRAGGLER_FACTOR 2.0
 #define STRAGGLER_SECONDS 3.0
 
+struct cluster_backend {
+	struct spw_backend backend;
+	char *fork_server;           /* its command, or NULL */
+	struct spw_cluster *cluster; /* NULL until it is started */
+};
+
 struct attempt {
-	uint64_t id;           /* its first segment, and the name of its body; 0 for none */
+	uint64_t id;           /* 0 if there is no such attempt */
 	struct spw_link *link; /* NULL while it waits for a seat */
 	unsigned link_losses;
 	double started;
 };
 
+/* One worker of the phase, with the first attempt at its task and perhaps a backup. */
 struct lane {
 	struct spw_assignment assignment;
 	struct attempt attempts[2];
@@ -28,6 +35,7 @@ struct remote {
 	struct spw_executor executor;
 	const struct spw_plan *plan;
 	spw_job *job;
+	struct spw_cluster *cluster;
 	uint64_t parcel; /* 0 until a task needs it */
 	unsigned *taken; /* seats, for each link */
 	double slowest;  /* 0 until a task has finished */
@@ -36,13 +44,13 @@ struct remote {
 
 static unsigned *taken_on(struct remote *remote, const struct spw_link *link)
 {
-	return &remote->taken[link - remote->job->cluster->links];
+	return &remote->taken[link - remote->cluster->links];
 }
 
 /* The link with the most free seats, or NULL. */
 static struct spw_link *roomiest_link(struct remote *remote, const struct spw_link *except)
 {
-	struct spw_cluster *cluster = remote->job->cluster;
+	struct spw_cluster *cluster = remote->cluster;
 	struct spw_link *best = NULL;
 	unsigned most = 0;
 
@@ -64,11 +72,11 @@ static void seat(struct remote *remote, struct lane *lane, struct attempt *attem
 	struct spw_task_order order = { remote->plan->shares.local, remote->parcel,
 					lane->assignment };
 
-	order.assignment.first_segment = attempt->id;
-	order.assignment.slot = attempt->id;
+	order.assignment.attempt = attempt->id;
+	order.assignment.body = attempt->id;
 	*attempt = (struct attempt){ attempt->id, link, link->losses, spw_now() };
 	++*taken_on(remote, link);
-	spw_link_send(link, attempt->id, &order);
+	spw_link_assign(remote->cluster, link, &order);
 }
 
 static void back_up_if_slow(struct remote *remote, struct lane *lane)
@@ -81,7 +89,7 @@ static void back_up_if_slow(struct remote *remote, struct lane *lane)
 	    seconds < STRAGGLER_SECONDS || seconds < STRAGGLER_FACTOR * remote->slowest)
 		return;
 	/* The node may be what is slow. Behind a single link, the choice is not ours. */
-	link = roomiest_link(remote, remote->job->cluster->count > 1 ? first->link : NULL);
+	link = roomiest_link(remote, remote->cluster->count > 1 ? first->link : NULL);
 	if (link == NULL)
 		return;
 	lane->backed_up = true;
@@ -105,7 +113,7 @@ static void fill_seats(struct remote *remote)
 			return;
 		seat(remote, lane, attempt, link);
 	}
-	for (unsigned i = 0; i < count; i++)
+	for (unsigned i = 0; i < count && remote->cluster->fork_server == NULL; i++)
 		back_up_if_slow(remote, &remote->lanes[i]);
 }
 
@@ -116,23 +124,23 @@ static void vacate(struct remote *remote, struct attempt *attempt)
 	*attempt = (struct attempt){ 0 };
 }
 
-/* What it writes after this is swept away with the directory. */
+/* Whatever the attempt writes after this is swept away with the directory. */
 static void remove_files(struct remote *remote, uint64_t id)
 {
 	spw_attempt_remove(&remote->job->env, id);
-	(void)unlink(spw_slot_path(&remote->job->env, id).text);
+	(void)spw_try_remove(&remote->job->env, spw_body_path(&remote->job->env, id).text);
 }
 
 static void abandon(struct remote *remote, struct attempt *attempt)
 {
 	if (attempt->link != NULL) {
-		spw_link_send(attempt->link, attempt->id, NULL);
+		spw_link_cancel(attempt->link, attempt->id);
 		remove_files(remote, attempt->id);
 	}
 	vacate(remote, attempt);
 }
 
-/* SPW_DONE if the task's other attempt goes on. */
+/* The task has no outcome yet if its other attempt goes on. */
 static int lose(struct remote *remote, struct lane *lane, struct attempt *attempt,
 		struct spw_slice cause, struct spw_outcome *outcome)
 {
@@ -143,68 +151,89 @@ static int lose(struct remote *remote, struct lane *lane, struct attempt *attemp
 	if (rc == SPW_OK)
 		rc = spw_buffer_append(env, &lane->message, "", 1);
 	if (rc < 0 || lane->attempts[0].id != 0 || lane->attempts[1].id != 0)
-		return rc < 0 ? rc : SPW_DONE;
-	*outcome = (struct spw_outcome){ .worker = (unsigned)(lane - remote->lanes),
+		return rc;
+	*outcome = (struct spw_outcome){ .kind = SPW_OUTCOME_LOSS,
+					 .worker = (unsigned)(lane - remote->lanes),
 					 .loss = (const char *)lane->message.data };
 	return SPW_OK;
 }
 
-static int accept_report(struct remote *remote, struct lane *lane, struct attempt *attempt,
-			 struct spw_slice report, struct spw_outcome *outcome)
+static int accept_result(struct remote *remote, struct lane *lane, struct attempt *attempt,
+			 struct spw_slice answer, struct spw_outcome *outcome)
 {
 	struct spw_env *env = &remote->job->env;
 	double seconds = spw_now() - attempt->started;
 	uint64_t id = attempt->id;
-	int rc = spw_buffer_assign(env, &lane->message, report);
+	int rc = spw_buffer_assign(env, &lane->message, answer);
 
 	if (seconds > remote->slowest)
 		remote->slowest = seconds;
 	vacate(remote, attempt);
-	abandon(remote, &lane->attempts[attempt == lane->attempts]);
+	abandon(remote, &lane->attempts[0]);
+	abandon(remote, &lane->attempts[1]);
 	if (rc < 0)
 		return rc;
-	*outcome = spw_outcome_of((unsigned)(lane - remote->lanes), &lane->message);
-	if (remote->plan->node->kind != SPW_NODE_SAVE || outcome->report->error.code < 0)
+	*outcome =
+		(struct spw_outcome){ .kind = SPW_OUTCOME_RESULT,
+				      .worker = (unsigned)(lane - remote->lanes),
+				      .result = SPW_ITEMS(lane->message, struct spw_task_result) };
+	if (remote->plan->product.kind != SPW_PRODUCT_BODIES || outcome->result->error.code < 0)
 		return SPW_OK;
-	return spw_path_rename(env, spw_slot_path(env, id).text,
-			       spw_slot_path(env, lane->assignment.slot).text);
+	return spw_path_rename(env, spw_body_path(env, id).text,
+			       spw_body_path(env, lane->assignment.body).text);
 }
 
-/* Settles the attempt that `frame` is about or, without one, an attempt whose link was lost. */
-static int settle(struct remote *remote, const struct spw_frame *frame, struct spw_outcome *outcome)
+/* Gives up the attempts whose links were lost, until that ends a task. */
+static int notice_losses(struct remote *remote, struct spw_outcome *outcome)
 {
 	for (unsigned i = 0; i < 2 * remote->plan->shares.workers; i++) {
 		struct lane *lane = &remote->lanes[i / 2];
 		struct attempt *attempt = &lane->attempts[i % 2];
 		const struct spw_link *link = attempt->link;
+		int rc;
 
-		if (frame == NULL && link != NULL && link->losses != attempt->link_losses)
-			return lose(remote, lane, attempt,
-				    spw_bytes(link->loss, strlen(link->loss)), outcome);
-		if (frame == NULL || frame->attempt != attempt->id)
+		if (link == NULL || link->losses == attempt->link_losses)
+			continue;
+		rc = lose(remote, lane, attempt, spw_string(link->loss), outcome);
+		if (rc < 0 || outcome->kind != SPW_OUTCOME_NONE)
+			return rc;
+	}
+	return SPW_OK;
+}
+
+static int take_frame(struct remote *remote, const struct spw_frame *frame,
+		      struct spw_outcome *outcome)
+{
+	struct spw_slice content = spw_bytes(frame + 1, frame->size);
+
+	for (unsigned i = 0; i < 2 * remote->plan->shares.workers; i++) {
+		struct lane *lane = &remote->lanes[i / 2];
+		struct attempt *attempt = &lane->attempts[i % 2];
+
+		if (attempt->id != frame->attempt)
 			continue;
 		if (frame->kind == SPW_FRAME_LOSS)
-			return lose(remote, lane, attempt, spw_bytes(frame + 1, frame->size),
-				    outcome);
-		return accept_report(remote, lane, attempt, spw_bytes(frame + 1, frame->size),
-				     outcome);
+			return lose(remote, lane, attempt, content, outcome);
+		return accept_result(remote, lane, attempt, content, outcome);
 	}
-	if (frame != NULL)
-		remove_files(remote, frame->attempt);
-	return SPW_DONE;
+	/* The attempt was abandoned, and answered before it heard of that. */
+	remove_files(remote, frame->attempt);
+	return SPW_OK;
 }
 
 static int remote_next(struct spw_executor *executor, bool wait, struct spw_outcome *outcome)
 {
 	struct remote *remote = (struct remote *)executor;
 	const struct spw_frame *frame;
-	int rc = settle(remote, NULL, outcome);
+	int rc = notice_losses(remote, outcome);
 
-	if (rc != SPW_DONE)
+	if (rc < 0 || outcome->kind != SPW_OUTCOME_NONE)
 		return rc;
 	fill_seats(remote);
-	rc = spw_cluster_next(remote->job->cluster, wait, &frame);
-	return rc == SPW_OK ? settle(remote, frame, outcome) : rc;
+	rc = spw_cluster_next(remote->cluster, wait, &frame);
+	if (rc == SPW_OK)
+		return take_frame(remote, frame, outcome);
+	return rc < 0 ? rc : SPW_OK;
 }
 
 static int remote_submit(struct spw_executor *executor, unsigned worker,
@@ -213,19 +242,19 @@ static int remote_submit(struct spw_executor *executor, unsigned worker,
 	struct remote *remote = (struct remote *)executor;
 	struct lane *lane = &remote->lanes[worker];
 
+	assert(lane->attempts[0].id == 0 && lane->attempts[1].id == 0);
 	lane->assignment = *assignment;
-	lane->attempts[0].id = assignment->first_segment;
+	lane->attempts[0].id = assignment->attempt;
 	lane->backed_up = false;
 	if (remote->parcel != 0)
 		return SPW_OK;
 	remote->parcel = spw_job_fresh_id(remote->job);
-	return spw_parcel_write(remote->plan, remote->parcel);
+	return spw_parcel_write(&remote->job->env, remote->plan, remote->parcel);
 }
 
 static void remote_free(struct spw_executor *executor)
 {
 	struct remote *remote = (struct remote *)executor;
-	struct spw_cluster *cluster = remote->job->cluster;
 	struct spw_env *env = &remote->job->env;
 
 	for (unsigned i = 0; i < remote->plan->shares.workers; i++) {
@@ -233,17 +262,19 @@ static void remote_free(struct spw_executor *executor)
 		abandon(remote, &remote->lanes[i].attempts[1]);
 		spw_buffer_release(env, &remote->lanes[i].message);
 	}
-	for (unsigned i = 0; i < cluster->count; i++)
-		spw_link_send(&cluster->links[i], 0, NULL);
-	(void)unlink(spw_parcel_path(env, remote->parcel).text);
+	if (remote->parcel != 0) {
+		spw_cluster_end_phase(remote->cluster);
+		(void)spw_try_remove(env, spw_parcel_path(env, remote->parcel).text);
+	}
 	spw_delete(env, remote->taken);
 	spw_delete(env, remote);
 }
 
-int spw_remote_new(struct spw_executor **executor, const struct spw_plan *plan)
+static int open_remote(struct spw_backend *backend, const struct spw_plan *plan,
+		       struct spw_executor **executor)
 {
 	static const struct spw_executor_ops ops = { remote_submit, remote_next, remote_free };
-	spw_job *job = plan->node->job;
+	spw_job *job = backend->job;
 	struct remote *remote =
 		spw_new(&job->env, sizeof(*remote) + plan->shares.workers * sizeof(struct lane));
 
@@ -253,6 +284,67 @@ int spw_remote_new(struct spw_executor **executor, const struct spw_plan *plan)
 	remote->executor.ops = &ops;
 	remote->plan = plan;
 	remote->job = job;
-	remote->taken = spw_new(&job->env, job->cluster->count * sizeof(*remote->taken));
+	remote->cluster = ((struct cluster_backend *)backend)->cluster;
+	remote->taken = spw_new(&job->env, remote->cluster->count * sizeof(*remote->taken));
 	return remote->taken != NULL ? SPW_OK : SPW_EMEMORY;
+}
+
+/* After a failure the links are ended, so that the next action starts afresh. */
+static int count_workers(struct spw_backend *base, unsigned per_node, unsigned *workers)
+{
+	struct cluster_backend *backend = (struct cluster_backend *)base;
+	int rc = SPW_OK;
+
+	if (backend->cluster == NULL)
+		rc = spw_cluster_start(&backend->cluster, base->job, backend->fork_server);
+	if (rc == SPW_OK)
+		rc = spw_cluster_gather(backend->cluster);
+	if (rc < 0) {
+		spw_cluster_free(backend->cluster);
+		backend->cluster = NULL;
+		return rc;
+	}
+	/* A fork server that is down just now will be back with all its seats. */
+	*workers = base->is_remote ? spw_max(spw_cluster_seats(backend->cluster, per_node), 1)
+				   : per_node;
+	return SPW_OK;
+}
+
+static void free_backend(struct spw_backend *base)
+{
+	struct cluster_backend *backend = (struct cluster_backend *)base;
+
+	spw_cluster_free(backend->cluster);
+	spw_delete(&base->job->env, backend->fork_server);
+	spw_delete(&base->job->env, backend);
+}
+
+struct spw_backend *spw_cluster_backend_new(spw_job *job)
+{
+	static const struct spw_backend_ops ops = { .count_workers = count_workers,
+						    .open = open_remote,
+						    .free = free_backend };
+	struct cluster_backend *backend = spw_new(&job->env, sizeof(*backend));
+
+	if (backend == NULL)
+		return NULL;
+	backend->backend = (struct spw_backend){
+		.ops = &ops, .job = job, .ships_plans = true, .is_remote = true
+	};
+	return &backend->backend;
+}
+
+struct spw_backend *spw_fork_server_backend_new(spw_job *job, const char *command)
+{
+	struct cluster_backend *backend = (struct cluster_backend *)spw_cluster_backend_new(job);
+
+	if (backend == NULL)
+		return NULL;
+	backend->backend.is_remote = false;
+	backend->fork_server = spw_format(&job->env, "%s", command);
+	if (backend->fork_server != NULL &&
+	    spw_cluster_start(&backend->cluster, job, backend->fork_server) == SPW_OK)
+		return &backend->backend;
+	free_backend(&backend->backend);
+	return NULL;
 }

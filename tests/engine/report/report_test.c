@@ -1,5 +1,5 @@
 /* The job's page stays small, and loses no task, however long the job. */
-#include "engine/graph/job.h"
+#include "engine/report/monitor.h"
 #include "tests/engine/support/support.h"
 
 #include <jansson.h>
@@ -52,13 +52,13 @@ static void a_hundred_thousand_tasks_are_all_drawn(void **state)
 		uint64_t start = time;
 
 		time += random_next(&seed) % 1000;
-		spw_history_add_bar(&job->monitor.history,
+		spw_history_add_bar(&job->monitor->history,
 				    (struct spw_bar){ .start = start,
 						      .end = time,
 						      .tasks = 1,
 						      .row = random_next(&seed) % SPW_HISTORY_ROWS,
 						      .failed = i % 10 == 0 });
-		spw_history_add_sample(&job->monitor.history,
+		spw_history_add_sample(&job->monitor->history,
 				       (struct spw_sample){ time, i == 777 ? PEAK : i, i });
 		spw_job_notice(job, "notice %zu", i);
 	}

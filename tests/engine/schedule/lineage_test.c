@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/graph/job.h"
+#include "engine/report/notes.h"
 #include "tests/engine/support/jobs.h"
 
 #define RUNS "work/*/*.run"

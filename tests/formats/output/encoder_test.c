@@ -1,4 +1,6 @@
 /* Text, compared with what stdio makes of the same records. */
+#include "formats/saved/saved.h"
+#include "formats/text/text.h"
 #include "tests/formats/files.h"
 
 #include <errno.h>
@@ -6,7 +8,7 @@
 
 static void print_line(FILE *to, const struct spw_encoding *encoding, struct spw_record record)
 {
-	enum spw_value_format format = encoding->format;
+	enum spw_value_format format = encoding->values;
 
 	if (format != SPW_VALUE_ONLY)
 		(void)fwrite(record.key.data, 1, record.key.size, to);
@@ -40,7 +42,9 @@ static void assert_encodes(struct spw_env *env, struct spw_encoding encoding,
 static void assert_every_format(struct spw_env *env, struct records records)
 {
 	for (int format = SPW_VALUE_TEXT; format <= SPW_VALUE_OMITTED; format++) {
-		struct spw_encoding encoding = { .format = format, .terminator = '\n' };
+		struct spw_encoding encoding = { .format = &spw_text_output,
+						 .values = format,
+						 .terminator = '\n' };
 
 		assert_encodes(env, encoding, records);
 		encoding.terminator = '\0';
@@ -69,7 +73,7 @@ static void long_records_take_no_more_memory(void **state)
 {
 	static uint8_t noise[700 * SPW_KIB];
 	struct spw_env *env = *state;
-	const struct spw_encoding encoding = { .terminator = '\n' };
+	const struct spw_encoding encoding = { .format = &spw_text_output, .terminator = '\n' };
 	struct records records = { 0 };
 	struct spw_sink *encoder;
 	struct spw_file file;
@@ -99,7 +103,9 @@ static void add_number(struct records *records, int64_t number)
 
 static void integers_of_every_length(void **state)
 {
-	const struct spw_encoding encoding = { .format = SPW_VALUE_INT, .terminator = '\n' };
+	const struct spw_encoding encoding = { .format = &spw_text_output,
+					       .values = SPW_VALUE_INT,
+					       .terminator = '\n' };
 	struct records records = { 0 };
 	int64_t power = 1;
 
@@ -122,7 +128,8 @@ static void integers_of_every_length(void **state)
 
 static void the_header_is_the_head(void **state)
 {
-	const struct spw_encoding encoding = { .header = spw_string("name\tcount\n") };
+	const struct spw_encoding encoding = { .format = &spw_text_output,
+					       .header = spw_string("name\tcount\n") };
 	struct spw_buffer head = { 0 }, tail = { 0 };
 
 	assert_ok(spw_encoding_frame(*state, &encoding, &head, &tail));
@@ -143,7 +150,8 @@ static void a_full_disk_fails_either_encoder(void **state)
 	assert_ok(spw_file_open(env, &file, "body", O_WRONLY | O_CREAT));
 	inject(env, &full);
 	for (int binary = 0; binary <= 1; binary++) {
-		const struct spw_encoding encoding = { .binary = binary };
+		const struct spw_encoding encoding = { .format = binary ? &spw_saved_output
+									: &spw_text_output };
 		struct spw_sink *encoder = spw_encoder_new(env, &encoding, &file, &size);
 
 		assert_int_equal(push_all(encoder, records), SPW_EIO);

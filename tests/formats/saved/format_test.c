@@ -3,6 +3,7 @@
 
 #include "formats/files/reader.h"
 #include "formats/saved/format.h"
+#include "formats/saved/saved.h"
 
 #define SAVED "saved.spw"
 #define HEADER_SIZE sizeof(struct spw_saved_header)
@@ -10,7 +11,7 @@
 /* A whole file of three bodies, also written to `path`. */
 static struct spw_buffer save(struct spw_env *env, struct records records, const char *path)
 {
-	const struct spw_encoding binary = { .binary = true };
+	const struct spw_encoding binary = { .format = &spw_saved_output };
 	struct spw_buffer file = { 0 }, tail = { 0 };
 
 	assert_ok(spw_encoding_frame(env, &binary, &file, &tail));

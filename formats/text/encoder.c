@@ -1,6 +1,5 @@
-#include "formats/output/encoder.h"
-
-#include "formats/saved/format.h"
+/* formats/text/encoder.c - records as lines of text. */
+#include "formats/text/text.h"
 
 #define BUFFER_SIZE (256 * SPW_KIB)
 #define DECIMAL_BOUND 20 /* -9223372036854775808 */
@@ -207,19 +206,15 @@ static void text_release(struct spw_sink *sink)
 	spw_buffer_release(sink->env, &((struct text_encoder *)sink)->buffer);
 }
 
-struct spw_sink *spw_encoder_new(struct spw_env *env, const struct spw_encoding *encoding,
-				 struct spw_file *file, uint64_t *size)
+static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_encoding *encoding,
+				    struct spw_file *file, uint64_t *size)
 {
 	static const struct spw_sink_ops ops = { text_push, text_flush, text_release };
-	struct text_encoder *encoder;
+	struct text_encoder *encoder = spw_sink_new_last(env, &ops, sizeof(*encoder));
 
-	*size = 0;
-	if (encoding->binary)
-		return spw_saved_encoder_new(env, file, size);
-	encoder = spw_sink_new_last(env, &ops, sizeof(*encoder));
 	if (encoder == NULL)
 		return NULL;
-	encoder->format = encoding->format;
+	encoder->format = encoding->values;
 	encoder->terminator = (uint8_t)encoding->terminator;
 	encoder->file = file;
 	encoder->size = size;
@@ -227,10 +222,15 @@ struct spw_sink *spw_encoder_new(struct spw_env *env, const struct spw_encoding 
 			      spw_buffer_reserve(env, &encoder->buffer, BUFFER_SIZE));
 }
 
-int spw_encoding_frame(struct spw_env *env, const struct spw_encoding *encoding,
-		       struct spw_buffer *head, struct spw_buffer *tail)
+static int frame(struct spw_env *env, const struct spw_encoding *encoding, struct spw_buffer *head,
+		 struct spw_buffer *tail)
 {
-	if (encoding->binary)
-		return spw_saved_frame(env, head, tail);
 	return spw_buffer_assign(env, head, encoding->header);
 }
+
+const struct spw_output_format spw_text_output = {
+	.name = "text",
+	.may_be_archived = true,
+	.new_encoder = new_encoder,
+	.frame = frame,
+};

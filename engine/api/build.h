@@ -1,0 +1,43 @@
+/*
+ * engine/api/build.h - what the public transformations and actions are built from.
+ *
+ * Like the public calls, all of these pass a NULL input on, and return NULL after an error.
+ */
+#ifndef SPW_ENGINE_API_BUILD_H
+#define SPW_ENGINE_API_BUILD_H
+
+#include "engine/graph/graph.h"
+
+/* Whether an operator's output is still sorted, if its input was. */
+enum spw_key_effect { SPW_CHANGES_KEYS, SPW_KEEPS_KEYS };
+
+static inline struct spw_closure spw_closure_of(const struct spw_closure *closure)
+{
+	return closure != NULL ? *closure : (struct spw_closure){ .config = NULL };
+}
+
+/* A source like `model` that reads these paths. */
+spw_dataset *spw_files_source(spw_job *job, struct spw_source_dataset model,
+			      const char *const *paths, size_t count);
+
+/* An operator. `closure` may be NULL. */
+spw_dataset *spw_apply(spw_dataset *input, struct spw_function function,
+		       const struct spw_closure *closure, enum spw_key_effect effect);
+
+/* The same for one that must have code of the user's. */
+spw_dataset *spw_apply_code(spw_dataset *input, const struct spw_operator *operation,
+			    spw_code *code, const struct spw_closure *closure,
+			    enum spw_key_effect effect);
+
+/* The same for one that has none, and no parameters. */
+spw_dataset *spw_apply_builtin(spw_dataset *input, const struct spw_operator *operation,
+			       enum spw_key_effect effect);
+
+/* Combines neighbours that have equal keys. */
+spw_dataset *spw_fold_neighbours(spw_dataset *input, spw_combine_fn *combine,
+				 const struct spw_closure *closure, enum spw_slicing slicing);
+
+/* After a successful action: frees the datasets that it made, as spw_graph_remove() describes. */
+void spw_action_tidy(spw_dataset *before, spw_dataset *last);
+
+#endif

@@ -1,0 +1,178 @@
+/* engine/api/job.c - a job from its making to its end, and what it tells its caller. */
+#include "engine/checkpoint/counters.h"
+#include "engine/executor/cluster/frame.h"
+#include "engine/executor/executor.h"
+#include "engine/graph/graph.h"
+#include "engine/report/monitor.h"
+
+#include <stdlib.h>
+
+const char *spw_version(void)
+{
+	return PACKAGE_VERSION;
+}
+
+spw_job *spw_job_new(void)
+{
+	spw_job *job = calloc(1, sizeof(*job));
+
+	if (job == NULL)
+		return NULL;
+	if (!spw_monitor_attach(job)) {
+		free(job);
+		return NULL;
+	}
+	spw_settings_init(&job->settings);
+	spw_env_init(&job->env, job->settings.memory);
+	spw_shares_take_back(job);
+	return job;
+}
+
+int spw_job_set(spw_job *job, const char *name, const char *value)
+{
+	int rc;
+
+	if (job->start.settings_fixed) {
+		spw_job_notice(job, "going on without the setting \"%.80s\", which came too late",
+			       name != NULL ? name : "");
+		return spw_error_set(&job->env.error, SPW_EINVAL,
+				     "settings cannot change after the first action, "
+				     "or the first look at the input");
+	}
+	rc = spw_settings_set(&job->settings, name, value, &job->env.error);
+	spw_job_note_setting(job, name != NULL ? name : "", rc < 0);
+	spw_shares_take_back(job);
+	return rc;
+}
+
+size_t spw_job_allowance(spw_job *job)
+{
+	return spw_share_allowance(spw_shares_usual(job).each);
+}
+
+const char *spw_job_error(const spw_job *job)
+{
+	return job->env.error.message;
+}
+
+int spw_job_fail(spw_job *job, int code, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	spw_error_vformat(&job->env.error, code, format, arguments);
+	va_end(arguments);
+	return code;
+}
+
+void spw_job_cancel(spw_job *job)
+{
+	job->env.cancelled = true;
+}
+
+static void close_database(spw_job *job)
+{
+	while (job->iterators != NULL)
+		spw_iterator_free(job->iterators);
+	spw_backend_free(job->backend);
+	job->backend = NULL;
+	spw_db_close(job->db);
+	job->db = NULL;
+	/* This is slow, so it comes before the checkpoint is removed: a kill after that loses all.
+	 */
+	spw_env_release(&job->env);
+}
+
+/* A node runs the program too, and may end it before any action. The page is not the node's. */
+static void close_monitor(spw_job *job, bool finished)
+{
+	if (job->start.actions > 0 || getenv(SPW_NODE_VARIABLE) == NULL)
+		spw_monitor_close(job, finished);
+}
+
+int spw_job_finish(spw_job *job)
+{
+	job->start.finished = true;
+	close_monitor(job, true);
+	close_database(job);
+	return job->workdir.path != NULL ? spw_workdir_remove(&job->workdir, &job->env) : SPW_OK;
+}
+
+void spw_job_free(spw_job *job)
+{
+	if (job == NULL)
+		return;
+	close_monitor(job, false);
+	/* With no work to keep, the directory goes. But a database that did not open may hold some.
+	 */
+	if (job->db != NULL && spw_job_checkpoint(job) == NULL)
+		(void)spw_job_finish(job);
+	close_database(job);
+	spw_workdir_close(&job->workdir, &job->env);
+	spw_graph_free(job);
+	spw_buffer_release(&job->env, &job->counters);
+	spw_buffer_release(&job->env, &job->result);
+	spw_buffer_release(&job->env, &job->explanation);
+	spw_env_release(&job->env);
+	spw_monitor_free(job->monitor);
+	free(job);
+}
+
+const char *spw_job_checkpoint(const spw_job *job)
+{
+	return job->start.has_work && !job->start.disposable ? job->workdir.path : NULL;
+}
+
+void spw_job_on_progress(spw_job *job, spw_progress_fn *report, void *argument)
+{
+	job->callbacks.on_progress = report;
+	job->callbacks.progress_argument = argument;
+}
+
+void spw_job_on_notice(spw_job *job, spw_notice_fn *report, void *argument)
+{
+	job->callbacks.notices = (struct spw_listener){ report, argument };
+}
+
+int spw_job_stat_at(const spw_job *job, size_t index, struct spw_figure *figure)
+{
+	if (index >= SPW_STAT_COUNT)
+		return SPW_DONE;
+	*figure = (struct spw_figure){ spw_stat_name(index), job->stats[index] };
+	return SPW_OK;
+}
+
+int spw_job_counter_at(const spw_job *job, size_t index, struct spw_figure *figure)
+{
+	struct spw_slice list = spw_buffer_slice(&job->counters);
+
+	for (size_t i = 0; i <= index; i++) {
+		if (!spw_counters_take(&list, figure))
+			return SPW_DONE;
+	}
+	return SPW_OK;
+}
+
+int64_t spw_job_stat(const spw_job *job, const char *name)
+{
+	for (size_t i = 0; i < SPW_STAT_COUNT; i++) {
+		if (strcmp(spw_stat_name(i), name) == 0)
+			return job->stats[i];
+	}
+	return 0;
+}
+
+int64_t spw_job_counter(const spw_job *job, const char *name)
+{
+	return spw_counters_get(spw_buffer_slice(&job->counters), name);
+}
+
+int spw_job_status(spw_job *job, const char *path, spw_status_fn *report, void *argument)
+{
+	return spw_workdir_status(&job->env, spw_job_parent_directory(job), path, report, argument);
+}
+
+int spw_job_clean(spw_job *job, const char *path)
+{
+	return spw_workdir_clean(&job->env, spw_job_parent_directory(job), path);
+}

@@ -1,0 +1,234 @@
+#include "engine/schedule/action.h"
+
+#include "engine/checkpoint/counters.h"
+#include "engine/checkpoint/snapshot.h"
+#include "engine/executor/executor.h"
+#include "engine/graph/identity.h"
+#include "engine/graph/liveness.h"
+#include "engine/graph/walk.h"
+#include "engine/plan/file_split.h"
+#include "engine/report/monitor.h"
+#include "engine/schedule/gc.h"
+#include "engine/schedule/repair.h"
+#include "engine/schedule/workforce.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/random.h>
+
+static int list_files(spw_dataset *dataset, void *unused)
+{
+	spw_job *job = dataset->job;
+	struct spw_source *source = spw_source_of(dataset);
+	struct spw_listing_options options = {
+		.encoding = job->settings.encoding[0] != '\0' ? job->settings.encoding : NULL,
+		.read_elsewhere = spw_settings_use_cluster(&job->settings) ||
+				  (job->backend != NULL && job->backend->ships_plans),
+	};
+	const spw_dataset *parent;
+	int rc;
+
+	for (size_t i = 0; (parent = spw_dataset_parent(dataset, i)) != NULL; i++)
+		dataset->identity.streamed |= parent->identity.streamed;
+	if (source == NULL || source->format->list == NULL)
+		return SPW_OK;
+	rc = source->format->list(&job->env, source, &options);
+	dataset->identity.streamed = spw_input_has_stream(&source->files);
+	return rc;
+}
+
+/* The first source to read standard input uses it up, so later ones read what that one has. */
+static int share_standard_input(spw_dataset *dataset)
+{
+	struct spw_input *input = &dataset->source.data.files;
+
+	if (spw_input_standard(input) == NULL)
+		return SPW_OK;
+	for (spw_dataset *other = dataset->job->graph.oldest; other != NULL; other = other->newer) {
+		const struct spw_source *source = spw_source_of(other);
+		const struct spw_input_file *file =
+			source != NULL ? spw_input_standard(&source->files) : NULL;
+
+		if (other != dataset && file != NULL &&
+		    ((other->passes & SPW_PASS_STAMPED) || file->spooled || file->torn))
+			return spw_input_share_standard(&dataset->job->env, input, &source->files);
+	}
+	return SPW_OK;
+}
+
+static int stamp_source(spw_dataset *dataset)
+{
+	spw_job *job = dataset->job;
+	int rc = share_standard_input(dataset);
+
+	if (rc == SPW_OK && dataset->identity.streamed) {
+		rc = spw_input_spool(&job->env, &dataset->source.data.files);
+		/* No other start has this id, so none will take this one's work for its own. */
+		spw_digest_add_number(&dataset->identity.stamp, job->start.first_id);
+	}
+	return rc < 0 ? rc : spw_stamp_source(dataset, NULL, &dataset->identity.stamp);
+}
+
+static uint64_t partitions_of(spw_dataset *dataset)
+{
+	const struct spw_source *source = spw_source_of(dataset);
+
+	if (source != NULL)
+		return spw_clamp(source->format->partitions(source), 1, SPW_PARTITION_LIMIT);
+	if (dataset->kind == SPW_DATASET_SPLIT && dataset->split.by_file)
+		return spw_file_split_total(dataset);
+	if (dataset->kind == SPW_DATASET_UNION)
+		return (uint64_t)dataset->inputs[0]->partitions + dataset->inputs[1]->partitions;
+	return dataset->partitions > 0 ? dataset->partitions : dataset->inputs[0]->partitions;
+}
+
+static int stamp(spw_dataset *dataset, void *unused)
+{
+	struct spw_digest *own = &dataset->identity.stamp;
+	const spw_dataset *parent;
+	uint64_t count;
+	int rc;
+
+	*own = (struct spw_digest){ 0 };
+	for (size_t i = 0; (parent = spw_dataset_parent(dataset, i)) != NULL; i++)
+		spw_digest_add(own, &parent->identity.stamp, sizeof(*own));
+	rc = dataset->kind == SPW_DATASET_SOURCE ? stamp_source(dataset) : SPW_OK;
+	if (rc < 0)
+		return rc;
+	count = partitions_of(dataset);
+	if (count > SPW_PARTITION_LIMIT)
+		return spw_error_set(&dataset->job->env.error, SPW_EINVAL,
+				     "a dataset has %" PRIu64 " partitions; the limit is %" PRIu32,
+				     count, SPW_PARTITION_LIMIT);
+	dataset->partitions = count;
+	return SPW_OK;
+}
+
+static unsigned database_flags(const spw_job *job)
+{
+	bool shared = spw_settings_use_cluster(&job->settings) ||
+		      spw_on_network_file_system(job->workdir.path);
+
+	return (job->settings.restart ? SPW_DB_FRESH : 0) | (shared ? SPW_DB_SHARED : 0);
+}
+
+static int open_directory(spw_job *job, const char *output, uint64_t name)
+{
+	struct spw_env *env = &job->env;
+	enum spw_db_start start = SPW_DB_NEW;
+	int rc = SPW_OK;
+
+	if (getrandom(&job->start.first_id, sizeof(job->start.first_id), 0) < 0)
+		return spw_error_system(&env->error, errno, "getting random numbers");
+	job->start.last_id = job->start.first_id;
+	if (job->workdir.path == NULL)
+		rc = spw_workdir_open(&job->workdir, env, spw_job_parent_directory(job), output,
+				      name);
+	if (rc == SPW_OK)
+		rc = spw_db_open(&job->db, env, database_flags(job), &start);
+	if (rc < 0)
+		return rc;
+	job->start.has_work = start == SPW_DB_RESUMED;
+	if (start == SPW_DB_DAMAGED)
+		spw_job_notice(job, "the checkpoint in %s is damaged; starting over",
+			       job->workdir.path);
+	return spw_gc_directory(job);
+}
+
+int spw_prepare(spw_dataset *dataset, const char *output, enum spw_directory_need need)
+{
+	spw_job *job = dataset->job;
+	int rc;
+
+	spw_job_serve(job);
+	if (job->start.finished)
+		return spw_error_set(&job->env.error, SPW_EINVAL, "the job is finished");
+	job->start.settings_fixed = true;
+	spw_job_tell_of_refusals(job);
+	rc = spw_walk_pass(dataset, SPW_PASS_LISTED, list_files);
+	if (rc == SPW_OK && job->db == NULL &&
+	    (need == SPW_DIRECTORY_ALWAYS || dataset->identity.streamed))
+		rc = open_directory(job, output, dataset->identity.shape.low);
+	return rc < 0 ? rc : spw_walk_pass(dataset, SPW_PASS_STAMPED, stamp);
+}
+
+static int load(spw_dataset *dataset, void *unused)
+{
+	spw_job *job = dataset->job;
+	const spw_dataset *parent;
+	int rc;
+
+	for (size_t i = 0; (parent = spw_dataset_parent(dataset, i)) != NULL; i++)
+		dataset->identity.too_lenient |= parent->identity.too_lenient;
+	spw_trace_ancestry(dataset);
+	if (dataset->stage == NULL)
+		return SPW_OK;
+	spw_monitor_add_stage(dataset);
+	rc = spw_stage_load(dataset);
+	spw_liveness_update(dataset);
+	if (rc == SPW_OK && dataset->stage->header.state != SPW_STAGE_ABSENT &&
+	    !dataset->stage->stale && !job->start.told_of_resume) {
+		job->start.told_of_resume = true;
+		spw_job_notice(job, "resuming from %s", job->workdir.path);
+	}
+	return rc;
+}
+
+int spw_action_begin(spw_dataset *dataset, const char *output)
+{
+	spw_job *job = dataset->job;
+	int rc;
+
+	spw_job_serve(job);
+	job->start.actions++;
+	job->start.settings_fixed = true;
+	rc = spw_monitor_begin_action(job);
+	if (rc == SPW_OK)
+		rc = spw_job_check_cancel(job);
+	if (rc == SPW_OK)
+		rc = spw_prepare(dataset, output, SPW_DIRECTORY_ALWAYS);
+	if (rc == SPW_OK)
+		rc = spw_workforce_engage(job);
+	return rc < 0 ? rc : spw_walk_pass(dataset, SPW_PASS_LOADED, load);
+}
+
+static int add_public_counters(spw_job *job, struct spw_slice list)
+{
+	struct spw_figure counter;
+	int rc = SPW_OK;
+
+	while (rc == SPW_OK && spw_counters_take_public(&list, &counter))
+		rc = spw_counters_add(&job->env, &job->counters, counter.name, counter.value);
+	return rc;
+}
+
+/* A stage whose files are long deleted counts too, so a resumed job ends with the same counters. */
+static int account(spw_dataset *dataset, void *unused)
+{
+	spw_job *job = dataset->job;
+	const struct spw_stage *stage = dataset->stage;
+
+	if (stage == NULL)
+		return SPW_OK;
+	job->stats[SPW_STAT_SHUFFLES] += dataset->kind == SPW_DATASET_SHUFFLE;
+	if (!stage->ran)
+		job->stats[SPW_STAT_TASKS_REUSED] += (int64_t)stage->header.tasks;
+	return add_public_counters(job, spw_buffer_slice(&stage->counters));
+}
+
+int spw_action_end(spw_dataset *dataset, int rc)
+{
+	spw_job *job = dataset->job;
+
+	spw_workforce_dismiss(job);
+	spw_drop_hold(dataset);
+	if (rc < 0)
+		spw_shares_advise(job);
+	spw_monitor_end_action(job, rc);
+	if (rc >= 0)
+		return spw_walk_pass(dataset, SPW_PASS_ACCOUNTED, account);
+	if (rc == SPW_ECANCELLED)
+		job->env.cancelled = false;
+	job->start.disposable |= rc == SPW_EPIPE;
+	return rc;
+}

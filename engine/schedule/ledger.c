@@ -1,0 +1,211 @@
+#include "engine/schedule/ledger.h"
+
+#include "engine/checkpoint/counters.h"
+#include "engine/plan/cut_list.h"
+#include "engine/plan/cutter.h"
+#include "engine/report/monitor.h"
+#include "engine/schedule/messages.h"
+
+static uint64_t stage_counter(const struct spw_ledger *ledger, const char *name)
+{
+	return (uint64_t)spw_counters_get(spw_buffer_slice(&ledger->dataset->stage->counters),
+					  name);
+}
+
+uint64_t spw_ledger_bad_allowed(const struct spw_ledger *ledger)
+{
+	uint64_t limit = ledger->dataset->job->settings.skip_bad;
+
+	return limit - spw_min(stage_counter(ledger, SPW_COUNTER_REJECTED), limit);
+}
+
+static int tally(struct spw_ledger *ledger, const struct spw_piece *piece)
+{
+	struct spw_stage *stage = ledger->dataset->stage;
+
+	stage->header.tasks++;
+	if (piece->header.end > ledger->furthest.end)
+		ledger->furthest = piece->header;
+	for (size_t i = 0; i < spw_piece_segment_count(piece); i++)
+		ledger->records += spw_piece_segment(piece, i).records;
+	return spw_counters_add_all(&ledger->dataset->job->env, &stage->counters, piece->counters);
+}
+
+static int reuse_piece(void *argument, const struct spw_piece *piece)
+{
+	struct spw_ledger *ledger = argument;
+	int rc = spw_backlog_add(&ledger->backlog, ledger->furthest.end, piece->header.start);
+
+	ledger->backlog.done += piece->header.end - piece->header.start;
+	return rc < 0 ? rc : tally(ledger, piece);
+}
+
+/* Adds up the committed pieces, and puts all other positions into the backlog. */
+static int survey(struct spw_ledger *ledger)
+{
+	spw_dataset *dataset = ledger->dataset;
+	const struct spw_plan *plan = &ledger->planner->plan;
+	int rc;
+
+	spw_backlog_release(&ledger->backlog);
+	spw_backlog_init(&ledger->backlog, &dataset->job->env, plan);
+	dataset->stage->header.tasks = 0;
+	dataset->stage->counters.size = 0;
+	ledger->records = 0;
+	ledger->furthest = (struct spw_piece_header){ .end = 0 };
+	rc = spw_pieces_scan(dataset->job, &dataset->identity.shape, reuse_piece, ledger);
+	return rc < 0 ? rc : spw_backlog_add(&ledger->backlog, ledger->furthest.end, plan->size);
+}
+
+/* The pieces are for the right input. But the settings or the output may rule them out. */
+static int resume(struct spw_ledger *ledger, bool *resumed)
+{
+	const spw_dataset *dataset = ledger->dataset;
+	int rc = survey(ledger);
+
+	*resumed = false;
+	if (rc < 0 || stage_counter(ledger, SPW_COUNTER_REJECTED) > dataset->job->settings.skip_bad)
+		return rc;
+	if (!dataset->stage->ran && stage_counter(ledger, SPW_COUNTER_UNREUSABLE) > 0)
+		return SPW_OK;
+	if (ledger->appender != NULL)
+		rc = spw_appender_seek(ledger->appender, &ledger->furthest);
+	*resumed = rc == SPW_OK;
+	return rc < 0 ? rc : SPW_OK;
+}
+
+/*
+ * A stage that the program keeps may be repaired after other stages have been built from it. Its
+ * fingerprint then shows whether the repair gave the same records. Without one, all those other
+ * stages would have to be made again. Hashing every record costs time, so no other stage does it.
+ */
+static bool wants_fingerprint(const spw_dataset *dataset)
+{
+	const struct spw_stage *stage = dataset->stage;
+
+	return dataset->kind != SPW_DATASET_SAVE && (dataset->liveness.holds > 0 || stage->cached ||
+						     stage->header.history.has_fingerprint);
+}
+
+/* The new header and cuts are committed with the first piece. */
+static int start_afresh(struct spw_ledger *ledger)
+{
+	spw_dataset *dataset = ledger->dataset;
+	struct spw_stage *stage = dataset->stage;
+	int rc = stage->header.state != SPW_STAGE_ABSENT ? spw_stage_discard(dataset) : SPW_OK;
+
+	if (rc < 0)
+		return rc;
+	stage->header = (struct spw_stage_header){ .stamp = dataset->identity.stamp,
+						   .ancestry = dataset->identity.ancestry,
+						   .basis = ledger->planner->basis,
+						   .epoch = spw_job_fresh_id(dataset->job),
+						   .action = dataset->job->start.actions,
+						   .state = SPW_STAGE_PARTIAL,
+						   .fingerprinted = wants_fingerprint(dataset),
+						   .history = stage->header.history };
+	stage->counters.size = 0;
+	stage->stale = false;
+	spw_stage_put_header(dataset);
+	spw_stage_put_cuts(dataset, spw_buffer_slice(&ledger->planner->cut_list));
+	rc = survey(ledger);
+	if (rc < 0 || ledger->appender == NULL)
+		return rc;
+	return spw_appender_seek(ledger->appender, &ledger->furthest);
+}
+
+/* Uses the cuts of the checkpoint, if it has pieces for this very input. `*has_pieces` tells. */
+static int lay_out(struct spw_planner *planner, bool *has_pieces)
+{
+	const struct spw_stage *stage = planner->dataset->stage;
+	struct spw_heavy_key heaviest;
+	int rc = SPW_OK;
+
+	*has_pieces = stage->header.state == SPW_STAGE_PARTIAL && !stage->stale &&
+		      spw_digest_equal(stage->header.basis, planner->basis);
+	if (*has_pieces)
+		rc = spw_stage_load_cuts(planner->dataset, &planner->cut_list);
+	*has_pieces = *has_pieces && spw_cut_list_fits(&planner->cut_list, &planner->plan);
+	if (rc == SPW_OK && !*has_pieces) {
+		rc = spw_cut_legs(planner, &heaviest);
+		if (rc == SPW_OK)
+			spw_monitor_note_key(planner->dataset->job, &heaviest,
+					     planner->plan.shares.workers);
+	}
+	return rc < 0 ? rc : spw_planner_lay_out(planner);
+}
+
+int spw_ledger_open(struct spw_ledger *ledger, struct spw_planner *planner)
+{
+	spw_dataset *dataset = planner->dataset;
+	struct spw_stage *stage = dataset->stage;
+	bool resumed = false;
+	int rc = SPW_OK;
+
+	*ledger = (struct spw_ledger){ .planner = planner, .dataset = dataset };
+	spw_backlog_init(&ledger->backlog, &dataset->job->env, &planner->plan);
+	if (dataset->kind == SPW_DATASET_SAVE)
+		rc = spw_appender_new(&ledger->appender, dataset, planner->plan.shares.workers);
+	if (rc == SPW_OK)
+		rc = lay_out(planner, &resumed);
+	if (rc == SPW_OK && resumed)
+		rc = resume(ledger, &resumed);
+	if (rc == SPW_OK && !resumed)
+		rc = start_afresh(ledger);
+	if (rc == SPW_OK && stage->header.tasks == 0)
+		spw_messages_drop(dataset);
+	if (rc == SPW_OK && !stage->ran)
+		dataset->job->stats[SPW_STAT_TASKS_REUSED] += (int64_t)stage->header.tasks;
+	stage->ran = true;
+	return rc;
+}
+
+void spw_ledger_release(struct spw_ledger *ledger)
+{
+	spw_appender_free(ledger->appender);
+	spw_backlog_release(&ledger->backlog);
+}
+
+/*
+ * A task that stops inside a range of sorted records has counted them. A merge pass that combines
+ * would change that count, so from then on the cuts are valid for these runs only.
+ */
+static void pin_cuts_if_counted(struct spw_ledger *ledger, const struct spw_span *span,
+				uint64_t end)
+{
+	struct spw_planner *planner = ledger->planner;
+	const struct spw_leg *leg = spw_plan_leg(&planner->plan, span->leg);
+
+	if (leg->kind == SPW_LEG_SORTED && spw_span_offset(span, end) % leg->unit != 0 &&
+	    spw_cut_list_pin(&planner->cut_list, &planner->plan))
+		spw_stage_put_cuts(ledger->dataset, spw_buffer_slice(&planner->cut_list));
+}
+
+int spw_ledger_commit(struct spw_ledger *ledger, const struct spw_assignment *assignment,
+		      const struct spw_task_result *result)
+{
+	const struct spw_plan *plan = &ledger->planner->plan;
+	const struct spw_span *span = spw_plan_span(plan, assignment->allotment.start);
+	struct spw_slice messages = spw_result_part(result, SPW_RESULT_MESSAGES);
+	struct spw_piece piece = { .header = { .start = assignment->allotment.start,
+					       .end = result->end,
+					       .fingerprint = result->fingerprint,
+					       .partition = spw_plan_partition(plan, span) },
+				   .segments = spw_result_part(result, SPW_RESULT_SEGMENTS),
+				   .counters = spw_result_part(result, SPW_RESULT_COUNTERS) };
+	int rc;
+
+	pin_cuts_if_counted(ledger, span, result->end);
+	if (ledger->appender != NULL) {
+		rc = spw_appender_accept(ledger->appender, assignment->body, &piece,
+					 result->body_size, messages);
+	} else {
+		rc = spw_stage_commit_piece(ledger->dataset, &piece);
+		if (rc == SPW_OK)
+			rc = spw_messages_hold(ledger->dataset, messages);
+	}
+	if (rc == SPW_OK)
+		rc = tally(ledger, &piece);
+	return rc < 0 ? rc
+		      : spw_backlog_settle(&ledger->backlog, assignment->allotment, result->end);
+}

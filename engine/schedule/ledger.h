@@ -1,0 +1,40 @@
+/*
+ * engine/schedule/ledger.h - which of a phase's positions are committed, and committing more.
+ *
+ * Opening the ledger is how a stage resumes: it reads the pieces that the checkpoint has, and puts
+ * the positions between them into the backlog. If those pieces were made from other input, it
+ * discards them and starts the stage afresh.
+ *
+ * This is how a task commits. Its worker has synced the task's segments. The ledger then writes
+ * one *piece*, which names them, in one database transaction. A crash before that leaves files that
+ * no piece names, and the next start deletes them. A task of a save has a body instead of
+ * segments, and its piece is written once the appender has synced that body into the output.
+ */
+#ifndef SPW_ENGINE_SCHEDULE_LEDGER_H
+#define SPW_ENGINE_SCHEDULE_LEDGER_H
+
+#include "engine/plan/planner.h"
+#include "engine/schedule/appender.h"
+#include "engine/task/attempt.h"
+
+struct spw_ledger {
+	struct spw_planner *planner;
+	spw_dataset *dataset;
+	struct spw_backlog backlog;
+	struct spw_appender *appender;    /* NULL unless the stage is a save */
+	uint64_t records;                 /* in all pieces */
+	struct spw_piece_header furthest; /* the piece that ends last, or zero */
+};
+
+/* Lays out the plan, which must have its shares. Release the ledger even after a failure. */
+int spw_ledger_open(struct spw_ledger *ledger, struct spw_planner *planner);
+void spw_ledger_release(struct spw_ledger *ledger);
+
+/* How many more records the stage may skip. */
+uint64_t spw_ledger_bad_allowed(const struct spw_ledger *ledger);
+
+/* Commits a task that succeeded. The rest of its allotment goes back to the backlog. */
+int spw_ledger_commit(struct spw_ledger *ledger, const struct spw_assignment *assignment,
+		      const struct spw_task_result *result);
+
+#endif

@@ -1,0 +1,41 @@
+#include "engine/task/attempt.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static size_t offset_of(const struct spw_task_result *result, enum spw_result_part part)
+{
+	size_t offset = sizeof(*result);
+
+	for (size_t i = 0; i < (size_t)part; i++)
+		offset += result->part_sizes[i];
+	return offset;
+}
+
+struct spw_slice spw_result_part(const struct spw_task_result *result, enum spw_result_part part)
+{
+	return spw_bytes((const uint8_t *)result + offset_of(result, part),
+			 result->part_sizes[part]);
+}
+
+size_t spw_result_size(const struct spw_task_result *result)
+{
+	return offset_of(result, SPW_RESULT_PARTS);
+}
+
+struct spw_segment_path spw_body_path(const struct spw_env *env, uint64_t body)
+{
+	struct spw_segment_path path;
+
+	(void)snprintf(path.text, sizeof(path.text), "%s/body-%016" PRIx64 SPW_SCRATCH_SUFFIX,
+		       env->directory, body);
+	return path;
+}
+
+void spw_attempt_remove(struct spw_env *env, uint64_t attempt)
+{
+	uint64_t segment = attempt;
+
+	while (spw_try_remove(env, spw_segment_path(env, segment).text) == 0)
+		segment++;
+}

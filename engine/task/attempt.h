@@ -1,0 +1,49 @@
+/*
+ * engine/task/attempt.h - what a worker is told, what it answers, and the files that it writes.
+ *
+ * Both messages are plain bytes, for a socket. An *attempt* is one try at a task. It names its
+ * segments after an id that no other attempt has, so a worker that was given up for lost cannot
+ * harm the attempt that replaces it.
+ */
+#ifndef SPW_ENGINE_TASK_ATTEMPT_H
+#define SPW_ENGINE_TASK_ATTEMPT_H
+
+#include "engine/checkpoint/fingerprint.h"
+#include "engine/plan/backlog.h"
+
+struct spw_assignment {
+	struct spw_allotment allotment;
+	uint64_t attempt;       /* its id, which is also that of its first segment */
+	uint64_t body;          /* for a save: the id of the scratch file to encode into */
+	uint64_t bad_allowed;   /* how many records it may skip */
+	uint64_t fingerprinted; /* true or false */
+};
+
+/* What follows a result, in this order. */
+enum spw_result_part {
+	SPW_RESULT_SEGMENTS, /* of struct spw_segment */
+	SPW_RESULT_COUNTERS,
+	SPW_RESULT_REJECTIONS, /* strings: why the first few skipped records were bad */
+	SPW_RESULT_MESSAGES,   /* strings, from spw_send() */
+	SPW_RESULT_PARTS,
+};
+
+struct spw_task_result {
+	uint64_t part_sizes[SPW_RESULT_PARTS];
+	uint64_t end; /* the position that the task reached */
+	uint64_t body_size;
+	uint64_t memory; /* of the worker's process */
+	struct spw_fingerprint fingerprint;
+	struct spw_error error; /* its code is SPW_OK if the task succeeded */
+};
+
+/* These two are for a result that has its parts behind it. */
+struct spw_slice spw_result_part(const struct spw_task_result *result, enum spw_result_part part);
+size_t spw_result_size(const struct spw_task_result *result);
+
+struct spw_segment_path spw_body_path(const struct spw_env *env, uint64_t body);
+
+/* Deletes an attempt's segments, as far as it can. The next start sweeps away any that stay. */
+void spw_attempt_remove(struct spw_env *env, uint64_t attempt);
+
+#endif

@@ -1,0 +1,116 @@
+#include "engine/task/execute.h"
+
+#include "engine/os/footprint.h"
+#include "engine/plan/keys.h"
+#include "engine/task/call.h"
+#include "engine/task/chain.h"
+#include "engine/task/groups.h"
+#include "engine/task/pump.h"
+#include "engine/task/run_readers.h"
+
+#include <assert.h>
+
+void spw_workplace_init(struct spw_workplace *workplace, const struct spw_plan *plan,
+			const struct spw_env *parent)
+{
+	struct spw_env *env = &workplace->env;
+
+	workplace->plan = plan;
+	workplace->cancelled = &parent->cancelled;
+	spw_env_init(env, plan->shares.each);
+	env->largest_record = plan->shares.largest_record;
+	env->codec.setting = plan->rules.compress;
+	env->directory = parent->directory;
+	env->budget.meter = parent->budget.meter;
+	env->io.fault = parent->io.fault;
+	env->io.fault_argument = parent->io.fault_argument;
+	env->io.mounted = parent->io.mounted;
+}
+
+static struct spw_reader *open_reader(struct spw_task *task)
+{
+	const struct spw_leg *leg = task->leg;
+	bool keeps_prefix = task->plan->product.kind == SPW_PRODUCT_MERGED;
+
+	if (leg->kind == SPW_LEG_SOURCE)
+		return leg->source->format->open(task->env, leg->source, spw_task_from(task),
+						 spw_task_to(task));
+	if (leg->kind == SPW_LEG_MATERIALIZED)
+		return spw_stored_reader_new(task->env, leg->runs[0], spw_task_from(task),
+					     spw_task_to(task));
+	assert(leg->kind == SPW_LEG_SORTED);
+	return spw_sorted_reader_new(task->env, leg->runs[0], spw_task_key_range(task),
+				     keeps_prefix ? 0 : spw_prefix_size(leg->partitions));
+}
+
+static void free_sinks(struct spw_task *task)
+{
+	spw_sink_free(task->chain);
+	while (task->helpers != NULL) {
+		spw_call *helper = task->helpers;
+
+		task->helpers = helper->older;
+		spw_sink_free(&helper->sink);
+	}
+}
+
+static int execute(struct spw_task *task)
+{
+	struct spw_groups *groups = NULL;
+	int rc;
+
+	/* The input takes its memory first: the chain ends in sinks that take all that is left. */
+	if (task->leg->kind == SPW_LEG_GROUPS)
+		groups = spw_groups_new(task);
+	else
+		task->reader = open_reader(task);
+	if (groups != NULL || task->reader != NULL)
+		task->chain = spw_chain_new(task);
+	spw_pacer_start(&task->pacer);
+	if (task->chain == NULL)
+		rc = (int)task->env->error.code;
+	else if (groups != NULL)
+		rc = spw_groups_run(groups, (spw_call *)task->chain);
+	else
+		rc = spw_pump(task);
+	if (rc >= 0)
+		rc = spw_sink_flush(task->chain);
+	if (rc == SPW_OK && task->parts[SPW_RESULT_SEGMENTS].size > 0)
+		rc = spw_directory_sync(task->env, task->env->directory);
+	task->result.memory = spw_process_memory();
+	task->result.error = task->env->error;
+	task->result.error.code = rc;
+
+	free_sinks(task);
+	spw_groups_free(groups);
+	spw_reader_free(task->reader);
+	spw_file_release(task->env, &task->body);
+	return rc;
+}
+
+void spw_task_run(struct spw_task *task, struct spw_workplace *workplace,
+		  const struct spw_assignment *assignment)
+{
+	const struct spw_plan *plan = workplace->plan;
+	struct spw_env *env = &workplace->env;
+
+	*task = (struct spw_task){
+		.workplace = workplace, .plan = plan, .env = env, .assignment = *assignment
+	};
+	task->span = spw_plan_span(plan, assignment->allotment.start);
+	task->leg = spw_plan_leg(plan, task->span->leg);
+	assert(assignment->allotment.end <= task->span->end);
+	task->result.end = assignment->allotment.end;
+	env->next_segment = assignment->attempt;
+	env->error = (struct spw_error){ .code = SPW_OK };
+	if (execute(task) < 0)
+		task->parts[SPW_RESULT_SEGMENTS].size = 0;
+	for (size_t i = 0; i < SPW_RESULT_PARTS; i++)
+		task->result.part_sizes[i] = task->parts[i].size;
+}
+
+void spw_task_release(struct spw_task *task)
+{
+	for (size_t i = 0; i < SPW_RESULT_PARTS; i++)
+		spw_buffer_release(task->env, &task->parts[i]);
+}

@@ -1,0 +1,43 @@
+/* formats/text/source.c - text files as a source. */
+#include "formats/files/copies.h"
+#include "formats/text/text.h"
+
+static enum spw_text_unit unit_of(const struct spw_source *source)
+{
+	return *(const enum spw_text_unit *)source->parameters.data;
+}
+
+static int text_list(struct spw_env *env, struct spw_source *source,
+		     const struct spw_listing_options *options)
+{
+	int rc;
+
+	if (unit_of(source) == SPW_FILE_NAMES)
+		return spw_files_list(env, source, options);
+	rc = spw_files_list_text(env, source, options);
+	/* A whole file is read into a buffer of its size. */
+	if (unit_of(source) == SPW_WHOLE_FILES)
+		source->is_sequential = false;
+	return rc;
+}
+
+static struct spw_reader *text_open(struct spw_env *env, struct spw_source *source, uint64_t start,
+				    uint64_t end)
+{
+	if (spw_copies_catch_up(env, &source->files) < 0)
+		return NULL;
+	return spw_text_reader_new(env, &source->files, unit_of(source), start, end);
+}
+
+const struct spw_source_format spw_text_source = {
+	.name = "text",
+	.label = "text",
+	.reads_files = true,
+	.list = text_list,
+	.identify = spw_files_identify,
+	.partitions = spw_files_partitions,
+	.size = spw_files_size,
+	.open = text_open,
+	.summarize = spw_files_summarize,
+	.describe = spw_files_describe,
+};
