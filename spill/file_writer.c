@@ -146,8 +146,12 @@ static int drain(struct spw_file_writer *writer, bool pad)
 
 int spw_file_writer_sync(struct spw_file_writer *writer)
 {
-	int rc = drain(writer, false);
+	int rc;
 
+	/* Elsewhere the unfinished buffer could not be written a second time. */
+	if (!spw_file_is_local(&writer->file))
+		return SPW_OK;
+	rc = drain(writer, false);
 	return rc < 0 ? rc : spw_file_sync(writer->env, &writer->file);
 }
 

@@ -102,8 +102,6 @@ void spw_file_release(struct spw_env *env, struct spw_file *file);
 int spw_file_examine(struct spw_env *env, struct spw_file *file, struct spw_path_status *status);
 int spw_try_examine_file(struct spw_env *env, struct spw_file *file,
 			 struct spw_path_status *status);
-/* For local files only. Prefer spw_file_examine(). */
-int spw_file_stat(struct spw_env *env, struct spw_file *file, struct stat *status);
 
 /* Reads `size` bytes, or fewer only at the end of the file. */
 int spw_file_read(struct spw_env *env, struct spw_file *file, void *data, size_t size,

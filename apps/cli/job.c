@@ -29,6 +29,8 @@ const struct command_option job_options[] = {
 	{ "suffix", 0, "TEXT", "end the name of each part with TEXT", parse_text, &given.suffix },
 	{ "encoding", 0, "NAME", "convert the input from this encoding to UTF-8", parse_setting,
 	  "encoding" },
+	{ "compression", 0, "NAME", "of the input: gzip, zstd, none... (by name)", parse_setting,
+	  "compression" },
 	SETTING_OPTIONS(parse_setting),
 	{ "work-dir", 0, "DIR", "for runs and checkpoints (beside the output)", parse_setting,
 	  "work-dir" },

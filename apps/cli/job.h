@@ -12,6 +12,7 @@
 	{ "compress", 0, "LEVEL", "zstd level for runs, off or auto (auto)", parser, "compress" }, \
 	{ "restart", 0, NULL, "discard the checkpoints of an earlier start", parser, "restart" }, \
 	{ "cluster", 0, "WHERE", "run the tasks on slurm or spark://HOST:PORT", parser, "cluster" }, \
+	{ "work-group", 0, "GROUP", "share the work directory with GROUP", parser, "work-group" }, \
 	{ "report", 0, "FILE", "keep an HTML page about the job up to date", parser, "report" }
 /* clang-format on */
 

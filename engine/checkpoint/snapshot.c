@@ -7,14 +7,6 @@
 
 #define COPY_SIZE (256 * SPW_KIB)
 
-bool spw_on_network_file_system(const char *path)
-{
-	struct spw_env env = { 0 };
-	enum spw_mount_kind mount;
-
-	return spw_local_mount_kind(&env, path, &mount) == 0 && mount == SPW_MOUNT_NETWORK;
-}
-
 int spw_snapshot_open_live(struct spw_env *env, struct spw_file *live, char path[PATH_MAX])
 {
 	const char *folder = spw_temporary_folder();

@@ -10,9 +10,6 @@
 
 #include "spill/env.h"
 
-/* Unseen by the fault hook. Prefer the work directory's `on_network`. */
-bool spw_on_network_file_system(const char *path);
-
 /* Makes the live file. Its `path` holds in this process and its forks, while it is open. */
 int spw_snapshot_open_live(struct spw_env *env, struct spw_file *live, char path[PATH_MAX]);
 

@@ -3,6 +3,9 @@
 #include "engine/os/machine.h"
 #include "formats/files/decoder.h"
 
+#include <errno.h>
+#include <grp.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #define DEFAULT_HEARTBEAT 5.0
@@ -108,6 +111,36 @@ static bool set_work_dir(struct spw_settings *settings, const char *value)
 	return keep_text(settings->work_dir, sizeof(settings->work_dir), value);
 }
 
+/* The C library wants room for the names of all the members, however many there are. */
+static bool find_group(const char *name, uint64_t *id)
+{
+	struct group entry;
+	struct group *found = NULL;
+	int cause = ERANGE;
+
+	for (size_t size = 16 * SPW_KIB; cause == ERANGE; size *= 2) {
+		char *room = malloc(size);
+
+		cause = room != NULL ? getgrnam_r(name, &entry, room, size, &found) : ENOMEM;
+		free(room);
+	}
+	if (found != NULL)
+		*id = entry.gr_gid;
+	return found != NULL;
+}
+
+static bool set_work_group(struct spw_settings *settings, const char *value)
+{
+	uint64_t id;
+
+	/* To chown(2), the largest number means no group. */
+	if (!find_group(value, &id) && !parse_count(value, (gid_t)-1 - 1, &id))
+		return false;
+	settings->work_group = (gid_t)id;
+	settings->work_group_given = true;
+	return true;
+}
+
 static bool set_report(struct spw_settings *settings, const char *value)
 {
 	return keep_text(settings->report, sizeof(settings->report), value);
@@ -117,6 +150,11 @@ static bool set_encoding(struct spw_settings *settings, const char *value)
 {
 	return spw_encoding_is_known(value) &&
 	       keep_text(settings->encoding, sizeof(settings->encoding), value);
+}
+
+static bool set_compression(struct spw_settings *settings, const char *value)
+{
+	return spw_compression_parse(value, &settings->compression);
 }
 
 static void set_defaults(struct spw_settings *settings, struct spw_machine machine)
@@ -222,9 +260,11 @@ static const struct setting {
 	{ "memory", set_memory, "a size of at least 32M, such as 256M, 4G or 50%" },
 	{ "workers", set_workers, "a whole number from 0 to 65536" },
 	{ "work-dir", set_work_dir, "the path of a directory" },
+	{ "work-group", set_work_group, "the name or number of a group" },
 	{ "report", set_report, "the path of a file" },
 	{ "compress", set_compress, "auto, off, or a zstd level up to 22" },
 	{ "encoding", set_encoding, "a name that iconv --list shows, such as UTF-16 or latin1" },
+	{ "compression", set_compression, "gzip, zstd, bzip2, xz, lz4, deflate, none or auto" },
 	{ "restart", set_restart, "yes or no" },
 	{ "overwrite", set_overwrite, "yes or no" },
 	{ "skip-bad", set_skip_bad, "a whole number of records" },

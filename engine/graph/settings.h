@@ -2,27 +2,31 @@
 #ifndef SPW_ENGINE_GRAPH_SETTINGS_H
 #define SPW_ENGINE_GRAPH_SETTINGS_H
 
+#include "formats/compression/archive.h"
 #include "spill/codec.h"
 #include "spill/error.h"
 
 #include <limits.h>
+#include <sys/types.h>
 
 #define SPW_LEAST_MEMORY (32 * SPW_MIB)
 
 struct spw_settings {
 	size_t memory;
-	unsigned workers;        /* 0: in the caller's process */
-	char work_dir[PATH_MAX]; /* empty: none */
-	char report[PATH_MAX];   /* empty: none */
-	char encoding[64];       /* empty: none */
-	int compress;            /* as in spill/codec.h */
+	unsigned workers;                   /* 0: in the caller's process */
+	char work_dir[PATH_MAX];            /* empty: none */
+	gid_t work_group;                   /* if it is given */
+	char report[PATH_MAX];              /* empty: none */
+	char encoding[64];                  /* empty: none */
+	struct spw_compression compression; /* of the input */
+	int compress;                       /* for runs, as in spill/codec.h */
 	bool restart;
 	bool overwrite;
 	double heartbeat;
 	uint64_t skip_bad;
 	char cluster[1024];          /* empty: none */
 	char node_command[PATH_MAX]; /* empty: this process's own */
-	bool memory_given, workers_given;
+	bool memory_given, workers_given, work_group_given;
 };
 
 static inline bool spw_settings_use_cluster(const struct spw_settings *settings)

@@ -105,11 +105,7 @@ int spw_isolate(struct spw_env *env, spw_isolated_fn *function, const void *argu
 	if (trial == MAP_FAILED)
 		return spw_error_system(&env->error, errno, "sharing memory with a process");
 	*trial = (struct trial){ .function = function, .argument = argument, .seconds = seconds };
-	spw_env_init(&trial->env, env->budget.limit);
-	trial->env.directory = env->directory;
-	trial->env.budget.meter = env->budget.meter;
-	trial->env.io.fault = env->io.fault;
-	trial->env.io.fault_argument = env->io.fault_argument;
+	spw_env_init_child(&trial->env, env, env->budget.limit);
 
 	(void)run_child(trial, watch);
 	if (!trial->decided)

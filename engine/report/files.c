@@ -80,11 +80,12 @@ static int replace(struct spw_env *env, const char *path, const char *form, cons
 	return spw_draft_end(env, &printer.draft, printer.rc);
 }
 
-void spw_facts_write(const char *directory, const json_t *facts)
+void spw_facts_write(const struct spw_env *parent, const char *directory, const json_t *facts)
 {
-	struct spw_env env = { 0 };
+	struct spw_env env;
 	char path[PATH_MAX];
 
+	spw_env_init_child(&env, parent, 0);
 	if (spw_path_join(path, directory, SPW_FACTS_NAME) == 0)
 		(void)replace(&env, path, FACTS_MARK "\n", facts);
 }
@@ -132,21 +133,27 @@ static int locate(struct spw_env *env, char path[PATH_MAX], const char *given)
 	return page_result(env, cause, given);
 }
 
-int spw_page_locate(char *path, const char *given, struct spw_error *error)
+int spw_page_locate(const struct spw_env *parent, char *path, const char *given,
+		    struct spw_error *error)
 {
-	struct spw_env env = { 0 };
-	int rc = locate(&env, path, given);
+	struct spw_env env;
+	int rc;
 
+	spw_env_init_child(&env, parent, 0);
+	rc = locate(&env, path, given);
 	if (rc < 0)
 		*error = env.error;
 	return rc;
 }
 
-int spw_page_write(const char *path, const json_t *facts, struct spw_error *error)
+int spw_page_write(const struct spw_env *parent, const char *path, const json_t *facts,
+		   struct spw_error *error)
 {
-	struct spw_env env = { 0 };
-	int rc = check_replaceable(&env, path);
+	struct spw_env env;
+	int rc;
 
+	spw_env_init_child(&env, parent, 0);
+	rc = check_replaceable(&env, path);
 	if (rc == SPW_OK && replace(&env, path, spw_page_template, facts) < 0)
 		rc = page_result(&env, (int)env.error.system_error, path);
 	if (rc < 0)

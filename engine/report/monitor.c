@@ -59,9 +59,9 @@ static void publish(spw_job *job)
 	credit_stage(job);
 	facts = has_page || has_directory ? spw_facts_gather(job) : NULL;
 	if (facts != NULL && has_directory)
-		spw_facts_write(job->workdir.path, facts);
-	if (facts != NULL && has_page && spw_page_write(monitor->page, facts, &error) < 0 &&
-	    !monitor->page_failed) {
+		spw_facts_write(&job->env, job->workdir.path, facts);
+	if (facts != NULL && has_page &&
+	    spw_page_write(&job->env, monitor->page, facts, &error) < 0 && !monitor->page_failed) {
 		monitor->page_failed = true;
 		spw_job_notice(job, "%s; the job does not depend on it", error.message);
 	}
@@ -121,7 +121,7 @@ static int locate_page(spw_job *job, struct spw_error *error)
 {
 	if (job->settings.report[0] == '\0' || job->monitor->page[0] != '\0')
 		return SPW_OK;
-	return spw_page_locate(job->monitor->page, job->settings.report, error);
+	return spw_page_locate(&job->env, job->monitor->page, job->settings.report, error);
 }
 
 int spw_monitor_begin_action(spw_job *job)

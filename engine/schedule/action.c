@@ -1,7 +1,6 @@
 #include "engine/schedule/action.h"
 
 #include "engine/checkpoint/counters.h"
-#include "engine/checkpoint/snapshot.h"
 #include "engine/executor/executor.h"
 #include "engine/graph/identity.h"
 #include "engine/graph/liveness.h"
@@ -22,6 +21,7 @@ static int list_files(spw_dataset *dataset, void *unused)
 	struct spw_source *source = spw_source_of(dataset);
 	struct spw_listing_options options = {
 		.encoding = job->settings.encoding[0] != '\0' ? job->settings.encoding : NULL,
+		.compression = job->settings.compression,
 		.read_elsewhere = spw_settings_use_cluster(&job->settings) ||
 				  (job->backend != NULL && job->backend->ships_plans),
 	};
@@ -106,8 +106,7 @@ static int stamp(spw_dataset *dataset, void *unused)
 
 static unsigned database_flags(const spw_job *job)
 {
-	bool shared = spw_settings_use_cluster(&job->settings) ||
-		      spw_on_network_file_system(job->workdir.path);
+	bool shared = spw_settings_use_cluster(&job->settings) || job->workdir.on_network;
 
 	return (job->settings.restart ? SPW_DB_FRESH : 0) | (shared ? SPW_DB_SHARED : 0);
 }
@@ -124,6 +123,8 @@ static int open_directory(spw_job *job, const char *output, uint64_t name)
 	if (job->workdir.path == NULL)
 		rc = spw_workdir_open(&job->workdir, env, spw_job_parent_directory(job), output,
 				      name);
+	if (rc == SPW_OK && job->settings.work_group_given)
+		rc = spw_workdir_share(&job->workdir, job->settings.work_group);
 	if (rc == SPW_OK)
 		rc = spw_db_open(&job->db, env, database_flags(job), &start);
 	if (rc < 0)

@@ -11,25 +11,21 @@
 
 #define COMPRESSION_FRACTION 12 /* of the memory, at most */
 
-/* By the name that is given, even if that is a link to a file with another name. */
-static enum spw_archive archive_of(const struct spw_save *save)
+/* The name that is given decides the format, even if it is a link to a file with another name. */
+static const char *ending_of(const struct spw_save *save)
 {
 	const struct spw_destination *destination = &save->destination;
 
 	if (!save->encoding.format->may_be_archived)
-		return SPW_NO_ARCHIVE;
-	return spw_archive_of(destination->parts ? destination->suffix : destination->path);
+		return NULL;
+	return destination->parts ? destination->suffix : destination->path;
 }
 
 int spw_save_check(spw_job *job, struct spw_save *save)
 {
-	enum spw_archive archive = archive_of(save);
+	int rc = spw_check_output_name(&job->env.error, save->destination.path, ending_of(save));
 
-	if (archive != SPW_BZIP2 && archive != SPW_XZ)
-		return spw_destination_check(&job->env, &save->destination, &save->is_stream);
-	return spw_error_set(&job->env.error, SPW_EINVAL,
-			     "%s: %s can be read but not written; end the name in .gz or .zst",
-			     save->destination.path, spw_archive_name(archive));
+	return rc < 0 ? rc : spw_destination_check(&job->env, &save->destination, &save->is_stream);
 }
 
 /* Writing the output */
@@ -86,12 +82,13 @@ static int write_output(spw_dataset *dataset)
 	spw_job *job = dataset->job;
 	struct spw_stage_header *header = &dataset->stage->header;
 	struct spw_save *save = &dataset->save;
+	enum spw_archive archive = spw_archive_of(ending_of(save));
 	size_t buffer_size = spw_min(job->settings.memory / 128, SPW_MIB);
 	int rc = spw_output_open(&save->output, &job->env, &save->destination,
 				 dataset->identity.shape.low, buffer_size);
 
-	if (rc == SPW_OK && archive_of(save) != SPW_NO_ARCHIVE)
-		rc = spw_output_pack(&save->output, archive_of(save), job->settings.workers,
+	if (rc == SPW_OK && archive != SPW_NO_ARCHIVE)
+		rc = spw_output_pack(&save->output, archive, job->settings.workers,
 				     job->settings.memory / COMPRESSION_FRACTION);
 	/* An earlier start got as far as the commit before the rename, but its output is not there.
 	 */
@@ -159,8 +156,11 @@ static int find_occupant(spw_dataset *dataset, enum occupant *occupant, uint64_t
 	int rc;
 
 	*occupant = OCCUPANT_OTHER;
-	if (dataset->save.is_stream || !spw_output_identify(path, &search.output))
+	if (dataset->save.is_stream)
 		return SPW_OK;
+	rc = spw_output_examine(&dataset->job->env, path, &search.output);
+	if (rc != SPW_OK)
+		return rc < 0 ? rc : SPW_OK;
 	if (has_published(header, &search.output) && !dataset->identity.streamed &&
 	    !dataset->identity.too_lenient && !spw_stage_outdated(dataset)) {
 		rc = stamp_inputs(dataset, path, &stamp);

@@ -17,14 +17,9 @@ void spw_workplace_init(struct spw_workplace *workplace, const struct spw_plan *
 
 	workplace->plan = plan;
 	workplace->cancelled = &parent->cancelled;
-	spw_env_init(env, plan->shares.each);
+	spw_env_init_child(env, parent, plan->shares.each);
 	env->largest_record = plan->shares.largest_record;
 	env->codec.setting = plan->rules.compress;
-	env->directory = parent->directory;
-	env->budget.meter = parent->budget.meter;
-	env->io.fault = parent->io.fault;
-	env->io.fault_argument = parent->io.fault_argument;
-	env->io.mounted = parent->io.mounted;
 }
 
 static struct spw_reader *open_reader(struct spw_task *task)

@@ -50,8 +50,10 @@ static bool is_archive(const struct spw_input *input, const struct spw_input_fil
 	return spw_input_archive(input, file) != SPW_NO_ARCHIVE;
 }
 
-void spw_copies_want(struct spw_input *input, const char *encoding)
+void spw_copies_want(struct spw_input *input, struct spw_compression compression,
+		     const char *encoding)
 {
+	input->compression = compression;
 	input->encoding = encoding;
 	for (size_t i = 0; i < spw_input_count(input); i++) {
 		struct spw_input_file *file = &spw_input_files(input)[i];

@@ -22,7 +22,8 @@ struct spw_copy_path {
 struct spw_copy_path spw_copy_path(const struct spw_env *env, uint64_t id);
 
 /* Marks the archives, or with an encoding all files, as wanting a copy. It keeps the pointer. */
-void spw_copies_want(struct spw_input *input, const char *encoding);
+void spw_copies_want(struct spw_input *input, struct spw_compression compression,
+		     const char *encoding);
 
 size_t spw_copies_wanted(const struct spw_input *input);
 

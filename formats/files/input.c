@@ -163,8 +163,8 @@ static int is_excepted(struct spw_env *env, const struct spw_input *input,
 	return rc;
 }
 
-int spw_input_stamp_except(struct spw_env *env, const struct spw_input *input,
-			   const struct spw_path_status *except, struct spw_digest *stamp)
+int spw_input_stamp(struct spw_env *env, const struct spw_input *input,
+		    const struct spw_path_status *except, struct spw_digest *stamp)
 {
 	if (input->encoding != NULL)
 		spw_digest_add_string(stamp, input->encoding);
@@ -189,19 +189,6 @@ int spw_input_stamp_except(struct spw_env *env, const struct spw_input *input,
 			spw_digest_add_number(stamp, file->id.number);
 	}
 	return SPW_OK;
-}
-
-void spw_input_stamp(const struct spw_input *input, const struct stat *except,
-		     struct spw_digest *stamp)
-{
-	struct spw_env env = { 0 };
-	struct spw_path_status status = { .kind = SPW_PATH_ABSENT };
-
-	if (except != NULL) {
-		status.kind = S_ISDIR(except->st_mode) ? SPW_PATH_DIRECTORY : SPW_PATH_FILE;
-		status.id = (struct spw_file_id){ except->st_dev, except->st_ino };
-	}
-	(void)spw_input_stamp_except(&env, input, &status, stamp);
 }
 
 void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t end, char *text,

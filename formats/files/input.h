@@ -42,11 +42,11 @@ struct spw_input_file {
 struct spw_input {
 	struct spw_buffer files;
 	struct spw_buffer names;
-	uint64_t size;                      /* the position past the last file */
-	const char *encoding;               /* NULL takes bytes as they are */
-	struct spw_compression compression; /* set it before asking for copies */
-	bool decode_first;                  /* no copy is to be read while it grows */
-	bool read_elsewhere;                /* by other hosts, which cannot open standard input */
+	uint64_t size;        /* the position past the last file */
+	const char *encoding; /* NULL takes bytes as they are */
+	struct spw_compression compression;
+	bool decode_first;   /* no copy is to be read while it grows */
+	bool read_elsewhere; /* by other hosts, which cannot open standard input */
 };
 
 static inline bool spw_input_file_has_copy(const struct spw_input_file *file)
@@ -108,12 +108,8 @@ int spw_input_spool(struct spw_env *env, struct spw_input *input);
  * Adds each file's name, size and version to `stamp`. Leaves out the file `except`, or if that
  * is a directory the files directly in it. `except` may be NULL, or absent.
  */
-int spw_input_stamp_except(struct spw_env *env, const struct spw_input *input,
-			   const struct spw_path_status *except, struct spw_digest *stamp);
-
-/* The same, unseen by the fault hook. Prefer spw_input_stamp_except(). */
-void spw_input_stamp(const struct spw_input *input, const struct stat *except,
-		     struct spw_digest *stamp);
+int spw_input_stamp(struct spw_env *env, const struct spw_input *input,
+		    const struct spw_path_status *except, struct spw_digest *stamp);
 
 /* Writes "FILE, offsets A to B", or the like for a range over several files. */
 void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t end, char *text,

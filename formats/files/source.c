@@ -30,16 +30,23 @@ int spw_files_list(struct spw_env *env, struct spw_source *source,
 	return SPW_OK;
 }
 
-int spw_files_list_text(struct spw_env *env, struct spw_source *source,
-			const struct spw_listing_options *options)
+int spw_files_list_decoded(struct spw_env *env, struct spw_source *source,
+			   const struct spw_listing_options *options)
 {
 	int rc = spw_files_list(env, source, options);
 
-	if (rc < 0)
-		return rc;
-	spw_copies_want(&source->files, options->encoding);
+	if (rc == SPW_OK)
+		spw_copies_want(&source->files, options->compression, options->encoding);
+	return rc;
+}
+
+int spw_files_list_text(struct spw_env *env, struct spw_source *source,
+			const struct spw_listing_options *options)
+{
+	int rc = spw_files_list_decoded(env, source, options);
+
 	source->is_sequential = true;
-	return SPW_OK;
+	return rc < 0 ? rc : spw_input_check_names(env, &source->files);
 }
 
 int spw_files_identify(struct spw_env *env, const struct spw_source *source, const char *except,
@@ -48,7 +55,7 @@ int spw_files_identify(struct spw_env *env, const struct spw_source *source, con
 	struct spw_path_status status = { .kind = SPW_PATH_ABSENT };
 	int rc = except != NULL ? spw_path_examine(env, except, SPW_FOLLOW_LINKS, &status) : SPW_OK;
 
-	return rc < 0 ? rc : spw_input_stamp_except(env, &source->files, &status, stamp);
+	return rc < 0 ? rc : spw_input_stamp(env, &source->files, &status, stamp);
 }
 
 uint64_t spw_files_partitions(const struct spw_source *source)

@@ -17,7 +17,8 @@
 /* The job's settings, as far as they concern listing. */
 struct spw_listing_options {
 	const char *encoding; /* NULL takes bytes as they are. The source keeps the pointer. */
-	bool read_elsewhere;  /* by other machines, which cannot open standard input */
+	struct spw_compression compression;
+	bool read_elsewhere; /* by other machines, which cannot open standard input */
 };
 
 /* One use of a format. Workers get a copy of it, so `parameters` may hold no pointers. */
@@ -71,7 +72,10 @@ const char *spw_source_next_path(const struct spw_source *source, const char *pa
 /* Lists the files, to be read as they are stored. */
 int spw_files_list(struct spw_env *env, struct spw_source *source,
 		   const struct spw_listing_options *options);
-/* Lists them as text: archives are unpacked, and an encoding is converted to UTF-8. */
+/* The same, but archives are unpacked, and an encoding is converted to UTF-8. */
+int spw_files_list_decoded(struct spw_env *env, struct spw_source *source,
+			   const struct spw_listing_options *options);
+/* The same for text that is read in order. Refuses a file whose name promises something else. */
 int spw_files_list_text(struct spw_env *env, struct spw_source *source,
 			const struct spw_listing_options *options);
 

@@ -83,7 +83,7 @@ int spw_window_peek(struct spw_env *env, struct spw_window *window, void *data, 
 	return got == size ? SPW_OK : spw_input_changed(env, window->name);
 }
 
-int spw_window_refuse_utf16(struct spw_env *env, const char *name, struct spw_slice head)
+int spw_window_check_start(struct spw_env *env, const char *name, struct spw_slice head)
 {
 	if (head.size < 2 ||
 	    (memcmp(head.data, "\xff\xfe", 2) != 0 && memcmp(head.data, "\xfe\xff", 2) != 0))

@@ -41,7 +41,7 @@ int spw_window_peek(struct spw_env *env, struct spw_window *window, void *data, 
 int spw_window_verify(struct spw_env *env, struct spw_window *window);
 
 /* Fails if a file's first bytes are UTF-16's mark, or those of an archive or other binary file. */
-int spw_window_refuse_utf16(struct spw_env *env, const char *name, struct spw_slice head);
+int spw_window_check_start(struct spw_env *env, const char *name, struct spw_slice head);
 
 void spw_window_close(struct spw_env *env, struct spw_window *window);
 void spw_window_release(struct spw_env *env, struct spw_window *window);

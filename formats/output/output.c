@@ -126,10 +126,3 @@ int spw_output_examine(struct spw_env *env, const char *path, struct spw_output_
 						  status.version.contents };
 	return status.kind != SPW_PATH_ABSENT ? SPW_OK : SPW_DONE;
 }
-
-bool spw_output_identify(const char *path, struct spw_output_identity *identity)
-{
-	struct spw_env env = { 0 };
-
-	return spw_output_examine(&env, path, identity) == SPW_OK;
-}

@@ -82,8 +82,6 @@ void spw_output_free(struct spw_output *output);
 
 /* Tells the identity of the output at `path`. SPW_DONE if there is none. */
 int spw_output_examine(struct spw_env *env, const char *path, struct spw_output_identity *identity);
-/* The same, unseen by the fault hook. Prefer spw_output_examine(). */
-bool spw_output_identify(const char *path, struct spw_output_identity *identity);
 
 /* Removes the staged file or directory at `path`, or the link and what it leads to. */
 int spw_staged_remove(struct spw_env *env, const char *path);

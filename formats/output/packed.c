@@ -11,6 +11,7 @@
 
 #define ZLIB_CONST
 #define ZSTD_STATIC_LINKING_ONLY /* for a context in our memory */
+#include <assert.h>
 #include <pthread.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -258,12 +259,9 @@ int spw_output_pack(struct spw_output **output, enum spw_archive archive, unsign
 	};
 	struct spw_env *env = (*output)->env;
 	size_t lanes = spw_max(spw_min(threads, memory / LANE_MEMORY), 1);
-	struct packed *packed;
+	struct packed *packed = spw_new(env, sizeof(*packed) + lanes * sizeof(*packed->lanes));
 
-	if (archive != SPW_GZIP && archive != SPW_ZSTD)
-		return spw_error_set(&env->error, SPW_EINVAL, "%s cannot be written",
-				     spw_archive_name(archive));
-	packed = spw_new(env, sizeof(*packed) + lanes * sizeof(*packed->lanes));
+	assert(archive == SPW_GZIP || archive == SPW_ZSTD);
 	if (packed == NULL)
 		return SPW_EMEMORY;
 	packed->output = **output;

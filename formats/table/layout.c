@@ -117,7 +117,7 @@ static int examine_head(struct spw_env *env, struct spw_layout *layout,
 					       : spw_format_of_name(name);
 	struct spw_slice text;
 
-	if (spw_window_refuse_utf16(env, name, spw_bytes(head, size)) < 0)
+	if (spw_window_check_start(env, name, spw_bytes(head, size)) < 0)
 		return SPW_EDATA;
 	if (size >= 2 && (head[0] == '\0') != (head[1] == '\0'))
 		return spw_error_set(&env->error, SPW_EDATA,

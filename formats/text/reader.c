@@ -141,8 +141,8 @@ static int open_text(struct text_reader *reader, uint64_t from)
 		return skip_record(reader);
 	rc = fill(reader);
 	if (rc == SPW_OK && drops_bom(reader))
-		rc = spw_window_refuse_utf16(reader->base.env, window->name,
-					     spw_buffer_slice(&window->buffer));
+		rc = spw_window_check_start(reader->base.env, window->name,
+					    spw_buffer_slice(&window->buffer));
 	if (rc < 0)
 		return rc;
 	spw_window_take(window, bom_size(reader, spw_window_data(window), spw_window_size(window)));

@@ -10,15 +10,12 @@ static enum spw_text_unit unit_of(const struct spw_source *source)
 static int text_list(struct spw_env *env, struct spw_source *source,
 		     const struct spw_listing_options *options)
 {
-	int rc;
-
 	if (unit_of(source) == SPW_FILE_NAMES)
 		return spw_files_list(env, source, options);
-	rc = spw_files_list_text(env, source, options);
-	/* A whole file is read into a buffer of its size. */
+	/* A whole file may hold anything, and is read into a buffer of its size. */
 	if (unit_of(source) == SPW_WHOLE_FILES)
-		source->is_sequential = false;
-	return rc;
+		return spw_files_list_decoded(env, source, options);
+	return spw_files_list_text(env, source, options);
 }
 
 static struct spw_reader *text_open(struct spw_env *env, struct spw_source *source, uint64_t start,

@@ -22,10 +22,13 @@ SPW_API spw_job *spw_job_new(void);
  *   work-dir   a directory in which the job makes a folder of its own. By default
  *              the folder is OUTPUT.spillway, after the first action's output;
  *              if that has none, it lies in $TMPDIR or /var/tmp.
+ *   work-group a group, by name or number, whose members may work in that folder too.
  *   report     an HTML file that shows the job, replaced while it runs and at its end.
  *   compress   a zstd level for runs, "off", or "auto" (the default).
  *   encoding   iconv's name for the encoding of all text that is read, which
  *              becomes UTF-8. By default text is taken as the bytes it is.
+ *   compression  how all text that is read is packed: "gzip", "zstd", "bzip2", "xz",
+ *              "lz4", "deflate" or "none". By default ("auto") each file's name tells.
  *   restart    "yes" discards the checkpoints of an earlier start.
  *   overwrite  "no" refuses to save over anything but what an earlier start of this
  *              unfinished job left. The output of the very same save is kept.

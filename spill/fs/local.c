@@ -269,10 +269,8 @@ static const struct {
 	{ 0xaad7aaea, SPW_MOUNT_NETWORK }, /* PanFS */
 	{ 0xfe534d42, SPW_MOUNT_NETWORK }, /* SMB2 */
 	{ 0xff534d42, SPW_MOUNT_NETWORK }, /* CIFS */
-	{ PROC_SUPER_MAGIC, SPW_MOUNT_KERNEL },
-	{ SYSFS_MAGIC, SPW_MOUNT_KERNEL },
-	{ CGROUP_SUPER_MAGIC, SPW_MOUNT_KERNEL },
-	{ CGROUP2_SUPER_MAGIC, SPW_MOUNT_KERNEL },
+	{ PROC_SUPER_MAGIC, SPW_MOUNT_KERNEL },   { SYSFS_MAGIC, SPW_MOUNT_KERNEL },
+	{ CGROUP_SUPER_MAGIC, SPW_MOUNT_KERNEL }, { CGROUP2_SUPER_MAGIC, SPW_MOUNT_KERNEL },
 };
 
 int spw_local_mount_kind(struct spw_env *env, const char *path, enum spw_mount_kind *kind)
@@ -382,9 +380,4 @@ void spw_file_expect_sequential(struct spw_file *file)
 {
 	if (spw_file_is_local(file))
 		(void)posix_fadvise(file->fd, 0, 0, POSIX_FADV_SEQUENTIAL);
-}
-
-int spw_file_stat(struct spw_env *env, struct spw_file *file, struct stat *status)
-{
-	return spw_io_result(env, cause_of(fstat(file->fd, status)), "examining", file->path);
 }

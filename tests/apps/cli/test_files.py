@@ -152,6 +152,12 @@ class Archives(CommandTest):
         assert_within(self, job, int(advised))
         self.assert_same(self.output, b"word\t%d\n" % (16 * MIB))
 
+    def test_lz4_with_the_largest_linked_blocks(self):
+        path = self.write("in.lz4", pack(".lz4", medium_records().read_bytes(), "-qB7", "-BD"))
+        job = self.start("sort", path, "-o", self.output, *TIGHT)
+        assert_within(self, job, 32)
+        self.assert_same(self.output, sorted_copy(medium_records()))
+
     def test_later_frame_with_a_longer_window(self):
         text = b"word " * 8 * MIB
         frames = pack(".zst", text) + pack(".zst", text, "-1", "--long=25")
@@ -193,6 +199,71 @@ class Archives(CommandTest):
         self.assert_same(outcome.stdout, self.filter(text, "shuffle"))
 
 
+class MisleadingNames(CommandTest):
+    def test_archive_under_a_plain_name(self):
+        table = b"k,v\na,1\na,2\n"
+        for extension, name in TOOLS.items():
+            with self.subTest(name):
+                path = self.write("t.csv", pack(extension, table))
+                for command in (
+                    ["wordcount"],
+                    ["wordcount", "--encoding", "latin1"],
+                    ["groupby", "--by", "k", "--agg", "sum:v"],
+                ):
+                    outcome = self.spillway(*command, path, status=FAILED)
+                    self.assert_error(outcome, path, f"--compression {name}")
+                outcome = self.spillway(*command, path, "--compression", name)
+                self.assertEqual(outcome.stdout, b"k,sum_v\na,3\n")
+
+    def test_standard_input(self):
+        path = self.write("in", pack(".gz", TEXT))
+        outcome = self.spillway("wordcount", stdin=self.pipe_from(path), status=FAILED)
+        self.assert_error(outcome, "standard input", "--compression gzip")
+        with path.open("rb") as redirected:
+            for stream in (redirected, self.pipe_from(path)):
+                outcome = self.spillway("sort", "--compression", "gzip", stdin=stream)
+                self.assert_same(outcome.stdout, sort_lines(TEXT))
+
+    def test_sort_keeps_every_byte(self):
+        data = pack(".gz", TEXT) + b"\n"
+        expected = joined(sorted(data[:-1].split(b"\n")))
+        self.assert_same(self.filter(data, "sort"), expected)
+        outcome = self.spillway("sort", self.write("in.gz", data), "--compression", "none")
+        self.assert_same(outcome.stdout, expected)
+
+    def test_text_that_starts_almost_like_an_archive(self):
+        for text in (b"x^2 y\n", b"BZh9 y\n", b"PAR1 y\n", b"x\x01\xc3\xa9\x01z y\n"):
+            self.assert_same(self.filter(text, "wordcount"), count_table(count_words(text)))
+
+    def test_other_compression_is_other_input(self):
+        path = self.write("in", pack(".gz", medium_records().read_bytes(), "-1"))
+        command = ("sort", path, "-o", self.output, *TIGHT)
+        self.start(*command).kill_at((self.work / "checkpoint.mdb").exists)
+        self.spillway(*command, "--compression", "gzip")
+        self.assert_same(self.output, sorted_copy(medium_records()))
+
+    def test_other_formats_are_refused_by_name(self):
+        for name in ("a.snappy", "a.ORC", "a.avro", "a.xlsx", "a.parquet"):
+            path = self.write(name, b"b\na\n")
+            for command in (["wordcount"], ["sort"], ["groupby", "--by", "b"]):
+                outcome = self.spillway(*command, path, status=None)
+                self.assertNotEqual(outcome.status, 0)
+                self.assert_error(outcome, path, "cannot be read")
+            self.assertEqual(self.spillway("sort", path, "--compression", "none").stdout, b"a\nb\n")
+            for output in (["-o", name], ["-o", "out", "--parts", "2", "--suffix", name]):
+                outcome = self.spillway("wordcount", os.devnull, *output, status=FAILED)
+                self.assert_error(outcome, "cannot be written")
+        self.assert_nothing_left()
+
+    def test_hadoops_lz4_blocks_are_named(self):
+        path = self.write("part.lz4", b"\0\0\0\2\0\0\0\3\x20a\n")
+        self.assert_error(self.spillway("wordcount", path, status=FAILED), path, "Hadoop")
+
+    def test_unknown_compression(self):
+        outcome = self.spillway("wordcount", "--compression", "rar", status=WRONG_USAGE)
+        self.assert_error(outcome, "rar", "gzip")
+
+
 class CompressedOutput(CommandTest):
     def test_same_bytes_whatever_the_settings_and_kills(self):
         output = self.folder / "out.zst"
@@ -226,7 +297,7 @@ class CompressedOutput(CommandTest):
                 self.assert_same(self.spillway("sort", folder).stdout, sort_lines(text))
 
     def test_formats_that_are_only_read_are_refused(self):
-        for name in ("out.bz2", "out.xz"):
+        for name in ("out.bz2", "out.xz", "out.lz4", "out.deflate"):
             outcome = self.spillway("wordcount", os.devnull, "-o", name, status=FAILED)
             self.assert_error(outcome, name, ".zst")
         self.assert_nothing_left()

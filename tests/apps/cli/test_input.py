@@ -51,6 +51,30 @@ class InputTest(CommandTest):
             self.write(name, name.encode())
         self.assertEqual(self.sort(self.scratch / "202?" / "*.log"), b"2023/a.log\n2024/b.log\n")
 
+    def test_unknown_scheme(self):
+        path = self.write("input", b"a\n")
+        for arguments in (
+            ["s3://me:secret@bucket/key"],
+            ["s3://bucket/*.csv"],
+            [path, "-o", "s3://bucket/key"],
+            [path, "--work-dir", "s3://bucket/work"],
+            [path, "--report", "s3://bucket/page.html"],
+        ):
+            outcome = self.spillway("wordcount", *arguments, status=FAILED)
+            self.assert_error(outcome, "s3://...", "name a local")
+            self.assertNotIn("secret", outcome.stderr)
+        self.assert_nothing_left()
+
+    def test_more_files_than_the_memory_can_list(self):
+        # Long paths fill the list with few files.
+        deep = "/".join(["d" * 200] * 12)
+        for number in range(9000):
+            self.write(f"many/{deep}/{number}", b"a\n")
+        command = ("wordcount", self.scratch / "many", "--workers", "2")
+        outcome = self.spillway(*command, "--memory", "32M", status=FAILED)
+        self.assert_error(outcome, "too many input files", "--memory")
+        self.assertEqual(self.spillway(*command, "--memory", "64M").stdout, b"a\t9000\n")
+
     def test_unusual_names(self):
         for name in ("a[1].txt", "two words", "line\nbreak", "-r", os.fsdecode(b"\xff")):
             with self.subTest(name=name):

@@ -3,8 +3,11 @@
 #include "engine/task/call.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <zlib.h>
 
 #define INPUT "./numbers"
+#define ARCHIVES "./archives"
 #define KEY_FORMAT "%04" PRIu64
 
 enum {
@@ -20,9 +23,22 @@ enum {
 static const int64_t left_stride = LEFT_STRIDE;
 static const int64_t right_stride = RIGHT_STRIDE;
 
+static void write_archive(const char *path, int start, int end)
+{
+	gzFile archive = gzopen(path, "w");
+
+	assert_non_null(archive);
+	for (int number = start; number < end; number++)
+		assert_true(gzprintf(archive, "%d\n", number) > 0);
+	assert_int_equal(gzclose(archive), Z_OK);
+}
+
 void write_fault_inputs(void)
 {
 	write_numbers(INPUT, KEYS);
+	assert_int_equal(mkdir(ARCHIVES, 0700), 0);
+	write_archive(ARCHIVES "/first.gz", 0, KEYS / 2);
+	write_archive(ARCHIVES "/second.gz", KEYS / 2, KEYS);
 }
 
 /* Small enough that no sum overflows. */
@@ -101,6 +117,15 @@ static int save(spw_dataset *dataset, bool parts)
 static int run_sort(spw_job *job)
 {
 	return save(spw_sort_by_key(both_scattered(job), &ranges), false);
+}
+
+/* The same, but a thread decodes half of the input, which a pattern names. */
+static int run_unpack(spw_job *job)
+{
+	spw_dataset *left = map_with(read_lines(job, ARCHIVES "/*.gz"), scatter, &left_stride);
+
+	return save(spw_sort_by_key(spw_union(left, scattered(job, &right_stride)), &ranges),
+		    false);
 }
 
 static void model_sort(FILE *answer)
@@ -184,3 +209,4 @@ static void model_loop(FILE *answer)
 const struct fault_job sort_job = { "sort", run_sort, model_sort, 0 };
 const struct fault_job join_job = { "join", run_join, model_join, PARTITIONS };
 const struct fault_job loop_job = { "loop", run_loop, model_loop, 0 };
+const struct fault_job unpack_job = { "unpack", run_unpack, model_sort, 0 };

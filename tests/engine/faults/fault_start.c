@@ -19,9 +19,10 @@ enum {
 };
 
 static const char *const step_names[] = {
-	[SPW_IO_OPEN] = "open",     [SPW_IO_READ] = "read",     [SPW_IO_WRITE] = "write",
-	[SPW_IO_SYNC] = "sync",     [SPW_IO_RENAME] = "rename", [SPW_IO_REMOVE] = "remove",
-	[SPW_IO_COMMIT] = "commit", [SPW_IO_EXAMINE] = "examine", [SPW_IO_LIST] = "list", [SPW_IO_MAKE] = "make", [SPW_IO_PERMIT] = "permit", [SPW_IO_LOCK] = "lock",
+	[SPW_IO_OPEN] = "open",     [SPW_IO_READ] = "read",       [SPW_IO_WRITE] = "write",
+	[SPW_IO_SYNC] = "sync",     [SPW_IO_RENAME] = "rename",   [SPW_IO_REMOVE] = "remove",
+	[SPW_IO_COMMIT] = "commit", [SPW_IO_EXAMINE] = "examine", [SPW_IO_LIST] = "list",
+	[SPW_IO_MAKE] = "make",     [SPW_IO_PERMIT] = "permit",   [SPW_IO_LOCK] = "lock",
 };
 
 static struct ending *ending; /* shared with all the processes of a start */
@@ -29,8 +30,8 @@ static struct ending *ending; /* shared with all the processes of a start */
 /* Set in the child, whose own children inherit them. */
 static const struct start *current;
 static pid_t group;
-static int64_t bytes_held;
-static bool inside_commit; /* until the hook hears of another step */
+static _Atomic int64_t bytes_held;
+static atomic_bool inside_commit; /* until the hook hears of another step */
 
 /* Counts a step, and tells whether the fault falls on it. */
 static bool strikes(const char *action, const char *path)
@@ -38,6 +39,8 @@ static bool strikes(const char *action, const char *path)
 	uint64_t step = atomic_fetch_add(&ending->steps, 1);
 	bool lasts = current->kind == DISK_FULL || current->kind == NO_MORE_MEMORY;
 
+	if (gettid() != getpid())
+		ending->steps_in_threads++;
 	if (step == current->step)
 		(void)snprintf(ending->fault, sizeof(ending->fault), "%s %s", action, path);
 	return step == current->step || (lasts && step > current->step);

@@ -37,6 +37,7 @@ struct start {
 struct ending {
 	int wait_status;
 	_Atomic uint64_t steps;
+	_Atomic uint64_t steps_in_threads;
 	char fault[256]; /* the step that was hit, or empty */
 	bool saved;      /* the job's last action succeeded */
 	int result;

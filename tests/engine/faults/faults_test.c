@@ -4,6 +4,8 @@
  *
  *   faults_test                  a seeded share of the steps
  *   faults_test all [PATTERN]    every step, of the sweeps whose names match
+ *
+ * SPILLWAY_FAULT_SEED, a hexadecimal number, is the seed. `make check` sets it from the commit.
  */
 #include "tests/engine/faults/fault_start.h"
 
@@ -22,7 +24,7 @@
 #define NFS_MAGIC 0x6969
 #define REPLACES_LIBC __attribute__((visibility("default")))
 
-enum { SEED = 7, TRIALS_IN_SHARE = 3, STEPS_OF_RECOVERY = 8 };
+enum { USUAL_SEED = 7, TRIALS_IN_SHARE = 3, STEPS_OF_RECOVERY = 8 };
 
 /*
  * These take the place of the C library's, for LMDB too. So the disk hears of the syncs
@@ -97,7 +99,7 @@ static const struct method {
 	enum aftermath aftermath;
 	bool in_resume;   /* the start that is swept follows one that was killed half way */
 	bool crash_again; /* the start after it crashes too */
-	const struct fault_job *only; /* to save time; NULL is all three */
+	const struct fault_job *only; /* to save time; NULL is all but the unpack job */
 } methods[] = {
 	{ "kill", &alone, CRASH, POWER_STAYS },
 	{ "power loss, dropped", &alone, CRASH, POWER_DROPS },
@@ -118,17 +120,23 @@ static const struct method {
 	{ "one allocation", &alone, NO_MEMORY },
 	{ "all allocations", &alone, NO_MORE_MEMORY, .only = &join_job },
 	{ "one allocation in a resume", &shared, NO_MEMORY, .in_resume = true, .only = &join_job },
+	{ "two crashes", &alone, CRASH, ANY_OF_THEM, .crash_again = true, .only = &unpack_job },
+	{ "ENOSPC", &alone, DISK_FULL, .only = &unpack_job },
+	{ "EIO", &alone, IO_ERROR, .only = &unpack_job },
+	{ "one allocation", &alone, NO_MEMORY, .only = &unpack_job },
 };
 
-static const struct fault_job *const jobs[] = { &sort_job, &join_job, &loop_job };
+static const struct fault_job *const jobs[] = { &sort_job, &join_job, &loop_job, &unpack_job };
 
 struct sweep {
 	char name[96];
+	uint64_t number;
 	const struct fault_job *job;
 	const struct method *method;
 	char *answer;
 	uint64_t crash_steps; /* of a whole start */
 	uint64_t steps;       /* of the start that is swept */
+	uint64_t steps_in_threads;
 	uint64_t trials, errors, resumes, failures;
 };
 
@@ -142,6 +150,7 @@ struct trial {
 };
 
 static bool every_step;
+static uint64_t seed = USUAL_SEED;
 
 static SPW_PRINTF(3, 4) void expect(struct trial *trial, bool holds, const char *format, ...)
 {
@@ -274,7 +283,7 @@ static struct trial begin_trial(struct sweep *sweep, uint64_t step)
 	disk_format();
 	write_old_output(sweep->job);
 	disk_settle();
-	return (struct trial){ .sweep = sweep, .step = step, .random = random_at(SEED, step) };
+	return (struct trial){ .sweep = sweep, .step = step, .random = random_at(seed, step) };
 }
 
 /* Returns how many steps the swept start took. */
@@ -290,6 +299,7 @@ static uint64_t run_trial(struct sweep *sweep, uint64_t step)
 	ending = start_job(&trial, method->kind, step);
 	steps = ending->steps;
 	sweep->errors += ending->result < 0;
+	sweep->steps_in_threads += ending->steps_in_threads;
 	follow_with(&trial, method->aftermath);
 	if (method->crash_again) {
 		uint64_t left = sweep->crash_steps - (step < sweep->crash_steps ? step : 0);
@@ -317,13 +327,15 @@ static void rehearse(struct sweep *sweep)
 	sweep->crash_steps = ending->steps;
 	sweep->steps = run_trial(sweep, NEVER);
 	assert_in_range(sweep->steps, 1, INT64_MAX);
+	if (sweep->job == &unpack_job)
+		assert_in_range(sweep->steps_in_threads, 1, INT64_MAX);
 	sweep->trials = sweep->resumes = 0;
 }
 
 static void survives(void **state)
 {
 	struct sweep *sweep = *state;
-	uint64_t random = random_at(SEED, (uint64_t)(sweep->method - methods));
+	uint64_t random = random_at(seed, sweep->number);
 	FILE *answer = create_file("answer");
 
 	sweep->job->model(answer);
@@ -342,10 +354,33 @@ static void survives(void **state)
 			run_trial(sweep, (i * sweep->steps + random_next(&random) % sweep->steps) /
 						 TRIALS_IN_SHARE);
 	}
+	/* A few seeded crashes may all come before the first commit, or after the last. */
+	if (sweep->method->kind == CRASH && !every_step && sweep->resumes == 0)
+		run_trial(sweep, sweep->steps / 2);
 	free(sweep->answer);
 	assert_int_equal(sweep->failures, 0);
 	if (sweep->method->kind == CRASH)
 		assert_in_range(sweep->resumes, 1, INT64_MAX);
+}
+
+static bool read_seed(void)
+{
+	const char *text = getenv("SPILLWAY_FAULT_SEED");
+	char *end = "";
+
+	if (text != NULL && *text != '\0')
+		seed = strtoull(text, &end, 16);
+	if (*end != '\0') {
+		print_error("SPILLWAY_FAULT_SEED must be a hexadecimal number\n");
+		return false;
+	}
+	print_message("SPILLWAY_FAULT_SEED=%" PRIx64 " repeats these trials\n", seed);
+	return true;
+}
+
+static bool applies(const struct method *method, const struct fault_job *job)
+{
+	return method->only != NULL ? method->only == job : job != &unpack_job;
 }
 
 int main(int count, char **arguments)
@@ -359,6 +394,8 @@ int main(int count, char **arguments)
 		print_error("usage: %s [all [PATTERN]]\n", arguments[0]);
 		return EXIT_FAILURE;
 	}
+	if (!read_seed())
+		return EXIT_FAILURE;
 	if (count == 3)
 		cmocka_set_test_filter(arguments[2]);
 	/* It is fast, and does not give a removed directory's inode number to the next. */
@@ -369,7 +406,8 @@ int main(int count, char **arguments)
 
 		sweep->job = jobs[i % COUNT_OF(jobs)];
 		sweep->method = &methods[i / COUNT_OF(jobs)];
-		if (sweep->method->only != NULL && sweep->method->only != sweep->job)
+		sweep->number = i;
+		if (!applies(sweep->method, sweep->job))
 			continue;
 		(void)snprintf(sweep->name, sizeof(sweep->name), "%s; %s; %s", sweep->method->name,
 			       sweep->method->setting->name, sweep->job->name);

@@ -38,6 +38,11 @@ static void values_are_read(void **state)
 	assert_int_equal(with("compress", "auto").compress, SPW_COMPRESS_AUTO);
 	assert_int_equal(with("skip-bad", "5000000000").skip_bad, 5000000000);
 	assert_int_equal(with("heartbeat", "0.0625").heartbeat * 16, 1);
+	assert_int_equal(with("work-group", "4321").work_group, 4321);
+	assert_true(with("work-group", "root").work_group_given);
+	assert_int_equal(with("compression", "GZ").compression.archive, SPW_GZIP);
+	assert_true(with("compression", "none").compression.given);
+	assert_false(with("compression", "auto").compression.given);
 	assert_true(with("restart", "yes").restart);
 	assert_false(with("restart", "no").restart);
 	assert_int_equal(strcmp(with("work-dir", "a b").work_dir, "a b"), 0);
@@ -55,6 +60,8 @@ static void junk_is_refused_by_name_and_changes_nothing(void **state)
 		{ "skip-bad", "-1", "18446744073709551617" },
 		{ "heartbeat", "0", "-1", "inf", "1s", "1,5", "9999999" },
 		{ "work-dir", "", long_path },
+		{ "work-group", "", "-1", "4294967295", "no such group" },
+		{ "compression", "", "rar", "snappy" },
 		{ "colour", "blue" },
 	};
 	struct spw_settings settings;

@@ -1,6 +1,7 @@
 /* tests/formats/files/input_test.c - which files a path stands for, and pipes as files. */
 #include "tests/formats/reading.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/time.h>
@@ -74,6 +75,42 @@ static void a_path_wins_over_its_reading_as_a_glob(void **state)
 	assert_refused(env, "b", "reading b: No such file");
 }
 
+/* The C library is the judge. None of these names is hidden, as there the two differ. */
+static void patterns_match_what_glob_matches(void **state)
+{
+	static const char *const patterns[] = {
+		"*",          "d/*",
+		"*/x",        "*/*/y",
+		"?/[xz]",     "d/[!x]*",
+		"{d,e}/x",    "{d/{x,z},e/*}",
+		"d/x{,1}",    "{absent,d}/x",
+		"d/\\**",     "d/a{*",
+		"d/a\\{b,*",  "d//x*",
+		"./d/../e/?", "d/[*",
+		"d/*/",       "d/[[:digit:]x]",
+	};
+	struct spw_env *env = *state;
+
+	TREE("d/", "d/x", "d/x1", "d/z", "d/*s", "d/a{b,c", "d/[", "d/7", "d/sub/", "d/sub/y", "e/",
+	     "e/x", "file");
+	for (size_t i = 0; i < SPW_COUNT(patterns); i++) {
+		struct spw_input expected = { 0 };
+		struct spw_input input = listed(env, patterns[i]);
+		glob_t found;
+
+		assert_ok(glob(patterns[i], GLOB_BRACE, NULL, &found));
+		for (size_t j = 0; j < found.gl_pathc; j++)
+			assert_ok(spw_input_add(env, &expected, found.gl_pathv[j]));
+		assert_int_equal(spw_input_count(&input), spw_input_count(&expected));
+		for (size_t j = 0; j < spw_input_count(&input); j++)
+			assert_true(spw_same_file(spw_input_files(&input)[j].id,
+						  spw_input_files(&expected)[j].id));
+		globfree(&found);
+		spw_input_release(env, &expected);
+		spw_input_release(env, &input);
+	}
+}
+
 static void links_are_followed_but_not_in_circles(void **state)
 {
 	struct spw_env *env = *state;
@@ -105,12 +142,12 @@ static bool stamps_differ(struct spw_env *env, const struct spw_input *old, cons
 {
 	struct spw_input input = listed(env, "d");
 	struct spw_digest stamps[2] = { 0 };
-	struct stat status;
+	struct spw_path_status status = { .kind = SPW_PATH_ABSENT };
 
 	if (except != NULL)
-		assert_system(stat(except, &status));
-	spw_input_stamp(old, except != NULL ? &status : NULL, &stamps[0]);
-	spw_input_stamp(&input, except != NULL ? &status : NULL, &stamps[1]);
+		assert_ok(spw_path_examine(env, except, SPW_FOLLOW_LINKS, &status));
+	assert_ok(spw_input_stamp(env, old, &status, &stamps[0]));
+	assert_ok(spw_input_stamp(env, &input, &status, &stamps[1]));
 	spw_input_release(env, &input);
 	return !spw_digest_equal(stamps[0], stamps[1]);
 }
@@ -283,6 +320,7 @@ int main(void)
 		file_test(directories_are_in_byte_order_of_the_whole_path),
 		file_test(hidden_names_count_only_when_spelled_out),
 		file_test(a_path_wins_over_its_reading_as_a_glob),
+		file_test(patterns_match_what_glob_matches),
 		file_test(links_are_followed_but_not_in_circles),
 		file_test(work_directories_are_never_listed),
 		file_test(stamps_cover_all_but_the_exception),

@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 from ..conf import OWN_PREFIX
 
-OWN_OPTIONS = ("memory", "workers", "work-dir", "compress", "cluster", "report", "stats")
+OWN_OPTIONS = (
+    "memory",
+    "workers",
+    "work-dir",
+    "work-group",
+    "compress",
+    "cluster",
+    "report",
+    "stats",
+)
 VALUED_OPTIONS = {
     **{name: OWN_PREFIX + name for name in OWN_OPTIONS},
     "master": "spark.master",
