@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* What configure found. Without a package of its own, the command tries one from pip. */
+/* The build names an interpreter and the folder of the package. If it found none, try these. */
 #ifndef PYTHON_PROGRAM
 #define PYTHON_PROGRAM "python3"
 #define PYTHON_PACKAGES ""
@@ -74,20 +74,34 @@ static const struct command_option options[] = {
 	{ 0 },
 };
 
+/* Whether there is a file of this name in the executable's folder. Its path is then in `path`. */
+static bool find_beside_executable(const char *name, char path[PATH_MAX])
+{
+	size_t name_size = strlen(name) + 1;
+	ssize_t size = readlink("/proc/self/exe", path, PATH_MAX - name_size);
+	char *slash = size > 0 ? memrchr(path, '/', (size_t)size) : NULL;
+
+	if (slash == NULL)
+		return false;
+	memcpy(slash + 1, name, name_size);
+	return access(path, F_OK) == 0;
+}
+
 /* A command that has not been installed has its package beside it. */
 static const char *find_packages(char folder[PATH_MAX])
 {
-	static const char beside[] = "/python/spillway";
-	ssize_t size = readlink("/proc/self/exe", folder, PATH_MAX - sizeof(beside));
-	char *name = size > 0 ? memrchr(folder, '/', (size_t)size) : NULL;
-
-	if (!name)
-		return PYTHON_PACKAGES;
-	memcpy(name, beside, sizeof(beside));
-	if (access(folder, F_OK) != 0)
+	if (!find_beside_executable("python/spillway", folder))
 		return PYTHON_PACKAGES;
 	*strrchr(folder, '/') = '\0';
 	return folder;
+}
+
+/* pip puts the command beside the interpreter, whose environment need not be on the PATH. */
+static const char *find_python(char path[PATH_MAX])
+{
+	bool is_bare_name = strchr(PYTHON_PROGRAM, '/') == NULL;
+
+	return is_bare_name && find_beside_executable(PYTHON_PROGRAM, path) ? path : PYTHON_PROGRAM;
 }
 
 static bool prepare_environment(bool own_python)
@@ -99,7 +113,7 @@ static bool prepare_environment(bool own_python)
 	char *path;
 	bool prepared;
 
-	/* As in PySpark's workers. It also keeps the order of a set the same in every start. */
+	/* With a fixed seed, a set in the script has the same order at every start. */
 	if (setenv("PYTHONHASHSEED", "0", 0) != 0)
 		return false;
 	if (!*packages)
@@ -114,8 +128,9 @@ static bool prepare_environment(bool own_python)
 
 static int run_python(struct invocation *invocation)
 {
+	char path[PATH_MAX];
 	const char *chosen = getenv("SPILLWAY_PYTHON");
-	const char *python = chosen && *chosen ? chosen : PYTHON_PROGRAM;
+	const char *python = chosen && *chosen ? chosen : find_python(path);
 	const char *leading[LEADING_WORDS] = { python, "-m", "spillway",
 					       invocation->command->name };
 	const char **words =
