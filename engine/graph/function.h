@@ -37,6 +37,7 @@ struct spw_function {
 	struct spw_slice parameters; /* the operator's own; aligned, and free of pointers */
 	spw_code *code;
 	enum spw_slicing slicing;
+	bool in_turn;                    /* see `partitions_in_turn` in struct spw_closure */
 	enum spw_combiner_kind combiner; /* of a combiner: whether the engine can spare the calls */
 
 	/* From the closure. */

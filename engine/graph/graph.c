@@ -77,6 +77,7 @@ static void bind_closure(spw_dataset *model, const struct spw_closure *closure)
 	function->end = closure->end;
 	function->release = closure->release;
 	function->attempts = closure->attempts;
+	function->in_turn = closure->partitions_in_turn != 0;
 	if (closure->whole_partitions)
 		function->slicing = SPW_SLICE_NEVER;
 	model->sides = (spw_dataset **)closure->sides;

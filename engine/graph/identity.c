@@ -49,6 +49,7 @@ static void add_function(struct spw_digest *shape, const struct spw_function *fu
 	spw_digest_add_string(shape, is_combiner ? "" : function->operation->name);
 	add_slice(shape, function->parameters);
 	spw_digest_add_number(shape, function->slicing);
+	spw_digest_add_number(shape, function->in_turn);
 	spw_digest_add_number(shape, function->state_size);
 	/* The library's own combiners go by their kind, so that their work outlives a rebuild. */
 	if (is_combiner && function->code != NULL && function->combiner != SPW_COMBINE_CALL)

@@ -111,7 +111,7 @@ static uint64_t task_size(const struct spw_backlog *backlog, const struct spw_le
 {
 	uint64_t size;
 
-	if (leg->slicing == SPW_SLICE_NEVER)
+	if (leg->in_turn)
 		return available;
 	if (leg->sorted_inputs > 0)
 		return spw_min(leg->unit - offset % leg->unit, available);

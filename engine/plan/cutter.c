@@ -104,7 +104,7 @@ static int consider_cut(struct cutter *cutter, const struct sampler *sampler)
 	if (leg->partitions > 1)
 		rc = advance_to_partition(cutter, __builtin_bswap32(spw_load32(whole.data)));
 	begin_streak_if_new(cutter, spw_skip(cut.key, spw_prefix_size(leg->partitions)));
-	if (rc < 0 || cutter->weight < cutter->range_weight || leg->slicing == SPW_SLICE_NEVER)
+	if (rc < 0 || cutter->weight < cutter->range_weight || leg->in_turn)
 		return rc;
 	if (spw_compare(cut.key, last_cut_key(cutter)) > 0)
 		return add_cut(cutter, cut, false);

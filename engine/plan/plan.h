@@ -57,6 +57,7 @@ struct spw_leg {
 	size_t first_step,
 		step_count;       /* in the plan's steps, from the last operator to the first */
 	enum spw_slicing slicing; /* the strictest of the steps' */
+	bool in_turn;             /* a task is offered all that is left of its partition */
 	uint32_t first_partition; /* as the stage numbers them */
 	bool by_partition;        /* it has a span for each partition */
 	bool by_file;             /* and none of those spans two files */

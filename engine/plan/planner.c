@@ -46,6 +46,7 @@ static int add_step(struct spw_planner *planner, struct spw_leg *leg, const stru
 
 	leg->step_count++;
 	leg->slicing = spw_max(leg->slicing, step.function->slicing);
+	leg->in_turn |= step.function->in_turn || leg->slicing == SPW_SLICE_NEVER;
 	for (size_t i = 0; i < dataset->side_count && rc == SPW_OK; i++)
 		rc = add_side(planner, dataset->sides[i]);
 	return rc;
@@ -128,7 +129,7 @@ static int add_leg(struct spw_planner *planner, spw_dataset *start, uint32_t fir
 	leg.first_step = SPW_LENGTH(planner->plan.steps, struct spw_step);
 	leg.first_partition = first_partition;
 	rc = add_steps(planner, &leg, trail);
-	leg.by_partition = leg.slicing == SPW_SLICE_NEVER || planner->plan.product.keeps_partitions;
+	leg.by_partition = leg.in_turn || planner->plan.product.keeps_partitions;
 	for (size_t i = 0; i < SPW_COUNT(origin.inputs) && origin.inputs[i] != NULL; i++) {
 		if (origin.inputs[i]->stage != NULL)
 			depend_on(planner, origin.inputs[i]);

@@ -87,7 +87,9 @@ struct spw_closure {
 	struct spw_slice identity;
 	/* How often a task is tried whose worker or command fails: a stage's greatest, or 4. */
 	size_t attempts;
-	void *reserved[5];
+	/* Unless 0, a partition has one task at a time, in order. Tasks still stop to commit. */
+	size_t partitions_in_turn;
+	void *reserved[4];
 };
 
 /* Copies a record to the function's output. SPW_DONE says that no more are wanted. */

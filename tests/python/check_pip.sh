@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the package with pip, and uses it as a user would. It compiles everything once more.
-# Usage: check_pip.sh PYTHON, which must be that of an environment that may be changed.
+# Usage: check_pip.sh PYTHON, of an environment with setuptools and cloudpickle that may be changed.
 set -euo pipefail
 python=$1
 top=$(cd "$(dirname "$0")/../.." && pwd)
@@ -9,9 +9,9 @@ trap 'rm -rf "$scratch"' EXIT
 unset PYTHONPATH
 
 # By way of a source distribution, which shows that the manifest is complete.
-"$python" -m pip install --quiet build
-"$python" -m build --sdist --outdir "$scratch" "$top" >/dev/null
-"$python" -m pip install --quiet --force-reinstall "$scratch"/*.tar.gz
+cd "$top"
+"$python" -c 'import sys, setuptools.build_meta as m; m.build_sdist(sys.argv[1])' "$scratch" >/dev/null
+"$python" -m pip install --quiet --force-reinstall --no-deps --no-build-isolation "$scratch"/*.tar.gz
 command=$("$python" -c 'import sysconfig; print(sysconfig.get_path("scripts"))')/spillway
 
 cd "$scratch"

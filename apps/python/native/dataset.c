@@ -97,12 +97,14 @@ static PyObject *dataset_apply(PyObject *self, PyObject *arguments)
 	Py_ssize_t size;
 	Py_ssize_t identity_size;
 	int whole;
+	int in_turn;
 	int keeps_keys;
 	spw_dataset *applied;
 
 	if (job == NULL ||
-	    !PyArg_ParseTuple(arguments, "O!IIy#y#pp", &dataset_type, &other, &reading, &partitions,
-			      &program, &size, &identity, &identity_size, &whole, &keeps_keys) ||
+	    !PyArg_ParseTuple(arguments, "O!IIy#y#ppp", &dataset_type, &other, &reading,
+			      &partitions, &program, &size, &identity, &identity_size, &whole,
+			      &in_turn, &keeps_keys) ||
 	    job_of(other) == NULL)
 		return NULL;
 	closure.config_size = sizeof(*config) + (size_t)size;
@@ -114,6 +116,7 @@ static PyObject *dataset_apply(PyObject *self, PyObject *arguments)
 	closure.config = config;
 	closure.identity = spw_bytes(identity, (size_t)identity_size);
 	closure.whole_partitions = whole;
+	closure.partitions_in_turn = (size_t)in_turn;
 	closure.keeps_keys = keeps_keys;
 	applied = apply(self, other, &closure, partitions);
 	PyMem_Free(config);

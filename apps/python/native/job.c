@@ -159,7 +159,6 @@ static PyObject *job_new(PyTypeObject *type, PyObject *arguments, PyObject *keyw
 	spw_job_on_progress(job->handle, on_progress, job);
 	spw_job_on_notice(job->handle, on_notice, job);
 	spw_job_on_message(job->handle, on_message, job);
-	spw_job_on_fork(job->handle, on_fork, job);
 	return (PyObject *)job;
 }
 
@@ -196,6 +195,17 @@ static PyObject *job_open(PyObject *self, PyObject *arguments)
 	return PyUnicode_DecodeFSDefault(directory);
 }
 
+static PyObject *job_use_fork_server(PyObject *self, PyObject *arguments)
+{
+	struct job *job = (struct job *)self;
+	const char *command;
+
+	if (job_check_open(job) < 0 || !PyArg_ParseTuple(arguments, "y", &command) ||
+	    job_settle(job, spw_job_use_fork_server(job->handle, command)) < 0)
+		return NULL;
+	Py_RETURN_NONE;
+}
+
 /* In a process that the engine started to fork workers, this does not return. */
 static PyObject *job_serve(PyObject *self, PyObject *unused)
 {
@@ -203,6 +213,7 @@ static PyObject *job_serve(PyObject *self, PyObject *unused)
 
 	if (job_check_open(job) < 0)
 		return NULL;
+	spw_job_on_fork(job->handle, on_fork, job);
 	spw_job_serve(job->handle);
 	Py_RETURN_NONE;
 }
@@ -293,6 +304,7 @@ static PyObject *job_close(PyObject *self, PyObject *succeeded)
 static PyMethodDef job_methods[] = {
 	{ "set", job_set, METH_VARARGS },
 	{ "open", job_open, METH_VARARGS },
+	{ "use_fork_server", job_use_fork_server, METH_VARARGS },
 	{ "serve", job_serve, METH_NOARGS },
 	{ "read", job_read, METH_VARARGS },
 	{ "range", job_range, METH_VARARGS },

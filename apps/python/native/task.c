@@ -205,7 +205,7 @@ static int add_lines(struct task *task, struct spw_slice block)
 	bool has_returns = memchr(at, '\r', block.size) != NULL;
 	int rc = 0;
 
-	while (at < end && rc == 0 && !task->done) {
+	while (at < end && rc == 0 && !task->done && !task->paused) {
 		const char *stop = has_returns ? at : memchr(at, '\n', (size_t)(end - at));
 
 		if (stop == NULL)
@@ -219,6 +219,10 @@ static int add_lines(struct task *task, struct spw_slice block)
 		if (end - stop >= 2 && stop[0] == '\r' && stop[1] == '\n')
 			stop++;
 		at = stop < end ? stop + 1 : end;
+		/* Only when no line is waiting in a batch, and only where the engine sees a line
+		 * end. */
+		if (rc == 0 && at < end && PyList_GET_SIZE(task->batch) == 0 && at[-1] == '\n')
+			task->paused = spw_pause(task->call, at);
 	}
 	return rc;
 }
@@ -254,7 +258,7 @@ int read_records(spw_call *call, const struct spw_record *records, size_t count)
 	PyGILState_STATE lock = PyGILState_Ensure();
 	int rc = 0;
 
-	for (size_t i = 0; i < count && rc == 0 && !task->done; i++) {
+	for (size_t i = 0; i < count && rc == 0 && !task->done && !task->paused; i++) {
 		if (reading == READ_LINES)
 			rc = add_lines(task, records[i].key);
 		else

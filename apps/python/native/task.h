@@ -54,6 +54,7 @@ struct task {
 	size_t batch_bytes; /* as they were stored */
 	size_t batch_limit; /* in objects; it is lower while the user's functions are slow */
 	bool done;          /* the Task wants no more */
+	bool paused;        /* the engine has given the rest of the input to a later task */
 
 	/* For READ_LINES: where each line of the batch starts, and the one at which the Task
 	 * failed. */

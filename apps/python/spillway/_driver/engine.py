@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from .. import _native
 from .._shared.blob import Blob
 from .._shared.program import Program
+from .._shared.tracebacks import flush_streams
 from ..accumulators import COUNTER_PREFIX, Ledger
 from ..conf import Settings
 from ..status import StatusTracker
@@ -66,6 +67,8 @@ class Engine:
         command = os.fsencode(server_command(settings.executor_environment, on_cluster))
         if on_cluster:
             self.job.set(b"node-command", command)
+        else:
+            self.job.use_fork_server(command)
 
     def open(self) -> str:
         """Return the work directory, which the first call makes."""
@@ -105,6 +108,8 @@ class Engine:
         with self.lock:
             # This also opens the work directory, or the action would choose one of its own.
             self.packer.check_before_action()
+            # Workers print to the same streams, and what the script printed comes first.
+            flush_streams()
             self.listener.begin_action(properties.get(JOB_DESCRIPTION))
             self.tracker._begin(properties.get(JOB_GROUP), properties.get(JOB_DESCRIPTION, ""))
             succeeded = False

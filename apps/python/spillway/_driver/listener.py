@@ -97,13 +97,3 @@ class Listener:
             error.original = pickle.loads(original)
         # Without workers, Ctrl-C lands in the user's function.
         return error.original if isinstance(error.original, KeyboardInterrupt) else error
-
-    def before_fork(self) -> None:
-        from .._worker.server import ForkHooks
-
-        ForkHooks().before_fork()
-
-    def in_worker(self) -> None:
-        from .._worker.server import ForkHooks
-
-        ForkHooks().in_worker()

@@ -17,7 +17,7 @@ LEAST_CHUNKS = 512
 # A worker decodes one piece at a time.
 LARGEST_PIECE = 256 << 10
 # A longer partition of a range is shared among workers.
-LONGEST_TASK = 1 << 20
+LONGEST_UNSHARED = 1 << 20
 
 _PICKLED = encode(set())[0]
 
@@ -31,7 +31,7 @@ def _numbers(engine: Engine, count: int, partitions: int) -> Plan:
         partitions,
         ("ParallelCollectionRDD",),
         divide=functools.partial(dataset.split, partitions),
-        task_per_partition=count <= partitions * LONGEST_TASK,
+        in_turn=count <= partitions * LONGEST_UNSHARED,
     )
     return Plan(engine, source)
 

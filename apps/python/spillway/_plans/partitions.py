@@ -17,14 +17,14 @@ def sliced(plan: Plan, count: int) -> Plan:
     """Cut the elements, in their order, into partitions of about equal size."""
     with plan.engine.lock:
         dataset = plan.encoded(divided=False).split(count)
-    return plan.derive("CoalescedRDD", Reading.VALUES, dataset, count, task_per_partition=count > 1)
+    return plan.derive("CoalescedRDD", Reading.VALUES, dataset, count, in_turn=count > 1)
 
 
 def _placed(name: str, addressed: Plan, count: int) -> Plan:
     """Take pairs of a partition's number and an element, and send each element there."""
     with addressed.engine.lock:
         dataset = addressed.write(Sink("placed")).shuffle(count)
-    return addressed.derive(name, Reading.VALUES, dataset, count, task_per_partition=True)
+    return addressed.derive(name, Reading.VALUES, dataset, count, in_turn=True)
 
 
 def coalesced(plan: Plan, count: int) -> Plan:

@@ -73,7 +73,7 @@ class Source:
         divide: Callable[[], Dataset] | None = None,
         placement: PartitionFunction | None = None,
         hashed: bool = False,
-        task_per_partition: bool = False,
+        in_turn: bool = False,
     ) -> None:
         assert partitions > 0 or divide is not None
         assert (merge is not None) == (reading == Reading.COMBINED)
@@ -91,8 +91,8 @@ class Source:
         self.hashed = hashed
         # The function that is said to have placed their keys. Only RDD.partitioner uses it.
         self.placement = portable_hash if hashed else placement
-        # The partitions are the user's way to share out work, so no task may span two.
-        self.task_per_partition = task_per_partition
+        # The partitions are the user's way to share out work, so each has one worker at a time.
+        self.in_turn = in_turn
 
     @functools.cached_property
     def divided(self) -> Dataset:
@@ -170,7 +170,7 @@ class Plan:
             stored,
             count,
             placement=self.placement,
-            task_per_partition=self.source.task_per_partition,
+            in_turn=self.source.in_turn,
         )
 
     # What is known of it
@@ -211,12 +211,12 @@ class Plan:
         packed = self.engine.pack(Program(source.merge, self.steps, sink), has_side_effects)
         whole_partitions = (
             packed.needs_whole_partitions
-            or source.task_per_partition
             or source.reading == Reading.ZIPPED
             or any(step.scope == Scope.PARTITION for step in self.steps)
         )
         with self.engine.lock:
-            dataset = source.divided if divided or whole_partitions else source.dataset
+            is_divided = divided or whole_partitions or source.in_turn
+            dataset = source.divided if is_divided else source.dataset
             return dataset.apply(
                 source.other or dataset,
                 source.reading,
@@ -224,6 +224,7 @@ class Plan:
                 packed.config,
                 packed.identity + bytes([source.reading]),
                 whole_partitions,
+                source.in_turn,
                 keeps_keys,
             )
 

@@ -17,7 +17,7 @@ from .._shared.program import NOTICE_MARK, Config, Program
 from .._shared.steps import Scope
 from .._shared.tracebacks import flush_streams, users_traceback
 from ..taskcontext import TaskContext
-from . import reads, surroundings
+from . import preload, reads, surroundings
 from .relay import Relay
 from .spilled import SpilledValues
 
@@ -107,6 +107,7 @@ class Task:
             self._output.send(f"{NOTICE_MARK}a shuffle has keys with a __hash__() of their own")
         if self._reads is not None:
             self._reads.commit()
+        preload.ask_for_those_in_use(self._config.library_folders)
 
     def record_failure(self, error: BaseException) -> str:
         """Leave the exception in a file, as the engine carries one line. Return that line."""
