@@ -23,7 +23,8 @@ def maybe_kill(number):
                 os.unlink(os.path.join(sys.argv[2], name))
             except FileNotFoundError:
                 return
-            os.kill(os.getppid() if name.startswith("driver") else os.getpid(), signal.SIGKILL)
+            # The test starts the driver as the leader of a session.
+            os.kill(os.getsid(0) if name.startswith("driver") else os.getpid(), signal.SIGKILL)
 
 
 def first_pair(number):

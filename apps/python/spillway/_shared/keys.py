@@ -97,11 +97,13 @@ def _with_portable_hash(method: types.FunctionType) -> types.FunctionType:
 
 
 def _hash_without_addresses(value: Any) -> int:
-    """hash(), but a class counts by its name.
+    """hash(), but a class counts by its name, and None as 0.
 
     Many a __hash__() includes type(self), which lies at another address in each worker.
     """
     method: Any = type(value).__hash__
+    if value is None:
+        return 0
     if isinstance(value, (type, types.FunctionType)):
         return hash(value.__qualname__)
     if method is tuple.__hash__:
