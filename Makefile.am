@@ -506,6 +506,7 @@ app_sources = \
 	apps/tables/naming.h \
 	apps/tables/pairing.c \
 	apps/tables/pairing.h \
+	apps/tables/pairing_config.h \
 	apps/tables/total.c \
 	apps/tables/total.h \
 	apps/text/bag.c \

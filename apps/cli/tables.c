@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define BOM "\xef\xbb\xbf"
+#define FILLER " ,;|\t" /* readers pass over a line of nothing else */
 
 /* The output's header. It lasts as long as the process. */
 static char *header;
@@ -83,22 +84,37 @@ static void end_header(struct invocation *invocation, char *end)
 	invocation->save.header = spw_bytes(header, (size_t)(end - header));
 }
 
-/*
- * A reader learns a file's format and separator from its header, and passes over what looks
- * like none. Tells whether this name, written bare, could lead it astray.
- */
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Whether a reader would pass over these names, written bare, or over the first bytes of them. */
+static bool looks_like_no_header(struct spw_names names)
+{
+	const char *first = names.count > 0 ? names.items[0] : "";
+	bool has_filler = false;
+
+	if (starts_with(first, BOM) ||
+	    (names.count == 1 && starts_with(first, "sep=") && strlen(first) == strlen("sep=;")))
+		return true;
+	for (size_t i = 0; i < names.count; i++) {
+		if (names.items[i][strspn(names.items[i], FILLER)] != '\0')
+			return false;
+		has_filler |= names.items[i][0] != '\0';
+	}
+	return has_filler;
+}
+
+/* Readers learn the format and the separator from the header. A bare name could mislead them. */
 static bool would_mislead(struct spw_dialect dialect, struct spw_names names, size_t index)
 {
 	const char *name = names.items[index];
-	const char *first_sign = name + strspn(name, " ,;|\t");
 
 	if (strpbrk(name, ",;|\t") && (names.count == 1 || dialect.separator != ','))
 		return true;
-	if (index > 0)
-		return false;
-	if (*first_sign == '{' || (*name && !*first_sign))
-		return true;
-	return strncmp(name, BOM, strlen(BOM)) == 0 || strncmp(name, "sep=", strlen("sep=")) == 0;
+	return index == 0 && (name[strspn(name, FILLER)] == '{' || starts_with(name, "sep=") ||
+			      looks_like_no_header(names));
 }
 
 static char *put_name(char *out, struct spw_dialect dialect, const char *name, bool needs_quotes)
@@ -106,7 +122,7 @@ static char *put_name(char *out, struct spw_dialect dialect, const char *name, b
 	char *end = out;
 
 	spw_cell_put(&end, dialect, spw_string(name));
-	if (!needs_quotes || !dialect.quoted || *out == '"')
+	if (!needs_quotes || !dialect.quoted || (end > out && *out == '"'))
 		return end;
 	*out++ = '"';
 	out = stpcpy(out, name);
@@ -121,6 +137,10 @@ int set_header(struct invocation *invocation, struct spw_dialect dialect, struct
 
 	if (dialect.format == SPW_JSON_LINES)
 		return SPW_OK;
+	if (!dialect.quoted && looks_like_no_header(names))
+		return spw_job_fail(invocation->job, SPW_EDATA,
+				    "without quotes, the names of the output's columns would not "
+				    "be read as a header; give --quote");
 	for (size_t i = 0; i < names.count; i++)
 		size += spw_cell_bound(dialect, strlen(names.items[i])) + 1;
 	if (!reserve_header(size))

@@ -6,6 +6,7 @@
  */
 #include "apps/cli/tables.h"
 #include "apps/tables/naming.h"
+#include "apps/tables/pairing.h"
 
 #include <stdlib.h>
 

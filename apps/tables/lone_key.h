@@ -7,7 +7,7 @@
 #ifndef SPILLWAY_TABLES_LONE_KEY_H
 #define SPILLWAY_TABLES_LONE_KEY_H
 
-#include "apps/tables/pairing.h"
+#include "apps/tables/pairing_config.h"
 
 /* The most bytes that put_lone_key() writes. */
 size_t lone_key_bound(const struct pairing *pairing, size_t key_size);

@@ -8,7 +8,7 @@
 #ifndef SPILLWAY_TABLES_NAMING_H
 #define SPILLWAY_TABLES_NAMING_H
 
-#include "apps/tables/pairing.h"
+#include "apps/tables/pairing_config.h"
 
 /* Set `job` and `tables`, and zero the rest. */
 struct naming {

@@ -312,9 +312,9 @@ static const char *advise_on_misfit(const struct table_reader *reader, struct sp
 		return "; --pad-rows drops surplus cells that are empty";
 	if (memchr(row.data, spw_other_newline(syntax), row.size) != NULL)
 		return "; if both CR and LF end its lines, convert them with tr '\\r' '\\n'";
-	return reader->width == 1
-		       ? "; --skip-lines passes over a title, and --separator names the separator"
-		       : "";
+	if (reader->width == 1)
+		return "; --skip-lines passes over a title, and --format tsv takes commas for text";
+	return "";
 }
 
 static int reject_row(struct table_reader *reader, enum row_kind kind, const uint8_t *start,

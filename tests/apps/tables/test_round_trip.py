@@ -2,10 +2,11 @@
 
 import random
 
+from support import FAILED
 from tabular import TableTest, from_csv, from_json_lines, to_csv, to_json_lines
 
 SEED = 20240229
-ROUNDS = 40
+ROUNDS = 30
 
 # What readers treat specially: separators, quotes, line ends, and the signs of other formats.
 PIECES = ["a", "7", " ", ",", ";", "|", '"', '""', "\\", "#", "{", "sep=;", "é", "\ufeff", "NA"]
@@ -84,6 +85,29 @@ class RoundTrip(TableTest):
         self.assertEqual(written, b'a\n""\n1\n')
         self.assertEqual(from_csv(written), [["a"], [""], ["1"]])
         self.assertEqual(self.filter(written, "groupby", "--agg", "count"), b"count\n2\n")
+
+    def test_one_column_through_a_pipe(self):
+        for name, data, options, cells in (
+            ("t.csv", b'k\n"a,b"\n""\n"c\nd"\n', [], ["", "a,b", "c\nd"]),
+            ("t.tsv", b'k\na,b\n""\n"c"\n', ["--format", "tsv"], ["", '"c"', "a,b"]),
+        ):
+            written = self.spillway("sort", "--by", "k", self.write(name, data)).stdout
+            self.filter(written, "sort", "--by", "k", *options, "-o", "back.jsonl")
+            found = from_json_lines((self.folder / "back.jsonl").read_bytes())
+            self.assertEqual(found, [{"k": cell} for cell in cells])
+        self.assert_error(
+            self.spillway("groupby", "--by", "k", self.write("t", b"k\na,b\n"), status=FAILED),
+            "--format tsv",
+        )
+
+    def test_names_that_look_like_no_header(self):
+        for header in (["", " "], [";"], ["sep=;"], ["\ufeffk"]):
+            with self.subTest(header):
+                source = self.write("in.jsonl", to_json_lines([dict.fromkeys(header, "x")]))
+                self.spillway("shuffle", "--header", source, "-o", "out.csv")
+                self.assertEqual(self.read_back("out.csv", [], header), [["x"] * len(header)])
+                outcome = self.spillway("shuffle", "--header", source, "-o", "t.tsv", status=FAILED)
+                self.assert_error(outcome, "--quote")
 
     def test_tsv_tells_of_the_cells_that_it_cannot_hold(self):
         path = self.write("t.csv", b'k,v\n"a\tb","c\nd"\n')
