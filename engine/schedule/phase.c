@@ -88,6 +88,11 @@ static int dispatch(struct phase *phase)
 	unsigned workers = workers_wanted(phase);
 	int rc = SPW_OK;
 
+	/* With no workers, a task would keep this thread from committing the body that is waiting.
+	 */
+	if (phase->job->settings.workers == 0 && ledger->appender != NULL &&
+	    spw_appender_can_step(ledger->appender))
+		return SPW_OK;
 	if (is_limited(phase->dataset) && ledger->records >= phase->dataset->materialized.limit)
 		spw_backlog_truncate(&ledger->backlog, ledger->furthest.end);
 	for (unsigned i = 0; i < workers && spw_backlog_ready(&ledger->backlog) && rc == SPW_OK;

@@ -386,7 +386,7 @@ class CommandTest(unittest.TestCase):
         logs = Path(tempfile.mkdtemp(dir=self.scratch))
         command = [program, *arguments, *(["--stats", logs / "stats.json"] if stats else [])]
         environment = {**os.environ, "TMPDIR": str(self.temporary), **(variables or {})}
-        job = Job(list(map(str, command)), logs, cwd=self.folder, env=environment, **options)
+        job = Job(list(map(str, command)), logs, env=environment, **{"cwd": self.folder} | options)
         self.addCleanup(job.discard)
         return job
 

@@ -9,6 +9,7 @@ import signal
 import time
 
 from support import (
+    FAILED,
     MIB,
     OLD_OUTPUT,
     PREFIX,
@@ -225,11 +226,25 @@ class SortInPlaceTest(CommandTest):
         fcntl.fcntl(folder, fcntl.F_SETOWN, job.pid)
         fcntl.fcntl(folder, fcntl.F_NOTIFY, fcntl.DN_CREATE)
 
-    def test_killed_just_after_the_rename(self):
+    def kill_just_after_the_rename(self):
         job = self.start(*self.arguments).pause_at(has_runs(self.work))
         self.kill_when_a_file_appears(job)
         job.proceed().wait(-signal.SIGKILL)
         self.assert_same(self.output, self.expected)
+
+    def test_run_again_from_another_folder(self):
+        self.kill_just_after_the_rename()
+        self.assertEqual(self.run_job(*self.arguments, cwd=self.scratch).stats["tasks_run"], 0)
+        self.assert_same(self.output, self.expected)
+
+    def test_run_again_in_other_words(self):
+        self.kill_just_after_the_rename()
+        respelled = [self.output.name if word == self.output else word for word in self.arguments]
+        self.assert_error(self.spillway(*respelled, status=FAILED), "is an input", "--restart")
+        self.assert_same(self.output, self.expected)
+
+    def test_killed_just_after_the_rename(self):
+        self.kill_just_after_the_rename()
         self.assertEqual(self.run_job(*self.arguments).stats["tasks_run"], 0)
         self.assert_same(self.output, self.expected)
         self.assert_only_output_left()
