@@ -568,6 +568,7 @@ lint:
 	$(AM_V_at)$(srcdir)/scripts/lint.sh -std=c11 $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNINGS)
 
 EXTRA_DIST = \
+	CONTRIBUTING.md \
 	.clang-format \
 	.clang-tidy \
 	README.md \

@@ -9,7 +9,6 @@ import signal
 import time
 
 from support import (
-    FAILED,
     MIB,
     OLD_OUTPUT,
     PREFIX,
@@ -240,7 +239,7 @@ class SortInPlaceTest(CommandTest):
     def test_run_again_in_other_words(self):
         self.kill_just_after_the_rename()
         respelled = [self.output.name if word == self.output else word for word in self.arguments]
-        self.assert_error(self.spillway(*respelled, status=FAILED), "is an input", "--restart")
+        self.assert_error(self.spillway(*respelled, status=2), "is an input", "--restart")
         self.assert_same(self.output, self.expected)
 
     def test_killed_just_after_the_rename(self):
