@@ -1,5 +1,6 @@
 #include "spill/env.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -57,6 +58,7 @@ int spw_budget_charge(struct spw_env *env, size_t size)
 
 void spw_budget_refund(struct spw_env *env, size_t size)
 {
+	assert(size <= env->budget.used);
 	(void)meter_admits(&env->budget, -(ptrdiff_t)size);
 	env->budget.used -= size;
 }

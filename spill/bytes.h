@@ -98,7 +98,7 @@ SPW_INLINE void spw_copy(uint8_t *to, const void *source, size_t size)
 	}
 	for (size_t at = 32; at + 32 < size; at += 32)
 		memcpy(to + at, from + at, 32);
-	/* Ends exactly, since to read on could be to wait for one more cache line. */
+	/* The last copy ends at `size`: reading past it could touch one more cache line. */
 	memcpy(to + size - 32, from + size - 32, 32);
 }
 

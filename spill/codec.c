@@ -60,7 +60,7 @@ size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to,
 
 	if (codec->compressor == NULL)
 		return 0;
-	/* Were a parameter refused, the frame would be as valid. */
+	/* The results are ignored: without these parameters the frame is still valid. */
 	(void)ZSTD_CCtx_reset(codec->compressor, ZSTD_reset_session_and_parameters);
 	(void)ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel,
 				     current_level(codec));
@@ -68,7 +68,7 @@ size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to,
 		(void)ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_literalCompressionMode,
 					     ALWAYS_HUFFMAN);
 	size = ZSTD_compress2(codec->compressor, to, room, block.data, block.size);
-	/* An error is no loss: it means too little room or memory, and the block stays raw. */
+	/* An error means too little room or memory. The block is then stored as it is. */
 	if (ZSTD_isError(size) || size >= block.size - block.size / 16)
 		return 0;
 	return size;

@@ -36,7 +36,7 @@ int spw_codec_prepare(struct spw_env *env);
 /* Returns the size written at `to`, or 0 if the block is better left as it is. */
 size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to, size_t room);
 
-/* Likewise, though decompression takes it when it must. */
+/* Takes the decompressor's memory now. Otherwise the first decompression takes it. */
 int spw_codec_prepare_decompressor(struct spw_env *env);
 
 /* SPW_ECORRUPT unless the frame yields exactly `size` bytes. */

@@ -7,7 +7,10 @@ struct cut_in_run {
 	size_t run;
 };
 
-/* A cut with a long key, as a rewind makes, may get a block too early; never one too late. */
+/*
+ * The index holds only the start of a long key. So for a cut at such a key, which a rewind makes,
+ * the search may stop at an earlier block than it could. It never stops at a later one.
+ */
 static bool starts_before_cut(const struct spw_index_entry *entry, const void *argument)
 {
 	const struct cut_in_run *bound = argument;

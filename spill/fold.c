@@ -73,7 +73,7 @@ static int fold_flush(struct spw_sink *sink)
 	return spw_sink_push(sink->next, &held, 1);
 }
 
-/* Without a branch on whether a key repeats, which is a coin toss. */
+/* It has no branch on whether a key repeats, since the processor cannot predict that. */
 SPW_HOT static int sum_groups(struct fold *fold, struct spw_record *records, size_t count)
 {
 	struct spw_slice previous = records[0].key;

@@ -285,8 +285,9 @@ static int update(struct table *table, struct slot *slot, const struct spw_recor
 }
 
 /*
- * Trades places with the key at home, so that frequent keys are found at the first
- * look. All slots between the two are taken, so the other stays within reach.
+ * A key's home is the slot that its hash names. This swaps a key with the one that is there, so
+ * that frequent keys are found at the first look. All slots between the two are taken, so the other
+ * stays within reach.
  */
 SPW_INLINE struct slot *bring_home(struct slot *slot, struct slot *home,
 				   enum spw_combiner_kind kind)
@@ -303,7 +304,7 @@ SPW_INLINE struct slot *bring_home(struct slot *slot, struct slot *home,
 
 /*
  * Settles the records whose keys are at home, with no branch to mispredict, and lists
- * the others. They may be overtaken, which a sum does not mind.
+ * the others. Those are then added out of order, which does not change a sum.
  */
 SPW_INLINE size_t add_at_home(const struct probe *probes, const struct spw_record *records,
 			      size_t count, enum spw_combiner_kind kind, uint16_t *pending)

@@ -1,5 +1,6 @@
 #include "spill/index.h"
 
+#include <assert.h>
 #include <fcntl.h>
 
 struct page_header {
@@ -36,6 +37,7 @@ void spw_index_add(struct spw_buffer *index, uint64_t offset, uint64_t weight, s
 	if (index->size == 0 || header_at(page)->used + size > SPW_PAGE) {
 		page = index->data + index->size;
 		index->size += SPW_PAGE;
+		assert(index->size <= index->capacity);
 		memset(page, 0, SPW_PAGE);
 		header_at(page)->version = SPW_RUN_VERSION;
 		header_at(page)->used = sizeof(struct page_header);

@@ -7,8 +7,8 @@
  * one prefetched sweep over the records, however long that prefix is.
  *
  * Passes move a range between two arrays and never copy it back; the insertion sort
- * that finishes a range brings it home. Recursion skips the largest bucket, which
- * bounds the stack by log n for any keys.
+ * that finishes a range leaves it in the first array, which is called its home. Recursion skips the
+ * largest bucket, which bounds the stack by log n for any keys.
  */
 #include "spill/radix.h"
 
@@ -75,7 +75,7 @@ SPW_INLINE bool same_bytes(struct spw_entry a, struct spw_entry b)
 	return ((a.high ^ b.high) | (a.low ^ b.low) >> 32) == 0;
 }
 
-/* One test, since either half alone may be a coin toss. */
+/* Both conditions are tested in one branch, since neither alone is predictable. */
 SPW_INLINE bool is_undecided(struct spw_entry a, struct spw_entry b)
 {
 	return (unsigned)key_goes_on(b) & (unsigned)same_bytes(a, b);

@@ -9,6 +9,8 @@
 
 #include "spill/env.h"
 
+#include <assert.h>
+
 /* Small enough that a batch and the work arrays beside it stay in the first-level cache. */
 #define SPW_BATCH 256
 
@@ -44,6 +46,7 @@ struct spw_sink *spw_sink_ready(struct spw_sink *sink, int rc);
 
 static inline int spw_sink_push(struct spw_sink *sink, struct spw_record *records, size_t count)
 {
+	assert(count <= SPW_BATCH);
 	return count > 0 ? sink->ops->push(sink, records, count) : SPW_OK;
 }
 

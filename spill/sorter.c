@@ -7,6 +7,8 @@
 
 #include "spill/radix.h"
 
+#include <assert.h>
+
 #define PREFETCH_DISTANCE 16
 
 /* Past this, a larger buffer costs more in cache misses than it saves in the merge. */
@@ -15,8 +17,9 @@
 
 struct sorter {
 	struct spw_sink sink;
-	size_t headroom, headroom_for_large;
-	size_t usual_footprint;   /* a greater one calls for the latter */
+	size_t headroom; /* what the region leaves of the budget, for the sinks after it */
+	size_t headroom_for_large;
+	size_t usual_footprint;   /* a record above this calls for headroom_for_large */
 	struct spw_buffer region; /* its size is that of the records */
 	struct spw_entry *end;    /* of the entries, which run backwards from here */
 	size_t count;
@@ -88,6 +91,8 @@ static int spill(struct sorter *sorter)
 	if (sorter->count == 0)
 		return SPW_OK;
 	entries = sorter->end - sorter->count;
+	assert(!sorter->spilling);
+	assert(sorter->region.data + sorter->region.size <= (uint8_t *)(entries - sorter->count));
 	reverse(entries, sorter->count);
 	spw_radix_sort(sorter->region.data, entries, entries - sorter->count, sorter->count);
 	sorter->spilling = true;
@@ -117,7 +122,7 @@ static int give_back(void *elastic)
 	struct sorter *sorter = elastic;
 	int rc;
 
-	/* The sinks after it are asking, and the region is in use until they have the run. */
+	/* A sink further on wants memory while it takes the run, which still lies in the region. */
 	if (sorter->spilling)
 		return SPW_OK;
 	rc = spill(sorter);
@@ -137,6 +142,7 @@ static int take_region(struct sorter *sorter, size_t needed)
 	rc = spw_buffer_reserve(env, &sorter->region, size);
 	if (rc < 0)
 		return rc;
+	assert(sorter->region.capacity <= UINT32_MAX); /* an entry holds its offset in 32 bits */
 	empty(sorter);
 	env->budget.reclaim = give_back;
 	env->budget.elastic = sorter;

@@ -2,6 +2,7 @@
 
 #include "formats/files/decoder.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -20,7 +21,7 @@ struct crew {
 	atomic_size_t next_file;
 	atomic_uint_least64_t consumed;
 	atomic_bool stop;
-	bool alone; /* one thread has all the memory */
+	bool alone; /* there is one thread, which has all the memory */
 };
 
 struct member {
@@ -101,7 +102,7 @@ static int copy_file(struct crew *crew, struct spw_decoder *decoder, struct spw_
 	}
 	if (rc == SPW_DONE)
 		spw_decoder_note(decoder, file, SPW_COPY_MADE);
-	/* A window too large for one thread's share waits until the others have finished. */
+	/* A file whose window is too large for one thread's share is left for a lone thread. */
 	return rc >= 0 || (rc == SPW_EMEMORY && !crew->alone) ? SPW_OK : rc;
 }
 
@@ -170,6 +171,7 @@ static int run_crew(struct spw_env *env, struct spw_input *input,
 	int cause = 0;
 	int rc = SPW_OK;
 
+	assert(count > 0);
 	if (members == NULL)
 		return SPW_EMEMORY;
 	for (size_t i = 0; i < spw_input_count(input); i++) {

@@ -90,6 +90,7 @@ size_t spw_input_find(const struct spw_input *input, uint64_t position)
 	size_t low = 0;
 	size_t high = spw_input_count(input);
 
+	assert(high > 0);
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
 

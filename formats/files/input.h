@@ -11,7 +11,7 @@
 #include "spill/env.h"
 #include "spill/hash.h"
 
-/* Of a file whose copy grows: more than any file has, and still safe to add to. */
+/* The size of a file that is still being decoded. No file is larger, yet sums do not overflow. */
 #define SPW_UNKNOWN_SIZE (UINT64_C(1) << 60)
 
 enum spw_copy_state { SPW_COPY_NONE, SPW_COPY_WANTED, SPW_COPY_GROWING, SPW_COPY_MADE };

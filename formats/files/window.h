@@ -6,12 +6,14 @@
  * Offsets count from the file's first byte of input, after any decoding.
  *
  * A file that is still being decoded has SPW_UNKNOWN_SIZE, and only a fill tells its end.
- * No range that is read meanwhile comes near that end, though its last record may.
+ * Tasks get only ranges that are decoded already, but a range's last record may have to wait.
  */
 #ifndef SPW_FORMATS_FILES_WINDOW_H
 #define SPW_FORMATS_FILES_WINDOW_H
 
 #include "formats/files/input.h"
+
+#include <assert.h>
 
 #define SPW_WINDOW_SIZE (128 * SPW_KIB)
 
@@ -70,6 +72,7 @@ static inline uint64_t spw_window_offset(const struct spw_window *window)
 /* They stay in place until the next fill. */
 static inline void spw_window_take(struct spw_window *window, size_t size)
 {
+	assert(size <= spw_window_size(window));
 	window->taken += size;
 }
 

@@ -68,7 +68,10 @@ uint64_t spw_output_size(const struct spw_output *output);
 /* Makes all that was appended durable, with the names of its files, but for the carry. */
 int spw_output_sync(struct spw_output *output);
 
-/* After a sync: what waits for its block to fill. Keep it, and append it again after a seek. */
+/*
+ * The carry is the text that a compressor holds until its block is full. The caller stores it with
+ * the checkpoint after a sync, and appends it again after a seek.
+ */
 struct spw_slice spw_output_carry(const struct spw_output *output);
 
 int spw_output_next_part(struct spw_output *output);

@@ -121,6 +121,7 @@ static int drain(struct packed *packed, size_t blocks)
 	size_t taken = spw_min(blocks * BLOCK_SIZE, plain->size);
 	int rc = SPW_OK;
 
+	assert(blocks <= packed->batch_size);
 	run_lanes(packed, blocks);
 	for (size_t i = 0; i < blocks && rc == SPW_OK; i++) {
 		struct spw_slice member = { packed->members.data + i * MEMBER_ROOM,
@@ -137,7 +138,7 @@ static int drain(struct packed *packed, size_t blocks)
 	return rc;
 }
 
-/* Even an empty part needs a member, to be an archive. */
+/* Even an empty part gets one member, as a file without any is no valid archive. */
 static int end_part(struct packed *packed)
 {
 	size_t blocks = spw_round_up(packed->plain.size, BLOCK_SIZE) / BLOCK_SIZE;

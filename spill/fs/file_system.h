@@ -74,7 +74,8 @@ struct spw_file_system {
 
 	int (*status)(struct spw_env *env, const char *path, enum spw_links links,
 		      struct spw_path_status *status);
-	/* In any order, and without "." and "..". The visitor may remove the entry that it hears. */
+	/* In any order, and without "." and "..". The visitor may remove the entry that it hears.
+	 */
 	int (*list)(struct spw_env *env, const char *path, spw_name_fn *visit, void *argument);
 	/* A file or an empty directory. */
 	int (*remove)(struct spw_env *env, const char *path);
