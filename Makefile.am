@@ -250,14 +250,14 @@ engine_sources = \
 	engine/graph/walk.h \
 	engine/os/code.c \
 	engine/os/code.h \
-	engine/os/footprint.c \
-	engine/os/footprint.h \
 	engine/os/isolate.c \
 	engine/os/isolate.h \
 	engine/os/machine.c \
 	engine/os/machine.h \
 	engine/os/process.c \
 	engine/os/process.h \
+	engine/os/self.c \
+	engine/os/self.h \
 	engine/os/sigchld.c \
 	engine/os/sigchld.h \
 	engine/os/spawn.c \

@@ -15,6 +15,7 @@ find "${folders[@]}" -name '*.c' -print0 |
 
 cd "$top" || exit
 scripts/check-layers.py || failed+=(check-layers)
+scripts/check-file-access.sh || failed+=(check-file-access)
 ruff check --no-cache . || failed+=("ruff check")
 ruff format --no-cache --check . || failed+=("ruff format")
 mypy || failed+=(mypy)

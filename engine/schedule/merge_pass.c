@@ -1,12 +1,12 @@
 #include "engine/schedule/merge_pass.h"
 
 #include "engine/executor/worker.h"
+#include "engine/os/self.h"
 #include "engine/schedule/messages.h"
 #include "engine/schedule/phase.h"
 #include "engine/schedule/workforce.h"
 #include "spill/merge.h"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 
 /* The descriptors that a task needs besides runs: for the socket, the output, the directory, an
@@ -33,20 +33,13 @@ struct window {
 static size_t file_limit(const spw_job *job)
 {
 	struct rlimit limit = { 0 };
-	size_t taken = OTHER_FILES;
+	size_t taken;
 	size_t files;
 
 	(void)getrlimit(RLIMIT_NOFILE, &limit);
 	files = job->settings.workers > 0 ? limit.rlim_max : limit.rlim_cur;
 	files = spw_min(files, SPW_WORKER_FILES);
-	/* Counts those in use. They are handed out lowest first, so a long gap means that none
-	 * follows. */
-	for (size_t fd = 0, gap = 0; fd < files && gap < 64; fd++) {
-		bool open = fcntl((int)fd, F_GETFD) >= 0;
-
-		taken += open;
-		gap = open ? 0 : gap + 1;
-	}
+	taken = OTHER_FILES + spw_count_open_descriptors(files);
 	return spw_max(files - spw_min(taken, files), 2);
 }
 

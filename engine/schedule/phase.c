@@ -2,7 +2,7 @@
 
 #include "engine/checkpoint/counters.h"
 #include "engine/executor/executor.h"
-#include "engine/os/footprint.h"
+#include "engine/os/self.h"
 #include "engine/report/monitor.h"
 #include "engine/schedule/ledger.h"
 #include "engine/schedule/messages.h"

@@ -1,6 +1,6 @@
 #include "engine/task/execute.h"
 
-#include "engine/os/footprint.h"
+#include "engine/os/self.h"
 #include "engine/plan/keys.h"
 #include "engine/task/call.h"
 #include "engine/task/chain.h"

@@ -2,8 +2,9 @@
 
 #include "engine/executor/cluster/frame.h"
 #include "engine/os/process.h"
+#include "engine/os/self.h"
+#include "spill/fs/local.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -97,28 +98,11 @@ static void add_link_target(struct words *words, const char *link)
 {
 	char path[PATH_MAX];
 
-	if (realpath(link, path) != NULL)
+	if (words->rc == SPW_OK)
+		words->rc = spw_io_result(words->env, spw_local_resolve(words->env, link, path),
+					  "following", link);
+	if (words->rc == SPW_OK)
 		add(words, path);
-	else if (words->rc == SPW_OK)
-		words->rc = spw_error_system(&words->env->error, errno, "following %s", link);
-}
-
-static void add_own_arguments(struct words *words)
-{
-	static const char path[] = "/proc/self/cmdline";
-	FILE *file = fopen(path, "re");
-	char *word = NULL;
-	size_t capacity = 0;
-
-	for (size_t i = 0; file != NULL && getdelim(&word, &capacity, '\0', file) > 0; i++) {
-		if (i > 0)
-			add(words, word);
-	}
-	if ((file == NULL || !feof(file)) && words->rc == SPW_OK)
-		words->rc = spw_error_system(&words->env->error, errno, "reading %s", path);
-	free(word);
-	if (file != NULL)
-		(void)fclose(file);
 }
 
 static void add_node_command(struct words *words, const spw_job *job, const char *token)
@@ -130,7 +114,8 @@ static void add_node_command(struct words *words, const spw_job *job, const char
 		add_script(words, job->settings.node_command);
 	} else {
 		add_link_target(words, "/proc/self/exe");
-		add_own_arguments(words);
+		if (words->rc == SPW_OK)
+			words->rc = spw_append_own_arguments(words->env, &words->text);
 	}
 }
 

@@ -1,5 +1,6 @@
 """What spillway asks of Slurm and Spark, seen by stand-ins. tests/cluster runs the real ones."""
 
+import grp
 import json
 import os
 import shutil
@@ -15,7 +16,8 @@ env >"$0.variables"
 while test "${1#--}" != "$1"; do echo "$1"; shift; done >"$0.options"
 exec $AS_USER "$@"
 """
-AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+NOBODY = 65534
+AS_NOBODY = f"setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups"
 
 
 class SlurmTest(CommandTest):
@@ -46,20 +48,28 @@ class SlurmTest(CommandTest):
         self.assertIn("--whole", options)
         self.assertIn("--cpu-bind=none", options)
 
-    def refusal_of_another_user(self):
+    def count_as_nobody(self, *options, status, closed=None):
+        """The coordinator stays root, and only the node changes its user."""
         if not shutil.which("setpriv"):
             self.skipTest("setpriv is missing")
-        return self.count_words("-o", self.output, status=FAILED, AS_USER=AS_NOBODY)
+        program = self.as_another_user()["program"]
+        if closed:
+            closed.chmod(0o700)
+        options = ("-o", self.output, *options)
+        return self.count_words(*options, status=status, program=program, AS_USER=AS_NOBODY)
 
     def test_nodes_of_another_user_are_told_of_the_group(self):
-        self.as_another_user()
-        outcome = self.refusal_of_another_user()
+        outcome = self.count_as_nobody(status=FAILED)
         self.assert_error(outcome, "may not write", self.work, "--work-group GROUP")
 
     def test_nodes_of_another_user_behind_a_closed_folder(self):
-        self.as_another_user()
-        self.root.chmod(0o700)
-        self.assert_error(self.refusal_of_another_user(), "a folder above", self.work)
+        outcome = self.count_as_nobody(status=FAILED, closed=self.root)
+        self.assert_error(outcome, "a folder above", self.work)
+
+    def test_nodes_of_another_user_work_through_the_group(self):
+        self.count_as_nobody("--work-group", grp.getgrgid(NOBODY).gr_name, status=0)
+        self.assert_same(self.output, b"a\t2\nb\t1\n")
+        self.assert_only_output_left()
 
 
 class SparkTest(CommandTest):
