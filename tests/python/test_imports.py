@@ -56,3 +56,8 @@ class Imports(unittest.TestCase):
         program = "import sys, spillway._worker.server; print(*sys.modules)"
         loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
         self.assertEqual([name for name in loaded if "._driver" in name or "._plans" in name], [])
+
+    def test_the_fork_server_is_launched_before_the_slow_imports(self):
+        program = "import sys; from spillway import SparkContext; print(*sys.modules)"
+        loaded = subprocess.check_output([sys.executable, "-S", "-c", program], text=True).split()
+        self.assertEqual({"typing", "re", "pickle", "spillway.rdd"}.intersection(loaded), set())

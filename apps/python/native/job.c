@@ -171,6 +171,12 @@ static void job_dealloc(struct job *job)
 	Py_TYPE(job)->tp_free(job);
 }
 
+static PyObject *job_report_to(PyObject *self, PyObject *listener)
+{
+	Py_SETREF(((struct job *)self)->listener, Py_NewRef(listener));
+	Py_RETURN_NONE;
+}
+
 static PyObject *job_set(PyObject *self, PyObject *arguments)
 {
 	struct job *job = (struct job *)self;
@@ -302,6 +308,7 @@ static PyObject *job_close(PyObject *self, PyObject *succeeded)
 }
 
 static PyMethodDef job_methods[] = {
+	{ "report_to", job_report_to, METH_O },
 	{ "set", job_set, METH_VARARGS },
 	{ "open", job_open, METH_VARARGS },
 	{ "use_fork_server", job_use_fork_server, METH_VARARGS },

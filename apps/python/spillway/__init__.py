@@ -5,9 +5,9 @@ driver's modules.
 """
 
 import importlib
-from typing import TYPE_CHECKING
 
 from ._native import VERSION as __version__
+from ._shared.deferred import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .accumulators import Accumulator, AccumulatorParam

@@ -1,9 +1,15 @@
 """A context's configuration, and what of it the engine understands."""
 
+from __future__ import annotations
+
 import os
-import re
-from collections.abc import Iterable
-from typing import ClassVar, NamedTuple, overload
+import sys
+
+from ._shared.deferred import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import ClassVar, overload
 
 OWN_PREFIX = "spark.spillway."
 _DRIVER_SETTINGS = ("resume", "resume-foreach", "quiet", "progress", "stats")
@@ -18,25 +24,25 @@ class SparkConf:
     def __init__(self, loadDefaults: bool = True) -> None:
         self._pairs = dict(self._defaults) if loadDefaults else {}
 
-    def set(self, key: str, value: object) -> "SparkConf":
+    def set(self, key: str, value: object) -> SparkConf:
         self._pairs[key] = str(value)
         return self
 
-    def setIfMissing(self, key: str, value: object) -> "SparkConf":
+    def setIfMissing(self, key: str, value: object) -> SparkConf:
         return self if self.contains(key) else self.set(key, value)
 
-    def setAll(self, pairs: Iterable[tuple[str, object]]) -> "SparkConf":
+    def setAll(self, pairs: Iterable[tuple[str, object]]) -> SparkConf:
         for key, value in pairs:
             self.set(key, value)
         return self
 
-    def setMaster(self, value: str) -> "SparkConf":
+    def setMaster(self, value: str) -> SparkConf:
         return self.set("spark.master", value)
 
-    def setAppName(self, value: str) -> "SparkConf":
+    def setAppName(self, value: str) -> SparkConf:
         return self.set("spark.app.name", value)
 
-    def setSparkHome(self, value: str) -> "SparkConf":
+    def setSparkHome(self, value: str) -> SparkConf:
         return self.set("spark.home", value)
 
     def setExecutorEnv(
@@ -44,16 +50,19 @@ class SparkConf:
         key: str | None = None,
         value: str | None = None,
         pairs: Iterable[tuple[str, str]] | None = None,
-    ) -> "SparkConf":
+    ) -> SparkConf:
         if (key is None) == (pairs is None):
             raise ValueError("give either a key and a value, or pairs")
         given = [(key, value)] if pairs is None else pairs
         return self.setAll((f"spark.executorEnv.{name}", text) for name, text in given)
 
-    @overload
-    def get(self, key: str) -> str | None: ...
-    @overload
-    def get(self, key: str, defaultValue: str) -> str: ...
+    if TYPE_CHECKING:
+
+        @overload
+        def get(self, key: str) -> str | None: ...
+        @overload
+        def get(self, key: str, defaultValue: str) -> str: ...
+
     def get(self, key: str, defaultValue: str | None = None) -> str | None:
         return self._pairs.get(key, defaultValue)
 
@@ -71,30 +80,35 @@ class SparkConf:
         return {key.removeprefix(prefix): value for key, value in pairs if key.startswith(prefix)}
 
 
-class Settings(NamedTuple):
-    engine: dict[str, str]  # for spw_job_set()
-    executor_environment: dict[str, str]
-    parallelism: int
-    # Whether the user chose it. Only then is it also the default width of a shuffle.
-    parallelism_is_set: bool
-    resume: bool
-    resume_foreach: bool
-    quiet: bool
-    progress: bool
-    stats: str | None
+def _is_positive(text: str) -> bool:
+    return text.isascii() and text.isdigit() and int(text) > 0
 
 
 def _workers_of(master: str) -> int | None:
-    local = re.fullmatch(r"local(?:\[\s*([1-9][0-9]*|\*)\s*(?:,\s*[0-9]+\s*)?\])?", master)
-    if local is None:
+    """Of local, local[N] or local[*]. A second number, Spark's retries, is passed over."""
+    if master == "local":
+        return 1
+    count = master.removeprefix("local[").removesuffix("]").partition(",")[0].strip()
+    if not master.endswith("]") or not (count == "*" or _is_positive(count)):
         raise ValueError(f"the master cannot be {master!r}; give local, local[N] or local[*]")
-    return None if local[1] == "*" else int(local[1] or 1)
+    return None if count == "*" else int(count)
 
 
 def _memory_of(size: str) -> str:
     """Spark's sizes may be in lower case, and are in MiB without a unit."""
     size = size.strip().upper()
-    return size + "M" if size.isdigit() else re.sub(r"(?<=[KMGT])I?B$", "", size)
+    if size.isdigit():
+        return size + "M"
+    bare = size.removesuffix("B").removesuffix("I")
+    return bare if bare.endswith(("K", "M", "G", "T")) else size
+
+
+def _script_name() -> str | None:
+    """What tells this run of a script from others, or None at a prompt or in a notebook."""
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    if script is None or hasattr(sys, "ps1") or not os.path.isfile(script):
+        return None
+    return repr((os.path.realpath(script), sys.argv[1:], os.getcwd()))
 
 
 def _is_yes(name: str, value: str) -> bool:
@@ -103,32 +117,36 @@ def _is_yes(name: str, value: str) -> bool:
     return value.lower() in ("true", "yes")
 
 
-def read_settings(conf: SparkConf) -> Settings:
-    own = conf._under(OWN_PREFIX)
-    engine = {}
-    master = conf.get("spark.master", "local[*]")
-    workers = None
-    if not master.startswith("local"):
-        engine["cluster"] = master
-    elif workers := _workers_of(master):
-        engine["workers"] = str(workers)
-    if memory := conf.get("spark.driver.memory"):
-        engine["memory"] = _memory_of(memory)
-    if folders := conf.get("spark.local.dir"):
-        engine["work-dir"] = folders.split(",")[0]
-    engine.update(item for item in own.items() if item[0] not in _DRIVER_SETTINGS)
-    if "restart" in engine:
-        engine["restart"] = "yes" if _is_yes("restart", engine["restart"]) else "no"
-    # This shapes the plan. It ignores --workers, so that a script may resume with other workers.
-    parallelism = conf.get("spark.default.parallelism") or workers or len(os.sched_getaffinity(0))
-    return Settings(
-        engine,
-        conf._under("spark.executorEnv."),
-        int(parallelism),
-        parallelism_is_set=conf.contains("spark.default.parallelism"),
-        resume_foreach=_is_yes("resume-foreach", own.get("resume-foreach", "no")),
-        resume=_is_yes("resume", own.get("resume", "yes")),
-        quiet=_is_yes("quiet", own.get("quiet", "no")),
-        progress=_is_yes("progress", own.get("progress", "no")),
-        stats=own.get("stats"),
-    )
+class Settings:
+    """What a configuration means here."""
+
+    def __init__(self, conf: SparkConf) -> None:
+        own = conf._under(OWN_PREFIX)
+        # For spw_job_set().
+        self.engine: dict[str, str] = {}
+        master = conf.get("spark.master", "local[*]")
+        workers = None
+        if not master.startswith("local"):
+            self.engine["cluster"] = master
+        elif workers := _workers_of(master):
+            self.engine["workers"] = str(workers)
+        if memory := conf.get("spark.driver.memory"):
+            self.engine["memory"] = _memory_of(memory)
+        if folders := conf.get("spark.local.dir"):
+            self.engine["work-dir"] = folders.split(",")[0]
+        self.engine.update(item for item in own.items() if item[0] not in _DRIVER_SETTINGS)
+        if "restart" in self.engine:
+            self.engine["restart"] = "yes" if _is_yes("restart", self.engine["restart"]) else "no"
+
+        self.executor_environment = conf._under("spark.executorEnv.")
+        # This shapes the plan. It ignores --workers, so a script may resume with other workers.
+        chosen = conf.get("spark.default.parallelism")
+        self.parallelism = int(chosen or workers or len(os.sched_getaffinity(0)))
+        # Only if the user chose it is it also the default width of a shuffle.
+        self.parallelism_is_set = chosen is not None
+        # The name under which the job resumes, or None if it does not.
+        self.script = _script_name() if _is_yes("resume", own.get("resume", "yes")) else None
+        self.resume_foreach = _is_yes("resume-foreach", own.get("resume-foreach", "no"))
+        self.quiet = _is_yes("quiet", own.get("quiet", "no"))
+        self.progress = _is_yes("progress", own.get("progress", "no"))
+        self.stats = own.get("stats")

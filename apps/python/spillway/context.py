@@ -7,27 +7,47 @@ import builtins
 import itertools
 import os
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, ClassVar, NoReturn, TypeVar
+from _thread import RLock  # type: ignore[attr-defined]
 
-from ._driver.engine import JOB_DESCRIPTION, JOB_GROUP, Engine
-from ._plans import actions, collection, inputs, partitions
-from ._plans.paths import StrPath, local_path
-from ._plans.plan import check_partitions
+from ._driver.start import start_job
+from ._shared.deferred import TYPE_CHECKING, DeferredModule
 from ._shared.stand_in import SPARK_VERSION
-from ._shared.values import dumps
-from .accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
-from .broadcast import Broadcast
-from .conf import SparkConf, read_settings
+from .conf import Settings, SparkConf
 from .errors import needs_jvm
 from .files import SparkFiles
-from .rdd import RDD
-from .status import StatusTracker
 
-T = TypeVar("T")
-U = TypeVar("U")
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from typing import Any, ClassVar, NoReturn, TypeVar
+
+    from . import accumulators
+    from . import broadcast as broadcasts
+    from . import rdd as rdd_module
+    from ._driver import engine
+    from ._plans import actions, collection, inputs, paths, plan
+    from ._plans import partitions as partitioning
+    from ._plans.paths import StrPath
+    from ._shared import values
+    from .accumulators import Accumulator, AccumulatorParam
+    from .broadcast import Broadcast
+    from .rdd import RDD
+    from .status import StatusTracker
+
+    T = TypeVar("T")
+    U = TypeVar("U")
+else:
+    accumulators = DeferredModule("accumulators")
+    actions = DeferredModule("_plans.actions")
+    broadcasts = DeferredModule("broadcast")
+    collection = DeferredModule("_plans.collection")
+    engine = DeferredModule("_driver.engine")
+    inputs = DeferredModule("_plans.inputs")
+    partitioning = DeferredModule("_plans.partitions")
+    paths = DeferredModule("_plans.paths")
+    plan = DeferredModule("_plans.plan")
+    rdd_module = DeferredModule("rdd")
+    values = DeferredModule("_shared.values")
 
 LOG_LEVELS = ("ALL", "TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF")
 
@@ -42,7 +62,7 @@ class SparkContext:
     """A job of the engine. Only one may be active at a time."""
 
     _active_spark_context: ClassVar[SparkContext | None] = None
-    _lock: ClassVar[threading.RLock] = threading.RLock()
+    _lock: ClassVar[Any] = RLock()
 
     version = SPARK_VERSION
     uiWebUrl = None
@@ -63,12 +83,11 @@ class SparkContext:
         self._conf.setExecutorEnv(pairs=(environment or {}).items())
         self._conf.setIfMissing("spark.master", "local[*]")
         self._conf.setIfMissing("spark.app.name", os.path.basename(sys.argv[0]) or "spillway")
-        settings = read_settings(self._conf)
+        settings = Settings(self._conf)
 
         self.master = self._conf.get("spark.master", "")
         self.appName = self._conf.get("spark.app.name", "")
         self.environment = settings.executor_environment
-        self.defaultParallelism = check_partitions(settings.parallelism)
         self.defaultMinPartitions = min(settings.parallelism, 2)
         self.startTime = int(time.time() * 1000)
         self.applicationId = f"local-{self.startTime}"
@@ -78,7 +97,9 @@ class SparkContext:
         with self._lock:
             if SparkContext._active_spark_context is not None:
                 raise ValueError("Cannot run multiple SparkContexts at once; stop() the other one")
-            self._engine = Engine(settings)
+            job = start_job(settings)
+            self.defaultParallelism = plan.check_partitions(settings.parallelism)
+            self._engine = engine.Engine(job, settings)
             SparkContext._active_spark_context = self
         for path in filter(None, self._conf.get("spark.files", "").split(",")):
             self.addFile(path)
@@ -116,17 +137,20 @@ class SparkContext:
     def __reduce__(self) -> NoReturn:
         raise RuntimeError("a SparkContext cannot be used inside a function that the workers run")
 
+    def _rdd(self, source: plan.Plan) -> RDD[Any]:
+        return rdd_module.RDD(self, source)
+
     def _least_partitions(self, asked: int | None) -> int:
-        return check_partitions(asked or self.defaultMinPartitions)
+        return plan.check_partitions(asked or self.defaultMinPartitions)
 
     # Sources
 
     def parallelize(self, c: Iterable[T], numSlices: int | None = None) -> RDD[T]:
         """Make an RDD of a copy of a collection."""
-        count = self.defaultParallelism if numSlices is None else check_partitions(numSlices)
+        count = self.defaultParallelism if numSlices is None else plan.check_partitions(numSlices)
         if isinstance(c, builtins.range):
-            return RDD(self, collection.from_range(self._engine, c, count))
-        return RDD(self, collection.from_list(self._engine, list(c), count))
+            return self._rdd(collection.from_range(self._engine, c, count))
+        return self._rdd(collection.from_list(self._engine, list(c), count))
 
     def range(
         self, start: int, end: int | None = None, step: int = 1, numSlices: int | None = None
@@ -143,46 +167,46 @@ class SparkContext:
         """Put the partitions of these RDDs one after another."""
         if len(rdds) <= 1:
             return rdds[0] if rdds else self.emptyRDD()
-        return RDD(self, partitions.union([rdd._plan for rdd in rdds]))
+        return self._rdd(partitioning.union([rdd._plan for rdd in rdds]))
 
     def textFile(
         self, name: StrPath, minPartitions: int | None = None, use_unicode: bool = True
     ) -> RDD[str]:
         """Read the lines of files, directories or globs, which commas separate."""
         lines = inputs.lines(self._engine, name, self._least_partitions(minPartitions))
-        return RDD(self, lines if use_unicode else lines.map(str.encode))
+        return self._rdd(lines if use_unicode else lines.map(str.encode))
 
     def wholeTextFiles(
         self, path: StrPath, minPartitions: int | None = None, use_unicode: bool = True
     ) -> RDD[tuple[str, str]]:
         """Read each file as a pair of its URI and its text."""
         least = self._least_partitions(minPartitions)
-        return RDD(self, inputs.whole_texts(self._engine, path, least, use_unicode))
+        return self._rdd(inputs.whole_texts(self._engine, path, least, use_unicode))
 
     def binaryFiles(
         self, path: StrPath, minPartitions: int | None = None
     ) -> RDD[tuple[str, bytes]]:
         """Read each file as a pair of its URI and its bytes."""
         least = self._least_partitions(minPartitions)
-        return RDD(self, inputs.whole_bytes(self._engine, path, least))
+        return self._rdd(inputs.whole_bytes(self._engine, path, least))
 
     def binaryRecords(self, path: StrPath, recordLength: int) -> RDD[bytes]:
         """Read files that consist of records of one length."""
         if recordLength < 1:
             raise ValueError("recordLength must be at least 1")
-        return RDD(self, inputs.fixed_records(self._engine, path, recordLength))
+        return self._rdd(inputs.fixed_records(self._engine, path, recordLength))
 
     def pickleFile(self, name: StrPath, minPartitions: int | None = None) -> RDD[Any]:
         """Read what RDD.saveAsPickleFile() wrote. Like any pickle, it must be trusted."""
         least = self._least_partitions(minPartitions)
-        return RDD(self, inputs.saved_elements(self._engine, name, least))
+        return self._rdd(inputs.saved_elements(self._engine, name, least))
 
     # Sharing
 
     def broadcast(self, value: T) -> Broadcast[T]:
         """Store a value once for all the functions that use it."""
-        shared: Broadcast[T] = Broadcast(
-            self._engine.store(dumps(value), unique=True), self._engine.identify(value)
+        shared: Broadcast[T] = broadcasts.Broadcast(
+            self._engine.store(values.dumps(value), unique=True), self._engine.identify(value)
         )
         shared._value = value
         return shared
@@ -197,12 +221,12 @@ class SparkContext:
             )
             if zero is None:
                 raise TypeError(f"No default accumulator param for type {type(value)}")
-            accum_param = AddingAccumulatorParam(zero)
+            accum_param = accumulators.AddingAccumulatorParam(zero)
         return self._engine.ledger.open(value, accum_param)
 
     def addFile(self, path: StrPath, recursive: bool = False) -> None:
         """Let SparkFiles find a file. All later functions count as depending on it."""
-        absolute = os.path.abspath(local_path(path))
+        absolute = os.path.abspath(paths.local_path(path))
         if os.path.isdir(absolute) and not recursive:
             raise IsADirectoryError(f"{absolute} is a directory; pass recursive=True")
         with self._engine.lock:
@@ -212,7 +236,7 @@ class SparkContext:
     def addPyFile(self, path: StrPath) -> None:
         """Make a .py file, or the modules in a .zip or .egg file, importable everywhere."""
         self.addFile(path)
-        absolute = os.path.abspath(local_path(path))
+        absolute = os.path.abspath(paths.local_path(path))
         folder = SparkFiles.getRootDirectory() if absolute.endswith(".py") else absolute
         if folder not in sys.path:
             sys.path.insert(1, folder)
@@ -301,11 +325,11 @@ class SparkContext:
 
     def setJobDescription(self, value: str | None) -> None:
         """Give the progress bar a title."""
-        self.setLocalProperty(JOB_DESCRIPTION, value)
+        self.setLocalProperty(engine.JOB_DESCRIPTION, value)
 
     def setJobGroup(self, groupId: str, description: str, interruptOnCancel: bool = False) -> None:
         """Name a group of actions for statusTracker(), and describe them."""
-        self.setLocalProperty(JOB_GROUP, groupId)
+        self.setLocalProperty(engine.JOB_GROUP, groupId)
         self.setJobDescription(description)
         self.setInterruptOnCancel(interruptOnCancel)
 

@@ -1,7 +1,12 @@
 """What a job raises."""
 
-from collections.abc import Callable
-from typing import NoReturn
+from __future__ import annotations
+
+from ._shared.deferred import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
 
 
 class JobError(RuntimeError):

@@ -1,7 +1,13 @@
 """The files that were given to SparkContext.addFile()."""
 
+from __future__ import annotations
+
 import os
-from typing import ClassVar
+
+from ._shared.deferred import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import ClassVar
 
 
 class SparkFiles:

@@ -4,15 +4,12 @@ The engine takes one thread at a time, so every call on the job or on one of its
 under `Engine.lock`. The work directory is opened at its first use, and named after the script.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os
-import sys
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import _native
 from .._shared.blob import Blob
@@ -22,21 +19,10 @@ from ..accumulators import COUNTER_PREFIX, Ledger
 from ..conf import Settings
 from ..status import StatusTracker
 from .listener import Listener
-from .server import server_command
-
-if TYPE_CHECKING:
-    from .packer import Packed, Packer
+from .packer import Packed, Packer
 
 JOB_GROUP = "spark.jobGroup.id"
 JOB_DESCRIPTION = "spark.job.description"
-
-
-def _script_name() -> str | None:
-    """What tells this run of a script from others, or None at a prompt or in a notebook."""
-    script = getattr(sys.modules.get("__main__"), "__file__", None)
-    if script is None or hasattr(sys, "ps1") or not os.path.isfile(script):
-        return None
-    return repr((os.path.realpath(script), sys.argv[1:], os.getcwd()))
 
 
 class _ThreadState(threading.local):
@@ -46,29 +32,20 @@ class _ThreadState(threading.local):
 
 
 class Engine:
-    def __init__(self, settings: Settings) -> None:
-        script = _script_name() if settings.resume else None
+    def __init__(self, job: _native.Job, settings: Settings) -> None:
         self.settings = settings
-        self.resumable = script is not None
+        self.resumable = settings.script is not None
         self.ledger = Ledger()
         self.tracker = StatusTracker()
-        self.listener = Listener(settings, self.resumable, self.ledger, self.tracker)
-        self.job = _native.Job(self.listener)
+        self.listener = Listener(settings, self.ledger, self.tracker)
+        self.job = job
+        job.report_to(self.listener)
         self.lock = threading.RLock()
         self.thread = _ThreadState()
         self.actions = 0
-        self._name = script or "a session that does not resume"
+        self._name = settings.script or "a session that does not resume"
         self._stats_path = settings.stats and os.path.abspath(settings.stats)
         self._first_environment = dict(os.environ)
-        restart = {} if self.resumable else {"restart": "yes"}
-        for name, value in {**settings.engine, **restart, "overwrite": "no"}.items():
-            self.job.set(name.encode(), os.fsencode(value))
-        on_cluster = "cluster" in settings.engine
-        command = os.fsencode(server_command(settings.executor_environment, on_cluster))
-        if on_cluster:
-            self.job.set(b"node-command", command)
-        else:
-            self.job.use_fork_server(command)
 
     def open(self) -> str:
         """Return the work directory, which the first call makes."""
@@ -79,9 +56,6 @@ class Engine:
 
     @functools.cached_property
     def packer(self) -> Packer:
-        # These modules are slow to import, and by now the fork server is starting meanwhile.
-        from .packer import Packer
-
         if self.settings.engine.get("workers") == "0":
             from .._worker import task  # noqa: F401
         self.open()

@@ -21,11 +21,11 @@ _RECORDED_FAILURE = re.compile(r"(.*): see (failure-\w+\.scratch)")
 
 
 class Listener:
-    def __init__(self, settings: Settings, resumable: bool, ledger: Ledger, tracker: StatusTracker):
+    def __init__(self, settings: Settings, ledger: Ledger, tracker: StatusTracker):
         self.quiet = settings.quiet
         self.directory = ""
         self._always_progress = settings.progress
-        self._resumable = resumable
+        self._resumable = settings.script is not None
         self._ledger = ledger
         self._tracker = tracker
         self._said: set[str] = set()

@@ -15,8 +15,8 @@ from . import libraries
 from .fingerprint import fingerprint
 from .generations import Generations
 from .listener import Listener
-from .server import hash_seed
 from .shipping import Shipper
+from .start import hash_seed
 
 # The methods of TaskContext that have an answer only if a task is one whole partition.
 _NAMES_THAT_NEED_A_PARTITION = frozenset({"partitionId", "attemptNumber"})

@@ -9,7 +9,6 @@ and a NUL. A program's generation is the first one without an outdated entry, an
 identity. Nothing is ever rewritten, so a crash at any moment leaves the notes true.
 """
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -19,19 +18,26 @@ SUFFIX = ".note"
 LARGEST_HASHED = 256 << 10
 
 
+def _digest(data: bytes) -> str:
+    # Few functions read files, so the fork server starts without this.
+    import hashlib
+
+    return hashlib.sha256(data).hexdigest()
+
+
 def stamp_of(path: str) -> str:
     """Return a word that changes when the file does, or the list of a directory's names."""
     try:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
-            return hashlib.sha256(os.fsencode("/".join(sorted(os.listdir(path))))).hexdigest()
+            return _digest(os.fsencode("/".join(sorted(os.listdir(path)))))
         if not stat.S_ISREG(status.st_mode):
             # A pipe or a device never gives the same bytes twice.
             return os.urandom(8).hex()
         if status.st_size > LARGEST_HASHED:
             return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
         with open(path, "rb") as file:
-            return hashlib.sha256(file.read()).hexdigest()
+            return _digest(file.read())
     except OSError as error:
         return f"error:{error.errno}"
 

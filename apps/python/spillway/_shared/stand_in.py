@@ -4,7 +4,6 @@ import importlib
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
 
 # The release of PySpark whose behaviour this package follows.
 SPARK_VERSION = "4.1.2"
@@ -17,8 +16,7 @@ class _Importer:
         package, _, module = name.partition(".")
         if package != "pyspark" or module not in ("", "version", *sys.modules["spillway"]._MODULES):
             return None
-        loader: Any = self
-        return ModuleSpec(name, loader, is_package=not module)
+        return ModuleSpec(name, self, is_package=not module)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         """Ask for an empty module."""
