@@ -193,6 +193,7 @@ engine_sources = \
 	engine/checkpoint/counters.h \
 	engine/checkpoint/db.c \
 	engine/checkpoint/db.h \
+	engine/checkpoint/db_format.h \
 	engine/checkpoint/db_txn.c \
 	engine/checkpoint/db_txn.h \
 	engine/checkpoint/fingerprint.c \

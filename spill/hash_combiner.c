@@ -6,7 +6,8 @@
  *
  * A full table is not emptied. The keys that came first are mostly the frequent
  * ones, so it keeps absorbing those and lets the others pass to the sort buffer. It
- * starts afresh only when its hits fall away, and rests if that did not help either.
+ * is emptied only when few records find their key. If that does not help, it rests:
+ * for a while it lets all records pass.
  *
  * Invariant: a key's values leave in input order. Whatever passes by does so either
  * before the key enters the table, or after its total has left.

@@ -7,10 +7,8 @@
 #ifndef SPW_ENGINE_CHECKPOINT_DB_H
 #define SPW_ENGINE_CHECKPOINT_DB_H
 
+#include "engine/checkpoint/db_format.h"
 #include "formats/files/folder.h"
-
-#define SPW_DB_VERSION 1
-#define SPW_LONGEST_DB_KEY 510
 
 struct spw_db;
 

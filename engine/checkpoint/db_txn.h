@@ -8,7 +8,8 @@
 #ifndef SPW_ENGINE_CHECKPOINT_DB_TXN_H
 #define SPW_ENGINE_CHECKPOINT_DB_TXN_H
 
-#include "engine/checkpoint/db.h"
+#include "engine/checkpoint/db_format.h"
+#include "spill/bytes.h"
 
 #include <lmdb.h>
 

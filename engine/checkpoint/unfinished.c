@@ -1,5 +1,6 @@
 /* engine/checkpoint/unfinished.c - finding unfinished jobs, to show them or to clean them away. */
 #include "engine/checkpoint/status.h"
+#include "engine/checkpoint/workdir.h"
 #include "engine/checkpoint/workdir_lock.h"
 #include "engine/checkpoint/workdir_names.h"
 #include "spill/fs/local.h"
@@ -155,7 +156,7 @@ int spw_workdir_clean(struct spw_env *env, const char *parent, const char *path)
 	while (rc == SPW_OK && (job = next_job(&search, job)) != NULL) {
 		struct spw_workdir workdir;
 
-		rc = spw_workdir_claim(&workdir, env, job, SPW_WAIT_A_MOMENT);
+		rc = spw_workdir_claim(&workdir, env, job);
 		if (rc == SPW_OK) {
 			rc = spw_workdir_remove(&workdir, env);
 			removed++;

@@ -37,13 +37,35 @@ static int make_parent(struct spw_env *env, const char *parent)
 	return rc;
 }
 
+static int claim(struct spw_workdir *workdir, struct spw_env *env, const char *path,
+		 enum spw_patience patience)
+{
+	int lock = -1;
+	int rc = spw_workdir_lock(env, path, patience, &lock);
+
+	if (rc < 0)
+		return rc;
+	*workdir = (struct spw_workdir){ .env = env,
+					 .path = spw_format(env, "%s", path),
+					 .lock = lock };
+	if (workdir->path != NULL)
+		return SPW_OK;
+	spw_workdir_unlock(env, &workdir->lock);
+	return SPW_EMEMORY;
+}
+
+int spw_workdir_claim(struct spw_workdir *workdir, struct spw_env *env, const char *path)
+{
+	return claim(workdir, env, path, SPW_WAIT_A_MOMENT);
+}
+
 static int claim_for_output(struct spw_workdir *workdir, struct spw_env *env, const char *parent,
 			    const char *output)
 {
 	char path[PATH_MAX];
 	int rc = spw_workdir_locate(env, path, parent, output);
 
-	return rc < 0 ? rc : spw_workdir_claim(workdir, env, path, SPW_WAIT_A_MOMENT);
+	return rc < 0 ? rc : spw_workdir_claim(workdir, env, path);
 }
 
 /* Copies of a job take the first free number, so each can be resumed. */
@@ -57,7 +79,7 @@ static int claim_numbered(struct spw_workdir *workdir, struct spw_env *env, cons
 
 		rc = spw_workdir_locate_copy(env, path, parent, job, copy);
 		if (rc == SPW_OK)
-			rc = spw_workdir_claim(workdir, env, path, SPW_GIVE_WAY);
+			rc = claim(workdir, env, path, SPW_GIVE_WAY);
 	}
 	return rc;
 }
@@ -206,7 +228,7 @@ static int remove_emptied(struct spw_workdir *workdir, struct spw_env *env)
 	if (rc < 0)
 		return rc;
 	/* NFS keeps a hidden name for a removed file while it is open. */
-	spw_workdir_unlock(workdir);
+	spw_workdir_unlock(env, &workdir->lock);
 	cause = spw_try_remove(env, workdir->path);
 	/* If it is not empty, the next copy of the job has already moved in. */
 	if (cause == ENOTEMPTY || cause == ENOENT)
@@ -235,7 +257,7 @@ void spw_workdir_close(struct spw_workdir *workdir, struct spw_env *env)
 		return;
 	if (env->directory == workdir->path)
 		env->directory = NULL;
-	spw_workdir_unlock(workdir);
+	spw_workdir_unlock(env, &workdir->lock);
 	spw_delete(env, workdir->path);
 	*workdir = (struct spw_workdir){ 0 };
 }

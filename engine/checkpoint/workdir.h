@@ -32,6 +32,9 @@ struct spw_workdir {
 int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const char *parent,
 		     const char *output, uint64_t name);
 
+/* Only locks the directory at `path`, so that it can be removed. SPW_EBUSY if its job runs. */
+int spw_workdir_claim(struct spw_workdir *workdir, struct spw_env *env, const char *path);
+
 /* Lets the members of a group work in it, until it is next opened. */
 int spw_workdir_share(struct spw_workdir *workdir, gid_t group);
 

@@ -241,18 +241,16 @@ static bool holder_is_alive(struct spw_env *env, const char *path)
 }
 
 /* A job that was just killed keeps its lock until the kernel has closed its files. */
-int spw_workdir_claim(struct spw_workdir *workdir, struct spw_env *env, const char *path,
-		      enum spw_patience patience)
+int spw_workdir_lock(struct spw_env *env, const char *path, enum spw_patience patience, int *lock)
 {
 	const struct timespec pause = { .tv_nsec = PAUSE_NANOSECONDS };
 	double deadline = spw_now() + PATIENCE_SECONDS;
-	int lock = -1;
 	int rc;
 
 	assert(spw_path_is_local(path));
 	if (strlen(path) > LONGEST_PATH)
 		return spw_io_result(env, ENAMETOOLONG, "creating", path);
-	while ((rc = try_claim(env, path, &lock)) == SPW_DONE || rc == SPW_EBUSY) {
+	while ((rc = try_claim(env, path, lock)) == SPW_DONE || rc == SPW_EBUSY) {
 		if (spw_now() > deadline ||
 		    (rc == SPW_EBUSY && patience == SPW_GIVE_WAY && holder_is_alive(env, path)))
 			return spw_error_set(&env->error, SPW_EBUSY,
@@ -261,22 +259,16 @@ int spw_workdir_claim(struct spw_workdir *workdir, struct spw_env *env, const ch
 					     path);
 		(void)nanosleep(&pause, NULL);
 	}
-	if (rc < 0)
-		return rc;
-	*workdir = (struct spw_workdir){ env, spw_format(env, "%s", path), lock, false };
-	if (workdir->path != NULL)
-		return SPW_OK;
-	spw_workdir_unlock(workdir);
-	return SPW_EMEMORY;
+	return rc;
 }
 
-void spw_workdir_unlock(struct spw_workdir *workdir)
+void spw_workdir_unlock(struct spw_env *env, int *lock)
 {
-	struct spw_file lock = { .path = SPW_LOCK_NAME, .fd = workdir->lock };
+	struct spw_file file = { .path = SPW_LOCK_NAME, .fd = *lock };
 
-	if (workdir->lock >= 0)
-		spw_file_release(workdir->env, &lock);
-	workdir->lock = -1;
+	if (*lock >= 0)
+		spw_file_release(env, &file);
+	*lock = -1;
 }
 
 /* Looking on */

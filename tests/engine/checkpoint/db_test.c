@@ -1,6 +1,7 @@
 /* The checkpoint store against a plain model, and against damage, full disks and kills. */
 #include "tests/engine/support/support.h"
 
+#include "engine/checkpoint/db.h"
 #include "engine/checkpoint/db_txn.h"
 #include "engine/os/isolate.h"
 

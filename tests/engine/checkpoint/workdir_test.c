@@ -1,6 +1,7 @@
 /* Work directories: their names, their lock, what is removed from them, status and clean. */
 #include "tests/engine/support/support.h"
 
+#include "engine/checkpoint/workdir.h"
 #include "engine/checkpoint/workdir_lock.h"
 #include "engine/checkpoint/workdir_names.h"
 
