@@ -171,6 +171,14 @@ class SideEffects(Starts):
         for _ in range(2):
             self.assertEqual(self.start_script(body)[0], "4")
 
+    def test_an_edited_script_replaces_its_own_output(self):
+        body = """
+            numbers.map(lambda n: n + 1).saveAsTextFile("output")
+            print(sc.textFile("output").map(int).sum())
+        """
+        self.assertEqual(self.start_script(body)[0], "10")
+        self.assertEqual(self.start_script(body.replace("n + 1", "n + 2"))[0], "14")
+
 
 class FilesThatFunctionsRead(Starts):
     def check(self, body, name, before, after, results):

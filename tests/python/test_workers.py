@@ -1,11 +1,13 @@
 """Workers inherit nothing from the driver, but get all that their functions need."""
 
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
 import textwrap
 import unittest
+from unittest import mock
 
 from python_support import ScriptTest
 
@@ -21,6 +23,11 @@ int count_threads(void)
 	count++;
 	return count;
 }
+"""
+# Runs the command here, whichever node it is meant for.
+SRUN = b"""#!/bin/sh
+while [ "${1#--}" != "$1" ]; do shift; done
+exec "$@"
 """
 
 
@@ -72,6 +79,29 @@ class CleanWorkers(WorkerTest):
         printed = {self.spillway(script, program=sys.executable).stdout for _ in range(2)}
         self.assertEqual(len(printed), 1)
         self.assertNotIn(b",", printed.pop())
+
+    def test_the_nodes_of_a_cluster_have_the_same_hashes(self):
+        for name, text in [("srun", SRUN), ("scontrol", b"#!/bin/sh\necho one; echo two\n")]:
+            self.write(f"bin/{name}", text).chmod(0o755)
+        script = self.script("""
+            import os, time
+            from operator import add
+            from spillway import SparkConf, SparkContext
+
+            def once_both_nodes_work(number):
+                open(f"node-{os.getppid()}", "w").close()
+                while len(os.listdir()) < 2:
+                    time.sleep(0.01)
+                return [((letter, 0), 1) for letter in "abcdefgh"]
+
+            conf = SparkConf().setMaster("slurm").set("spark.spillway.workers", 1)
+            pairs = SparkContext(conf=conf).range(2, numSlices=2).flatMap(once_both_nodes_work)
+            print(pairs.reduceByKey(add, 16, lambda key: hash(key[0])).values().collect())
+        """)
+        slurm = {"PATH": f"{self.scratch}/bin:{os.environ['PATH']}", "SLURM_JOB_NUM_NODES": "2"}
+        with mock.patch.dict(os.environ, slurm, SLURM_JOB_NODELIST="one,two"):
+            printed = self.spillway(script, program=sys.executable).stdout
+        self.assertEqual(printed, b"[2, 2, 2, 2, 2, 2, 2, 2]\n")
 
 
 class WhatIsShipped(WorkerTest):

@@ -31,7 +31,7 @@ _OPAQUE_BUILTINS = frozenset({"eval", "exec", "globals", "__import__"})
 _INCIDENTAL_MEMBERS = frozenset(
     {"__dict__", "__weakref__", "__doc__", "__slotnames__", "__firstlineno__", "_abc_impl"}
     # From Python 3.14, annotations are computed by a function, which sees the class's namespace.
-    | {"__annotate__", "__annotate_func__", "__annotations_cache__"}
+    | {"__annotate__", "__annotate_func__", "__annotations_cache__", "__classdictcell__"}
 )
 # Objects that cannot be pickled, or only by name, and the attributes that describe each.
 _DESCRIBED_BY_ATTRIBUTES = {
@@ -130,12 +130,16 @@ def _describe_function(function: types.FunctionType, findings: _Findings) -> obj
     is_installed = is_library(home)
     if is_installed and namespace.get(function.__qualname__) is function:
         return library_stamp(home), function.__qualname__
+    if is_installed and isinstance(vars(function).get("registry"), types.MappingProxyType):
+        # Made by functools.singledispatch(), whose closure also holds a cache.
+        return vars(function)["registry"]
     cells = [_cell_contents(cell) for cell in function.__closure__ or ()]
     description = [code, cells, function.__defaults__, function.__kwdefaults__, vars(function)]
     if is_installed:
         return library_stamp(home), description
     uses = uses_of(code)
-    findings.latest_function = _title(function)
+    if not code.co_filename.startswith("<"):
+        findings.latest_function = _title(function)
     if function.__name__ != "__hash__":
         findings.names |= uses.names
     _check_builtins(function, findings)
