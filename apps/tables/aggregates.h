@@ -75,6 +75,19 @@ static inline unsigned char *state_of_cell(unsigned char *out, enum aggregate ki
 	return pack_decimal(put_varint(out, 1), cell->number);
 }
 
+/* take_varint() without its check of each byte. The caller checks the bounds once, at its end. */
+static inline uint64_t next_varint(const unsigned char **at)
+{
+	uint64_t byte = *(*at)++;
+	uint64_t number = byte & 0x7f;
+
+	for (unsigned shift = 7; byte >= 0x80; shift += 7) {
+		byte = *(*at)++;
+		number |= (byte & 0x7f) << shift;
+	}
+	return number;
+}
+
 /*
  * Takes a state off `earlier` and one off `later`, writes their merger, and returns its end.
  * Most sums fit a word and have the same decimals, and those are added here.
@@ -82,21 +95,21 @@ static inline unsigned char *state_of_cell(unsigned char *out, enum aggregate ki
 static inline unsigned char *state_merge(unsigned char *out, enum aggregate kind,
 					 struct spw_slice *earlier, struct spw_slice *later)
 {
-	struct spw_slice a = *earlier;
-	struct spw_slice b = *later;
-	uint64_t a_cells = take_varint(&a);
-	uint64_t b_cells = take_varint(&b);
+	const unsigned char *a = earlier->data;
+	const unsigned char *b = later->data;
+	uint64_t a_cells = next_varint(&a);
+	uint64_t b_cells = next_varint(&b);
 	uint64_t head;
 	int64_t sum;
 
 	if (kind > AGGREGATE_MEAN || a_cells == 0 || b_cells == 0 ||
-	    (head = take_varint(&a)) != take_varint(&b) ||
+	    (head = next_varint(&a)) != next_varint(&b) ||
 	    head & (PACKED_HAS_LIMBS | PACKED_IS_LONG) ||
-	    __builtin_add_overflow(unfold_sign(take_varint(&a)), unfold_sign(take_varint(&b)),
+	    __builtin_add_overflow(unfold_sign(next_varint(&a)), unfold_sign(next_varint(&b)),
 				   &sum))
 		return state_merge_any(out, kind, earlier, later);
-	*earlier = a;
-	*later = b;
+	take_bytes(earlier, (size_t)(a - (const unsigned char *)earlier->data));
+	take_bytes(later, (size_t)(b - (const unsigned char *)later->data));
 	return put_varint(put_varint(put_varint(out, a_cells + b_cells), head), fold_sign(sum));
 }
 
