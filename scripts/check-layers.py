@@ -56,10 +56,6 @@ MERGED = {"spill/fs": "spill"}
 # their functions take a struct spw_env.
 EMBEDDED = {("spill/env", "spill/budget"), ("spill/env", "spill/codec"), ("spill/env", "spill/io")}
 
-# An include from one of these folders, or from below one, is not checked while it stays within its
-# top folder. Remove a folder once its includes run one way.
-NOT_YET_ORDERED: tuple[str, ...] = ("formats/files", "formats/output", "apps/tables")
-
 ROOTS = ("spill", "formats", "engine", "apps")
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)')
 
@@ -99,11 +95,6 @@ def includes_of(top: Path, source: PurePosixPath) -> Iterator[Include]:
             target = PurePosixPath(match[1] or match[2])
             if match[1] or target.parts[0] in ROOTS:
                 yield Include(source, number, target)
-
-
-def is_exempt(include: Include) -> bool:
-    stays_within = include.source.parts[0] == include.target.parts[0]
-    return stays_within and any(map(include.source.is_relative_to, NOT_YET_ORDERED))
 
 
 def judge(include: Include) -> str | None:
@@ -149,8 +140,6 @@ def find_problems(top: Path) -> Iterator[str]:
         if folder_of(file) not in PLACES:
             continue
         for include in includes_of(top, file):
-            if is_exempt(include):
-                continue
             if problem := judge(include):
                 yield f"{file}:{include.line}: includes {include.target}: {problem}"
             else:

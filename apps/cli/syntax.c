@@ -7,14 +7,29 @@
 #include <limits.h>
 #include <stdio.h>
 
-enum { MOST_OPTIONS = 96, HELP_COLUMN = 33 };
+enum { MOST_OPTIONS = 96, MOST_ALIASES = 32, LONGEST_ALIAS = 15, HELP_COLUMN = 33 };
+
+/*
+ * Any prefix that fits only one option names it, and scripts may rely on that. So an option that is
+ * added after a release goes on this list, and leaves such prefixes to the options that had them.
+ */
+static const char *const later_options[] = {
+	"as-text",       "comment",         "compression",
+	"deploy-mode",   "driver-cores",    "driver-java-options",
+	"escape",        "executor-cores",  "executor-memory",
+	"jars",          "keep-empty-rows", "num-executors",
+	"packages",      "pad-rows",        "properties-file",
+	"queue",         "skip-lines",      "total-executor-cores",
+	"union-by-name", "work-group",
+};
 
 /* The tables, in the forms that getopt_long() takes. */
 struct syntax {
 	const struct command_option *options[MOST_OPTIONS];
-	struct option names[MOST_OPTIONS + 1];
+	struct option names[MOST_OPTIONS + MOST_ALIASES + 1]; /* the options, then the aliases */
+	char aliases[MOST_ALIASES][LONGEST_ALIAS + 1];
 	char letters[2 * MOST_OPTIONS + 2];
-	int count;
+	int count, alias_count;
 };
 
 static int argument_kind(const struct command_option *option)
@@ -39,6 +54,49 @@ static void syntax_add(struct syntax *syntax, const struct command_option *optio
 	if (option->letter) {
 		end[0] = option->letter;
 		end[1] = argument_kind(option) == required_argument ? ':' : '\0';
+	}
+}
+
+static bool came_later(const char *name)
+{
+	for (size_t i = 0; i < sizeof(later_options) / sizeof(*later_options); i++) {
+		if (strcmp(later_options[i], name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Whether the first `size` bytes of an older option's name fit a later option, and no other older
+ * one. */
+static bool needs_alias(const struct syntax *syntax, int older, size_t size)
+{
+	bool contested = false;
+
+	for (int i = 0; i < syntax->count; i++) {
+		const char *name = syntax->names[i].name;
+
+		if (i == older || strncmp(name, syntax->names[older].name, size) != 0)
+			continue;
+		if (!came_later(name) || name[size] == '\0')
+			return false;
+		contested = true;
+	}
+	return contested;
+}
+
+/* getopt_long() prefers a whole name to a prefix, so each contested prefix becomes a name. */
+static void syntax_add_aliases(struct syntax *syntax, int older)
+{
+	const char *name = syntax->names[older].name;
+
+	for (size_t size = 1; size < strlen(name); size++) {
+		struct option *alias = &syntax->names[syntax->count + syntax->alias_count];
+
+		if (!needs_alias(syntax, older, size))
+			continue;
+		assert(syntax->alias_count < MOST_ALIASES && size <= LONGEST_ALIAS);
+		*alias = syntax->names[older];
+		alias->name = memcpy(syntax->aliases[syntax->alias_count++], name, size);
 	}
 }
 
@@ -108,6 +166,10 @@ bool options_parse(struct invocation *invocation, const struct command_option *c
 		for (size_t row = 0; tables[i] && tables[i][row].name; row++)
 			syntax_add(&syntax, &tables[i][row]);
 	}
+	for (int i = 0; i < syntax.count; i++) {
+		if (!came_later(syntax.names[i].name))
+			syntax_add_aliases(&syntax, i);
+	}
 	while ((code = syntax_next(&syntax, hadoop, argc, argv)) != -1) {
 		const struct command_option *option = syntax_find(&syntax, code);
 
@@ -137,6 +199,7 @@ void options_print(const struct command_option *table, const char *dashes)
 			width += printf("[=%s", option->value_name + 1);
 		else if (option->value_name)
 			width += printf(" %s", option->value_name);
-		printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", option->help);
+		printf("%*s%s\n", width + 2 < HELP_COLUMN ? HELP_COLUMN - width : 2, "",
+		       option->help);
 	}
 }

@@ -4,9 +4,7 @@
 
 #include <assert.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <time.h>
 
 #define USUAL_EXPANSION 4
@@ -31,20 +29,6 @@ struct member {
 	uint64_t copy_id;
 	int rc;
 };
-
-static struct spw_copy_path scratch_path(const struct spw_env *env, const char *kind, uint64_t id)
-{
-	struct spw_copy_path path;
-
-	(void)snprintf(path.text, sizeof(path.text), "%s/%s-%016" PRIx64 SPW_SCRATCH_SUFFIX,
-		       env->directory, kind, id);
-	return path;
-}
-
-struct spw_copy_path spw_copy_path(const struct spw_env *env, uint64_t id)
-{
-	return scratch_path(env, "decoded", id);
-}
 
 static bool is_archive(const struct spw_input *input, const struct spw_input_file *file)
 {
@@ -228,7 +212,7 @@ void spw_copies_drop(struct spw_env *env, struct spw_input *input)
 int spw_copy_seal(struct spw_env *env, uint64_t id)
 {
 	struct spw_file seal;
-	int rc = spw_file_open(env, &seal, scratch_path(env, "seal", id).text, O_WRONLY | O_CREAT);
+	int rc = spw_file_open(env, &seal, spw_seal_path(env, id).text, O_WRONLY | O_CREAT);
 
 	return rc < 0 ? rc : spw_file_close(env, &seal);
 }
@@ -236,7 +220,7 @@ int spw_copy_seal(struct spw_env *env, uint64_t id)
 int spw_copy_find_seal(struct spw_env *env, uint64_t id, bool *sealed)
 {
 	struct spw_path_status seal;
-	int rc = spw_path_examine(env, scratch_path(env, "seal", id).text, SPW_KEEP_LINKS, &seal);
+	int rc = spw_path_examine(env, spw_seal_path(env, id).text, SPW_KEEP_LINKS, &seal);
 
 	*sealed = seal.kind != SPW_PATH_ABSENT;
 	return rc;

@@ -13,14 +13,6 @@
 
 #include "formats/files/input.h"
 
-#include <limits.h>
-
-struct spw_copy_path {
-	char text[PATH_MAX + 64];
-};
-
-struct spw_copy_path spw_copy_path(const struct spw_env *env, uint64_t id);
-
 /* Marks the archives, or with an encoding all files, as wanting a copy. It keeps the pointer. */
 void spw_copies_want(struct spw_input *input, struct spw_compression compression,
 		     const char *encoding);

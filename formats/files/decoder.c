@@ -1,6 +1,5 @@
 #include "formats/files/decoder.h"
 
-#include "formats/files/copies.h"
 #include "formats/scan/scan.h"
 
 #include <errno.h>

@@ -216,3 +216,22 @@ void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t 
 			       spw_input_text(input, first->name), from,
 			       spw_input_text(input, last->name), to);
 }
+
+static struct spw_copy_path scratch_path(const struct spw_env *env, const char *kind, uint64_t id)
+{
+	struct spw_copy_path path;
+
+	(void)snprintf(path.text, sizeof(path.text), "%s/%s-%016" PRIx64 SPW_SCRATCH_SUFFIX,
+		       env->directory, kind, id);
+	return path;
+}
+
+struct spw_copy_path spw_copy_path(const struct spw_env *env, uint64_t id)
+{
+	return scratch_path(env, "decoded", id);
+}
+
+struct spw_copy_path spw_seal_path(const struct spw_env *env, uint64_t id)
+{
+	return scratch_path(env, "seal", id);
+}

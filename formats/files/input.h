@@ -22,6 +22,15 @@ struct spw_copy {
 	uint64_t id, offset;
 };
 
+struct spw_copy_path {
+	char text[PATH_MAX + 64];
+};
+
+/* The file that holds the copies with this id, and the file that says that it has stopped growing.
+ */
+struct spw_copy_path spw_copy_path(const struct spw_env *env, uint64_t id);
+struct spw_copy_path spw_seal_path(const struct spw_env *env, uint64_t id);
+
 struct spw_input_file {
 	size_t path;          /* offsets into the input's `names`: what to open, */
 	size_t name;          /* and what users know it by */

@@ -2,7 +2,7 @@
 #ifndef SPW_FORMATS_OUTPUT_DESTINATION_H
 #define SPW_FORMATS_OUTPUT_DESTINATION_H
 
-#include "formats/output/output.h"
+#include "spill/env.h"
 
 #include <limits.h>
 
@@ -10,12 +10,32 @@
 #define SPW_PART_DIGITS 5
 #define SPW_SUCCESS_NAME "_SUCCESS"
 
+struct spw_destination {
+	const char *path; /* NULL is standard output */
+	bool parts;
+	const char *suffix; /* of each part's name; may be NULL */
+};
+
+/* What tells a published output from any other file at its path. A rename keeps it. */
+struct spw_output_identity {
+	uint64_t inode;
+	uint64_t size;
+	uint64_t version;
+};
+
 struct spw_target {
 	bool stream;
 	int descriptor;           /* of a stream that this process already holds, or -1 */
 	char path[PATH_MAX];      /* unless it is a stream: absolute, and free of links */
 	char directory[PATH_MAX]; /* that holds it */
 };
+
+/*
+ * Refuses at once what could not be published in the end: a missing or read-only
+ * directory, a file where parts are to go, a directory that holds more than parts.
+ */
+int spw_destination_check(struct spw_env *env, const struct spw_destination *destination,
+			  bool *is_stream);
 
 /* spw_destination_check(), telling what it found. */
 int spw_destination_resolve(struct spw_env *env, const struct spw_destination *destination,

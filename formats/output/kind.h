@@ -4,6 +4,8 @@
 
 #include "formats/output/destination.h"
 
+struct spw_output;
+
 struct spw_output_ops {
 	int (*seek)(struct spw_output *output, uint32_t part, uint64_t size);
 	/* To append: fill some of the room, which is never empty, then advance. */

@@ -1,3 +1,5 @@
+#include "formats/output/output.h"
+
 #include "formats/output/kind.h"
 
 #include <errno.h>

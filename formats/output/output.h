@@ -12,31 +12,11 @@
 #define SPW_FORMATS_OUTPUT_OUTPUT_H
 
 #include "formats/compression/archive.h"
-#include "spill/env.h"
+#include "formats/output/destination.h"
 
 #define SPW_STAGED_SUFFIX ".staged"
 
 struct spw_output;
-
-struct spw_destination {
-	const char *path; /* NULL is standard output */
-	bool parts;
-	const char *suffix; /* of each part's name; may be NULL */
-};
-
-/* What tells a published output from any other file at its path. A rename keeps it. */
-struct spw_output_identity {
-	uint64_t inode;
-	uint64_t size;
-	uint64_t version;
-};
-
-/*
- * Refuses at once what could not be published in the end: a missing or read-only
- * directory, a file where parts are to go, a directory that holds more than parts.
- */
-int spw_destination_check(struct spw_env *env, const struct spw_destination *destination,
-			  bool *is_stream);
 
 /* The destination must outlive the output. Takes about 4 * `buffer_size` of memory. */
 int spw_output_open(struct spw_output **output, struct spw_env *env,

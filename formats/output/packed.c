@@ -8,6 +8,7 @@
  */
 #include "formats/compression/library_memory.h"
 #include "formats/output/kind.h"
+#include "formats/output/output.h"
 
 #define ZLIB_CONST
 #define ZSTD_STATIC_LINKING_ONLY /* for a context in our memory */

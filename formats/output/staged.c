@@ -4,6 +4,7 @@
  * Invariant: a part is durable before the next one starts, and a file's bytes before its name.
  */
 #include "formats/output/kind.h"
+#include "formats/output/output.h"
 #include "formats/output/publish.h"
 #include "spill/file_writer.h"
 

@@ -1,6 +1,7 @@
 #include "formats/output/staging.h"
 
 #include "formats/files/folder.h"
+#include "formats/output/output.h"
 #include "spill/fs/local.h"
 #include "spill/hash.h"
 

@@ -6,6 +6,7 @@
  * processes, so it is never made non-blocking.
  */
 #include "formats/output/kind.h"
+#include "formats/output/output.h"
 #include "spill/fs/local.h"
 #include "spill/hash.h"
 

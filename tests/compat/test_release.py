@@ -20,6 +20,12 @@ class ReleaseTest(CommandTest):
         released = set((RELEASE / "symbols.txt").read_bytes().split())
         self.assertEqual(released - set(listing.split()), set())
 
+    def test_abbreviations_keep_their_meaning_beside_later_options(self):
+        table = self.write("table.csv", b"k\na\nb\na\n")
+        short = ("--com", "off", "--compres=off", "--skip", "0", "--work-", self.temporary)
+        outcome = self.spillway("groupby", "--b", "k", "--a", "count", "--e", "utf-8", *short, table)
+        self.assertEqual(outcome.stdout, b"k,count\na,2\nb,1\n")
+
     def finish(self, command):
         (self.folder / "input.txt").write_bytes(joined(LINES))
         work = self.folder / "out.txt.spillway"
