@@ -51,7 +51,16 @@ class CleanWorkers(WorkerTest):
         self.check_draws_differ("import numpy.random, numpy as np", "np.random.rand()")
         self.check_draws_differ("from numpy.random import rand", "rand()")
 
-    def test_so_do_the_generators_of_other_modules(self):
+    def test_workers_do_without_the_drivers_modules(self):
+        body = """
+            def loaded(values):
+                return [name for name in sys.modules if name.startswith("spillway._driver")]
+            numbers = SparkContext().range(4).map(lambda n: n % 2).distinct().repartition(2)
+            print(numbers.count(), numbers.sample(False, 1, 0).map(loaded).reduce(max))
+        """
+        self.assertEqual(self.printed(body), "2 []")
+
+    def test_other_generators_draw_other_numbers_too(self):
         self.script("import random\ngenerator = random.Random()\n", "dice.py")
         self.check_draws_differ("import dice", "dice.generator.random()")
         self.check_draws_differ("from random import random", "random()")

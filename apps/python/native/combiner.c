@@ -10,7 +10,7 @@
 
 enum { FIRST_CAPACITY = 256 };
 /* What an update costs besides the weighing, and a total that is always worth weighing. */
-enum { EFFORT_OF_AN_UPDATE = 4, SMALL_EFFORT = 24 };
+enum { EFFORT_OF_AN_UPDATE = 1, SMALL_EFFORT = 24 };
 
 /* A total has to fit a record when it is drained, so it may take only this part of the limit. */
 #define TOTALS_PER_LIMIT 8
@@ -168,17 +168,31 @@ static int check_limit(const struct combiner *combiner, const struct entry *chan
 	return combiner->weight + entries > combiner->limit ? COMBINER_FULL : 0;
 }
 
+/* Of a number or a short tuple that holds nothing else. Returns 0 for any other object. */
+static inline size_t count_small_numbers(PyObject *object)
+{
+	if (!PyTuple_CheckExact(object))
+		return is_small_number(object) ? 1 : 0;
+	if (PyTuple_GET_SIZE(object) > SMALL_EFFORT)
+		return 0;
+	for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(object); i++) {
+		if (!is_small_number(PyTuple_GET_ITEM(object, i)))
+			return 0;
+	}
+	return (size_t)PyTuple_GET_SIZE(object);
+}
+
 static int update(struct combiner *combiner, struct entry *entry, PyObject *value, PyObject *merge)
 {
-	bool was_small = is_small_number(entry->total);
+	size_t numbers = count_small_numbers(entry->total);
 	PyObject *arguments[] = { entry->total, value };
 	PyObject *total = PyObject_Vectorcall(merge, arguments, 2, NULL);
 
 	if (total == NULL)
 		return -1;
 	Py_SETREF(entry->total, total);
-	/* Counts and sums, which are the usual case, keep their weight. */
-	if (was_small && is_small_number(total))
+	/* Counts, sums and tuples of them, which are the usual case, keep their weight. */
+	if (numbers > 0 && count_small_numbers(total) == numbers)
 		return 0;
 	return account_for(combiner, entry, value) < 0 ? -1 : check_limit(combiner, entry);
 }

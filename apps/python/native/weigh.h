@@ -24,14 +24,20 @@ struct scale {
 	size_t limit;
 };
 
+/* A float, or an int that takes about as much room. Every update of a count asks this twice. */
 static inline bool is_small_number(PyObject *object)
 {
-	int overflow;
-
 	if (!PyLong_CheckExact(object))
 		return PyFloat_CheckExact(object);
-	(void)PyLong_AsLongLongAndOverflow(object, &overflow);
+#if PY_VERSION_HEX < 0x030c0000
+	return Py_ABS(Py_SIZE(object)) <= 3;
+#else
+	int overflow = 0;
+
+	if (!PyUnstable_Long_IsCompact((PyLongObject *)object))
+		(void)PyLong_AsLongLongAndOverflow(object, &overflow);
 	return overflow == 0;
+#endif
 }
 
 /* Stops early once the bytes exceed `limit`. */

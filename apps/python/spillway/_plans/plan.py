@@ -12,8 +12,11 @@ from __future__ import annotations
 import enum
 import functools
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
+
+import cloudpickle
 
 from .._driver.engine import Engine
 from .._native import Dataset
@@ -21,6 +24,10 @@ from .._shared import steps
 from .._shared.codec import portable_hash
 from .._shared.program import PAIRS, Program, Sink
 from .._shared.steps import Function, Scope, Step
+
+# Programs contain small functions from these modules. If those were pickled by name, each worker
+# would have to import all of the driver's side.
+cloudpickle.register_pickle_by_value(sys.modules["spillway._plans"])
 
 LONGEST_LINEAGE = 100
 MOST_PARTITIONS = 1 << 20

@@ -14,6 +14,7 @@ from typing import Any
 from .._shared import notes
 from .._shared.program import Config
 from .._shared.tracebacks import PACKAGE_FOLDER
+from .preload import imported_by_worker
 
 # These are the state of the machine, and never the same twice.
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
@@ -32,7 +33,6 @@ class Reads:
     def __init__(self, config: Config, prefix: str) -> None:
         self._writer = notes.Writer(config.work_directory, prefix)
         self._fingerprinted_modules = {"__main__", "__mp_main__", *config.surroundings.own_modules}
-        self._modules_checked = 0
         self._known: set[str] = set()
         # Added files are part of every identity already.
         folders = filter(None, (config.work_directory, config.surroundings.added_files_folder))
@@ -59,10 +59,8 @@ class Reads:
 
     def _see_modules(self) -> None:
         """Note the modules that the driver never imported, and so could not fingerprint."""
-        if len(sys.modules) == self._modules_checked:
-            return
-        self._modules_checked = len(sys.modules)
-        for name, module in list(sys.modules.items()):
+        for name in imported_by_worker():
+            module = sys.modules.get(name)
             if name.partition(".")[0] not in self._fingerprinted_modules:
                 # Not by getattr(), which would wake a module that loads lazily.
                 with contextlib.suppress(AttributeError):

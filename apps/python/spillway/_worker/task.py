@@ -107,7 +107,8 @@ class Task:
             self._output.send(f"{NOTICE_MARK}a shuffle has keys with a __hash__() of their own")
         if self._reads is not None:
             self._reads.commit()
-        preload.ask_for_those_in_use(self._config.library_folders)
+        if self.in_worker:
+            preload.ask_for_those_in_use(self._config.library_folders)
 
     def record_failure(self, error: BaseException) -> str:
         """Leave the exception in a file, as the engine carries one line. Return that line."""
