@@ -154,7 +154,7 @@ struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle
 	assert(spw_backlog_ready(backlog) && idle > 0);
 	if (gap->end > backlog->horizon)
 		sharing = spw_clamp(available / least_decoded(backlog), 1, sharing);
-	if (is_shuffle(backlog))
+	if (is_shuffle(backlog) && !leg->in_turn)
 		allotment.quota = quota(backlog, leg);
 	gap->start +=
 		task_size(backlog, leg, spw_span_offset(span, gap->start), available, sharing);

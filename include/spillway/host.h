@@ -29,7 +29,8 @@ SPW_API int spw_job_use_fork_server(spw_job *job, const char *command);
  * Opens the work directory ahead of the first action, which would otherwise choose it:
  * starts that give the same `name` find each other's work, whatever their plans. Change
  * the settings first. The path is valid until the job is finished. The host may keep
- * plain files there whose names end in ".scratch"; they last for this start.
+ * plain files there whose names end in ".scratch"; they last for this start. Those that end
+ * in ".note" last as long as the directory.
  */
 SPW_API int spw_job_open(spw_job *job, const char *name, const char **directory);
 

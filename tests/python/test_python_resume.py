@@ -241,6 +241,19 @@ class FilesThatFunctionsRead(Starts):
         self.assertEqual(self.start_script(body), ("28", True))
         self.assertEqual(self.start_script(body), ("28", False))
 
+    def test_a_file_that_changes_between_a_shuffle_and_its_action(self):
+        body = """
+            read = numbers.map(lambda n: open("word").read()).distinct()
+            with open("word", "w") as file:
+                file.write("old")
+            print(read.collect())
+        """
+        self.assertEqual(self.start_script(body)[0], "['old']")
+        edited = body.replace("old", "new")
+        refused = self.submit(self.script(PREAMBLE + textwrap.dedent(edited)), status=1)
+        self.assertIn("word changed after", refused.stderr)
+        self.assertEqual(self.start_script(edited)[0], "['new']")
+
     def test_the_notes_go_with_the_work_directory(self):
         (self.folder / "output").write_text("1")
         self.submit(self.script(PREAMBLE + 'numbers.map(lambda n: open("output").read()).count()'))
@@ -289,6 +302,19 @@ class Fingerprints(Starts):
         self.assertNotIn("redone", self.notices)
         edited = body.replace("int = 1", "int = 2")
         self.assertEqual(self.start_script(edited), (printed.replace("4)", "6)"), True))
+
+    def test_a_variable_and_a_module_that_are_named_indirectly(self):
+        body = """
+            import importlib, helper
+            NAME = "CHOSEN"
+            os.environ[NAME] = "one"
+            print(numbers.map(lambda n: os.getenv(NAME)).first(), end=" ")
+            print(numbers.map(lambda n: importlib.import_module("helper").N).first())
+        """
+        self.script("N = 1", "helper.py")
+        self.assertEqual(self.start_script(body)[0], "one 1")
+        self.script("N = 22", "helper.py")
+        self.assertEqual(self.start_script(body.replace("one", "two"))[0], "two 22")
 
     def test_a_notice_names_what_cannot_resume(self):
         self.start_script("""

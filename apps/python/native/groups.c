@@ -15,12 +15,13 @@
 struct group {
 	struct task *task;
 	PyObject *key;
-	/* If the engine's group holds other keys too: this one, as it was stored. */
+	/* This key as it was stored, if the engine's group may hold other keys too; else empty. */
 	struct spw_slice original;
-	size_t bytes; /* read so far */
+	size_t bytes; /* of the values read since an object was last added to the batch */
 };
 
-/* Its bytes decide first, as an object need not equal its copy. */
+/* Whether a stored key is the group's. Equal bytes suffice, as an object need not equal its copy.
+ */
 static int is_key(const struct group *group, struct spw_slice original)
 {
 	PyObject *other;
@@ -51,7 +52,7 @@ static inline int next_value(struct group *group, spw_values *values, struct spw
 	return 0;
 }
 
-/* A failure sticks to the call, and leaves no values to read. */
+/* The result can be ignored: after a failure there are no values to read, and the task fails. */
 static void rewind_values(spw_values *values)
 {
 	if (values != NULL)
@@ -76,7 +77,7 @@ static int write_piece(PyObject *spilled, struct bytes *piece, size_t *count)
 	return discard(result);
 }
 
-/* The engine lends values only during the call, and the user may keep them longer. */
+/* Copies the values to a file, since the user may keep them after the engine has moved on. */
 static PyObject *spill(struct group *group, spw_values *values)
 {
 	PyObject *spilled = PyObject_CallMethod(group->task->runner, "spill", NULL);
@@ -175,7 +176,7 @@ static int pair_with_each(struct group *group, PyObject *one, PyObject *others, 
 	return PyErr_Occurred() ? -1 : 0;
 }
 
-/* Only the right side is held. */
+/* Gathers the values of the right side, and streams those of the left past them. */
 static int join_matched(struct group *group, spw_values *left, spw_values *right)
 {
 	PyObject *others = gather(group, right);
@@ -249,6 +250,7 @@ static int read_key(struct group *group, spw_values *left, spw_values *right)
 	case READ_COGROUPS:
 		return cogroup(group, left, right);
 	default:
+		assert(right != NULL);
 		return join(group, left, right);
 	}
 }

@@ -1,4 +1,6 @@
 /*
+ * apps/python/native/keys.c - a key is a tag that orders the types, and then its value.
+ *
  * A number is its floor, in as few bytes as its tag tells, and then its fraction, if any.
  * Text is UTF-8, which sorts by code point as Python does, and ends in a zero byte. No key
  * starts with another, so inverting the bytes reverses the order.
@@ -361,6 +363,8 @@ static PyObject *take_key(const uint8_t **at)
 		return take_number(at);
 	if (**at == TAG_TUPLE)
 		return take_tuple(at);
+	/* Any other key has its original in front of the value, and is never decoded. */
+	assert(**at == TAG_NONE);
 	++*at;
 	Py_RETURN_NONE;
 }

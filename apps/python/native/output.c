@@ -185,7 +185,7 @@ static int combine_waiting(struct output *output)
 	return rc;
 }
 
-/* Any other value may be large, or be changed by the function that makes the next. */
+/* Only numbers may wait. Another value could be large, or be changed before it is combined. */
 static bool can_wait(PyObject *value)
 {
 	return PyLong_CheckExact(value) || PyFloat_CheckExact(value) || value == Py_None;

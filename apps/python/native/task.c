@@ -1,3 +1,9 @@
+/*
+ * apps/python/native/task.c - a task's life, and the readings that take plain records.
+ *
+ * The engine may stop a task after any call, and then commits what the task has written. So a
+ * call for records leaves none of them waiting in the batch.
+ */
 #include "apps/python/native/task.h"
 
 #include "apps/python/native/keys.h"

@@ -1,4 +1,6 @@
 /*
+ * apps/python/native/values.c - the encoding of values.
+ *
  * A value is a tag and what the tag calls for. A value that is made of the common types
  * alone is written here, without running any Python code. Any other is pickled whole,
  * which also keeps its cycles.

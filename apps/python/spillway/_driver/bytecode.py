@@ -19,8 +19,7 @@ class Uses(NamedTuple):
     # Each is a global's name, and the attributes that are then taken from it.
     paths: list[tuple[str, ...]]
     imports: list[Import]
-    # The strings in code that reads the environment, any of which may name a variable.
-    variables: list[str]
+    strings: list[str]
     # Every global and attribute that it names.
     names: set[str]
 
@@ -49,7 +48,6 @@ def uses_of(outermost: types.CodeType) -> Uses:
             if step.opname == "IMPORT_NAME":
                 level, members = steps[index - 2].argval, steps[index - 1].argval
                 uses.imports.append(Import(step.argval, members, level))
-        if "environ" in code.co_names or "getenv" in code.co_names:
-            uses.variables.extend(name for name in code.co_consts if isinstance(name, str))
+        uses.strings.extend(text for text in code.co_consts if isinstance(text, str))
         uses.names.update(code.co_names)
     return uses

@@ -13,6 +13,7 @@ import collections
 import functools
 import hashlib
 import importlib.util
+import itertools
 import os
 import pickle
 import sys
@@ -107,7 +108,7 @@ def _imported(statement: Import, namespace: Any) -> object:
     return __import__(statement.module, namespace, None, statement.members or (), statement.level)
 
 
-def _cell_contents(cell: types.CellType) -> object:
+def _cell_contents(cell: types.CellType) -> tuple[object, ...]:
     try:
         return (cell.cell_contents,)
     except ValueError:
@@ -143,12 +144,14 @@ def _describe_function(function: types.FunctionType, findings: _Findings) -> obj
     if function.__name__ != "__hash__":
         findings.names |= uses.names
     _check_builtins(function, findings)
-    return (
-        description,
-        [_resolve(path, namespace) for path in uses.paths],
-        [_imported(statement, namespace) for statement in uses.imports],
-        [os.environ.get(name) for name in uses.variables],
-    )
+        resolved = [_resolve(path, namespace) for path in uses.paths]
+    imported = [_imported(statement, namespace) for statement in uses.imports]
+    variables = []
+    if not uses.names.isdisjoint({"environ", "getenv"}):
+        # Any string within the function's reach may be the name of a variable that it reads.
+        reach = [*uses.strings, *resolved, *itertools.chain(*cells), *(function.__defaults__ or ())]
+        variables = [os.environ.get(name) for name in reach if type(name) is str and name.isascii()]
+    return description, resolved, imported, variables
 
 
 def _describe_code(code: types.CodeType) -> object:

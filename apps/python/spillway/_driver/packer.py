@@ -94,6 +94,8 @@ class Packer:
         ]
         if "hash" in names and settings.engine.get("workers") == "0":
             circumstances.append(hash("the driver has a seed of its own"))
+        if "import_module" in names:
+            circumstances.append([*map(libraries.file_stamp, libraries.own_modules().values())])
         if "getLocalProperty" in names:
             circumstances.append(sorted(properties.items()))
         return circumstances
