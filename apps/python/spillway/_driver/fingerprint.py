@@ -144,7 +144,7 @@ def _describe_function(function: types.FunctionType, findings: _Findings) -> obj
     if function.__name__ != "__hash__":
         findings.names |= uses.names
     _check_builtins(function, findings)
-        resolved = [_resolve(path, namespace) for path in uses.paths]
+    resolved = [_resolve(path, namespace) for path in uses.paths]
     imported = [_imported(statement, namespace) for statement in uses.imports]
     variables = []
     if not uses.names.isdisjoint({"environ", "getenv"}):
