@@ -8,7 +8,7 @@
 
 enum spw_combiner_kind {
 	SPW_COMBINE_SUM,
-	SPW_COMBINE_COUNT, /* a sum that takes every value as 1; for a table only */
+	SPW_COMBINE_COUNT, /* a sum that takes every value as 1; for the hash combiner only */
 	SPW_COMBINE_FIRST,
 	SPW_COMBINE_CALL,
 };

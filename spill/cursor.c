@@ -131,8 +131,8 @@ int spw_cursor_refuse_block(struct spw_cursor *cursor)
 }
 
 /*
- * Finds a block's first record that is not before `key`. No key is rebuilt: a record
- * that shares more with its predecessor than that did with `key` is as far below it.
+ * Finds a block's first record that is not before `key`. No key is rebuilt: if a record shares more
+ * bytes with its predecessor than the predecessor shared with `key`, then it is before `key` too.
  * NULL if a record leaves the block.
  */
 static const uint8_t *find_record(const uint8_t *at, const uint8_t *end, struct spw_slice key,

@@ -44,7 +44,8 @@ int spw_file_writer_append(struct spw_file_writer *writer, const void *data, siz
 uint8_t *spw_file_writer_room(struct spw_file_writer *writer, size_t *size);
 int spw_file_writer_advance(struct spw_file_writer *writer, size_t size);
 
-/* Makes everything appended so far durable, if the file is local. Others last once finished. */
+/* Makes everything appended so far durable, if the file is local. Any other file is durable only
+ * once it is finished. */
 int spw_file_writer_sync(struct spw_file_writer *writer);
 
 /*

@@ -22,8 +22,8 @@ int spw_merge_open(struct spw_merge **merge, struct spw_env *env, struct spw_run
 
 /*
  * Confines the stream to [lower, upper). NULL is no bound. The cuts must stay in place,
- * and their keys be padded. Only a lower cut that lies just before its key may have one
- * longer than SPW_CUT_KEY_LIMIT.
+ * and their keys be padded. A key may be longer than SPW_CUT_KEY_LIMIT only in a lower cut whose
+ * run and position are 0.
  */
 int spw_merge_seek(struct spw_merge *merge, const struct spw_cut *lower,
 		   const struct spw_cut *upper);

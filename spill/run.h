@@ -62,9 +62,9 @@ SPW_INLINE const uint8_t *spw_unpack(const uint8_t *from, struct spw_packed_reco
 }
 
 /*
- * A point in the merged order of some runs. Of the records whose key equals `key`,
- * those before it are the ones in runs before `run`, and in that run's blocks before
- * `position`. With both zero, the cut lies just before the key.
+ * A point in the merged order of some runs. Records with equal keys are ordered by their run, and
+ * then by their block. Among those that have `key`, the cut lies before the block at `position` of
+ * run number `run`. With both zero, the cut lies just before the key.
  */
 struct spw_cut {
 	struct spw_slice key;

@@ -24,7 +24,7 @@ void spw_action_tidy(spw_dataset *before, spw_dataset *last)
 	spw_graph_remove(before, last);
 }
 
-/* The dataset after which an action's own begin. NULL for a NULL dataset. */
+/* The job's newest dataset, before an action adds its own. NULL for a NULL dataset. */
 static spw_dataset *newest_beside(const spw_dataset *dataset)
 {
 	return dataset != NULL ? dataset->job->graph.newest : NULL;

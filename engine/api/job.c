@@ -78,7 +78,7 @@ static void close_database(spw_job *job)
 	job->backend = NULL;
 	spw_db_close(job->db);
 	job->db = NULL;
-	/* This is slow, so it comes before the checkpoint is removed: a kill after that loses all.
+	/* Slow teardown comes first. Once the checkpoint is gone, a kill means a full rerun.
 	 */
 	spw_env_release(&job->env);
 }

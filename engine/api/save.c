@@ -41,10 +41,10 @@ static int describe_text_save(spw_job *job, const char *path,
 		return spw_error_set(&job->env.error, SPW_EINVAL, "no such value format");
 	*save = (struct spw_save){
 		.destination = { .path = path, .parts = options->parts, .suffix = options->suffix },
-		.encoding = { .format = &spw_text_output,
-			      .values = options->format,
-			      .terminator = options->nul_terminated ? '\0' : '\n',
-			      .header = options->header },
+		.style = { .format = &spw_text_output,
+			   .values = options->format,
+			   .terminator = options->nul_terminated ? '\0' : '\n',
+			   .header = options->header },
 	};
 	return SPW_OK;
 }
@@ -75,7 +75,7 @@ int spw_expect_output(spw_job *job, const char *path, const struct spw_save_opti
 
 int spw_save(spw_dataset *dataset, const char *path)
 {
-	struct spw_save save = { .destination.path = path, .encoding.format = &spw_saved_output };
+	struct spw_save save = { .destination.path = path, .style.format = &spw_saved_output };
 
 	return dataset != NULL ? run_save(dataset, &save) : SPW_EINVAL;
 }

@@ -151,7 +151,7 @@ static int try_changes(struct spw_db *db)
 	if (code == 0) {
 		struct spw_file file = borrow_file(db);
 
-		/* The commit stands even if this fails: only a witness that is ahead shows damage.
+		/* A failure does no harm: a witness that lags behind is no sign of damage.
 		 */
 		(void)spw_try_write(db->env, &file, &txn.root.commits, sizeof(uint64_t),
 				    WITNESS_OFFSET);
@@ -211,7 +211,7 @@ static int sync_names(struct spw_env *env)
 }
 
 /* Gives the scratch file the database's name. The next use opens it with syncs on. */
-static int publish(struct spw_db *db)
+static int install(struct spw_db *db)
 {
 	struct spw_env *env = db->env;
 	struct spw_file file = borrow_file(db);
@@ -258,7 +258,7 @@ static MDB_val note(struct spw_db *db, struct spw_slice key, size_t stored_size)
 	return spw_entry_tag_key(to + sizeof(change), key);
 }
 
-void spw_db_put(struct spw_db *db, struct spw_slice key, const struct spw_slice *pieces,
+void spw_db_put(struct spw_db *db, struct spw_slice key, const struct spw_slice *slices,
 		size_t count)
 {
 	MDB_val stored = { .mv_size = SPW_ENTRY_CHECKSUM_SIZE };
@@ -266,15 +266,15 @@ void spw_db_put(struct spw_db *db, struct spw_slice key, const struct spw_slice 
 	uint8_t *to;
 
 	for (size_t i = 0; i < count; i++)
-		stored.mv_size += pieces[i].size;
+		stored.mv_size += slices[i].size;
 	noted = note(db, key, stored.mv_size);
 	if (noted.mv_data == NULL)
 		return;
 	to = (uint8_t *)noted.mv_data + noted.mv_size;
 	stored.mv_data = to;
 	for (size_t i = 0; i < count; i++) {
-		if (pieces[i].size > 0)
-			to = mempcpy(to, pieces[i].data, pieces[i].size);
+		if (slices[i].size > 0)
+			to = mempcpy(to, slices[i].data, slices[i].size);
 	}
 	spw_entry_seal(noted, stored);
 }
@@ -297,7 +297,7 @@ int spw_db_commit(struct spw_db *db)
 		if (rc == SPW_OK && is_shared(db))
 			db->published = db->unsettled = true;
 		else if (rc == SPW_OK && !db->published)
-			rc = publish(db);
+			rc = install(db);
 		drop_pages(db, rc < 0);
 	}
 	spw_buffer_release(db->env, &db->changes);
@@ -357,8 +357,8 @@ int spw_db_scan(struct spw_db *db, struct spw_slice prefix, spw_db_visitor *visi
 }
 
 /*
- * Reads the old file once without LMDB, and tries a map of its size. Past this, a failure
- * to read it is the fault of its bytes, and not of the disk or of a limit.
+ * Reads the old file once without LMDB, and tries a map of its size. That rules out the disk and
+ * the limits, so a later failure to read it means that it is damaged.
  */
 static int rehearse(struct spw_db *db, uint64_t *witness)
 {
@@ -404,7 +404,7 @@ static int copy_entries(struct spw_db *copy, struct spw_txn *old)
 	if (code != MDB_NOTFOUND || missing != 0)
 		return failure(copy, MDB_CORRUPTED, "reading");
 	rc = write_changes(copy);
-	return rc < 0 || is_shared(copy) ? rc : publish(copy);
+	return rc < 0 || is_shared(copy) ? rc : install(copy);
 }
 
 /* Replaces the file by a copy of its entries. Runs isolated, and leaves cleaning up to exit. */

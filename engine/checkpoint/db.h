@@ -29,17 +29,18 @@ int spw_db_open(struct spw_db **db, struct spw_env *env, unsigned flags, enum sp
 void spw_db_close(struct spw_db *db);
 
 /* Both only note the change, and a failure to do so, for the next commit. Keys are not empty. */
-void spw_db_put(struct spw_db *db, struct spw_slice key, const struct spw_slice *pieces,
+void spw_db_put(struct spw_db *db, struct spw_slice key, const struct spw_slice *slices,
 		size_t count);
 void spw_db_remove_prefix(struct spw_db *db, struct spw_slice prefix);
 
 /* Makes the noted changes, in order, all or none, and durably. Forgets them either way. */
 int spw_db_commit(struct spw_db *db);
 
-/* The same for a commit that must last before the next step: a deletion, or a rename. */
+/* Commits, and *settles*: takes a snapshot, if the database is shared. This is for a commit that
+ * must be durable before a deletion or a rename. */
 int spw_db_commit_and_settle(struct spw_db *db);
 
-/* To settle is to take a snapshot. This settles a shared database every few seconds. */
+/* Settles a shared database every few seconds. */
 int spw_db_tend(struct spw_db *db);
 
 /* The slices are unaligned and valid until it returns. It may note changes, but not commit. */

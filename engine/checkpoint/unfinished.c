@@ -156,7 +156,7 @@ int spw_workdir_clean(struct spw_env *env, const char *parent, const char *path)
 	while (rc == SPW_OK && (job = next_job(&search, job)) != NULL) {
 		struct spw_workdir workdir;
 
-		rc = spw_workdir_claim(&workdir, env, job);
+		rc = spw_workdir_take(&workdir, env, job);
 		if (rc == SPW_OK) {
 			rc = spw_workdir_remove(&workdir, env);
 			removed++;

@@ -37,8 +37,8 @@ static int make_parent(struct spw_env *env, const char *parent)
 	return rc;
 }
 
-static int claim(struct spw_workdir *workdir, struct spw_env *env, const char *path,
-		 enum spw_patience patience)
+static int take(struct spw_workdir *workdir, struct spw_env *env, const char *path,
+		enum spw_patience patience)
 {
 	int lock = -1;
 	int rc = spw_workdir_lock(env, path, patience, &lock);
@@ -54,9 +54,9 @@ static int claim(struct spw_workdir *workdir, struct spw_env *env, const char *p
 	return SPW_EMEMORY;
 }
 
-int spw_workdir_claim(struct spw_workdir *workdir, struct spw_env *env, const char *path)
+int spw_workdir_take(struct spw_workdir *workdir, struct spw_env *env, const char *path)
 {
-	return claim(workdir, env, path, SPW_WAIT_A_MOMENT);
+	return take(workdir, env, path, SPW_WAIT_A_MOMENT);
 }
 
 static int claim_for_output(struct spw_workdir *workdir, struct spw_env *env, const char *parent,
@@ -65,7 +65,7 @@ static int claim_for_output(struct spw_workdir *workdir, struct spw_env *env, co
 	char path[PATH_MAX];
 	int rc = spw_workdir_locate(env, path, parent, output);
 
-	return rc < 0 ? rc : spw_workdir_claim(workdir, env, path);
+	return rc < 0 ? rc : spw_workdir_take(workdir, env, path);
 }
 
 /* Copies of a job take the first free number, so each can be resumed. */
@@ -79,7 +79,7 @@ static int claim_numbered(struct spw_workdir *workdir, struct spw_env *env, cons
 
 		rc = spw_workdir_locate_copy(env, path, parent, job, copy);
 		if (rc == SPW_OK)
-			rc = claim(workdir, env, path, SPW_GIVE_WAY);
+			rc = take(workdir, env, path, SPW_GIVE_WAY);
 	}
 	return rc;
 }
@@ -133,7 +133,7 @@ int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const cha
 		return rc;
 	}
 	env->directory = workdir->path;
-	spw_workdir_publish(workdir, NULL);
+	spw_workdir_show_progress(workdir, NULL);
 	return SPW_OK;
 }
 
@@ -160,7 +160,7 @@ int spw_workdir_share(struct spw_workdir *workdir, gid_t group)
 	return SPW_EIO;
 }
 
-void spw_workdir_publish(struct spw_workdir *workdir, const struct spw_progress *progress)
+void spw_workdir_show_progress(struct spw_workdir *workdir, const struct spw_progress *progress)
 {
 	if (workdir->path != NULL)
 		spw_status_write(workdir->env, workdir->path, progress);
@@ -215,7 +215,7 @@ static int remove_work(struct spw_env *env, const char *path, struct sweep *swee
 		rc = remove_file(env, path, SPW_STATUS_NAME);
 	if (rc < 0)
 		return rc;
-	/* A failure is no reason to leave a database whose runs are gone. */
+	/* The database goes even if the sync fails, since its runs are gone. */
 	(void)spw_directory_sync(env, path);
 	return remove_file(env, path, SPW_DB_NAME);
 }

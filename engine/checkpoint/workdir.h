@@ -33,7 +33,7 @@ int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const cha
 		     const char *output, uint64_t name);
 
 /* Only locks the directory at `path`, so that it can be removed. SPW_EBUSY if its job runs. */
-int spw_workdir_claim(struct spw_workdir *workdir, struct spw_env *env, const char *path);
+int spw_workdir_take(struct spw_workdir *workdir, struct spw_env *env, const char *path);
 
 /* Lets the members of a group work in it, until it is next opened. */
 int spw_workdir_share(struct spw_workdir *workdir, gid_t group);
@@ -46,7 +46,7 @@ int spw_workdir_sweep(struct spw_workdir *workdir, struct spw_env *env, spw_work
 		      void *argument);
 
 /* Shows the progress to spw_workdir_status(). NULL keeps the progress of the last start. */
-void spw_workdir_publish(struct spw_workdir *workdir, const struct spw_progress *progress);
+void spw_workdir_show_progress(struct spw_workdir *workdir, const struct spw_progress *progress);
 
 /* Removes the directory and closes it. The database must be closed. */
 int spw_workdir_remove(struct spw_workdir *workdir, struct spw_env *env);

@@ -85,13 +85,14 @@ static int refuse(struct spw_env *env, const char *path, const char *reason)
 			     path, reason);
 }
 
-/* A finishing job may remove its directory at any moment. The claim then starts again. */
+/* A finishing job may remove its directory at any moment. Locking then starts again. */
 static int unless_gone(struct spw_env *env, int cause, const char *doing, const char *path)
 {
 	return cause == ENOENT ? SPW_DONE : spw_io_result(env, cause, doing, path);
 }
 
-/* Nobody else would choose the first three names. The others need a sound status file. */
+/* Only spillway makes checkpoint.mdb, ID.run and ID.staged. Other names count as ours only beside a
+ * sound status file. */
 static bool is_surely_ours(struct spw_env *env, const char *directory, enum spw_work_file kind)
 {
 	if (kind == SPW_WORK_DB || kind == SPW_WORK_RUN || kind == SPW_WORK_STAGED)

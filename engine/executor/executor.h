@@ -8,7 +8,7 @@
  * Invariants:
  *  - A worker has one task at a time.
  *  - Each task that is submitted gets exactly one outcome, unless the executor is freed first.
- *  - An executor commits nothing. What it tells is a claim, until the scheduler commits it.
+ *  - An executor commits nothing. A result counts only once the scheduler commits it.
  */
 #ifndef SPW_ENGINE_EXECUTOR_EXECUTOR_H
 #define SPW_ENGINE_EXECUTOR_EXECUTOR_H
@@ -25,7 +25,7 @@ enum spw_outcome_kind {
 struct spw_outcome {
 	enum spw_outcome_kind kind;
 	unsigned worker;
-	const struct spw_task_result *result; /* with its parts behind it */
+	const struct spw_task_result *result; /* with its sections behind it */
 	const char *loss;                     /* a phrase, such as "died of signal 9 (Killed)" */
 };
 
@@ -63,7 +63,7 @@ struct spw_backend_ops {
 		    struct spw_executor **executor);
 	/* At the end of an action: waits for the workers of freed executors to be gone. May be
 	 * NULL. */
-	void (*settle)(struct spw_backend *backend);
+	void (*await_workers)(struct spw_backend *backend);
 	void (*free)(struct spw_backend *backend);
 };
 

@@ -9,7 +9,7 @@ struct in_process {
 	struct spw_executor executor;
 	struct spw_env *env;
 	struct spw_workplace workplace;
-	struct spw_buffer answer; /* a result and its parts */
+	struct spw_buffer answer; /* a result and its sections */
 	bool has_answer;
 };
 
@@ -24,9 +24,9 @@ static int submit(struct spw_executor *executor, unsigned worker,
 	spw_task_run(&task, &self->workplace, assignment);
 	rc = spw_buffer_assign(self->env, &self->answer,
 			       spw_bytes(&task.result, sizeof(task.result)));
-	for (size_t i = 0; i < SPW_RESULT_PARTS && rc == SPW_OK; i++)
-		rc = spw_buffer_append(self->env, &self->answer, task.parts[i].data,
-				       task.parts[i].size);
+	for (size_t i = 0; i < SPW_RESULT_SECTIONS && rc == SPW_OK; i++)
+		rc = spw_buffer_append(self->env, &self->answer, task.sections[i].data,
+				       task.sections[i].size);
 	spw_task_release(&task);
 	self->has_answer = rc == SPW_OK;
 	return rc;

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #define ALIGNMENT 16
-#define STAGING_SIZE (64 * SPW_KIB)
+#define BUFFER_SIZE (64 * SPW_KIB)
 /* Many legs may share a broadcast or a configuration. One this large is stored only once. */
 #define LEAST_SHARED (4 * SPW_KIB)
 
@@ -35,7 +35,8 @@ struct porter {
 
 	struct spw_buffer shared; /* of struct shared_bytes */
 	struct spw_file file;
-	struct spw_buffer staged; /* the items just before `offset`, which are yet to be written */
+	struct spw_buffer
+		unwritten;        /* the items just before `offset`, which are yet to be written */
 	struct spw_buffer *image; /* what is being read */
 };
 
@@ -50,24 +51,24 @@ struct spw_segment_path spw_parcel_path(const struct spw_env *env, uint64_t id)
 
 /* Items */
 
-static void write_staged(struct porter *porter)
+static void flush(struct porter *porter)
 {
-	struct spw_buffer *staged = &porter->staged;
+	struct spw_buffer *unwritten = &porter->unwritten;
 
-	if (porter->rc == SPW_OK && staged->size > 0)
-		porter->rc = spw_file_write(porter->env, &porter->file, staged->data, staged->size,
-					    porter->offset - staged->size);
-	staged->size = 0;
+	if (porter->rc == SPW_OK && unwritten->size > 0)
+		porter->rc = spw_file_write(porter->env, &porter->file, unwritten->data,
+					    unwritten->size, porter->offset - unwritten->size);
+	unwritten->size = 0;
 }
 
 static void write_bytes(struct porter *porter, const void *data, size_t size)
 {
-	if (porter->staged.size + size > STAGING_SIZE)
-		write_staged(porter);
-	if (porter->rc == SPW_OK && size > STAGING_SIZE)
+	if (porter->unwritten.size + size > BUFFER_SIZE)
+		flush(porter);
+	if (porter->rc == SPW_OK && size > BUFFER_SIZE)
 		porter->rc = spw_file_write(porter->env, &porter->file, data, size, porter->offset);
 	else if (porter->rc == SPW_OK && size > 0)
-		porter->rc = spw_buffer_append(porter->env, &porter->staged, data, size);
+		porter->rc = spw_buffer_append(porter->env, &porter->unwritten, data, size);
 	porter->offset += size;
 }
 
@@ -289,8 +290,8 @@ static void carry_product(struct porter *porter, const struct spw_product *produ
 	carry_slice(porter, &product->order.config);
 	carry_function(porter, &product->combiner);
 	if (product->kind == SPW_PRODUCT_BODIES) {
-		carry_output_format(porter, &product->encoding.format);
-		carry_slice(porter, &product->encoding.header);
+		carry_output_format(porter, &product->style.format);
+		carry_slice(porter, &product->style.header);
 	}
 }
 
@@ -363,12 +364,12 @@ int spw_parcel_write(struct spw_env *env, const struct spw_plan *plan, uint64_t 
 	porter.rc = spw_file_open(env, &porter.file, spw_parcel_path(env, id).text,
 				  O_WRONLY | O_CREAT | O_EXCL);
 	(void)carry_parcel(&porter, &parcel);
-	write_staged(&porter);
+	flush(&porter);
 	/* Closing is what shows the file to other hosts. */
 	if (porter.rc == SPW_OK)
 		porter.rc = spw_file_close(env, &porter.file);
 	spw_file_release(env, &porter.file);
-	spw_buffer_release(env, &porter.staged);
+	spw_buffer_release(env, &porter.unwritten);
 	return porter.rc;
 }
 

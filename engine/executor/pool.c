@@ -28,7 +28,7 @@ struct worker {
 	pid_t process; /* 0 if there is none */
 	int socket;
 	bool busy;
-	struct spw_buffer answer; /* a result and its parts, as far as they have arrived */
+	struct spw_buffer answer; /* a result and its sections, as far as they have arrived */
 	unsigned beats_seen;
 	unsigned silent_checks;
 	char loss[64];
@@ -326,7 +326,7 @@ static void free_backend(struct spw_backend *backend)
 struct spw_backend *spw_pool_backend_new(spw_job *job, int wake)
 {
 	static const struct spw_backend_ops ops = { .open = open_pool,
-						    .settle = await_departing,
+						    .await_workers = await_departing,
 						    .free = free_backend };
 	struct pool_backend *backend = spw_new(&job->env, sizeof(*backend));
 

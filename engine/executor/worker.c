@@ -86,8 +86,8 @@ static bool send_answer(int socket, const struct spw_task *task)
 {
 	bool sent = spw_send_all(socket, &task->result, sizeof(task->result));
 
-	for (size_t i = 0; i < SPW_RESULT_PARTS && sent; i++)
-		sent = spw_send_all(socket, task->parts[i].data, task->parts[i].size);
+	for (size_t i = 0; i < SPW_RESULT_SECTIONS && sent; i++)
+		sent = spw_send_all(socket, task->sections[i].data, task->sections[i].size);
 	return sent;
 }
 

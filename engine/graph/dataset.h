@@ -9,8 +9,8 @@
  *
  * Invariants:
  *  - What a dataset computes never changes, and its parents are older than it is.
- *  - A dataset lasts as long as its job, since a repair may have to run it again. The exception is
- *    those that an action makes for itself: nothing can be built on them.
+ *  - A dataset lasts as long as its job, since a repair may have to run it again. Only an action's
+ * own datasets are freed when it ends, as nothing can be built on them.
  *  - The inputs of a group are sorted stages with the same partitioning. Sides are materialized.
  */
 #ifndef SPW_ENGINE_GRAPH_DATASET_H
@@ -65,14 +65,15 @@ struct spw_materialized {
 
 struct spw_save {
 	struct spw_destination destination;
-	struct spw_encoding encoding;
+	struct spw_output_style style;
 
 	/* During its action. */
 	bool is_stream;
 	struct spw_output *output;
 };
 
-/* How a later start recognises a dataset's work. See identity.h. */
+/* How a later start recognises a dataset's work. See identity.h, and for the ancestry
+ * engine/schedule/repair.h. */
 struct spw_identity {
 	struct spw_digest shape;
 	struct spw_digest stamp;

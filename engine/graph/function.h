@@ -38,7 +38,7 @@ struct spw_function {
 	spw_code *code;
 	enum spw_slicing slicing;
 	bool in_turn;                    /* see `partitions_in_turn` in struct spw_closure */
-	enum spw_combiner_kind combiner; /* of a combiner: whether the engine can spare the calls */
+	enum spw_combiner_kind combiner; /* of a combiner: which built-in one it is, if any */
 
 	/* From the closure. */
 	struct spw_slice config;

@@ -62,7 +62,7 @@ static void pack(struct packer *packer, spw_dataset *model)
 	} else if (dataset->kind == SPW_DATASET_SAVE) {
 		keep_string(packer, &dataset->save.destination.path);
 		keep_string(packer, &dataset->save.destination.suffix);
-		keep_slice(packer, &dataset->save.encoding.header);
+		keep_slice(packer, &dataset->save.style.header);
 	}
 }
 

@@ -21,7 +21,7 @@ void spw_graph_remove(spw_dataset *before, spw_dataset *last);
 
 void spw_graph_free(spw_job *job);
 
-/* Putting a stage behind a dataset. All of these pass NULL on. */
+/* Adding a stage after a dataset. All of these pass NULL on. */
 
 /* Keeps the input's partitions. Returns the input itself if it is materialized already. */
 spw_dataset *spw_materialize(spw_dataset *input);

@@ -68,10 +68,10 @@ static void add_save(struct spw_digest *shape, const struct spw_save *save)
 		add_path(shape, destination->path);
 	spw_digest_add_number(shape, destination->parts);
 	spw_digest_add_string(shape, destination->suffix != NULL ? destination->suffix : "");
-	spw_digest_add_string(shape, save->encoding.format->name);
-	spw_digest_add_number(shape, save->encoding.values);
-	spw_digest_add_number(shape, (uint8_t)save->encoding.terminator);
-	add_slice(shape, save->encoding.header);
+	spw_digest_add_string(shape, save->style.format->name);
+	spw_digest_add_number(shape, save->style.values);
+	spw_digest_add_number(shape, (uint8_t)save->style.terminator);
+	add_slice(shape, save->style.header);
 }
 
 static void add_order(struct spw_digest *shape, const struct spw_partitioning *order)

@@ -44,10 +44,10 @@ struct spw_start {
 	uint64_t first_id; /* random, so that no other start has this one's ids */
 	uint64_t last_id;
 	uint32_t actions;    /* begun so far */
-	bool settings_fixed; /* something has been done by the settings as they are */
+	bool settings_fixed; /* the settings are in use, and can no longer change */
 	bool finished;
 	bool has_work;   /* something is committed */
-	bool disposable; /* but no later start could use it */
+	bool disposable; /* the output's reader went away, so the work is not worth keeping */
 	bool orphans_dropped;
 	unsigned fresh_damage; /* runs written by this start that were then found damaged */
 
@@ -115,7 +115,8 @@ static inline const char *spw_job_expected_output(const spw_job *job)
 	return job->expected_output[0] != '\0' ? job->expected_output : NULL;
 }
 
-/* An id that nothing else in any start has. The next 2^24 numbers are the taker's too. */
+/* An id that nothing else in any start has. The caller also owns the ids that follow it, 2^24 in
+ * all. */
 uint64_t spw_job_fresh_id(spw_job *job);
 
 /* Whether this start has handed out the id. */

@@ -342,7 +342,8 @@ int spw_stage_discard(spw_dataset *dataset)
 		spw_stage_put_header(dataset);
 	}
 	rc = spw_commit_and_delete(dataset->job, &ids, rc);
-	/* The commit failed, so the pieces may remain. With this basis no plan will reuse them. */
+	/* The commit failed, so the pieces may remain. An impossible basis keeps them from being
+	 * reused. */
 	if (rc < 0 && header->state == SPW_STAGE_ABSENT) {
 		header->state = SPW_STAGE_PARTIAL;
 		header->basis = (struct spw_digest){ UINT64_MAX, UINT64_MAX };

@@ -7,7 +7,8 @@
  * segments are, and only while a complete stage is open for reading.
  *
  * Invariants:
- *  - A stage's pieces do not overlap. Those of a complete stage cover all its positions.
+ *  - A stage's pieces do not overlap. Those of a complete stage cover all its positions, unless it
+ * has a limit.
  *  - A piece is committed only after its segments are durable.
  *  - A file is deleted only after the commit that forgets it.
  */
@@ -80,9 +81,10 @@ struct spw_stage {
 	struct spw_stage_header header;
 	struct spw_buffer counters;
 	struct spw_buffer messages; /* see engine/schedule/messages.h */
-	bool stale;                 /* the work in the checkpoint is for other inputs */
-	bool ran;                   /* in this start */
-	bool cached;                /* until spw_release() */
+	bool stale;  /* its checkpoint is of no use: it is outdated, or is for other inputs or
+			settings */
+	bool ran;    /* in this start */
+	bool cached; /* until spw_release() */
 	bool result; /* of an action: kept to the end of the job, for a later start to replay */
 
 	uint32_t serial; /* its number on the job's page: from 1, once an action needs it */
@@ -115,14 +117,14 @@ static inline bool spw_stage_outdated(const spw_dataset *dataset)
 	       !spw_digest_equal(header->ancestry, dataset->identity.ancestry);
 }
 
-/* The segments of an open stage. A shuffle's make several runs, and any other stage's one. */
+/* The segments of an open stage. They form several runs for a shuffle, and otherwise one. */
 static inline struct spw_run spw_stage_runs(const spw_dataset *dataset)
 {
 	return (struct spw_run){ SPW_ITEMS(dataset->stage->segments, struct spw_segment),
 				 SPW_LENGTH(dataset->stage->segments, struct spw_segment) };
 }
 
-/* The shape for a shuffle's unfinished merge pass. Given that shape, it returns the shuffle's. */
+/* The shape for a shuffle's unfinished merge pass. The function is its own inverse. */
 static inline struct spw_digest spw_merge_shape(struct spw_digest shuffle)
 {
 	return (struct spw_digest){ ~shuffle.low, shuffle.high };

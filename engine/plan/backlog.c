@@ -164,7 +164,7 @@ struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle
 	return allotment;
 }
 
-int spw_backlog_settle(struct spw_backlog *backlog, struct spw_allotment allotment, uint64_t end)
+int spw_backlog_finish(struct spw_backlog *backlog, struct spw_allotment allotment, uint64_t end)
 {
 	assert(allotment.start < end && end <= allotment.end);
 	backlog->done += end - allotment.start;

@@ -5,8 +5,8 @@
  * buffer is full or its time is up, and the rest of its interval returns to the backlog.
  *
  * A shuffle gives each worker one long stretch, which makes its runs as long as memory allows.
- * Other stages hand out short slices in order, since their results are wanted in order. Over sorted
- * input a task gets one key range.
+ * Other stages hand out short intervals in order, since their results are wanted in order. Over
+ * sorted input a task gets one key range.
  *
  * Invariant: every position is in exactly one of the backlog, a running task or a finished task.
  */
@@ -30,7 +30,7 @@ struct spw_backlog {
 	uint64_t horizon;       /* the input from here on is still being decoded */
 };
 
-/* The backlog starts empty, and with nothing beyond its horizon. */
+/* The backlog starts empty, and with no horizon. */
 void spw_backlog_init(struct spw_backlog *backlog, struct spw_env *env,
 		      const struct spw_plan *plan);
 void spw_backlog_release(struct spw_backlog *backlog);
@@ -52,6 +52,6 @@ bool spw_backlog_ready(const struct spw_backlog *backlog);
 struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle);
 
 /* For a task that got as far as `end`: takes back the rest of its allotment. */
-int spw_backlog_settle(struct spw_backlog *backlog, struct spw_allotment allotment, uint64_t end);
+int spw_backlog_finish(struct spw_backlog *backlog, struct spw_allotment allotment, uint64_t end);
 
 #endif

@@ -10,7 +10,8 @@
 #define USUAL_RANGE (32 * SPW_MIB)
 /* At a cut, the tasks on both sides read the same block of each run. Ranges must dwarf that. */
 #define LEAST_BLOCKS_PER_RUN 8
-/* The coordinator holds every cut twice, a kilobyte at worst. So it allows one for this much. */
+/* The coordinator holds every cut twice, a kilobyte at worst. So there is at most one cut for this
+ * much of --memory. */
 #define MEMORY_PER_RANGE (32 * SPW_KIB)
 
 /* A run's index, at its next block. */

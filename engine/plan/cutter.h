@@ -14,7 +14,7 @@
 /* The largest key that the plan cannot divide between tasks. All zero if none was seen. */
 struct spw_heavy_key {
 	uint64_t weight;     /* of its records, to within a block of each run */
-	uint64_t leg_weight; /* of all the records beside which it is read */
+	uint64_t leg_weight; /* of the whole leg */
 	size_t size;         /* of the key, whose first bytes follow */
 	uint8_t bytes[SPW_KEY_KEPT];
 };

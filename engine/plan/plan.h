@@ -6,9 +6,9 @@
  *
  * The legs are laid end to end as one line of *positions*, and a task takes an interval of it. Over
  * a source, a position is the format's own unit. Over sorted runs the keys are first cut into
- * ranges, and each range takes `unit` positions. An interval that starts n positions into a range
- * starts after the range's first n groups, or records; the range's last position stands for all
- * that are left.
+ * ranges, and each range takes `unit` positions. Position n of a range means "after its first n
+ * groups", or records. With a unit of 100, [200, 300) is the whole third range, and [203, 300) is
+ * that range without its first three groups.
  *
  * A leg covers one *span* of positions, or one for each partition if anything cares about
  * partitions. No task crosses the end of a span.
@@ -57,7 +57,7 @@ struct spw_leg {
 	size_t first_step,
 		step_count;       /* in the plan's steps, from the last operator to the first */
 	enum spw_slicing slicing; /* the strictest of the steps' */
-	bool in_turn;             /* a task is offered all that is left of its partition */
+	bool in_turn;             /* a partition's tasks run one after another */
 	uint32_t first_partition; /* as the stage numbers them */
 	bool by_partition;        /* it has a span for each partition */
 	bool by_file;             /* and none of those spans two files */
@@ -73,7 +73,7 @@ struct spw_leg {
 
 struct spw_span {
 	uint64_t start, end;
-	uint64_t from, to; /* the same as offsets in the leg, where a span may be empty */
+	uint64_t from, to; /* its bounds within its leg; equal for an empty partition */
 	uint32_t leg;
 	uint32_t partition; /* of the leg */
 };
@@ -92,7 +92,7 @@ struct spw_product {
 	bool keeps_partitions;
 	struct spw_partitioning order;       /* of the first three kinds */
 	const struct spw_function *combiner; /* may be NULL */
-	struct spw_encoding encoding;        /* of bodies */
+	struct spw_output_style style;       /* of bodies */
 };
 
 /* The job's settings, as far as they concern workers. */
@@ -160,7 +160,7 @@ static inline uint64_t spw_span_offset(const struct spw_span *span, uint64_t pos
 /* The partition of the product that a span feeds. */
 uint32_t spw_plan_partition(const struct spw_plan *plan, const struct spw_span *span);
 
-/* How often a task is tried whose worker or command fails. */
+/* The most attempts that a task gets if its worker or command fails. */
 size_t spw_plan_attempts(const struct spw_plan *plan);
 
 /* Says, for a message, what a task reads. */

@@ -179,7 +179,7 @@ static struct spw_product product_of(const spw_dataset *stage)
 		assert(stage->kind == SPW_DATASET_SAVE);
 		product.kind = SPW_PRODUCT_BODIES;
 		product.keeps_partitions = stage->save.destination.parts;
-		product.encoding = stage->save.encoding;
+		product.style = stage->save.style;
 	}
 	return product;
 }

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define SECONDS_PER_PUBLICATION 0.5
+#define SECONDS_PER_REFRESH 0.5
 /* The facts of a very large graph are slow to gather. That may take this share of the time. */
 #define GREATEST_SHARE 0.02
-/* The end of an action is published at once, as long as publishing has taken less than this share.
+/* The end of an action is shown at once, as long as refreshing has taken less than this share.
  */
 #define AFFORDABLE_SHARE 0.002
 
@@ -45,7 +45,7 @@ static void credit_stage(spw_job *job)
 	*before = now;
 }
 
-static void publish(spw_job *job)
+static void refresh(spw_job *job)
 {
 	struct spw_monitor *monitor = job->monitor;
 	bool has_page = monitor->page[0] != '\0';
@@ -69,14 +69,13 @@ static void publish(spw_job *job)
 	cost = processor_seconds() - before;
 	pause = cost / GREATEST_SHARE;
 	monitor->spent += cost;
-	monitor->due =
-		spw_now() + (pause > SECONDS_PER_PUBLICATION ? pause : SECONDS_PER_PUBLICATION);
+	monitor->due = spw_now() + (pause > SECONDS_PER_REFRESH ? pause : SECONDS_PER_REFRESH);
 }
 
-static void publish_if_due(spw_job *job)
+static void refresh_if_due(spw_job *job)
 {
 	if (job->monitor->began > 0 && spw_now() >= job->monitor->due)
-		publish(job);
+		refresh(job);
 }
 
 static void add_event(struct spw_monitor *monitor, const char *text, bool is_error)
@@ -111,8 +110,8 @@ void spw_monitor_tell_progress(spw_job *job)
 {
 	const struct spw_callbacks *callbacks = &job->callbacks;
 
-	spw_workdir_publish(&job->workdir, &job->progress);
-	publish_if_due(job);
+	spw_workdir_show_progress(&job->workdir, &job->progress);
+	refresh_if_due(job);
 	if (callbacks->on_progress != NULL)
 		callbacks->on_progress(callbacks->progress_argument, &job->progress);
 }
@@ -156,9 +155,9 @@ void spw_monitor_end_action(spw_job *job, int rc)
 	else
 		monitor->stage = NULL;
 	if (rc < 0 || monitor->spent < (spw_now() - monitor->began) * AFFORDABLE_SHARE)
-		publish(job);
+		refresh(job);
 	else
-		publish_if_due(job);
+		refresh_if_due(job);
 }
 
 void spw_monitor_close(spw_job *job, bool finished)
@@ -176,7 +175,7 @@ void spw_monitor_close(spw_job *job, bool finished)
 		note_failure(job, (int)job->env.error.code);
 	else if (monitor->state == SPW_JOB_RUNNING)
 		monitor->state = finished ? SPW_JOB_FINISHED : SPW_JOB_STOPPED;
-	publish(job);
+	refresh(job);
 }
 
 void spw_monitor_add_stage(spw_dataset *dataset)

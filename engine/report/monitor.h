@@ -39,7 +39,7 @@ void spw_monitor_sample(spw_job *job, uint64_t memory);
 /* Passes job->progress to the work directory, to the page and to the caller. */
 void spw_monitor_tell_progress(spw_job *job);
 
-/* Publishes for the last time. Later calls do nothing. */
+/* Writes the facts for the last time. Later calls do nothing. */
 void spw_monitor_close(spw_job *job, bool finished);
 
 #endif

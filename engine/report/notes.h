@@ -31,8 +31,8 @@ struct spw_monitor {
 	char page[PATH_MAX]; /* absolute; empty for none */
 	bool page_failed;
 	double began; /* by spw_now() */
-	double due;   /* the same, for the next publication */
-	double spent; /* processor seconds, on publishing */
+	double due;   /* the same, for the next refresh */
+	double spent; /* processor seconds, on refreshing the page */
 
 	uint32_t stages;
 	spw_dataset *stage; /* that runs, or that the latest failure ended; else NULL */

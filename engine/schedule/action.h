@@ -13,7 +13,7 @@
 /* Whether a caller needs the work directory, even if no pipe has to be spooled into it. */
 enum spw_directory_need { SPW_DIRECTORY_IF_STREAMED, SPW_DIRECTORY_ALWAYS };
 
-/* The first two passes. If this opens the work directory, it goes beside `output`, unless NULL. */
+/* The first two passes. A work directory that this opens lies beside `output`, if one is given. */
 int spw_prepare(spw_dataset *dataset, const char *output, enum spw_directory_need need);
 
 /* All three. Call spw_action_end() even if it fails. */

@@ -50,7 +50,7 @@ int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned w
 	appender->output = save->save.output;
 	appender->first_body = spw_job_fresh_id(save->job);
 	appender->count = count;
-	return spw_encoding_frame(env, &save->save.encoding, &appender->head, &appender->tail);
+	return spw_output_ends(env, &save->save.style, &appender->head, &appender->tail);
 }
 
 static struct spw_segment_path slot_path(const struct spw_appender *appender, size_t number)

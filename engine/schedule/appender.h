@@ -18,7 +18,7 @@ struct spw_appender;
 /* After a failure `*result`, if set, is still to be freed. */
 int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned workers);
 
-/* Goes on after this piece, or from the start after a zeroed one. SPW_DONE if its bytes are gone.
+/* Resumes after the piece `last`; all zero means the beginning. SPW_DONE if its bytes are gone.
  */
 int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_header *last);
 

@@ -135,7 +135,8 @@ static int open_parents(const spw_dataset *dataset)
 	return rc;
 }
 
-/* Visits a dataset after its parents. Ends the walk if that has outdated stages which it passed. */
+/* Visits a dataset after its parents. If completing it outdates other stages, the walk ends, and
+ * must begin again. */
 static int complete(spw_dataset *dataset, void *argument)
 {
 	bool *outdated_others = argument;

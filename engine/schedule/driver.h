@@ -4,7 +4,7 @@
  * Stages run one at a time, parents first. For each the driver makes a plan, has surplus runs
  * merged (merge_pass.h), runs the plan as a phase (phase.h) and commits the stage as complete.
  *
- * Invariant: whenever the driver tries something again, something has changed for the better.
+ * Invariant: each retry removes its own cause, so retries come to an end.
  * A damaged piece has been dropped, an archive will be decoded first, or there are fewer workers.
  */
 #ifndef SPW_ENGINE_SCHEDULE_DRIVER_H

@@ -51,7 +51,7 @@ int spw_gc_directory(spw_job *job)
 	return rc;
 }
 
-/* A stage that ran in a later action than the current one is kept: the program may yet make it. */
+/* The stages of later actions are kept, because this start has not built them yet. */
 static int list_orphan(void *argument, struct spw_digest shape,
 		       const struct spw_stage_header *header)
 {

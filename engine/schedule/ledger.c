@@ -41,7 +41,7 @@ static int reuse_piece(void *argument, const struct spw_piece *piece)
 }
 
 /* Adds up the committed pieces, and puts all other positions into the backlog. */
-static int survey(struct spw_ledger *ledger)
+static int read_pieces(struct spw_ledger *ledger)
 {
 	spw_dataset *dataset = ledger->dataset;
 	const struct spw_plan *plan = &ledger->planner->plan;
@@ -57,11 +57,12 @@ static int survey(struct spw_ledger *ledger)
 	return rc < 0 ? rc : spw_backlog_add(&ledger->backlog, ledger->furthest.end, plan->size);
 }
 
-/* The pieces are for the right input. But the settings or the output may rule them out. */
+/* The pieces were made from the right input. They are still of no use if they skipped more records
+ * than are now allowed, if they forbade reuse, or if their staged bytes are gone. */
 static int resume(struct spw_ledger *ledger, bool *resumed)
 {
 	const spw_dataset *dataset = ledger->dataset;
-	int rc = survey(ledger);
+	int rc = read_pieces(ledger);
 
 	*resumed = false;
 	if (rc < 0 || stage_counter(ledger, SPW_COUNTER_REJECTED) > dataset->job->settings.skip_bad)
@@ -96,6 +97,10 @@ static int start_afresh(struct spw_ledger *ledger)
 
 	if (rc < 0)
 		return rc;
+	/* With other input this is no repair: all that was derived from the stage is stale anyway.
+	 */
+	if (!spw_digest_equal(stage->header.stamp, dataset->identity.stamp))
+		stage->header.history.damaged = false;
 	stage->header = (struct spw_stage_header){ .stamp = dataset->identity.stamp,
 						   .ancestry = dataset->identity.ancestry,
 						   .basis = ledger->planner->basis,
@@ -108,7 +113,7 @@ static int start_afresh(struct spw_ledger *ledger)
 	stage->stale = false;
 	spw_stage_put_header(dataset);
 	spw_stage_put_cuts(dataset, spw_buffer_slice(&ledger->planner->cut_list));
-	rc = survey(ledger);
+	rc = read_pieces(ledger);
 	if (rc < 0 || ledger->appender == NULL)
 		return rc;
 	return spw_appender_seek(ledger->appender, &ledger->furthest);
@@ -167,8 +172,9 @@ void spw_ledger_release(struct spw_ledger *ledger)
 }
 
 /*
- * A task that stops inside a range of sorted records has counted them. A merge pass that combines
- * would change that count, so from then on the cuts are valid for these runs only.
+ * Where a task stops inside a range of sorted records, its end is a count of those records. A merge
+ * pass that combines would change that count, so from then on the cuts are valid for these runs
+ * only.
  */
 static void pin_cuts_if_counted(struct spw_ledger *ledger, const struct spw_span *span,
 				uint64_t end)
@@ -186,13 +192,13 @@ int spw_ledger_commit(struct spw_ledger *ledger, const struct spw_assignment *as
 {
 	const struct spw_plan *plan = &ledger->planner->plan;
 	const struct spw_span *span = spw_plan_span(plan, assignment->allotment.start);
-	struct spw_slice messages = spw_result_part(result, SPW_RESULT_MESSAGES);
+	struct spw_slice messages = spw_result_section(result, SPW_RESULT_MESSAGES);
 	struct spw_piece piece = { .header = { .start = assignment->allotment.start,
 					       .end = result->end,
 					       .fingerprint = result->fingerprint,
 					       .partition = spw_plan_partition(plan, span) },
-				   .segments = spw_result_part(result, SPW_RESULT_SEGMENTS),
-				   .counters = spw_result_part(result, SPW_RESULT_COUNTERS) };
+				   .segments = spw_result_section(result, SPW_RESULT_SEGMENTS),
+				   .counters = spw_result_section(result, SPW_RESULT_COUNTERS) };
 	int rc;
 
 	pin_cuts_if_counted(ledger, span, result->end);
@@ -207,5 +213,5 @@ int spw_ledger_commit(struct spw_ledger *ledger, const struct spw_assignment *as
 	if (rc == SPW_OK)
 		rc = tally(ledger, &piece);
 	return rc < 0 ? rc
-		      : spw_backlog_settle(&ledger->backlog, assignment->allotment, result->end);
+		      : spw_backlog_finish(&ledger->backlog, assignment->allotment, result->end);
 }

@@ -33,7 +33,8 @@ void spw_ledger_release(struct spw_ledger *ledger);
 /* How many more records the stage may skip. */
 uint64_t spw_ledger_bad_allowed(const struct spw_ledger *ledger);
 
-/* Commits a task that succeeded. The rest of its allotment goes back to the backlog. */
+/* Commits a task that succeeded or, for a save, queues its body for the appender to commit. The
+ * rest of its allotment goes back to the backlog. */
 int spw_ledger_commit(struct spw_ledger *ledger, const struct spw_assignment *assignment,
 		      const struct spw_task_result *result);
 

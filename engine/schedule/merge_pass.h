@@ -10,7 +10,7 @@
 
 #include "engine/plan/planner.h"
 
-/* If it has `*merged` any, the plan's legs are out of date, and the caller must plan again. */
+/* Sets `*merged` if it merged runs. The plan is then out of date, and must be made again. */
 int spw_merge_surplus(const struct spw_planner *planner, bool *merged);
 
 #endif

@@ -27,7 +27,7 @@ int spw_messages_hold(spw_dataset *dataset, struct spw_slice messages)
 {
 	struct spw_stage *stage = dataset->stage;
 
-	/* A task that repairs a stage repeats one whose messages have had their turn. */
+	/* A repair repeats tasks whose messages were delivered the first time. */
 	if (messages.size == 0 || stage->header.history.damaged)
 		return SPW_OK;
 	if (stage->messages.size + messages.size <= MOST_HELD)

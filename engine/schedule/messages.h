@@ -1,5 +1,5 @@
 /*
- * engine/schedule/messages.h - delivering what tasks pass to spw_send(), once each.
+ * engine/schedule/messages.h - delivering what tasks pass to spw_send(), at most once each.
  *
  * A task's commit does not make its work final: if the stage's input turns out to be damaged, the
  * stage may start over. So a committed task's messages are held until its phase ends, and are

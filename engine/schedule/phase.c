@@ -88,7 +88,7 @@ static int dispatch(struct phase *phase)
 	unsigned workers = workers_wanted(phase);
 	int rc = SPW_OK;
 
-	/* With no workers, a task would keep this thread from committing the body that is waiting.
+	/* With no workers, tasks run in this thread. So a waiting body is appended first.
 	 */
 	if (phase->job->settings.workers == 0 && ledger->appender != NULL &&
 	    spw_appender_can_step(ledger->appender))
@@ -145,7 +145,7 @@ static int retry(struct phase *phase, const struct spw_outcome *outcome)
 
 static void record_figures(struct phase *phase, const struct spw_outcome *outcome)
 {
-	struct spw_slice part = spw_result_part(outcome->result, SPW_RESULT_SEGMENTS);
+	struct spw_slice part = spw_result_section(outcome->result, SPW_RESULT_SEGMENTS);
 	const struct spw_segment *segments = part.data;
 	int64_t *stats = phase->job->stats;
 	uint64_t memory = phase->job->settings.workers > 0 ? spw_process_memory() : 0;
@@ -177,7 +177,7 @@ static void tell_of_rejections(spw_job *job, struct spw_slice complaints)
 static int accept_result(struct phase *phase, const struct spw_outcome *outcome)
 {
 	struct lane *lane = &phase->lanes[outcome->worker];
-	struct spw_slice counters = spw_result_part(outcome->result, SPW_RESULT_COUNTERS);
+	struct spw_slice counters = spw_result_section(outcome->result, SPW_RESULT_COUNTERS);
 	uint64_t rejected = (uint64_t)spw_counters_get(counters, SPW_COUNTER_REJECTED);
 	int rc;
 
@@ -190,14 +190,14 @@ static int accept_result(struct phase *phase, const struct spw_outcome *outcome)
 		spw_attempt_remove(&phase->job->env, lane->assignment.attempt);
 		return begin_attempt(phase, outcome->worker);
 	}
-	/* From here on its files stay, even if the commit fails: that may have reached the disk. */
+	/* Its files stay from here on: a commit that reports a failure may still be durable. */
 	lane->busy = false;
 	phase->running--;
 	rc = spw_ledger_commit(&phase->ledger, &lane->assignment, outcome->result);
 	if (rc < 0)
 		return rc;
 	record_figures(phase, outcome);
-	tell_of_rejections(phase->job, spw_result_part(outcome->result, SPW_RESULT_REJECTIONS));
+	tell_of_rejections(phase->job, spw_result_section(outcome->result, SPW_RESULT_REJECTIONS));
 	return SPW_OK;
 }
 
@@ -288,7 +288,8 @@ static int run_loop(struct phase *phase)
 	stop_workers(phase);
 	if (rc < 0)
 		return rc;
-	/* The caller will publish the stage, so a position that no task covered would be lost data.
+	/* The caller will complete the stage, so a position that no task covered would be lost
+	 * data.
 	 */
 	assert(spw_backlog_empty(&phase->ledger.backlog));
 	assert(is_limited(phase->dataset) || phase->ledger.backlog.done == phase->plan->size);

@@ -16,7 +16,7 @@ static const char *ending_of(const struct spw_save *save)
 {
 	const struct spw_destination *destination = &save->destination;
 
-	if (!save->encoding.format->may_be_archived)
+	if (!save->style.format->may_be_archived)
 		return NULL;
 	return destination->parts ? destination->suffix : destination->path;
 }
@@ -111,7 +111,7 @@ static int write_output(spw_dataset *dataset)
 enum occupant {
 	OCCUPANT_OTHER,     /* nothing, or nothing that an earlier start of this job left there */
 	OCCUPANT_THIS_SAVE, /* the output of this very save, from the same inputs */
-	OCCUPANT_EARLIER,   /* what an earlier start published in some other way */
+	OCCUPANT_EARLIER, /* published in an earlier start by another save, or from other inputs */
 };
 
 struct search {
@@ -178,7 +178,7 @@ static int find_occupant(spw_dataset *dataset, enum occupant *occupant, uint64_t
 	return rc;
 }
 
-/* The start that renamed it may have died before it synced that, or removed the older output. */
+/* The earlier start may have died before syncing its rename, or before removing the old output. */
 static int finish_publishing(spw_dataset *dataset)
 {
 	spw_job *job = dataset->job;

@@ -1,6 +1,7 @@
 #include "engine/schedule/repair.h"
 
 #include "engine/graph/liveness.h"
+#include "engine/graph/walk.h"
 
 /* More than this means that the disk is failing, and no rebuilding will help. */
 #define FRESH_DAMAGE_LIMIT 16
@@ -43,12 +44,41 @@ static int forget_if_damaged(void *argument, const struct spw_piece *piece)
 	return SPW_OK;
 }
 
+/*
+ * A repair also makes those ancestors again whose files were deleted as unneeded. They too may come
+ * out with other records, while other stages that were made from the old ones are still about.
+ */
+static int count_as_damaged(spw_dataset *ancestor, void *unused)
+{
+	struct spw_stage *stage = ancestor->stage;
+	bool was_complete = stage != NULL && stage->header.history.epoch != 0;
+
+	if (was_complete && stage->header.state == SPW_STAGE_ABSENT) {
+		stage->header.history.damaged = true;
+		spw_stage_put_header(ancestor);
+	}
+	return SPW_OK;
+}
+
+static int mark_deleted_ancestors(const spw_dataset *dataset)
+{
+	struct spw_walk walk = { .visit = count_as_damaged, .ends_at_complete = true };
+	spw_dataset *parent;
+	int rc = SPW_OK;
+
+	for (size_t i = 0; rc == SPW_OK && (parent = spw_dataset_parent(dataset, i)) != NULL; i++)
+		rc = spw_walk(parent, walk);
+	return rc;
+}
+
 static int reopen(struct damage *damage)
 {
 	spw_dataset *dataset = damage->dataset;
 	struct spw_stage_header *header = &dataset->stage->header;
-	int rc;
+	int rc = mark_deleted_ancestors(dataset);
 
+	if (rc < 0)
+		return rc;
 	header->history.damaged = true;
 	/* A merge pass has mixed the tasks' records, so no single piece can be made again. */
 	if (header->merged)

@@ -23,8 +23,8 @@ int spw_workforce_engage(spw_job *job)
 
 void spw_workforce_dismiss(spw_job *job)
 {
-	if (job->backend != NULL && job->backend->ops->settle != NULL)
-		job->backend->ops->settle(job->backend);
+	if (job->backend != NULL && job->backend->ops->await_workers != NULL)
+		job->backend->ops->await_workers(job->backend);
 	spw_sigchld_release(&job->sigchld);
 }
 

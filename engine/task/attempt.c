@@ -3,24 +3,25 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static size_t offset_of(const struct spw_task_result *result, enum spw_result_part part)
+static size_t offset_of(const struct spw_task_result *result, enum spw_result_section section)
 {
 	size_t offset = sizeof(*result);
 
-	for (size_t i = 0; i < (size_t)part; i++)
-		offset += result->part_sizes[i];
+	for (size_t i = 0; i < (size_t)section; i++)
+		offset += result->section_sizes[i];
 	return offset;
 }
 
-struct spw_slice spw_result_part(const struct spw_task_result *result, enum spw_result_part part)
+struct spw_slice spw_result_section(const struct spw_task_result *result,
+				    enum spw_result_section section)
 {
-	return spw_bytes((const uint8_t *)result + offset_of(result, part),
-			 result->part_sizes[part]);
+	return spw_bytes((const uint8_t *)result + offset_of(result, section),
+			 result->section_sizes[section]);
 }
 
 size_t spw_result_size(const struct spw_task_result *result)
 {
-	return offset_of(result, SPW_RESULT_PARTS);
+	return offset_of(result, SPW_RESULT_SECTIONS);
 }
 
 struct spw_segment_path spw_body_path(const struct spw_env *env, uint64_t body)

@@ -20,16 +20,16 @@ struct spw_assignment {
 };
 
 /* What follows a result, in this order. */
-enum spw_result_part {
+enum spw_result_section {
 	SPW_RESULT_SEGMENTS, /* of struct spw_segment */
 	SPW_RESULT_COUNTERS,
 	SPW_RESULT_REJECTIONS, /* strings: why the first few skipped records were bad */
 	SPW_RESULT_MESSAGES,   /* strings, from spw_send() */
-	SPW_RESULT_PARTS,
+	SPW_RESULT_SECTIONS,
 };
 
 struct spw_task_result {
-	uint64_t part_sizes[SPW_RESULT_PARTS];
+	uint64_t section_sizes[SPW_RESULT_SECTIONS];
 	uint64_t end; /* the position that the task reached */
 	uint64_t body_size;
 	uint64_t memory; /* of the worker's process */
@@ -37,8 +37,9 @@ struct spw_task_result {
 	struct spw_error error; /* its code is SPW_OK if the task succeeded */
 };
 
-/* These two are for a result that has its parts behind it. */
-struct spw_slice spw_result_part(const struct spw_task_result *result, enum spw_result_part part);
+/* These two are for a result that has its sections behind it. */
+struct spw_slice spw_result_section(const struct spw_task_result *result,
+				    enum spw_result_section section);
 size_t spw_result_size(const struct spw_task_result *result);
 
 struct spw_segment_path spw_body_path(const struct spw_env *env, uint64_t body);

@@ -25,7 +25,7 @@ int spw_call_drain(spw_call *call)
 	return spw_call_forward(call, call->batch, count);
 }
 
-int spw_call_settle(spw_call *call, int rc)
+int spw_call_judge(spw_call *call, int rc)
 {
 	struct spw_error *error = &call->sink.env->error;
 	const struct spw_function *function = &call->function;
@@ -170,7 +170,7 @@ static int call_push(struct spw_sink *sink, struct spw_record *records, size_t c
 
 	if (call->stopped || call->satisfied)
 		return SPW_DONE;
-	rc = spw_call_settle(call, call->function.operation->push(call, records, count));
+	rc = spw_call_judge(call, call->function.operation->push(call, records, count));
 	call->where = NULL;
 	drained = rc < 0 ? rc : spw_call_drain(call);
 	return drained != SPW_OK ? drained : rc;
@@ -178,10 +178,10 @@ static int call_push(struct spw_sink *sink, struct spw_record *records, size_t c
 
 static int run_hooks(spw_call *call, spw_hook_fn *first, spw_hook_fn *second)
 {
-	int rc = first != NULL ? spw_call_settle(call, first(call)) : SPW_OK;
+	int rc = first != NULL ? spw_call_judge(call, first(call)) : SPW_OK;
 
 	if (rc >= 0 && second != NULL)
-		rc = spw_call_settle(call, second(call));
+		rc = spw_call_judge(call, second(call));
 	return rc < 0 ? rc : spw_call_drain(call);
 }
 
@@ -284,7 +284,7 @@ int spw_call_combine(spw_call *call, struct spw_slice key, struct spw_accumulato
 
 	if (SPW_UNLIKELY(key.size + total->size > call->sink.env->largest_record + call->prefix))
 		return refuse_record(call, key.size + total->size);
-	return SPW_LIKELY((rc | call->failure) == SPW_OK) ? SPW_OK : spw_call_settle(call, rc);
+	return SPW_LIKELY((rc | call->failure) == SPW_OK) ? SPW_OK : spw_call_judge(call, rc);
 }
 
 int spw_accumulator_set(spw_call *call, struct spw_accumulator *total, struct spw_slice value)
@@ -296,7 +296,7 @@ int spw_accumulator_set(spw_call *call, struct spw_accumulator *total, struct sp
 	if (value.size > total->size) {
 		int rc;
 
-		/* A value that is longer than the total cannot lie in it, so that may move. */
+		/* A longer value cannot point into the total, so reallocating is safe. */
 		copy->size = 0;
 		rc = spw_buffer_grow(call->sink.env, copy, value.size);
 		if (rc < 0)

@@ -63,7 +63,7 @@ int spw_call_drain(spw_call *call);
 int spw_call_forward(spw_call *call, struct spw_record *records, size_t count);
 
 /* Makes what a function returned into a failure with a message, SPW_DONE or SPW_OK. */
-int spw_call_settle(spw_call *call, int rc);
+int spw_call_judge(spw_call *call, int rc);
 
 /* Returns `rc`, and keeps it if it is a failure. */
 static inline int spw_call_note(spw_call *call, int rc)

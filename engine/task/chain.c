@@ -127,7 +127,7 @@ static struct spw_sink *body_sink(struct spw_task *task)
 	/* Not truncated: writing over cached pages is much cheaper than getting new ones. */
 	if (spw_file_open(env, &task->body, path.text, O_WRONLY | O_CREAT) < 0)
 		return NULL;
-	return spw_encoder_new(env, &task->plan->product.encoding, &task->body,
+	return spw_encoder_new(env, &task->plan->product.style, &task->body,
 			       &task->result.body_size);
 }
 
@@ -138,7 +138,7 @@ static struct spw_sink *product_sinks(struct spw_task *task)
 
 	if (product->kind == SPW_PRODUCT_BODIES)
 		return body_sink(task);
-	writer = spw_run_writer_new(task->env, &task->parts[SPW_RESULT_SEGMENTS]);
+	writer = spw_run_writer_new(task->env, &task->sections[SPW_RESULT_SEGMENTS]);
 	switch (product->kind) {
 	case SPW_PRODUCT_SHUFFLED:
 		return shuffle_sinks(writer, task);

@@ -70,8 +70,11 @@ static int execute(struct spw_task *task)
 		rc = spw_pump(task);
 	if (rc >= 0)
 		rc = spw_sink_flush(task->chain);
-	if (rc == SPW_OK && task->parts[SPW_RESULT_SEGMENTS].size > 0)
+	if (rc == SPW_OK && task->sections[SPW_RESULT_SEGMENTS].size > 0)
 		rc = spw_directory_sync(task->env, task->env->directory);
+	/* A network file system may report a failed write only when the file is closed. */
+	if (rc == SPW_OK && task->body.path != NULL)
+		rc = spw_file_close(task->env, &task->body);
 	task->result.memory = spw_process_memory();
 	task->result.error = task->env->error;
 	task->result.error.code = rc;
@@ -99,13 +102,13 @@ void spw_task_run(struct spw_task *task, struct spw_workplace *workplace,
 	env->next_segment = assignment->attempt;
 	env->error = (struct spw_error){ .code = SPW_OK };
 	if (execute(task) < 0)
-		task->parts[SPW_RESULT_SEGMENTS].size = 0;
-	for (size_t i = 0; i < SPW_RESULT_PARTS; i++)
-		task->result.part_sizes[i] = task->parts[i].size;
+		task->sections[SPW_RESULT_SEGMENTS].size = 0;
+	for (size_t i = 0; i < SPW_RESULT_SECTIONS; i++)
+		task->result.section_sizes[i] = task->sections[i].size;
 }
 
 void spw_task_release(struct spw_task *task)
 {
-	for (size_t i = 0; i < SPW_RESULT_PARTS; i++)
-		spw_buffer_release(task->env, &task->parts[i]);
+	for (size_t i = 0; i < SPW_RESULT_SECTIONS; i++)
+		spw_buffer_release(task->env, &task->sections[i]);
 }

@@ -7,7 +7,7 @@
  *
  * Invariants:
  *  - A task sees its plan, its assignment and its own env. It never sees the job or the graph.
- *  - It makes its files durable before it answers, but only the coordinator's commit makes them
+ *  - It makes its segments durable before it answers, but only the coordinator's commit makes them
  *    count.
  *  - A task that succeeds has handled exactly the records from its start to `result.end`, and that
  *    is at least one position.
@@ -21,7 +21,7 @@
 void spw_workplace_init(struct spw_workplace *workplace, const struct spw_plan *plan,
 			const struct spw_env *parent);
 
-/* Whether the task succeeds or fails, its result and parts are valid until it is released. */
+/* Whether the task succeeds or fails, its result and sections are valid until it is released. */
 void spw_task_run(struct spw_task *task, struct spw_workplace *workplace,
 		  const struct spw_assignment *assignment);
 void spw_task_release(struct spw_task *task);

@@ -280,7 +280,7 @@ SPW_INLINE int run_groups(struct spw_groups *groups, spw_call *call, bool two)
 			break;
 		rc = group(call, spw_skip(groups->start.key, groups->prefix), left, right);
 		if (SPW_UNLIKELY((rc | call->failure) != SPW_OK || call->satisfied))
-			return spw_call_settle(call, rc);
+			return spw_call_judge(call, rc);
 		leave_group(left);
 		if (two)
 			leave_group(right);

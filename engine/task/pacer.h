@@ -24,7 +24,7 @@ void spw_pacer_start(struct spw_pacer *pacer);
 /* Call it after each portion. Sizes the next, and tells whether the task has run long enough. */
 bool spw_pacer_step(struct spw_pacer *pacer);
 
-/* Only the second of those. */
+/* Tells whether the task has run long enough, and changes nothing. */
 bool spw_pacer_is_due(const struct spw_pacer *pacer, double now);
 
 #endif

@@ -1,4 +1,5 @@
-/* engine/task/partitioner.h - the sinks that put a partition in front of each key, and check order.
+/* engine/task/partitioner.h - two sinks: one gives each key its prefix, and one checks the keys'
+ * order.
  */
 #ifndef SPW_ENGINE_TASK_PARTITIONER_H
 #define SPW_ENGINE_TASK_PARTITIONER_H

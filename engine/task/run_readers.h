@@ -8,7 +8,8 @@
 struct spw_reader *spw_stored_reader_new(struct spw_env *env, struct spw_run run, uint64_t start,
 					 uint64_t end);
 
-/* Merges the runs between the range's cuts, and takes `prefix` bytes off each key. It has no stop.
+/* Merges the runs between the range's cuts, and takes `prefix` bytes off each key. Its `stop` is
+ * NULL, as its positions are counted by the pump.
  */
 struct spw_reader *spw_sorted_reader_new(struct spw_env *env, struct spw_run runs,
 					 struct spw_key_range range, size_t prefix);

@@ -184,14 +184,14 @@ int spw_origin(spw_call *call, const void *where, struct spw_origin *origin)
 
 int spw_counter_add(spw_call *call, const char *name, int64_t amount)
 {
-	struct spw_buffer *counters = &call->task->parts[SPW_RESULT_COUNTERS];
+	struct spw_buffer *counters = &call->task->sections[SPW_RESULT_COUNTERS];
 
 	return spw_call_note(call, spw_counters_add_public(call->sink.env, counters, name, amount));
 }
 
 static int count_for_engine(spw_call *call, const char *name)
 {
-	struct spw_buffer *counters = &call->task->parts[SPW_RESULT_COUNTERS];
+	struct spw_buffer *counters = &call->task->sections[SPW_RESULT_COUNTERS];
 
 	return spw_call_note(call, spw_counters_add(call->sink.env, counters, name, 1));
 }
@@ -201,9 +201,9 @@ int spw_forbid_reuse(spw_call *call)
 	return count_for_engine(call, SPW_COUNTER_UNREUSABLE);
 }
 
-static int add_string(spw_call *call, enum spw_result_part part, const char *text)
+static int add_string(spw_call *call, enum spw_result_section section, const char *text)
 {
-	struct spw_buffer *strings = &call->task->parts[part];
+	struct spw_buffer *strings = &call->task->sections[section];
 
 	return spw_call_note(call,
 			     spw_buffer_append(call->sink.env, strings, text, strlen(text) + 1));

@@ -32,7 +32,7 @@ struct spw_task {
 	unsigned scratch_directories;
 
 	struct spw_task_result result;
-	struct spw_buffer parts[SPW_RESULT_PARTS];
+	struct spw_buffer sections[SPW_RESULT_SECTIONS];
 };
 
 /* The offsets in its leg at which the task's interval starts and ends. */

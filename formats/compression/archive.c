@@ -11,7 +11,7 @@ static const char *const archive_names[] = {
 	[SPW_LZ4] = "lz4",
 };
 
-/* A format without an archive is one that spillway only refuses. */
+/* Some entries name no archive. Those formats are recognised only in order to be refused. */
 static const struct extension {
 	const char *text;
 	enum spw_archive archive;

@@ -19,7 +19,8 @@ struct spw_library_memory {
 	size_t filled; /* of the window, and so charged */
 };
 
-/* In the shape that zstd calls, with the heap as `argument`. NULL means that env->error is set. */
+/* For zstd to call: `argument` is a struct spw_library_memory. NULL means that env->error is set.
+ */
 void *spw_library_memory_allocate(void *argument, size_t size);
 void spw_library_memory_free(void *argument, void *address);
 

@@ -13,7 +13,8 @@
 
 #include "formats/files/input.h"
 
-/* Marks the archives, or with an encoding all files, as wanting a copy. It keeps the pointer. */
+/* Marks the archives, or with an encoding all files, as wanting a copy. `encoding` must outlive the
+ * input. */
 void spw_copies_want(struct spw_input *input, struct spw_compression compression,
 		     const char *encoding);
 

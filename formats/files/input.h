@@ -93,7 +93,7 @@ size_t spw_input_find(const struct spw_input *input, uint64_t position);
 int spw_input_file_verify(struct spw_env *env, const struct spw_input_file *file,
 			  struct spw_file *opened, const char *name);
 
-/* Sets that same error. */
+/* Fails with the error that the file changed while it was read. */
 int spw_input_changed(struct spw_env *env, const char *name);
 
 /* Adds the files at `path`, as spw_read_text() describes. Fails for one that cannot be read. */

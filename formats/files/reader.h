@@ -1,8 +1,11 @@
 /*
  * formats/files/reader.h - the records that start in a range of an input's positions.
  *
- * Invariant: however the positions are divided into ranges, their readers together
- * yield each record once, in order.
+ * A reader takes its memory from the budget, refuses a record over env->largest_record, and fails
+ * with SPW_EDATA for bad input. Its records are *padded*: see spill/bytes.h.
+ *
+ * Invariant: however the positions are divided into ranges, their readers together yield each
+ * record once, in order.
  */
 #ifndef SPW_FORMATS_FILES_READER_H
 #define SPW_FORMATS_FILES_READER_H
@@ -18,8 +21,9 @@ struct spw_reader_ops {
 	/* Lends 1 to SPW_BATCH padded records of one file, or returns SPW_DONE. */
 	int (*next)(struct spw_reader *reader, struct spw_record **records, size_t *count);
 	/*
-	 * Ends the reading after any batch. Tells where the range of the records not yet
-	 * lent starts, past the reader's own start, and fails if a file that was read changed.
+	 * Ends the reading after any batch. Gives a position, above the reader's start, from which
+	 * a new reader would yield exactly the remaining records. Fails if a file changed while it
+	 * was read.
 	 */
 	int (*stop)(struct spw_reader *reader, uint64_t *position);
 	/*

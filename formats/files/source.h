@@ -44,7 +44,8 @@ struct spw_source_format {
 		    const struct spw_listing_options *options);
 	/*
 	 * Adds whatever changes when the data does, leaving out the file at `except`, or the
-	 * files directly in it. `except` may be NULL. May be NULL if the parameters are the data.
+	 * files directly in it. `except` may be NULL. A format whose parameters are its data leaves
+	 * this member NULL.
 	 */
 	int (*identify)(struct spw_env *env, const struct spw_source *source, const char *except,
 			struct spw_digest *stamp);
@@ -75,7 +76,10 @@ int spw_files_list(struct spw_env *env, struct spw_source *source,
 /* The same, but archives are unpacked, and an encoding is converted to UTF-8. */
 int spw_files_list_decoded(struct spw_env *env, struct spw_source *source,
 			   const struct spw_listing_options *options);
-/* The same for text that is read in order. Refuses a file whose name promises something else. */
+/*
+ * Lists and decodes text that is read in order. Refuses a file whose name promises something else.
+ * The last file may still grow, so `open` must begin with spw_copies_catch_up().
+ */
 int spw_files_list_text(struct spw_env *env, struct spw_source *source,
 			const struct spw_listing_options *options);
 

@@ -1,10 +1,10 @@
 /*
  * formats/output/output.h - an output that appears whole or not at all.
  *
- * It is staged as env->directory/TAG.staged, a file or a directory that holds the
- * directory of parts, and published by a rename. Where a rename from there will not do, it is
- * staged beside the output under a hidden name, and TAG.staged is a symbolic link to it.
- * A stream (standard output, a pipe, a device) is written in place.
+ * It is staged as env->directory/TAG.staged, which is a file or, for parts, a directory with parts/
+ * in it. It is published by a rename. Where a rename from there will not do, it is staged beside
+ * the output under a hidden name, and TAG.staged is a symbolic link to it. A stream (standard
+ * output, a pipe, a device) is written in place.
  *
  * Calls go: open, seek, then append, sync and next_part at will, finish, publish.
  */
@@ -32,7 +32,7 @@ int spw_output_pack(struct spw_output **output, enum spw_archive archive, unsign
 /*
  * Goes on after `size` bytes of a part, all synced by an earlier start, and drops what
  * follows. SPW_DONE if they are not there. (0, 0) starts afresh and is always there.
- * A stream takes only that: it passes over what it has already sent, and fails with
+ * A stream can seek only to (0, 0). It then passes over what it has already sent, and fails with
  * SPW_EDATA if that comes out differently.
  */
 int spw_output_seek(struct spw_output *output, uint32_t part, uint64_t size);
@@ -45,7 +45,7 @@ int spw_output_append_file(struct spw_output *output, struct spw_file *from, uin
 /* Of the current part. */
 uint64_t spw_output_size(const struct spw_output *output);
 
-/* Makes all that was appended durable, with the names of its files, but for the carry. */
+/* Makes the appended bytes and the files' names durable. The carry is not written. */
 int spw_output_sync(struct spw_output *output);
 
 /*

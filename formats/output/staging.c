@@ -186,9 +186,9 @@ int spw_staging_init(struct spw_staging *staging, struct spw_env *env,
 
 /* Creating and reopening */
 
-/* Durably links to a hidden name, and then frees that name. */
-static int claim_hidden(struct spw_env *env, const char *hidden, const char *link,
-			const char *link_directory)
+/* Records a hidden name in a durable link, and then deletes whatever has that name. */
+static int reserve_hidden(struct spw_env *env, const char *hidden, const char *link,
+			  const char *link_directory)
 {
 	int rc = remove_known_tree(env, link);
 
@@ -209,7 +209,7 @@ int spw_staging_claim_aside(struct spw_staging *staging)
 	if (!spw_path_is_local(staging->root))
 		return remove_known_tree(staging->env, staging->aside);
 	rc = spw_path_format(staging->env, link, "%s/" ASIDE_LINK, staging->root);
-	return rc < 0 ? rc : claim_hidden(staging->env, staging->aside, link, staging->root);
+	return rc < 0 ? rc : reserve_hidden(staging->env, staging->aside, link, staging->root);
 }
 
 static int name_witness(struct spw_staging *staging, struct spw_file_id parts,
@@ -253,7 +253,7 @@ int spw_staging_create(struct spw_staging *staging)
 	int rc = spw_staged_remove(env, staging->entry);
 
 	if (rc == SPW_OK && staging->beside)
-		rc = claim_hidden(env, staging->root, staging->entry, env->directory);
+		rc = reserve_hidden(env, staging->root, staging->entry, env->directory);
 	if (rc < 0)
 		return rc;
 	return staging->parts ? create_parts(staging) : create_single_file(staging);

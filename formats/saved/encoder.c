@@ -125,7 +125,7 @@ static void saved_release(struct spw_sink *sink)
 	spw_buffer_release(sink->env, &encoder->block);
 }
 
-static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_encoding *encoding,
+static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_output_style *style,
 				    struct spw_file *file, uint64_t *size)
 {
 	static const struct spw_sink_ops ops = { saved_push, saved_flush, saved_release };
@@ -144,8 +144,8 @@ static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_encodi
 	return spw_sink_ready(&encoder->sink, rc);
 }
 
-static int frame(struct spw_env *env, const struct spw_encoding *encoding, struct spw_buffer *head,
-		 struct spw_buffer *tail)
+static int ends(struct spw_env *env, const struct spw_output_style *style, struct spw_buffer *head,
+		struct spw_buffer *tail)
 {
 	struct spw_saved_head start = { .version = SPW_SAVED_VERSION };
 	int rc = spw_buffer_reserve(env, tail, sizeof(struct spw_saved_header));
@@ -161,5 +161,5 @@ static int frame(struct spw_env *env, const struct spw_encoding *encoding, struc
 const struct spw_output_format spw_saved_output = {
 	.name = "saved",
 	.new_encoder = new_encoder,
-	.frame = frame,
+	.ends = ends,
 };

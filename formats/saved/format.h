@@ -7,8 +7,9 @@
  * Invariants:
  *  - The marker starts every block and occurs nowhere else, so a reader finds its footing
  *    at any offset. A block that would hold it is stored under a mask that hides it.
- *  - A block has fewer batches than bytes. Batch N of the block at offset B counts as
- *    lying at B + N, which lets a range of positions end after any batch.
+ *  - A block has at most 32 batches and at least 40 bytes, so each batch can have a position. Batch
+ * N of the block at offset B counts as lying at B + N, which lets a range of positions end after
+ * any batch.
  */
 #ifndef SPW_FORMATS_SAVED_FORMAT_H
 #define SPW_FORMATS_SAVED_FORMAT_H

@@ -103,7 +103,7 @@ static inline struct spw_slice spw_without_cr(const uint8_t *line, size_t size)
 
 /*
  * Tells the state of a walk that has come from the row at `first_row` up to `offset`.
- * It is SPW_CSV_LOST only if a row that starts before `offset` is.
+ * SPW_CSV_LOST means that an earlier row is malformed beyond recovery.
  */
 int spw_csv_walk_to(struct spw_env *env, struct spw_window *window, struct spw_csv_syntax syntax,
 		    uint64_t first_row, uint64_t offset, struct spw_csv_walk *walk);

@@ -206,7 +206,7 @@ static void text_release(struct spw_sink *sink)
 	spw_buffer_release(sink->env, &((struct text_encoder *)sink)->buffer);
 }
 
-static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_encoding *encoding,
+static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_output_style *style,
 				    struct spw_file *file, uint64_t *size)
 {
 	static const struct spw_sink_ops ops = { text_push, text_flush, text_release };
@@ -214,23 +214,23 @@ static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_encodi
 
 	if (encoder == NULL)
 		return NULL;
-	encoder->format = encoding->values;
-	encoder->terminator = (uint8_t)encoding->terminator;
+	encoder->format = style->values;
+	encoder->terminator = (uint8_t)style->terminator;
 	encoder->file = file;
 	encoder->size = size;
 	return spw_sink_ready(&encoder->sink,
 			      spw_buffer_reserve(env, &encoder->buffer, BUFFER_SIZE));
 }
 
-static int frame(struct spw_env *env, const struct spw_encoding *encoding, struct spw_buffer *head,
-		 struct spw_buffer *tail)
+static int ends(struct spw_env *env, const struct spw_output_style *style, struct spw_buffer *head,
+		struct spw_buffer *tail)
 {
-	return spw_buffer_assign(env, head, encoding->header);
+	return spw_buffer_assign(env, head, style->header);
 }
 
 const struct spw_output_format spw_text_output = {
 	.name = "text",
 	.may_be_archived = true,
 	.new_encoder = new_encoder,
-	.frame = frame,
+	.ends = ends,
 };

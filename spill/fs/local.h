@@ -89,12 +89,12 @@ int spw_local_truncate(struct spw_env *env, struct spw_file *file, uint64_t size
 /* Waits a moment at most, so that the caller can look for a cancellation. No bytes is the end. */
 int spw_local_read_stream(struct spw_env *env, struct spw_file *stream, void *data, size_t size,
 			  size_t *moved);
-/* Waits a moment at most, too. */
+/* Waits until the stream can take more, but only for a moment. */
 int spw_local_await_room(struct spw_file *stream);
-/* Blocks if the descriptor does. */
+/* Writes once. It blocks unless the descriptor is non-blocking. */
 int spw_local_write_stream(struct spw_env *env, struct spw_file *stream, const void *data,
 			   size_t size, size_t *moved);
-/* Never blocks. */
+/* Writes once to a socket, and never blocks. */
 int spw_local_write_socket(struct spw_env *env, struct spw_file *stream, const void *data,
 			   size_t size, size_t *moved);
 

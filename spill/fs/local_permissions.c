@@ -83,6 +83,13 @@ static int copy_extended_attributes(const char *from, int to, bool is_directory)
 	return cause != 0 ? cause : copy_attribute(from, to, ACCESS_ACL);
 }
 
+static bool has_group(int fd, gid_t group)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && status.st_gid == group;
+}
+
 int spw_local_copy_attributes(struct spw_env *env, const char *from, struct spw_file *to)
 {
 	int cause = spw_local_begin(env, SPW_IO_PERMIT, to->path);
@@ -96,8 +103,10 @@ int spw_local_copy_attributes(struct spw_env *env, const char *from, struct spw_
 	mode = old.st_mode & ~(mode_t)S_IFMT;
 	if (fchown(to->fd, old.st_uid, old.st_gid) != 0) {
 		mode &= ~(mode_t)S_ISUID;
-		if (fchown(to->fd, (uid_t)-1, old.st_gid) != 0)
-			mode &= ~(mode_t)S_ISGID;
+		/* The file then stays in another group, which gets no more rights than anyone has.
+		 */
+		if (fchown(to->fd, (uid_t)-1, old.st_gid) != 0 && !has_group(to->fd, old.st_gid))
+			mode &= ~(mode_t)(S_ISGID | S_IRWXG) | (mode & S_IRWXO) << 3;
 	}
 	cause = copy_extended_attributes(from, to->fd, S_ISDIR(old.st_mode));
 	if (cause != 0)

@@ -100,6 +100,25 @@ class AllocationTest(CommonCases, ClusterTest):
         self.assertEqual(outcome.stats["tasks_retried"], 0)
         self.assert_same(self.output / "part-00000", b"a\t\nb\t\nc\t\n")
 
+    def test_a_backup_that_fails_leaves_the_first_attempt_running(self):
+        for name in "abc":
+            self.write(f"input/{name}", name.encode() + b"\n")
+        first, backup = self.scratch / "first", self.scratch / "backup"
+        script = f"""#!/bin/sh
+            read -r line
+            if [ "$line" = a ]; then
+                mkdir {first} || {{ touch {backup}; exit 1; }}
+                until [ -e {backup} ]; do sleep 0.1; done
+                sleep 1
+            fi
+            echo "$line"
+            """
+        mapper = self.write("map", script.encode())
+        mapper.chmod(0o755)
+        arguments = ("-input", self.scratch / "input", "-output", self.output, "-reducer", "cat")
+        self.run_job(*self.on_cluster("stream", *arguments, "-mapper", "map", "-file", mapper))
+        self.assert_same(self.output / "part-00000", b"a\t\nb\t\nc\t\n")
+
     def test_bad_input_names_its_line(self):
         arguments = self.on_cluster("pagerank", self.write("edges", b"a b\nc\n"))
         self.assert_error(self.spillway(*arguments, status=FAILED), "edges", "2")

@@ -23,7 +23,9 @@ class ReleaseTest(CommandTest):
     def test_abbreviations_keep_their_meaning_beside_later_options(self):
         table = self.write("table.csv", b"k\na\nb\na\n")
         short = ("--com", "off", "--compres=off", "--skip", "0", "--work-", self.temporary)
-        outcome = self.spillway("groupby", "--b", "k", "--a", "count", "--e", "utf-8", *short, table)
+        outcome = self.spillway(
+            "groupby", "--b", "k", "--a", "count", "--e", "utf-8", *short, table
+        )
         self.assertEqual(outcome.stdout, b"k,count\na,2\nb,1\n")
 
     def finish(self, command):

@@ -66,7 +66,7 @@ static inline void assert_message(const struct spw_env *env, const char *part)
 }
 
 /* Encodes the records as one body, and appends it to `bytes`. */
-static inline void append_body(struct spw_env *env, const struct spw_encoding *encoding,
+static inline void append_body(struct spw_env *env, const struct spw_output_style *style,
 			       struct records records, struct spw_buffer *bytes)
 {
 	const size_t before = bytes->size;
@@ -75,7 +75,7 @@ static inline void append_body(struct spw_env *env, const struct spw_encoding *e
 	uint64_t size = 1;
 
 	assert_ok(spw_file_open(env, &file, "body", O_WRONLY | O_CREAT | O_TRUNC));
-	encoder = spw_encoder_new(env, encoding, &file, &size);
+	encoder = spw_encoder_new(env, style, &file, &size);
 	assert_non_null(encoder);
 	assert_ok(push_all(encoder, records));
 	assert_ok(spw_sink_flush(encoder));

@@ -100,7 +100,7 @@ static int lose(struct spw_cluster *cluster, struct spw_link *link, bool silent)
 		(void)snprintf(link->loss, sizeof(link->loss), "was on a node that fell silent");
 	else if (!link->explained)
 		(void)snprintf(link->loss, sizeof(link->loss), "was on a node that %s", fate);
-	/* Spark has done its own retrying by the time that it explains. */
+	/* If Spark has given a reason, it has already retried, so that counts as final. */
 	if (!is_ready(link))
 		link->failures += link->explained ? QUICK_RETRIES + 1 : 1;
 	link->hello = (struct spw_hello){ 0 };

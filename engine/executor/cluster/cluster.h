@@ -16,8 +16,8 @@ struct spw_link {
 	pid_t process; /* 0 while it is down */
 	int socket;
 	struct spw_hello hello; /* zero until it is ready */
-	unsigned losses;        /* what ran on it under an earlier count is lost */
-	char loss[512];         /* the latest, as for spw_outcome */
+	unsigned losses; /* how often it was lost; an attempt begun at a lower count is dead */
+	char loss[512];  /* the latest, as for spw_outcome */
 
 	struct spw_buffer message;
 	bool knows_directory; /* a fork server has been told it */

@@ -20,11 +20,11 @@
 enum spw_frame_kind {
 	/* To a node */
 	SPW_FRAME_TASK = 1, /* struct spw_task_order */
-	SPW_FRAME_CANCEL,   /* of attempt 0: all, as the phase is over */
+	SPW_FRAME_CANCEL,   /* attempt 0 cancels all, at the end of a phase */
 	/* From a node */
 	SPW_FRAME_HELLO, /* struct spw_hello */
 	SPW_FRAME_BEAT,
-	SPW_FRAME_RESULT, /* struct spw_task_result and its parts */
+	SPW_FRAME_RESULT, /* struct spw_task_result and its sections */
 	SPW_FRAME_LOSS,   /* text: what became of the worker; of attempt 0, of the whole link */
 	/* To and from a fork server */
 	SPW_FRAME_DIRECTORY, /* a string: the work directory, which was unknown when it started */

@@ -166,7 +166,13 @@ static int accept_result(struct remote *remote, struct lane *lane, struct attemp
 	uint64_t id = attempt->id;
 	int rc = spw_buffer_assign(env, &lane->message, answer);
 
-	if (seconds > remote->slowest)
+	if (rc == SPW_OK && SPW_ITEMS(lane->message, struct spw_task_result)->error.code < 0) {
+		/* The fault may be the node's, so the task's other attempt still gets its chance.
+		 */
+		abandon(remote, attempt);
+		if (lane->attempts[0].id != 0 || lane->attempts[1].id != 0)
+			return SPW_OK;
+	} else if (seconds > remote->slowest)
 		remote->slowest = seconds;
 	vacate(remote, attempt);
 	abandon(remote, &lane->attempts[0]);

@@ -3,7 +3,7 @@
  *
  * A phase's workers are only numbers here. Each task takes any free *seat* on a node, and waits
  * for one if nodes were lost. On a cluster, a slow task gets a backup attempt on a seat that
- * nothing else wants, and the first of the two to answer wins.
+ * nothing else wants, and the first of the two to succeed wins.
  *
  * Invariant: no attempt writes to a name that another could have. Even a body is written under the
  * attempt's id, and renamed once the attempt has won.

@@ -62,6 +62,14 @@ class FileOutputTest(CommandTest):
         self.assert_same(self.output, SORTED)
         self.assertEqual(stat.S_IMODE(self.output.stat().st_mode), 0o664)
 
+    def test_a_group_that_cannot_be_kept_passes_no_rights_to_another(self):
+        user = self.as_another_user()
+        self.output.write_bytes(OLD_OUTPUT)
+        os.chown(self.output, user["user"], 0)
+        self.output.chmod(0o664)
+        self.spillway("sort", self.write("input", b"a\n"), "-o", self.output, **user)
+        self.assertEqual(stat.S_IMODE(self.output.stat().st_mode), 0o644)
+
     def test_writes_through_a_symbolic_link(self):
         target = self.write("elsewhere/target", OLD_OUTPUT)
         target.chmod(0o604)

@@ -354,7 +354,7 @@ static void status_shows_what_was_published(void **state)
 	(void)state;
 	open_job(NULL, "out");
 	write_numbers(WORK "/0000000000000001.run", 10000);
-	spw_workdir_publish(&workdir, &progress);
+	spw_workdir_show_progress(&workdir, &progress);
 	for (size_t i = 0; i < COUNT_OF(paths); i++) {
 		struct spw_status status = status_of(paths[i]);
 

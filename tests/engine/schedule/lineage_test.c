@@ -187,6 +187,28 @@ static void derived_work_goes_if_the_records_come_out_differently(void **state)
 	assert_int_equal(copies_after_a_repair(true, true), 1);
 }
 
+static void a_deleted_ancestor_that_comes_out_differently_outdates_its_other_children(void **state)
+{
+	spw_job *job = job_in_work("0");
+	spw_dataset *numbers = cached_numbers(job);
+	spw_dataset *left = spw_cache(spw_flat_map(numbers, copy_record, NULL));
+	spw_dataset *right = spw_cache(spw_flat_map(numbers, copy_record, NULL));
+	glob_t runs;
+
+	/* Once both copies are complete the numbers are deleted, and the oldest run is the left's.
+	 */
+	sum_of(job, left);
+	spw_release(numbers);
+	sum_of(job, right);
+	assert_int_equal(glob(RUNS, 0, NULL, &runs), 0);
+	assert_return_code(unlink(runs.gl_pathv[0]), errno);
+	globfree(&runs);
+	write_text(SALT, "");
+	assert_int_equal(sum_of(job, spw_join(left, right, SPW_INNER_JOIN, differ, NULL, NULL)), 0);
+	assert_true(was_noticed("rebuilding"));
+	finish_job(job);
+}
+
 /* Loops: in each iteration every number moves to the next key, and is scrambled */
 
 enum { ITERATIONS = 12, FATAL_ITERATION = 7 };
@@ -457,6 +479,8 @@ int main(void)
 		FOLDER_TEST(an_iterator_reads_on_after_a_repair),
 		FOLDER_TEST(derived_work_stays_if_the_records_come_out_the_same),
 		FOLDER_TEST(derived_work_goes_if_the_records_come_out_differently),
+		FOLDER_TEST(
+			a_deleted_ancestor_that_comes_out_differently_outdates_its_other_children),
 		FOLDER_TEST(a_lazy_loop_resumes_in_its_iteration),
 		FOLDER_TEST(a_loop_of_actions_resumes_in_its_iteration),
 		FOLDER_TEST(disk_use_does_not_grow_with_the_iterations),

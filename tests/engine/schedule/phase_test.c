@@ -76,7 +76,7 @@ static void succeed(struct spw_allotment allotment)
 				   : 1 + random_next(&fake.script.seed) % size;
 
 	fake.answer.result.end = allotment.start + covered;
-	fake.answer.result.part_sizes[SPW_RESULT_COUNTERS] = sizeof(covered) + sizeof(name);
+	fake.answer.result.section_sizes[SPW_RESULT_COUNTERS] = sizeof(covered) + sizeof(name);
 	memcpy(fake.answer.counters, &covered, sizeof(covered));
 	memcpy(fake.answer.counters + sizeof(covered), name, sizeof(name));
 	for (uint64_t at = allotment.start; at < fake.answer.result.end; at++)

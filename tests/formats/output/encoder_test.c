@@ -6,9 +6,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
-static void print_line(FILE *to, const struct spw_encoding *encoding, struct spw_record record)
+static void print_line(FILE *to, const struct spw_output_style *style, struct spw_record record)
 {
-	enum spw_value_format format = encoding->values;
+	enum spw_value_format format = style->values;
 
 	if (format != SPW_VALUE_ONLY)
 		(void)fwrite(record.key.data, 1, record.key.size, to);
@@ -18,10 +18,10 @@ static void print_line(FILE *to, const struct spw_encoding *encoding, struct spw
 		(void)fputc('\t', to);
 	if (format == SPW_VALUE_TEXT || format == SPW_VALUE_ONLY)
 		(void)fwrite(record.value.data, 1, record.value.size, to);
-	(void)fputc(encoding->terminator, to);
+	(void)fputc(style->terminator, to);
 }
 
-static void assert_encodes(struct spw_env *env, struct spw_encoding encoding,
+static void assert_encodes(struct spw_env *env, struct spw_output_style style,
 			   struct records records)
 {
 	struct spw_buffer body = { 0 };
@@ -31,9 +31,9 @@ static void assert_encodes(struct spw_env *env, struct spw_encoding encoding,
 
 	assert_non_null(model);
 	for (size_t i = 0; i < records.count; i++)
-		print_line(model, &encoding, records.items[i]);
+		print_line(model, &style, records.items[i]);
 	assert_ok(fclose(model));
-	append_body(env, &encoding, records, &body);
+	append_body(env, &style, records, &body);
 	assert_contents(env, "body", spw_bytes(expected, size));
 	spw_buffer_release(env, &body);
 	free(expected);
@@ -42,13 +42,13 @@ static void assert_encodes(struct spw_env *env, struct spw_encoding encoding,
 static void assert_every_format(struct spw_env *env, struct records records)
 {
 	for (int format = SPW_VALUE_TEXT; format <= SPW_VALUE_OMITTED; format++) {
-		struct spw_encoding encoding = { .format = &spw_text_output,
-						 .values = format,
-						 .terminator = '\n' };
+		struct spw_output_style style = { .format = &spw_text_output,
+						  .values = format,
+						  .terminator = '\n' };
 
-		assert_encodes(env, encoding, records);
-		encoding.terminator = '\0';
-		assert_encodes(env, encoding, records);
+		assert_encodes(env, style, records);
+		style.terminator = '\0';
+		assert_encodes(env, style, records);
 	}
 }
 
@@ -73,7 +73,7 @@ static void long_records_take_no_more_memory(void **state)
 {
 	static uint8_t noise[700 * SPW_KIB];
 	struct spw_env *env = *state;
-	const struct spw_encoding encoding = { .format = &spw_text_output, .terminator = '\n' };
+	const struct spw_output_style style = { .format = &spw_text_output, .terminator = '\n' };
 	struct records records = { 0 };
 	struct spw_sink *encoder;
 	struct spw_file file;
@@ -88,7 +88,7 @@ static void long_records_take_no_more_memory(void **state)
 
 	env->budget.limit = 300 * SPW_KIB;
 	assert_ok(spw_file_open(env, &file, "body", O_WRONLY));
-	encoder = spw_encoder_new(env, &encoding, &file, &size);
+	encoder = spw_encoder_new(env, &style, &file, &size);
 	assert_non_null(encoder);
 	assert_ok(push_all(encoder, records));
 	spw_sink_free(encoder);
@@ -103,9 +103,9 @@ static void add_number(struct records *records, int64_t number)
 
 static void integers_of_every_length(void **state)
 {
-	const struct spw_encoding encoding = { .format = &spw_text_output,
-					       .values = SPW_VALUE_INT,
-					       .terminator = '\n' };
+	const struct spw_output_style style = { .format = &spw_text_output,
+						.values = SPW_VALUE_INT,
+						.terminator = '\n' };
 	struct records records = { 0 };
 	int64_t power = 1;
 
@@ -122,18 +122,18 @@ static void integers_of_every_length(void **state)
 		for (int i = 0; i < 200; i++)
 			add_number(&records, (int64_t)random_below((uint64_t)power));
 	}
-	assert_encodes(*state, encoding, records);
+	assert_encodes(*state, style, records);
 	records_release(&records);
 }
 
 static void the_header_is_the_head(void **state)
 {
-	const struct spw_encoding encoding = { .format = &spw_text_output,
-					       .header = spw_string("name\tcount\n") };
+	const struct spw_output_style style = { .format = &spw_text_output,
+						.header = spw_string("name\tcount\n") };
 	struct spw_buffer head = { 0 }, tail = { 0 };
 
-	assert_ok(spw_encoding_frame(*state, &encoding, &head, &tail));
-	assert_int_equal(spw_compare(spw_buffer_slice(&head), encoding.header), 0);
+	assert_ok(spw_output_ends(*state, &style, &head, &tail));
+	assert_int_equal(spw_compare(spw_buffer_slice(&head), style.header), 0);
 	assert_int_equal(tail.size, 0);
 	spw_buffer_release(*state, &head);
 }
@@ -150,9 +150,9 @@ static void a_full_disk_fails_either_encoder(void **state)
 	assert_ok(spw_file_open(env, &file, "body", O_WRONLY | O_CREAT));
 	inject(env, &full);
 	for (int binary = 0; binary <= 1; binary++) {
-		const struct spw_encoding encoding = { .format = binary ? &spw_saved_output
-									: &spw_text_output };
-		struct spw_sink *encoder = spw_encoder_new(env, &encoding, &file, &size);
+		const struct spw_output_style style = { .format = binary ? &spw_saved_output
+									 : &spw_text_output };
+		struct spw_sink *encoder = spw_encoder_new(env, &style, &file, &size);
 
 		assert_int_equal(push_all(encoder, records), SPW_EIO);
 		assert_int_equal(env->error.system_error, ENOSPC);

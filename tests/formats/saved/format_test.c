@@ -11,10 +11,10 @@
 /* A whole file of three bodies, also written to `path`. */
 static struct spw_buffer save(struct spw_env *env, struct records records, const char *path)
 {
-	const struct spw_encoding binary = { .format = &spw_saved_output };
+	const struct spw_output_style binary = { .format = &spw_saved_output };
 	struct spw_buffer file = { 0 }, tail = { 0 };
 
-	assert_ok(spw_encoding_frame(env, &binary, &file, &tail));
+	assert_ok(spw_output_ends(env, &binary, &file, &tail));
 	for (size_t i = 0; i < 3; i++)
 		append_body(
 			env, &binary,
