@@ -508,6 +508,8 @@ app_sources = \
 	apps/tables/pairing.c \
 	apps/tables/pairing.h \
 	apps/tables/pairing_config.h \
+	apps/tables/rivals.c \
+	apps/tables/rivals.h \
 	apps/tables/total.c \
 	apps/tables/total.h \
 	apps/text/bag.c \

@@ -143,15 +143,11 @@ static int take_all_columns(struct join *join)
 {
 	int result = SPW_OK;
 
-	if (writes_pairs() || !is_json(join->pairing.dialect) ||
-	    table_settings.options.union_by_name)
+	if (writes_pairs())
+		return naming_rename_clashes(&join->naming, join->pairing.dialect);
+	if (!is_json(join->pairing.dialect) || table_settings.options.union_by_name)
 		result = spw_table_survey(join->tables[LEFT]);
-	if (result == SPW_OK && writes_pairs())
-		result = spw_table_survey(join->tables[RIGHT]);
-	if (result < 0)
-		return result;
-	return naming_rename_clashes(&join->naming, names_of(&given.on[RIGHT]),
-				     join->pairing.dialect);
+	return result < 0 ? result : SPW_OK;
 }
 
 /* The columns that a side may give the output. */
@@ -194,6 +190,10 @@ static int place_keys(struct join *join)
 		int32_t place = place_of(columns, name, may_nest);
 		size_t size = strlen(place != NOT_WRITTEN ? columns.items[place] : name);
 
+		/* A whole row has its key, even if the survey stopped before it came to that. */
+		if (place == NOT_WRITTEN && table_settings.select.count == 0 &&
+		    is_json(pairing->dialect))
+			place = (int32_t)(columns.count + i);
 		pairing->key_places[i] = place;
 		pairing->column_name_sizes[i] = (uint16_t)size;
 		pairing->has_nested_key |= name[size] != '\0';
@@ -234,8 +234,8 @@ static int prepare(struct invocation *invocation, struct join *join)
 				   names_of(&given.on[side]));
 		if (!join->tables[side])
 			return SPW_EINVAL;
-		join->naming.tables[side] = join->tables[side];
 	}
+	naming_init(&join->naming, join->job, join->tables, names_of(&given.on[RIGHT]));
 	pairing->key =
 		(struct key_shape){ (uint8_t)given.on[LEFT].count, given.on[LEFT].count > 1 };
 	pairing->keeps = given.keeps;
@@ -274,7 +274,6 @@ static int plan_join(struct invocation *invocation)
 	int result;
 
 	join.job = invocation->job;
-	join.naming.job = invocation->job;
 	result = prepare(invocation, &join);
 	rows = result == SPW_OK ? join_rows(&join) : NULL;
 	naming_release(&join.naming);

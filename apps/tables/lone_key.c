@@ -105,6 +105,24 @@ static void put_column(const struct lone_key *key, cell_set cells, char *room,
 	write_cell(row, label, spw_bytes(room, (size_t)(object.end - room)), true);
 }
 
+/* Lowers `*column` to the first from `from` on that shows cells of the key, and returns those. */
+static cell_set next_key_column(const struct pairing *pairing, int32_t from, int32_t *column)
+{
+	cell_set cells = 0;
+
+	for (size_t i = 0; i < pairing->key.count; i++) {
+		int32_t place = pairing->key_places[i];
+
+		if (place < from || place > *column)
+			continue;
+		if (place < *column)
+			cells = 0;
+		cells |= (cell_set)1 << i;
+		*column = place;
+	}
+	return cells;
+}
+
 int put_lone_key(spw_call *call, struct spw_slice key, uint64_t literals, char **out)
 {
 	const struct pairing *pairing = spw_config(call);
@@ -120,15 +138,18 @@ int put_lone_key(spw_call *call, struct spw_slice key, uint64_t literals, char *
 	lone.pairing = pairing;
 	lone.literals = literals;
 	get_key(key, pairing->key, room->data, lone.cells);
-	for (uint32_t column = 0; column < pairing->widths[LEFT]; column++) {
-		cell_set cells = 0;
+	for (int32_t done = 0;;) {
+		int32_t column = INT32_MAX;
+		cell_set cells = next_key_column(pairing, done, &column);
 
-		for (size_t i = 0; i < pairing->key.count; i++)
-			cells |= (cell_set)(pairing->key_places[i] == (int32_t)column) << i;
-		if (cells != 0)
-			put_column(&lone, cells, (char *)room->data + key.size, &row);
-		else if (!is_json(row.dialect))
+		for (; !is_json(row.dialect) && done < column &&
+		       (uint32_t)done < pairing->widths[LEFT];
+		     done++)
 			write_plain_cell(&row, spw_string(""));
+		if (cells == 0)
+			break;
+		put_column(&lone, cells, (char *)room->data + key.size, &row);
+		done = column + 1;
 	}
 	*out = row.end;
 	return check_row(call, &row);

@@ -8,13 +8,16 @@
 #ifndef SPILLWAY_TABLES_NAMING_H
 #define SPILLWAY_TABLES_NAMING_H
 
-#include "apps/tables/pairing_config.h"
+#include "apps/tables/rivals.h"
 
-/* Set `job` and `tables`, and zero the rest. */
 struct naming {
 	spw_job *job;
 	spw_table *tables[2];
-	const char **sorted_columns[2];
+	struct spw_names right_key;
+	int right_key_places[SPW_MOST_CELLS]; /* as spw_table_find() gives them */
+	/* Each table's columns, sorted. Where those are too many to list, only its rivals. */
+	struct spw_names sorted[2];
+	struct rivals rivals[2];
 	/* For the right table, sorted by `from`. Every `to` is allocated, or NULL. */
 	struct spw_rename *renames;
 	size_t rename_count;
@@ -23,14 +26,17 @@ struct naming {
 	size_t made_name_count;
 };
 
+void naming_init(struct naming *naming, spw_job *job, spw_table *const tables[2],
+		 struct spw_names right_key);
+
 /* Finds the side of one of the output's columns, and makes `*name` that side's name for it. */
 int naming_resolve(struct naming *naming, const char **name, enum side *side);
 
 /* Exactly one of the next two functions makes the renames. No survey may follow it. */
 
-/* For a join of all columns: leaves out the right's key, and renames what the left has too. */
-int naming_rename_clashes(struct naming *naming, struct spw_names right_key,
-			  struct spw_dialect output);
+/* For a join of all columns: surveys, leaves out the right's key, and renames what the left has
+ * too. */
+int naming_rename_clashes(struct naming *naming, struct spw_dialect output);
 
 /* For --select: lists each side's columns under their own names, in `selections`. */
 int naming_select(struct naming *naming, struct spw_names labels, struct name_list selections[2]);

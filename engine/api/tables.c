@@ -64,8 +64,21 @@ static int emit_names(spw_call *call, const struct spw_row *rows, size_t count)
 	return spw_emit(call, rows->text, spw_bytes(&from_json, sizeof(from_json)));
 }
 
-/* The lists of names that the readers meet: all names, or only `sought` if that is not NULL. */
-static spw_dataset *names_met(spw_table *table, const char *sought)
+static int emit_each_name(spw_call *call, const struct spw_row *rows, size_t count)
+{
+	const char *end = (const char *)rows->text.data + rows->text.size;
+	int rc = SPW_OK;
+
+	assert(count == 1);
+	for (const char *name = rows->text.data; name < end && rc == SPW_OK;
+	     name += strlen(name) + 1)
+		rc = spw_emit(call, spw_string(name), spw_string(""));
+	return rc;
+}
+
+/* The lists of names that the readers meet. Only SPW_SEEK_ONE_FIELD has a `sought` name. */
+static spw_dataset *names_met(spw_table *table, enum spw_request_purpose purpose,
+			      const char *sought)
 {
 	struct spw_env *env = env_of(table);
 	struct spw_table_request request = { .flags = table->options.flags };
@@ -74,12 +87,13 @@ static spw_dataset *names_met(spw_table *table, const char *sought)
 	int rc = spw_name_list_add_all(env, &request.lists[SPW_LIST_REQUIRED],
 				       spw_request_list(&table->options, SPW_LIST_REQUIRED));
 
-	request.flags.purpose = sought != NULL ? SPW_SEEK_ONE_FIELD : SPW_LIST_ALL_FIELDS;
+	request.flags.purpose = (uint8_t)purpose;
 	if (rc == SPW_OK && sought != NULL)
 		rc = spw_name_list_add(env, &request.lists[SPW_LIST_CELLS], spw_string(sought));
 	if (rc == SPW_OK && spw_table_request_pack(env, &request, &packed) == SPW_OK)
-		names = spw_table_source_rows(table->source, spw_buffer_slice(&packed), emit_names,
-					      NULL);
+		names = spw_table_source_rows(
+			table->source, spw_buffer_slice(&packed),
+			purpose == SPW_STREAM_FIELDS ? emit_each_name : emit_names, NULL);
 	spw_table_request_release(env, &request);
 	spw_buffer_release(env, &packed);
 	return names;
@@ -119,7 +133,7 @@ static int survey(spw_table *table)
 
 	if (table->knowledge != KNOWS_HEAD)
 		return SPW_OK;
-	names = names_met(table, NULL);
+	names = names_met(table, SPW_LIST_ALL_FIELDS, NULL);
 	if (names == NULL)
 		return last_failure(table);
 	rc = spw_collect(names, &iterator);
@@ -137,18 +151,18 @@ int spw_table_survey(spw_table *table)
 {
 	int rc = table != NULL ? survey(table) : SPW_EINVAL;
 
-	if (rc < 0 || table->knowledge == KNOWS_ALL)
-		return rc;
-	return spw_job_fail(table->job, SPW_EDATA,
-			    "the table is past the limit of %d columns, or of 1 MiB in their "
-			    "names; name the columns to keep with --select",
-			    SPW_COLUMN_LIMIT);
+	return rc == SPW_OK && table->knowledge == KNOWS_SOME ? SPW_DONE : rc;
+}
+
+spw_dataset *spw_table_fields(spw_table *table)
+{
+	return table != NULL ? names_met(table, SPW_STREAM_FIELDS, NULL) : NULL;
 }
 
 /* Reads the table up to the first row that has this field, or to its end. */
 static int seek_field(spw_table *table, const char *name, bool *found)
 {
-	spw_dataset *names = names_met(table, name);
+	spw_dataset *names = names_met(table, SPW_SEEK_ONE_FIELD, name);
 	struct spw_record first;
 	int rc = names != NULL ? spw_first(names, &first) : last_failure(table);
 
@@ -411,6 +425,12 @@ struct spw_dialect spw_table_dialect(const spw_table *table, const char *output)
 
 /* Reading */
 
+static bool would_lose_columns(const spw_table *table, const struct spw_query *query)
+{
+	return table->knowledge == KNOWS_SOME && query->select.count == 0 &&
+	       (query->dialect.format == SPW_CSV || query->dialect.format == SPW_TSV);
+}
+
 spw_dataset *spw_table_map(spw_table *table, const struct spw_query *query, spw_rows_fn *map,
 			   const struct spw_closure *closure)
 {
@@ -428,6 +448,13 @@ spw_dataset *spw_table_map(spw_table *table, const struct spw_query *query, spw_
 				  SPW_MOST_CELLS);
 	if (query->dialect.format > SPW_JSON_LINES)
 		return spw_refuse(job, "no such format of table");
+	if (would_lose_columns(table, query)) {
+		spw_job_fail(job, SPW_EDATA,
+			     "the table is past the limit of %d columns, or of 1 MiB in their "
+			     "names; write JSON Lines, or name the columns to keep with --select",
+			     SPW_COLUMN_LIMIT);
+		return NULL;
+	}
 	if (!SPW_REFUSE_RESERVED(job, query) &&
 	    spw_query_pack(&job->env, &table->options, &table->layout, query, &packed) == SPW_OK)
 		rows = spw_table_source_rows(table->source, spw_buffer_slice(&packed), map,

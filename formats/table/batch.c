@@ -130,6 +130,8 @@ static int read_objects(struct table_reader *reader, const uint8_t *text, size_t
 		if (rc < 0)
 			return rc;
 		start += line.size + 1;
+		if (spw_survey_has_much_news(&reader->survey))
+			break;
 	}
 	return finish(reader, start, count, SPW_BATCH_QUOTED);
 }

@@ -20,8 +20,9 @@ enum spw_request_list {
 enum spw_request_purpose {
 	SPW_READ_ROWS,
 	/* Surveys, as in survey.h */
-	SPW_LIST_ALL_FIELDS,
-	SPW_SEEK_ONE_FIELD, /* the first of SPW_LIST_CELLS */
+	SPW_LIST_ALL_FIELDS, /* each once, up to the limit */
+	SPW_SEEK_ONE_FIELD,  /* the first of SPW_LIST_CELLS */
+	SPW_STREAM_FIELDS,   /* each at least once, with no limit */
 };
 
 /* Part of the work's identity, so it must have no padding. Most fields are as in table.h. */

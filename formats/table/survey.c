@@ -2,14 +2,25 @@
 
 #include "formats/table/json_paths.h"
 
-static int note(struct spw_env *env, struct spw_survey *survey, struct spw_slice name)
+static bool has_stopped(const struct spw_survey *survey, const struct spw_table_request *request)
 {
-	return spw_survey_is_full(&survey->names)
-		       ? SPW_OK
-		       : spw_name_list_include(env, &survey->names, name);
+	return request->flags.purpose != SPW_STREAM_FIELDS && spw_survey_is_full(&survey->names);
 }
 
-static int note_members(struct spw_env *env, struct spw_survey *survey, struct spw_slice line)
+static int note(struct spw_env *env, struct spw_survey *survey,
+		const struct spw_table_request *request, struct spw_slice name)
+{
+	if (has_stopped(survey, request))
+		return SPW_OK;
+	if (spw_survey_is_full(&survey->names) && survey->reported == survey->names.text.size) {
+		spw_name_list_clear(&survey->names);
+		survey->reported = 0;
+	}
+	return spw_name_list_include(env, &survey->names, name);
+}
+
+static int note_members(struct spw_env *env, struct spw_survey *survey,
+			const struct spw_table_request *request, struct spw_slice line)
 {
 	struct spw_json_scanner scanner = spw_json_scan(line);
 	struct spw_json_member member;
@@ -26,7 +37,7 @@ static int note_members(struct spw_env *env, struct spw_survey *survey, struct s
 		is_valid = is_valid || spw_json_is_object(line);
 		if (!is_valid)
 			break;
-		rc = note(env, survey, name);
+		rc = note(env, survey, request, name);
 	}
 	return rc;
 }
@@ -42,14 +53,14 @@ int spw_survey_line(struct spw_env *env, struct spw_survey *survey,
 	struct spw_slice value;
 	int rc;
 
-	if (spw_survey_is_full(&survey->names))
+	if (has_stopped(survey, request))
 		return SPW_OK;
-	if (request->flags.purpose == SPW_LIST_ALL_FIELDS)
-		return note_members(env, survey, line);
+	if (request->flags.purpose != SPW_SEEK_ONE_FIELD)
+		return note_members(env, survey, request, line);
 	rc = spw_json_find(env, line, sought_field(request), &survey->scratch, &value);
 	if (rc < 0 || value.size == 0 || !spw_json_is_object(line))
 		return rc;
-	return note(env, survey, spw_string(sought_field(request)));
+	return note(env, survey, request, spw_string(sought_field(request)));
 }
 
 int spw_survey_header(struct spw_env *env, struct spw_survey *survey,
@@ -60,10 +71,10 @@ int spw_survey_header(struct spw_env *env, struct spw_survey *survey,
 	if (request->flags.purpose == SPW_SEEK_ONE_FIELD) {
 		if (spw_names_find(columns, sought_field(request)) == SPW_NO_COLUMN)
 			return SPW_OK;
-		return note(env, survey, spw_string(sought_field(request)));
+		return note(env, survey, request, spw_string(sought_field(request)));
 	}
 	for (size_t i = 0; i < columns.count && rc == SPW_OK; i++)
-		rc = note(env, survey, spw_string(columns.items[i]));
+		rc = note(env, survey, request, spw_string(columns.items[i]));
 	return rc;
 }
 

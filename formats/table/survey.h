@@ -2,7 +2,8 @@
  * formats/table/survey.h - which fields a range of a table has.
  *
  * JSON Lines declares no columns, so only reading it tells them. A reader that is asked for a
- * survey yields no rows of data. Its rows list the names that it meets, each name once.
+ * survey yields no rows of data. Its rows list the names that it meets. It remembers those, so as
+ * to list each only once. With SPW_STREAM_FIELDS it forgets them whenever they become many.
  */
 #ifndef SPW_FORMATS_TABLE_SURVEY_H
 #define SPW_FORMATS_TABLE_SURVEY_H
@@ -24,6 +25,12 @@ static inline bool spw_survey_is_full(const struct spw_name_list *names)
 {
 	return spw_name_list_count(names) > SPW_COLUMN_LIMIT ||
 	       names->text.size > SPW_COLUMN_NAMES_LIMIT;
+}
+
+/* Whether the reader should end its batch, so that these names are taken. */
+static inline bool spw_survey_has_much_news(const struct spw_survey *survey)
+{
+	return survey->names.text.size - survey->reported > SPW_FIRST_HEAD;
 }
 
 /* Notes what the request asks to know about a line of JSON, or about the header of a file. */

@@ -69,9 +69,13 @@ SPW_API struct spw_names spw_table_columns(const spw_table *table);
 /*
  * Extends those columns to the fields of all rows, in the order in which they first occur.
  * For JSON Lines, or with `union_by_name`, this may be an action that reads the whole table.
- * It fails past 32,768 columns. Names that were lent before are no longer valid.
+ * Names that were lent before are no longer valid. Past 32,768 columns it stops, and returns
+ * SPW_DONE. Whole rows of such a table can be read only as JSON.
  */
 SPW_API int spw_table_survey(spw_table *table);
+
+/* A key for each column or field that the table has, however many. Keys may repeat. */
+SPW_API spw_dataset *spw_table_fields(spw_table *table);
 
 /* Whether any row has this column or nested field. It may survey, but has no limit on columns. */
 SPW_API int spw_table_has(spw_table *table, const char *name, bool *found);

@@ -123,6 +123,51 @@ class Columns(TableTest):
         outcome = self.join(data, b'{"id":1,"x":3}\n', "--on", "id", "--select", "f32767,x")
         self.assertEqual(outcome.stdout.splitlines()[-1], b'{"f32767":2,"x":3}')
 
+    def test_whole_rows_with_countless_fields_are_joined(self):
+        def table(prefix, count, *more):
+            return [*({"id": n, f"{prefix}{n}": n} for n in range(count)), *more]
+
+        def joined(left, right, taken):
+            lefts = {row["id"]: row for row in left}
+            return [
+                lefts.get(row["id"], {}) | {taken.get(name, name): v for name, v in row.items()}
+                for row in sorted(right, key=lambda row: str(row["id"]))
+            ]
+
+        last_left = {"id": -1, "b": 1, "c": 2}
+        last_right = {"id": -2, "b": 3, "b_right": 4, "d": 5}
+        for left_count, right_count in ((100_000, 3), (3, 100_000), (40_000, 40_000)):
+            with self.subTest(left=left_count, right=right_count):
+                left = table("l", left_count, last_left)
+                right = table("r", right_count, last_right)
+                paths = [self.write("l.jsonl", to_json_lines(left))]
+                paths += [self.write("r.jsonl", to_json_lines(right))]
+                options = ("--on", "id", "--how", "right", *TIGHT)
+                found = from_json_lines(self.run_within(32 * MIB, "join", *paths, *options).stdout)
+                self.assertTrue(found == joined(left, right, {"b": "b_right_right"}))
+
+    def test_countless_fields_that_both_tables_have(self):
+        data = to_json_lines({"id": number, f"f{number}": 1} for number in range(100_000))
+        found = from_json_lines(self.join(data, data, "--on", "id").stdout)
+        self.assertEqual(len(found), 100_000)
+        for row in found:
+            self.assertEqual(list(row), ["id", f"f{row['id']}", f"f{row['id']}_right"])
+        self.assert_error(self.join(data, data, "--on", "id", *TIGHT, status=FAILED), "--memory")
+        outcome = self.join(data, data, "--on", "id", "-o", "out.csv", status=FAILED)
+        self.assert_error(outcome, "32768", "JSON Lines")
+
+    def test_a_key_past_the_limit_on_columns_is_written(self):
+        left = to_json_lines([*({f"f{number}": 1} for number in range(33_000)), {"k": 1}])
+        outcome = self.join(left, b'{"k":2,"a":3}\n', "--on", "k", "--how", "right")
+        self.assertEqual(outcome.stdout, b'{"k":2,"a":3}\n')
+
+    def test_the_outputs_of_two_joins_are_joined(self):
+        left, right = b'{"k":1,"b":2,"b_right":3}\n', b'{"k":1,"b":4,"b_right":5}\n'
+        names = ["k", "b", "b_right", "b_right_right", "b_right_right_right"]
+        for options in ([], ["--select", ",".join(names)]):
+            found = from_json_lines(self.join(left, right, "--on", "k", *options).stdout)
+            self.assertEqual(found, [dict(zip(names, range(1, 6), strict=True))])
+
     def test_a_resumed_job_keeps_its_survey(self):
         rows = 600_000
         lines = [b'{"id":%d,"text":"%s"}\n' % (number, b"x" * 80) for number in range(rows)]
