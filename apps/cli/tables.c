@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 #define BOM "\xef\xbb\xbf"
-#define FILLER " ,;|\t" /* readers pass over a line of nothing else */
+#define LONGEST_SUSPECT 255 /* of the names that are looked for inside a condition's value */
+#define FILLER " ,;|\t"     /* readers pass over a line of nothing else */
 
 /* The output's header. It lasts as long as the process. */
 static char *header;
@@ -24,18 +25,53 @@ spw_table *open_table(const struct invocation *invocation, struct spw_names path
 	return spw_table_open(invocation->job, paths.items, paths.count, &options);
 }
 
-void warn_of_column_as_value(const struct invocation *invocation, const spw_table *table,
-			     const struct spw_condition *condition)
+/* Whether the text up to the first of `ends` is a column, less the blanks around it. */
+static bool starts_with_column(const spw_table *table, const char *text, const char *ends)
 {
-	struct spw_decimal number;
+	char name[LONGEST_SUSPECT + 1];
+	size_t size = strcspn(text, ends);
 
-	if (invocation->quiet || condition->as_text || *condition->value == '\0' ||
-	    spw_decimal_parse(spw_string(condition->value), false, &number) ||
-	    spw_table_find(table, condition->value) < 0)
-		return;
-	console_say("warning: --where compares '%s' with the text '%s', not with the column of "
-		    "that name; put the text in quotes if that is meant",
-		    condition->column, condition->value);
+	if (size > LONGEST_SUSPECT || text[size] == '\0')
+		return false;
+	memcpy(name, text, size);
+	name[size] = '\0';
+	return spw_table_find(table, name) >= 0;
+}
+
+/* As in 'x = a | x = b'. A value like "a&b=1" may be meant, so this is no error. */
+static bool holds_a_condition(const spw_table *table, const char *value)
+{
+	while ((value = strpbrk(value, "|&,;")) != NULL) {
+		if (starts_with_column(table, ++value, "=!<>"))
+			return true;
+	}
+	return false;
+}
+
+int warn_of_odd_value(const struct invocation *invocation, spw_table *table,
+		      const struct spw_condition *condition)
+{
+	const char *value = condition->value;
+	struct spw_decimal number;
+	bool is_column = spw_table_find(table, value) >= 0;
+	int result = SPW_OK;
+
+	if (invocation->quiet || condition->as_text || *value == '\0' ||
+	    spw_decimal_parse(spw_string(value), false, &number))
+		return SPW_OK;
+	/* This may read the table, so it is asked only of what looks like a nested field. */
+	if (!is_column && starts_with_column(table, value, "."))
+		result = spw_table_has(table, value, &is_column);
+	if (is_column)
+		console_say(
+			"warning: --where compares '%s' with the text '%s', not with the column of "
+			"that name; put the text in quotes if that is meant",
+			condition->column, value);
+	else if (holds_a_condition(table, value))
+		console_say(
+			"warning: --where takes one condition, so it compares '%s' with the text '%s'; put the text in quotes if that is meant",
+			condition->column, value);
+	return result;
 }
 
 spw_table *open_operands(const struct invocation *invocation, struct spw_names columns)
@@ -53,8 +89,10 @@ spw_table *open_operands(const struct invocation *invocation, struct spw_names c
 	table = open_table(invocation,
 			   (struct spw_names){ invocation->operands, invocation->operand_count },
 			   (struct spw_names){ required, count });
-	for (size_t i = 0; table && i < table_settings.condition_count; i++)
-		warn_of_column_as_value(invocation, table, &table_settings.conditions[i]);
+	for (size_t i = 0; table && i < table_settings.condition_count; i++) {
+		if (warn_of_odd_value(invocation, table, &table_settings.conditions[i]) < 0)
+			return NULL;
+	}
 	return table;
 }
 
@@ -191,7 +229,8 @@ spw_dataset *read_table(struct invocation *invocation, struct spw_names columns,
 	struct spw_query query = { .cells = columns,
 				   .conditions = table_settings.conditions,
 				   .condition_count = table_settings.condition_count,
-				   .select = names_of(&table_settings.select) };
+				   .select = names_of(&table_settings.select),
+				   .whole_characters = !whole_rows };
 
 	if (table && whole_rows) {
 		query.dialect = output_dialect(invocation, table);
@@ -212,6 +251,10 @@ void report_table_counters(const spw_job *job)
 		{ SPW_TITLE_LINES, "lines passed over above the headers of later files", "" },
 		{ SPW_QUOTED_FILES, "later files with cells in quotes, which TSV takes for text",
 		  "; --quote reads quoted cells" },
+		{ SPW_LATE_QUOTES, "cells in quotes, which TSV takes for text",
+		  "; --quote reads quoted cells" },
+		{ QUOTED_IDS, "IDs in quotes, which --lines takes for text",
+		  "; --no-header --quote --id 1 --text 2 reads quoted cells" },
 		{ SPW_ESCAPED_CELLS, "cells whose tabs or line breaks became \\t, \\n or \\r",
 		  "; --quote keeps them as they are" },
 	};

@@ -44,7 +44,8 @@ bool table_layout_given(void);
 /*
  * Reads the operands as one table, under those options. `map` gets the cells of these
  * columns. With `whole_rows` it also gets each row's text, ready for the output, whose
- * header is put in invocation->save.
+ * header is put in invocation->save. Without, the cells may be written as they are: those from
+ * JSON are valid UTF-8.
  */
 spw_dataset *read_table(struct invocation *invocation, struct spw_names columns, bool whole_rows,
 			spw_rows_fn *map, const struct spw_closure *closure);
@@ -78,9 +79,12 @@ static inline char *mark_if_empty(struct spw_dialect dialect, char *start, char 
 /* Makes these names the output's header. Returns a result of the library. */
 int set_header(struct invocation *invocation, struct spw_dialect dialect, struct spw_names names);
 
-/* Warns if the value of a condition is also a column, since it is compared as text. */
-void warn_of_column_as_value(const struct invocation *invocation, const spw_table *table,
-			     const struct spw_condition *condition);
+/* Warns if a condition's value is also a column or holds another condition. It may survey. */
+int warn_of_odd_value(const struct invocation *invocation, spw_table *table,
+		      const struct spw_condition *condition);
+
+/* A counter: the lines of --lines whose ID keeps the quotes around it. */
+#define QUOTED_IDS "ids_with_quotes"
 
 /* After a job: tells what reading its tables passed over, and what writing them changed. */
 void report_table_counters(const spw_job *job);

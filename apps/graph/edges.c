@@ -6,6 +6,7 @@
 
 #define WIDE_LINES "lines_with_further_columns"
 #define COMMA_LINES "sources_ending_in_a_comma"
+#define QUOTED_LINES "lines_with_quoted_names"
 #define EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
 enum {
@@ -156,6 +157,13 @@ static struct text take_field(struct text *rest, char separator)
 	return field;
 }
 
+/* Blanks may cut a quoted name in two, so there its first quote is enough. */
+static bool keeps_quotes(struct text name, char separator)
+{
+	return *name.start == '"' &&
+	       (separator == ' ' || (size_of(name) > 1 && name.end[-1] == '"'));
+}
+
 /* Returns what is wrong with the row, or NULL. */
 static const char *split_row(struct edge_reader *reader, struct text row, struct edge *edge)
 {
@@ -180,6 +188,7 @@ static const char *split_row(struct edge_reader *reader, struct text row, struct
 		return "a name holds a tab, which would break its row of the output";
 	reader->wide_lines += skip_blanks(rest.start, rest.end) < rest.end;
 	reader->comma_lines += separator == ' ' && source.end[-1] == ',';
+	reader->quoted_lines += keeps_quotes(source, separator) || keeps_quotes(target, separator);
 	edge->source = spw_bytes(source.start, size_of(source));
 	edge->target = spw_bytes(target.start, size_of(target));
 	return NULL;
@@ -208,6 +217,8 @@ int edge_reader_next(struct edge_reader *reader, struct edge *edge)
 		result = spw_counter_add(reader->call, WIDE_LINES, reader->wide_lines);
 	if (result == SPW_OK && reader->comma_lines > 0 && !reader->format.reread)
 		result = spw_counter_add(reader->call, COMMA_LINES, reader->comma_lines);
+	if (result == SPW_OK && reader->quoted_lines > 0 && !reader->format.reread)
+		result = spw_counter_add(reader->call, QUOTED_LINES, reader->quoted_lines);
 	return result < 0 ? result : SPW_DONE;
 }
 
@@ -290,6 +301,8 @@ static void tell_of(const struct invocation *invocation, const char *counter, co
 void tell_of_odd_lines(const struct invocation *invocation)
 {
 	tell_of(invocation, WIDE_LINES, "the columns after the second were ignored");
+	tell_of(invocation, QUOTED_LINES,
+		"quotes were taken as part of a name; they enclose one only between commas");
 	tell_of(invocation, COMMA_LINES,
 		"a comma was taken as the end of the source's name, since blanks separate the names");
 }

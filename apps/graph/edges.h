@@ -33,10 +33,11 @@ struct edge_reader {
 	spw_call *call;
 	struct edge_format format;
 	const char *at, *end;
-	const char *header;  /* the line to skip, or NULL if it is not in this block */
-	char separator;      /* ' ' for any blanks; 0 if it is found anew on each line */
-	int64_t wide_lines;  /* with further columns */
-	int64_t comma_lines; /* like "a, b" */
+	const char *header;   /* the line to skip, or NULL if it is not in this block */
+	char separator;       /* ' ' for any blanks; 0 if it is found anew on each line */
+	int64_t wide_lines;   /* with further columns */
+	int64_t comma_lines;  /* like "a, b" */
+	int64_t quoted_lines; /* with a name that keeps its quotes */
 };
 
 /* Starts on a record of SPW_LINE_BLOCKS. */

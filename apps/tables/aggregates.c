@@ -39,7 +39,7 @@ unsigned char *state_of_any_cell(unsigned char *out, enum aggregate kind,
 		return out;
 	if (keeps_text(kind))
 		return put_text(out, cell->text, cell->literal);
-	if (kind <= AGGREGATE_MAX)
+	if (kind <= AGGREGATE_STDEV)
 		out = pack_decimal(out, cell->number);
 	return kind == AGGREGATE_STDEV ? put_square(out, cell->number) : out;
 }
@@ -103,7 +103,7 @@ unsigned char *state_merge_any(unsigned char *out, enum aggregate kind, struct s
 	out = put_varint(out, earlier_cells + later_cells);
 	if (earlier_cells + later_cells == 0)
 		return out;
-	if (kind <= AGGREGATE_STDEV) {
+	if (keeps_totals(kind)) {
 		out = merge_totals(out, first, second);
 		return kind == AGGREGATE_STDEV ? merge_totals(out, first, second) : out;
 	}

@@ -15,9 +15,9 @@ enum aggregate {
 	/* Of numbers */
 	AGGREGATE_SUM,
 	AGGREGATE_MEAN,
-	AGGREGATE_STDEV,
 	AGGREGATE_MIN,
 	AGGREGATE_MAX,
+	AGGREGATE_STDEV,
 	AGGREGATE_MEDIAN,
 	/* Of any text */
 	AGGREGATE_DISTINCT,
@@ -35,9 +35,20 @@ static inline bool takes_numbers(enum aggregate kind)
 	return kind <= AGGREGATE_MEDIAN;
 }
 
+/* The state of a single cell is that cell's number. */
+static inline bool keeps_one_number(enum aggregate kind)
+{
+	return kind <= AGGREGATE_MAX;
+}
+
 static inline bool needs_cells(enum aggregate kind)
 {
 	return kind == AGGREGATE_MEDIAN || kind == AGGREGATE_DISTINCT;
+}
+
+static inline bool keeps_totals(enum aggregate kind)
+{
+	return kind <= AGGREGATE_MEAN || kind == AGGREGATE_STDEV;
 }
 
 static inline bool keeps_text(enum aggregate kind)
@@ -50,8 +61,7 @@ enum { VARINT_BOUND = 10 };
 /* The most that a state takes, besides the text of a cell. */
 static inline size_t state_bound(enum aggregate kind)
 {
-	return VARINT_BOUND +
-	       (kind <= AGGREGATE_STDEV ? 2 * PACKED_TOTAL_BOUND : PACKED_DECIMAL_BOUND);
+	return VARINT_BOUND + (keeps_totals(kind) ? 2 * PACKED_TOTAL_BOUND : PACKED_DECIMAL_BOUND);
 }
 
 struct cell_value {
@@ -60,7 +70,7 @@ struct cell_value {
 	bool literal;              /* as in spw_row */
 };
 
-/* The general cases of state_of_cell() and state_merge(), which inline only what sums need. */
+/* The general cases of state_of_cell() and state_merge(), for what is not worth inlining. */
 unsigned char *state_of_any_cell(unsigned char *out, enum aggregate kind,
 				 const struct cell_value *cell);
 unsigned char *state_merge_any(unsigned char *out, enum aggregate kind, struct spw_slice *earlier,
@@ -70,7 +80,7 @@ unsigned char *state_merge_any(unsigned char *out, enum aggregate kind, struct s
 static inline unsigned char *state_of_cell(unsigned char *out, enum aggregate kind,
 					   const struct cell_value *cell)
 {
-	if (kind > AGGREGATE_MEAN || cell->text.size == 0)
+	if (!keeps_one_number(kind) || cell->text.size == 0)
 		return state_of_any_cell(out, kind, cell);
 	return pack_decimal(put_varint(out, 1), cell->number);
 }
@@ -90,7 +100,7 @@ static inline uint64_t next_varint(const unsigned char **at)
 
 /*
  * Takes a state off `earlier` and one off `later`, writes their merger, and returns its end.
- * Most sums fit a word and have the same decimals, and those are added here.
+ * Most numbers fit a word and have the same decimals, and those are merged here.
  */
 static inline unsigned char *state_merge(unsigned char *out, enum aggregate kind,
 					 struct spw_slice *earlier, struct spw_slice *later)
@@ -100,17 +110,23 @@ static inline unsigned char *state_merge(unsigned char *out, enum aggregate kind
 	uint64_t a_cells = next_varint(&a);
 	uint64_t b_cells = next_varint(&b);
 	uint64_t head;
-	int64_t sum;
+	int64_t first;
+	int64_t second;
+	int64_t merged;
 
-	if (kind > AGGREGATE_MEAN || a_cells == 0 || b_cells == 0 ||
+	if (!keeps_one_number(kind) || a_cells == 0 || b_cells == 0 ||
 	    (head = next_varint(&a)) != next_varint(&b) ||
-	    head & (PACKED_HAS_LIMBS | PACKED_IS_LONG) ||
-	    __builtin_add_overflow(unfold_sign(next_varint(&a)), unfold_sign(next_varint(&b)),
-				   &sum))
+	    head & (PACKED_HAS_LIMBS | PACKED_IS_LONG))
+		return state_merge_any(out, kind, earlier, later);
+	first = unfold_sign(next_varint(&a));
+	second = unfold_sign(next_varint(&b));
+	if (kind > AGGREGATE_MEAN)
+		merged = (second < first) == (kind == AGGREGATE_MIN) ? second : first;
+	else if (__builtin_add_overflow(first, second, &merged))
 		return state_merge_any(out, kind, earlier, later);
 	take_bytes(earlier, (size_t)(a - (const unsigned char *)earlier->data));
 	take_bytes(later, (size_t)(b - (const unsigned char *)later->data));
-	return put_varint(put_varint(put_varint(out, a_cells + b_cells), head), fold_sign(sum));
+	return put_varint(put_varint(put_varint(out, a_cells + b_cells), head), fold_sign(merged));
 }
 
 /* An aggregate's result. A number is written to `room`, with a point. */

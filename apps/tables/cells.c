@@ -25,15 +25,28 @@ void get_key(struct spw_slice key, struct key_shape shape, char *room, struct sp
 	}
 }
 
+bool hides_separator(struct spw_dialect dialect, size_t width)
+{
+	const struct spw_table_options *given = &table_settings.options;
+
+	return width == 1 && dialect.format == SPW_CSV && dialect.separator != ',' &&
+	       !given->dialect.separator && !given->decimal_comma;
+}
+
 void write_value(struct row_writer *row, struct spw_slice cell, bool literal)
 {
-	const char *start = row->end;
+	struct spw_dialect dialect = row->dialect;
+	char *start = row->end;
 
 	if (is_json(row->dialect) && literal) {
 		row->end = copy_cell(row->end, cell.size > 0 ? cell : spw_string("null"));
 		return;
 	}
-	row->failed |= !spw_cell_put(&row->end, row->dialect, cell);
+	if (row->quotes_commas && cell.size > 0 && memchr(cell.data, ',', cell.size))
+		dialect.separator = ',';
+	row->failed |= !spw_cell_put(&row->end, dialect, cell);
+	if (row->from_json && !is_json(row->dialect))
+		spw_replace_surrogates(start, (size_t)(row->end - start));
 	if (!row->dialect.quoted && !is_json(row->dialect) && row->end > start + cell.size)
 		row->escaped++;
 }

@@ -81,6 +81,8 @@ void get_key(struct spw_slice key, struct key_shape shape, char *room, struct sp
 struct row_writer {
 	struct spw_dialect dialect;
 	char *end;
+	bool from_json;     /* the cells may hold halves of surrogate pairs */
+	bool quotes_commas; /* see hides_separator() */
 	bool begun;
 	bool failed;    /* JSON was given text that is no UTF-8 */
 	size_t escaped; /* cells whose tabs or line breaks the dialect cannot hold */
@@ -90,6 +92,10 @@ static inline bool is_json(struct spw_dialect dialect)
 {
 	return dialect.format == SPW_JSON_LINES;
 }
+
+/* Whether rows of this width will be read as CSV with commas, though they have another separator.
+ */
+bool hides_separator(struct spw_dialect dialect, size_t width);
 
 /* The most that a cell takes, with what precedes it. */
 static inline size_t cell_bound(struct spw_dialect dialect, size_t label_size, size_t size)

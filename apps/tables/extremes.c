@@ -164,5 +164,9 @@ int column_holds_text(const struct invocation *invocation, spw_table *table, con
 		console_say("warning: '%s' holds both text and numbers, so min and max compare it "
 			    "as text; --null names cells that count as empty",
 			    column);
+	else if (cells[CELL_PLACEHOLDER] > 0)
+		console_say(
+			"warning: min and max compare '%s' as text, cells like NA included; --null names cells that count as empty",
+			column);
 	return SPW_OK;
 }

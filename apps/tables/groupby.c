@@ -235,6 +235,9 @@ static int plan_groupby(struct invocation *invocation)
 	if (!table)
 		return SPW_EINVAL;
 	grouping.dialect = output_dialect(invocation, table);
+	grouping.reads_json = is_json(spw_table_dialect(table, NULL));
+	grouping.quotes_commas = hides_separator(
+		grouping.dialect, (size_t)grouping.key.count + grouping.aggregate_count);
 	grouping.reads_decimal_comma = table_settings.options.decimal_comma;
 	grouping.writes_decimal_comma =
 		table_settings.options.decimal_comma && !is_json(grouping.dialect);

@@ -347,7 +347,9 @@ static int write_group(spw_call *call, struct spw_slice key, uint64_t literals, 
 	const struct grouping *grouping = spw_config(call);
 	const struct name_pool *labels = &grouping->labels;
 	struct workspace *workspace = workspace_of(call);
-	struct row_writer row = { .dialect = grouping->dialect };
+	struct row_writer row = { .dialect = grouping->dialect,
+				  .from_json = grouping->reads_json,
+				  .quotes_commas = grouping->quotes_commas };
 	struct spw_slice cells[SPW_MOST_CELLS];
 	size_t bound = cell_bound(row.dialect, labels->used, key.size + size) +
 		       labels->count * cell_bound(row.dialect, 0, 0);

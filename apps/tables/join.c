@@ -101,15 +101,17 @@ static int assign_condition(const struct invocation *invocation, struct join *jo
 			    struct spw_condition condition)
 {
 	const spw_table *table;
+	enum side suspect;
 	enum side side;
 	int result = naming_resolve(&join->naming, &condition.column, &side);
 
 	if (result < 0)
 		return result;
 	/* One warning is enough, even if both tables have the column. */
-	warn_of_column_as_value(
-		invocation, join->tables[spw_table_find(join->tables[LEFT], condition.value) < 0],
-		&condition);
+	suspect = spw_table_find(join->tables[!side], condition.value) >= 0 ? !side : side;
+	result = warn_of_odd_value(invocation, join->tables[suspect], &condition);
+	if (result < 0)
+		return result;
 	table = join->tables[side];
 	add_condition(join, side, condition);
 	for (size_t i = 0; i < given.on[side].count; i++) {
@@ -219,6 +221,7 @@ static int lay_out(struct invocation *invocation, struct join *join)
 	}
 	join->pairing.widths[LEFT] = (uint32_t)left.count;
 	join->pairing.widths[RIGHT] = (uint32_t)(width - left.count);
+	join->pairing.quotes_commas = hides_separator(join->pairing.dialect, width);
 	return set_header(invocation, join->pairing.dialect,
 			  (struct spw_names){ join->header, width });
 }
@@ -239,6 +242,7 @@ static int prepare(struct invocation *invocation, struct join *join)
 	pairing->key =
 		(struct key_shape){ (uint8_t)given.on[LEFT].count, given.on[LEFT].count > 1 };
 	pairing->keeps = given.keeps;
+	pairing->right_is_json = is_json(spw_table_dialect(join->tables[RIGHT], NULL));
 	pairing->dialect = output_dialect(invocation, join->tables[LEFT]);
 	for (size_t i = 0; i < table_settings.condition_count && result == SPW_OK; i++)
 		result = assign_condition(invocation, join, table_settings.conditions[i]);
@@ -256,7 +260,8 @@ static spw_dataset *join_rows(struct join *join)
 		struct spw_query *query = &join->queries[side];
 
 		query->cells = names_of(&given.on[side]);
-		query->partial = true;
+		/* Only a reader that writes whole rows knows to quote those commas. */
+		query->partial = !join->pairing.quotes_commas;
 		query->conditions = join->conditions[side];
 		query->select = names_of(&join->selections[side]);
 		if (offered(join, side).count > 0)

@@ -126,7 +126,10 @@ static cell_set next_key_column(const struct pairing *pairing, int32_t from, int
 int put_lone_key(spw_call *call, struct spw_slice key, uint64_t literals, char **out)
 {
 	const struct pairing *pairing = spw_config(call);
-	struct row_writer row = { .dialect = pairing->dialect, .end = *out };
+	struct row_writer row = { .dialect = pairing->dialect,
+				  .end = *out,
+				  .from_json = pairing->right_is_json,
+				  .quotes_commas = pairing->quotes_commas };
 	struct scratch *room = spw_state(call);
 	struct lone_key lone;
 	int result = scratch_reset(

@@ -20,6 +20,7 @@ enum { NOT_WRITTEN = -1 };
 struct pairing {
 	struct key_shape key;
 	uint8_t keeps;
+	bool right_is_json, quotes_commas; /* for the row_writer of a lone key */
 	struct spw_dialect dialect;
 	uint32_t widths[2]; /* the columns that each side gives the output */
 

@@ -65,7 +65,9 @@ static int bag_line(spw_call *call, struct spw_slice line, struct spw_slice none
 		return spw_reject(call, line.data, "the ID before the tab is empty");
 	name.size = (size_t)(tab - (const char *)line.data);
 	take_bytes(&line, name.size + 1);
-	return emit_bags(call, spw_state(call), *tokens, name, line);
+	if (name.size > 2 && *(const char *)name.data == '"' && tab[-1] == '"')
+		result = spw_counter_add(call, QUOTED_IDS, 1);
+	return result < 0 ? result : emit_bags(call, spw_state(call), *tokens, name, line);
 }
 
 static int bag_named_rows(spw_call *call, const struct spw_row *rows, size_t count)

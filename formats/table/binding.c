@@ -138,7 +138,8 @@ static int bind_separated(struct spw_shaper *shaper, const char *file)
 		return rc;
 	assert(SPW_LENGTH(shaper->picks, uint32_t) == shaper->pick_count);
 	if (shaper->method == SPW_TEXT_FIELDS && shaper->absent.size == 0 &&
-	    layout->syntax.newline == '\n' && spw_same_dialect(layout->dialect, flags->output))
+	    !shaper->quotes_commas && layout->syntax.newline == '\n' &&
+	    spw_same_dialect(layout->dialect, flags->output))
 		find_span(shaper);
 	return SPW_OK;
 }
@@ -164,6 +165,19 @@ static int bind_json(struct spw_shaper *shaper)
 	return rc;
 }
 
+/*
+ * Text of one column shows no separator, so it will be read as if that were the comma. This does
+ * not hold for a user who names the separator, or implies it by decimal commas.
+ */
+static bool hides_its_separator(const struct spw_shaper *shaper)
+{
+	const struct spw_request_flags *flags = &shaper->request.flags;
+
+	return list(shaper, SPW_LIST_WRITTEN).count == 1 && !flags->partial &&
+	       flags->output.format == SPW_CSV && flags->output.separator != ',' &&
+	       flags->input.separator == '\0' && !flags->decimal_comma;
+}
+
 int spw_shaper_bind(struct spw_shaper *shaper, const struct spw_layout *layout, const char *file)
 {
 	bool has_text = shaper->request.flags.output.format != SPW_ANY_FORMAT;
@@ -173,6 +187,7 @@ int spw_shaper_bind(struct spw_shaper *shaper, const struct spw_layout *layout, 
 	shaper->method = has_text ? SPW_TEXT_FIELDS : SPW_TEXT_NONE;
 	shaper->pick_count =
 		list(shaper, SPW_LIST_CELLS).count + list(shaper, SPW_LIST_WRITTEN).count;
+	shaper->quotes_commas = hides_its_separator(shaper);
 	shaper->picks.size = 0;
 	shaper->absent.size = 0;
 	rc = spw_buffer_reserve(shaper->env, &shaper->picks, 0);

@@ -130,4 +130,12 @@ spw_csv_scan_fn spw_csv_scan_portable;
 /* The fastest that this processor runs. */
 spw_csv_scan_fn *spw_csv_scanner(void);
 
+/* Whether a cell that is not empty would lose its quotes in a dialect that has them. */
+static inline bool spw_csv_is_in_quotes(struct spw_slice cell)
+{
+	const char *text = cell.data;
+
+	return cell.size > 2 && text[0] == '"' && text[cell.size - 1] == '"';
+}
+
 #endif

@@ -20,13 +20,6 @@ struct sample {
 	size_t spaced_texts; /* cells that start with a space and are no number */
 };
 
-static bool is_in_quotes(struct spw_slice cell)
-{
-	const char *text = cell.data;
-
-	return cell.size > 2 && text[0] == '"' && text[cell.size - 1] == '"';
-}
-
 static bool is_spaced_text(struct spw_slice cell)
 {
 	const char *text = cell.data;
@@ -42,7 +35,7 @@ static void sample_cells(struct sample *sample, struct spw_slice row, struct spw
 
 	while (cells < width && spw_csv_take_cell(&row, syntax, &cell)) {
 		cells++;
-		sample->quoted_cells += is_in_quotes(cell);
+		sample->quoted_cells += spw_csv_is_in_quotes(cell);
 		sample->spaced_texts += is_spaced_text(cell);
 	}
 	if (cells < width || !spw_csv_is_blank(row, syntax))

@@ -224,6 +224,12 @@ static bool could_head(const struct search *search, struct outline row, struct o
 					      match.width == 1 || search->flags->pad_rows);
 }
 
+/* Like "# exported today, by hand". With no space, as in "#id,name", it may well be a header. */
+static bool is_remark(struct spw_slice line)
+{
+	return line.size >= 2 && memcmp(line.data, "# ", 2) == 0;
+}
+
 /* Fails unless all the lines from `start` up to the header that was found are titles. */
 static int check_titles(struct search *search, size_t start, size_t header, size_t lines_above)
 {
@@ -242,7 +248,7 @@ static int check_titles(struct search *search, size_t start, size_t header, size
 					       : spw_without_cr(text, size);
 		int rc;
 
-		if (says_nothing(line, syntax) ||
+		if (says_nothing(line, syntax) || is_remark(line) ||
 		    !could_head(search, outline_of(row, syntax), match))
 			continue;
 		search->best_score = 0;

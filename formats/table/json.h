@@ -68,9 +68,6 @@ static inline int spw_json_name(struct spw_env *env, const struct spw_json_membe
 	return SPW_OK;
 }
 
-/* Makes decoded text valid UTF-8: each half of a surrogate pair becomes U+FFFD. */
-void spw_json_replace_surrogates(char *text, size_t size);
-
 /* Writes text as a string, in at most 6 * size + 2 bytes. NULL if the text is not WTF-8. */
 char *spw_json_quote(char *out, struct spw_slice text);
 

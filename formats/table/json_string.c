@@ -7,6 +7,7 @@
  */
 #include "formats/table/json.h"
 
+#include <spillway/table.h>
 #include <utf8proc.h>
 
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_BITS = 10 };
@@ -97,7 +98,7 @@ static bool starts_with_surrogate(const uint8_t *text, size_t size)
 	       (text[2] & 0xc0) == 0x80;
 }
 
-void spw_json_replace_surrogates(char *text, size_t size)
+void spw_replace_surrogates(char *text, size_t size)
 {
 	static const uint8_t replacement[SURROGATE_SIZE] = { 0xef, 0xbf, 0xbd };
 

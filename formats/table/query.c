@@ -89,6 +89,7 @@ int spw_query_pack(struct spw_env *env, const struct spw_table_request *options,
 	assert(query->cells.count <= SPW_MOST_CELLS && query->condition_count <= SPW_MOST_CELLS);
 	flags->partial = query->partial;
 	flags->tentative = query->tentative;
+	flags->whole_characters = query->whole_characters;
 	flags->counts = !query->tentative;
 	for (enum spw_request_list list = 0; list < SPW_LIST_COUNT; list++)
 		add_all(&draft, list, spw_request_list(options, list));

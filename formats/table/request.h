@@ -31,9 +31,8 @@ struct spw_request_flags {
 	struct spw_dialect input, output;
 	char escape, comment;
 	bool no_header, decimal_comma, pad_rows, union_by_name, keep_empty_rows;
-	bool partial, tentative;
+	bool partial, tentative, whole_characters;
 	bool surveyed;    /* SPW_LIST_COLUMNS has every field of every row */
-	bool unused;      /* takes the place of padding */
 	bool all_columns; /* no --select: a column that the text would lose is an error */
 	bool counts;      /* the reader adds what it passes over to the job's counters */
 	uint8_t purpose;  /* an enum spw_request_purpose */

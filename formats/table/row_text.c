@@ -13,8 +13,15 @@ static bool has_bare_lf(struct spw_csv_syntax syntax, struct spw_slice field)
 	       !(syntax.quoted && *(const char *)field.data == '"');
 }
 
+static bool has_comma_to_quote(const struct spw_shaper *shaper, struct spw_slice text)
+{
+	return shaper->quotes_commas && text.size > 0 && memchr(text.data, ',', text.size) != NULL;
+}
+
 static bool stays_as_written(const struct spw_shaper *shaper, struct spw_slice field)
 {
+	if (has_comma_to_quote(shaper, field))
+		return false;
 	return spw_same_dialect(shaper->layout->dialect, shaper->request.flags.output) &&
 	       (writes_json(shaper) || !has_bare_lf(shaper->layout->syntax, field));
 }
@@ -53,6 +60,8 @@ static void put_cell(struct writer *writer, struct spw_slice cell)
 	struct spw_dialect output = writer->shaper->request.flags.output;
 	const char *start = writer->end;
 
+	if (has_comma_to_quote(writer->shaper, cell))
+		output.separator = ',';
 	writer->unfit |= !spw_cell_put(&writer->end, output, cell);
 	if (!output.quoted && output.format != SPW_JSON_LINES && writer->end > start + cell.size)
 		writer->shaper->escaped_cells++;
@@ -84,7 +93,7 @@ static int put_field(struct writer *writer, struct spw_slice field)
 	field = spw_field_decode(shaper, field, &room);
 	decoded = (size_t)(room - (char *)shaper->scratch.data);
 	if (decoded > 0 && spw_shaper_reads_json(shaper))
-		spw_json_replace_surrogates((char *)shaper->scratch.data, decoded);
+		spw_replace_surrogates((char *)shaper->scratch.data, decoded);
 	put_cell(writer, field);
 	return SPW_OK;
 }

@@ -204,11 +204,14 @@ static int reserve_arena(struct spw_shaper *shaper, size_t count)
 /* Decodes the cells of each row, drops the rows that fail a condition, and writes the text. */
 static int refine(struct spw_shaper *shaper, size_t count)
 {
+	bool replaces_surrogates =
+		shaper->request.flags.whole_characters && spw_shaper_reads_json(shaper);
 	int rc = reserve_arena(shaper, count);
 	char *room = (char *)shaper->arena.data;
 
 	shaper->row_count = 0;
 	for (size_t i = 0; i < count && rc >= 0; i++) {
+		char *decoded = room;
 		struct spw_slice *fields = shaper->fields + i * shaper->stride;
 		struct spw_row row = shaper->rows[i];
 		bool kept = true;
@@ -216,6 +219,8 @@ static int refine(struct spw_shaper *shaper, size_t count)
 		row.literals = decode_cells(shaper, fields, &room);
 		for (size_t j = 0; j < shaper->condition_count && kept; j++)
 			rc = test_condition(shaper, j, fields, &kept);
+		if (replaces_surrogates)
+			spw_replace_surrogates(decoded, (size_t)(room - decoded));
 		if (kept && writes_text(shaper))
 			rc = spw_row_text_write(shaper, fields, &room, &row.text, &kept);
 		if (kept)
@@ -237,6 +242,21 @@ static void empty_absent_fields(struct spw_shaper *shaper, size_t count)
 	}
 }
 
+/* A key or a condition that meets such a cell would not match, so the user is told of them. */
+static int count_late_quotes(const struct spw_shaper *shaper, size_t count)
+{
+	const struct spw_layout *layout = shaper->layout;
+	size_t quoted = 0;
+
+	if (layout->syntax.quoted || layout->seems_quoted || spw_shaper_reads_json(shaper))
+		return SPW_OK;
+	for (size_t i = 0; i < shaper->cell_count + shaper->condition_count; i++) {
+		for (size_t row = 0; row < count; row++)
+			quoted += spw_csv_is_in_quotes(shaper->fields[row * shaper->stride + i]);
+	}
+	return spw_shaper_count(shaper, SPW_LATE_QUOTES, quoted);
+}
+
 /* An ordinary line that is copied whole has some text, or has SPW_EMPTY_ROW_MARK already. */
 static bool may_need_marks(const struct spw_shaper *shaper, enum spw_batch_kind kind)
 {
@@ -252,9 +272,12 @@ int spw_shaper_run(struct spw_shaper *shaper, size_t count, uint64_t origin,
 	size_t first_written = shaper->cell_count + shaper->condition_count;
 	enum spw_text_method method = shaper->method;
 	size_t stride = shaper->stride;
-	int rc = SPW_OK;
+	int rc;
 
 	empty_absent_fields(shaper, count);
+	rc = count_late_quotes(shaper, count);
+	if (rc < 0)
+		return rc;
 	for (size_t i = 0; i < count; i++) {
 		const struct spw_slice *fields = shaper->fields + i * stride;
 		struct spw_slice text = shaper->lines[i];

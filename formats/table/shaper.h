@@ -39,6 +39,7 @@ struct spw_shaper {
 	/* For the current file */
 	const struct spw_layout *layout;
 	enum spw_text_method method;
+	bool quotes_commas;      /* in the text, though they are not its separator */
 	struct spw_buffer picks; /* uint32_t: the column of each field. Unused for JSON Lines. */
 	size_t pick_count;
 	struct spw_buffer absent;    /* uint32_t: the picks whose column the file lacks */

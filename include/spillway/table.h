@@ -132,6 +132,8 @@ struct spw_query {
 	bool partial;
 	/* For sampling rows that will be read again: bad rows are skipped, and not counted. */
 	bool tentative;
+	/* Cells from JSON have been through spw_replace_surrogates(). */
+	bool whole_characters;
 	void *reserved[7];
 };
 
@@ -156,6 +158,8 @@ SPW_API spw_dataset *spw_table_map(spw_table *table, const struct spw_query *que
 /* The counters of what reading passed over or changed, for spw_job_counter(). */
 #define SPW_EMPTY_ROWS "empty_rows_skipped"
 #define SPW_ESCAPED_CELLS "tsv_cells_escaped"
+/* Cells of a query that are in quotes, in TSV whose first rows have none. */
+#define SPW_LATE_QUOTES "tsv_late_cells_with_quotes"
 /* These two leave out the first file, about which spw_table_open() gives a notice. */
 #define SPW_TITLE_LINES "title_lines_skipped"
 #define SPW_QUOTED_FILES "tsv_files_with_quotes"
@@ -174,6 +178,12 @@ static inline size_t spw_cell_bound(struct spw_dialect dialect, size_t size)
  * dialect cannot hold the cell: JSON takes only UTF-8.
  */
 SPW_API bool spw_cell_put(char **out, struct spw_dialect dialect, struct spw_slice cell);
+
+/*
+ * A cell from JSON may hold half of a surrogate pair, which only JSON can write. This makes such
+ * text valid UTF-8 of the same size: each half becomes U+FFFD.
+ */
+SPW_API void spw_replace_surrogates(char *text, size_t size);
 
 /* Readers skip a row of bare separators, so a row of empty cells is written behind this mark. */
 #define SPW_EMPTY_ROW_MARK "\"\""

@@ -347,6 +347,14 @@ class EdgeListTest(RankTest):
                 self.assert_notice(self.spillway(command, path), "2 lines.*columns")
                 self.assertEqual(self.spillway(command, path, "--quiet").stderr, "")
 
+    def test_quotes_that_stay_in_names_get_a_notice(self):
+        for edge in (b'"a"\t"b"\n', b'a\t"b"\n', b'"a" "b"\n', b'"a b" c\n'):
+            for command in ("pagerank", "reverse-links"):
+                outcome = self.spillway(command, self.write("edges", edge))
+                self.assertIn("on 1 line, quotes were taken as part of a name", outcome.stderr)
+        for edge in (b'"a","b"\n', b'6"\t"A" Team\n'):
+            self.assertEqual(self.spillway("pagerank", self.write("edges", edge)).stderr, "")
+
     def test_commas_in_names(self):
         self.assertEqual(self.links(b'"Paris, TX",b\n'), b"b\tParis, TX\n")
         outcome = self.spillway("reverse-links", self.write("edges", b"a, b\n"))

@@ -83,6 +83,11 @@ class Mistakes(TableTest):
     def test_titles_are_told_of(self):
         self.assert_notice(self.sums("a.csv", b"Sales\n2024,\nk,n\na,1\n"), "passed over 2 lines")
 
+    def test_a_comment_with_a_comma_is_a_title(self):
+        outcome = self.sums("a.csv", b"# exported today, by hand\nk,n\na,1\n")
+        self.assertEqual(outcome.stdout, b"k,sum_n\na,1\n")
+        self.assert_error(self.sums("a.csv", b"#x,y\nk,n\na,1\n", status=FAILED), "no column")
+
     def test_a_repeated_name_is_numbered_in_json(self):
         left = self.write("left.csv", b"k,v,v\n1,a,b\n")
         right = self.write("right.csv", b"k,v_2,v\n1,c,d\n")
@@ -105,6 +110,18 @@ class Mistakes(TableTest):
             self.assert_notice(outcome, "text 'b', not with the column")
             self.assertEqual(self.spillway(*command, path, "--where", "a != 'b'").stderr, "")
 
+    def test_values_that_were_meant_otherwise(self):
+        data = b'{"k":"a","n":1,"u":{"c":"a"}}\n'
+        for value, warning in (
+            ("u.c", "not with the column"),
+            ("a | k = b", "one condition"),
+            ("a & n>1", "one condition"),
+            ("a,n=1", "one condition"),
+        ):
+            self.assert_notice(self.sums("a.jsonl", data, "--where", f"k = {value}"), warning)
+        for value in ("u.org", "/?a=1&b=2", "a,n", "'a,n=1'"):
+            self.assertEqual(self.sums("a.jsonl", data, "--where", f"k = {value}").stderr, "")
+
     def test_the_advice_for_or_is_not_that_for_and(self):
         outcome = self.sums("a.csv", b"", "--where", "k = a or k = b", status=WRONG_USAGE)
         self.assert_error(outcome, "--how semi")
@@ -114,6 +131,11 @@ class Mistakes(TableTest):
         left = self.write("left.tsv", b'id\ttown\n"1"\t"Ayr"\n')
         right = self.write("right.tsv", b"id\tn\n1\t2\n")
         self.assert_notice(self.spillway("join", left, right, "--on", "id"), "--quote")
+
+    def test_quotes_far_down_in_tsv_are_told_of(self):
+        data = b"k\tn\n" + b"a\t1\n" * 30_000 + b'"a"\t1\n6"\t1\n'
+        self.assert_notice(self.sums("a.tsv", data), "takes for text: 1; --quote")
+        self.assertEqual(self.sums("a.tsv", data, "--quote").stderr, "")
 
 
 class Extremes(TableTest):
@@ -131,6 +153,12 @@ class Extremes(TableTest):
             self.assert_notice(self.extremes([date]), "dates like 2024-01-31")
         for text in ("2024/01/31", "2024-01-31 10:30", "10.0.0.1", "12 Main Street"):
             self.assertEqual(self.extremes([text]).stderr, "")
+
+    def test_a_placeholder_among_dates_is_told_of(self):
+        self.assert_notice(self.extremes(["2024-03-01", "NA"]), "--null")
+        outcome = self.extremes(["2024-03-01", "NA"], "--null", "NA")
+        self.assertEqual(outcome.stdout, b"min_v\tmax_v\n2024-03-01\t2024-03-01\n")
+        self.assertEqual(outcome.stderr, "")
 
     def test_numbers_never_compare_as_text_in_silence(self):
         outcome = self.extremes(["10", "9", "8a"])

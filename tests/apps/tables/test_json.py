@@ -42,6 +42,26 @@ class Lines(TableTest):
             outcome = self.sums("a.jsonl", nested(depth), status=FAILED)
             self.assert_error(outcome, "a.jsonl, line 1", "limit of 4096")
 
+    def test_half_a_surrogate_pair_is_replaced_outside_json(self):
+        path = self.write("a.jsonl", rb'{"k":"a\ud83d"}' + b"\n" + rb'{"k":"a\ud83e"}' + b"\n")
+        other = self.write("b.csv", b"k\nx\n")
+        for command, expected in (
+            (["sort", "--by", "k"], "k\n?\n?\n"),
+            (["groupby", "--by", "k", "--agg", "max:k"], "k\tmax_k\n?\t?\n?\t?\n"),
+            (["join", "--on", "k", "--how", "right", other], "k\n?\n?\n"),
+            (["wordcount", "--text", "k"], "?\t2\n"),
+            (["index", "--text", "k", "--id", "k"], "a\t?\t2\n"),
+        ):
+            with self.subTest(command[0]):
+                self.spillway(*command, path, "-o", "out.tsv")
+                found = (self.folder / "out.tsv").read_bytes()
+                self.assertEqual(found, expected.replace("?", "a\ufffd").encode())
+
+    def test_such_bytes_in_another_encoding_are_kept(self):
+        cell = b"\xed\xa0\xbd\xa1"  # two characters in GBK
+        found = self.filter(b"k\n" + cell, "groupby", "--by", "k")
+        self.assertEqual(found, b"k,count\n" + cell + b",1\n")
+
     def test_a_null_key_stays_null(self):
         for line in (b'{"k":null}\n', b'{"k":""}\n'):
             found = self.filter(line, "groupby", "--by", "k")

@@ -100,6 +100,20 @@ class RoundTrip(TableTest):
             "--format tsv",
         )
 
+    def test_one_column_of_a_table_with_semicolons(self):
+        path = self.write("t.csv", b'k;v\n1;\n2;,\n3;1,\n4;1,5\n5;6"x,y\n6;"a;b"\n')
+        other = self.write("other.csv", b"k;v\n0;x\n")
+        cells = ["", ",", "1,", "1,5", '6"x,y', "a;b"]
+        for command, expected in (
+            (["sort", "--by", "k", "--select", "v"], cells),
+            (["join", "--on", "k", "--select", "v_right", path], cells),
+            (["join", "--on", "v", "--how", "right", "--select", "v", other], cells),
+            (["groupby", "--agg", "last:v", "--where", "k=4"], ["1,5"]),
+        ):
+            with self.subTest(command):
+                written = self.spillway(*command, path).stdout
+                self.assertEqual(from_csv(written)[1:], [[cell] for cell in expected])
+
     def test_names_that_look_like_no_header(self):
         for header in (["", " "], [";"], ["sep=;"], ["\ufeffk"]):
             with self.subTest(header):

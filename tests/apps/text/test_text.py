@@ -248,6 +248,14 @@ class DocumentsTest(TextTest):
         self.assertEqual(outcome.stats["counters"]["bad_records"], 2)
         self.assertEqual(outcome.stdout, self.filter(PETS, "tfidf", "--lines"))
 
+    def test_quotes_around_an_id_get_a_notice_whose_advice_works(self):
+        path = self.write("quoted", b'"a"\t"cat"\n"b"\t"dog"\n')
+        advice = "--no-header --quote --id 1 --text 2"
+        for command in (["index"], ["tfidf"], ["similar"], ["kmeans", "-k", 2]):
+            self.assert_notice(self.spillway(*command, "--lines", path), f"text: 2; {advice}")
+        outcome = self.spillway("index", path, *advice.split())
+        self.assertEqual(outcome.stdout, b"cat\ta\t1\ndog\tb\t1\n")
+
     def test_lines_that_end_with_cr_alone(self):
         path = self.write("old", PETS.replace(b"\n", b"\r"))
         self.assert_error(self.spillway("index", "--lines", path, status=FAILED), path, "CR")
