@@ -14,7 +14,7 @@ static bool is_digit(char byte)
 	return byte >= '0' && byte <= '9';
 }
 
-static bool take_sign(const char **text, const char *end)
+SPW_INLINE bool take_sign(const char **text, const char *end)
 {
 	if (*text == end || (**text != '-' && **text != '+'))
 		return false;

@@ -242,13 +242,27 @@ static void empty_absent_fields(struct spw_shaper *shaper, size_t count)
 	}
 }
 
+/* The lines of a plain batch lie one after the other, so one quick search covers them all. */
+static bool may_have_quotes(const struct spw_shaper *shaper, size_t count, enum spw_batch_kind kind)
+{
+	const char *start = shaper->lines[0].data;
+	struct spw_slice last;
+
+	if (count == 0 || kind != SPW_BATCH_PLAIN)
+		return count > 0;
+	last = shaper->lines[count - 1];
+	return memchr(start, '"', (size_t)((const char *)last.data - start) + last.size) != NULL;
+}
+
 /* A key or a condition that meets such a cell would not match, so the user is told of them. */
-static int count_late_quotes(const struct spw_shaper *shaper, size_t count)
+static int count_late_quotes(const struct spw_shaper *shaper, size_t count,
+			     enum spw_batch_kind kind)
 {
 	const struct spw_layout *layout = shaper->layout;
 	size_t quoted = 0;
 
-	if (layout->syntax.quoted || layout->seems_quoted || spw_shaper_reads_json(shaper))
+	if (layout->syntax.quoted || layout->seems_quoted || spw_shaper_reads_json(shaper) ||
+	    !may_have_quotes(shaper, count, kind))
 		return SPW_OK;
 	for (size_t i = 0; i < shaper->cell_count + shaper->condition_count; i++) {
 		for (size_t row = 0; row < count; row++)
@@ -275,7 +289,7 @@ int spw_shaper_run(struct spw_shaper *shaper, size_t count, uint64_t origin,
 	int rc;
 
 	empty_absent_fields(shaper, count);
-	rc = count_late_quotes(shaper, count);
+	rc = count_late_quotes(shaper, count, kind);
 	if (rc < 0)
 		return rc;
 	for (size_t i = 0; i < count; i++) {
