@@ -216,8 +216,8 @@ static int check_vacant(const spw_dataset *dataset)
 static int check_not_an_input(spw_dataset *dataset)
 {
 	const char *path = dataset->save.destination.path;
-	struct spw_digest all;
-	struct spw_digest others;
+	struct spw_digest all = { 0 };
+	struct spw_digest others = { 0 };
 	int rc = stamp_inputs(dataset, NULL, &all);
 
 	if (rc == SPW_OK)

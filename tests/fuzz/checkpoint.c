@@ -1,7 +1,7 @@
 /*
- * tests/fuzz/checkpoint.c - the values in the checkpoint store.
+ * tests/fuzz/checkpoint.c - the values in the checkpoint database.
  *
- * The store is replaced by one that holds a single entry of the fuzzer's choosing, which
+ * The database is replaced by one that holds a single entry of the fuzzer's choosing, which
  * puts the target behind LMDB and the entries' checksums.
  */
 #include "engine/checkpoint/counters.h"
@@ -14,25 +14,24 @@ struct spw_db {
 	struct spw_slice written; /* the last value put */
 };
 
-int spw_db_scan(struct spw_db *store, struct spw_slice prefix, spw_db_visitor *visit,
-		void *argument)
+int spw_db_scan(struct spw_db *db, struct spw_slice prefix, spw_db_visitor *visit, void *argument)
 {
-	return visit(argument, store->key, store->value);
+	return visit(argument, db->key, db->value);
 }
 
-void spw_db_put(struct spw_db *store, struct spw_slice key, const struct spw_slice *pieces,
+void spw_db_put(struct spw_db *db, struct spw_slice key, const struct spw_slice *slices,
 		size_t count)
 {
 	size_t size = 0;
 	uint8_t *to;
 
 	for (size_t i = 0; i < count; i++)
-		size += pieces[i].size;
+		size += slices[i].size;
 	to = scratch(size);
-	store->written = spw_bytes(to, size);
+	db->written = spw_bytes(to, size);
 	for (size_t i = 0; i < count; i++) {
-		if (pieces[i].size > 0)
-			to = mempcpy(to, pieces[i].data, pieces[i].size);
+		if (slices[i].size > 0)
+			to = mempcpy(to, slices[i].data, slices[i].size);
 	}
 }
 
@@ -60,12 +59,12 @@ static void check_counters(struct spw_env *env, struct spw_slice list)
 static int put_piece_back(void *argument, const struct spw_piece *piece)
 {
 	spw_dataset *dataset = argument;
-	const struct spw_db *store = dataset->job->db;
+	const struct spw_db *db = dataset->job->db;
 
-	require(lies_within(piece->segments, store->value));
+	require(lies_within(piece->segments, db->value));
 	check_counters(&dataset->job->env, piece->counters);
 	spw_stage_put_piece(dataset, piece);
-	require(same_bytes(store->written, store->value));
+	require(same_bytes(db->written, db->value));
 	return SPW_OK;
 }
 
@@ -89,16 +88,16 @@ static int compare_header(void *value, struct spw_digest shape,
 
 static void check_header(spw_dataset *dataset)
 {
-	struct spw_db *store = dataset->job->db;
-	int rc = spw_headers_scan(dataset->job, compare_header, &store->value);
+	struct spw_db *db = dataset->job->db;
+	int rc = spw_headers_scan(dataset->job, compare_header, &db->value);
 
 	require(rc == SPW_OK || rc == SPW_ECORRUPT);
 	if (spw_stage_load(dataset) != SPW_OK) {
-		require(store->value.size < sizeof(struct spw_stage_header));
+		require(db->value.size < sizeof(struct spw_stage_header));
 		return;
 	}
 	spw_stage_put_header(dataset);
-	require(same_bytes(store->written, store->value));
+	require(same_bytes(db->written, db->value));
 }
 
 /* Reading the list ends, and no key leaves it. */
@@ -119,7 +118,7 @@ static void check_cuts(spw_dataset *dataset)
 static void fuzz_checkpoint(struct spw_env *env, struct spw_slice input)
 {
 	uint8_t choice = take_byte(&input);
-	struct spw_db store = { .key = exact_copy(take_piece(&input)) };
+	struct spw_db db = { .key = exact_copy(take_piece(&input)) };
 	spw_job *job = scratch(sizeof(*job));
 	struct spw_stage stage = { 0 };
 	spw_dataset dataset = { .job = job,
@@ -127,8 +126,8 @@ static void fuzz_checkpoint(struct spw_env *env, struct spw_slice input)
 				.kind = choice & 1 ? SPW_DATASET_MATERIALIZED : SPW_DATASET_SHUFFLE,
 				.partitions = 1 + choice / 2 };
 
-	store.value = exact_copy(input);
-	job->db = &store;
+	db.value = exact_copy(input);
+	job->db = &db;
 	spw_env_init(&job->env, env->budget.limit);
 	check_piece(&dataset);
 	check_header(&dataset);

@@ -10,13 +10,15 @@
 #define MOST_RECORDS 32
 #define MOST_BLOCKS 16
 
+static const struct spw_output_style style = { .format = &spw_saved_output };
+
 static struct spw_input framed(struct spw_env *env, struct spw_slice body)
 {
 	struct spw_buffer file = { 0 };
 	struct spw_buffer tail = { 0 };
 	struct spw_input input;
 
-	require(spw_saved_frame(env, &file, &tail) == SPW_OK);
+	require(spw_output_ends(env, &style, &file, &tail) == SPW_OK);
 	require(spw_buffer_append(env, &file, body.data, body.size) == SPW_OK);
 	require(spw_buffer_append(env, &file, tail.data, tail.size) == SPW_OK);
 	input = input_of(env, spw_buffer_slice(&file));
@@ -43,7 +45,7 @@ static struct spw_slice encode(struct spw_env *env, struct spw_slice input,
 	char name[] = "body";
 	struct spw_file file = { .path = name, .fd = memfd_create(name, MFD_CLOEXEC) };
 	uint64_t size = 0;
-	struct spw_sink *encoder = spw_saved_encoder_new(env, &file, &size);
+	struct spw_sink *encoder = spw_encoder_new(env, &style, &file, &size);
 	void *body;
 
 	require(file.fd >= 0 && encoder != NULL);

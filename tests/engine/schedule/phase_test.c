@@ -204,6 +204,17 @@ static void a_later_start_is_given_only_what_was_not_committed(void **state)
 	}
 }
 
+static void partitions_in_turn_have_one_task_each_at_a_time(void **state)
+{
+	const struct spw_closure in_turn = { .partitions_in_turn = true };
+	spw_job *job = job_with((struct script){ .seed = SEED });
+
+	assert_ok(job, spw_foreach(spw_split(spw_range(job, 0, POSITIONS), 2), emit_one, &in_turn));
+	assert_int_equal(fake.most_busy, 2);
+	assert_stat_at_least(job, "tasks_run", 3);
+	finish_with_each_position_once(job);
+}
+
 static void a_task_is_given_up_after_its_fourth_loss(void **state)
 {
 	spw_job *job = job_with((struct script){ .loss_percent = 100, .most_losses = UINT_MAX });
@@ -249,6 +260,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		FOLDER_TEST(every_position_is_committed_once_despite_stops_and_losses),
 		FOLDER_TEST(a_later_start_is_given_only_what_was_not_committed),
+		FOLDER_TEST(partitions_in_turn_have_one_task_each_at_a_time),
 		FOLDER_TEST(a_task_is_given_up_after_its_fourth_loss),
 		FOLDER_TEST(workers_are_halved_until_their_tasks_fit),
 		FOLDER_TEST(one_worker_that_is_out_of_memory_ends_the_job),
