@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir) -I$(srcdir)/include \
 	$(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(LZ4_CFLAGS) $(LMDB_CFLAGS) $(XXHASH_CFLAGS) \
-	$(JANSSON_CFLAGS) $(UTF8PROC_CFLAGS) $(CMOCKA_CFLAGS)
+	$(ISAL_CFLAGS) $(JANSSON_CFLAGS) $(UTF8PROC_CFLAGS) $(CMOCKA_CFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
 	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNINGS)
@@ -347,7 +347,7 @@ engine_sources = \
 	engine/task/task.h
 
 library_dependencies = $(ZSTD_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) $(LZ4_LIBS) $(LMDB_LIBS) $(JANSSON_LIBS) \
-	$(UTF8PROC_LIBS) $(SYSTEM_LIBS)
+	$(ISAL_LIBS) $(UTF8PROC_LIBS) $(SYSTEM_LIBS)
 
 # Everything is compiled once, into this. Unit tests link it to reach the internals.
 noinst_LTLIBRARIES = libinternal.la

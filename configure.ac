@@ -50,6 +50,7 @@ PKG_CHECK_MODULES([LMDB], [lmdb], [], [SPW_MISSING([LMDB], [liblmdb-dev])])
 PKG_CHECK_MODULES([JANSSON], [jansson], [], [SPW_MISSING([jansson], [libjansson-dev])])
 PKG_CHECK_MODULES([UTF8PROC], [libutf8proc], [], [SPW_MISSING([utf8proc], [libutf8proc-dev])])
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [SPW_MISSING([zlib], [zlib1g-dev])])
+PKG_CHECK_MODULES([ISAL], [libisal >= 2.30], [], [SPW_MISSING([ISA-L 2.30], [libisal-dev])])
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [SPW_MISSING([liblzma], [liblzma-dev])])
 PKG_CHECK_MODULES([LZ4], [liblz4 >= 1.9.4], [], [SPW_MISSING([LZ4 1.9.4], [liblz4-dev])])
 dnl Only its header is used.

@@ -11,7 +11,8 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.install_scripts import install_scripts
 from setuptools.errors import LinkError
 
-LIBRARIES = ["aio", "bz2", "dl", "jansson", "lmdb", "lz4", "lzma", "m", "utf8proc", "z", "zstd"]
+LIBRARIES = ["aio", "dl", "jansson", "lmdb", "m", "utf8proc"]
+LIBRARIES += ["bz2", "isal", "lz4", "lzma", "z", "zstd"]
 (VERSION,) = re.findall(r"AC_INIT\(\[spillway\], \[(.+?)\]", Path("configure.ac").read_text())
 
 USES_ICONV = """

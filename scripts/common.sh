@@ -20,7 +20,7 @@ install_packages() {
 # Installs what the build needs, and any other packages that are named.
 install_build_packages() {
 	install_packages build-essential autoconf automake libtool pkg-config \
-		libaio-dev libbz2-dev libjansson-dev liblmdb-dev liblz4-dev liblzma-dev \
+		libaio-dev libbz2-dev libisal-dev libjansson-dev liblmdb-dev liblz4-dev liblzma-dev \
 		libutf8proc-dev libxxhash-dev libzstd-dev zlib1g-dev "$@"
 }
 

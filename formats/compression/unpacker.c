@@ -7,11 +7,15 @@
 #define LZ4F_STATIC_LINKING_ONLY /* likewise */
 #include <assert.h>
 #include <bzlib.h>
+#include <isa-l/igzip_lib.h>
 #include <lz4frame.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
+
+/* In zlib's `data_type`: it has stopped before a block, as it first does after the header. */
+#define ZLIB_BEFORE_BLOCK 128
 
 enum outcome { GOES_ON, MEMBER_ENDED, NO_MEMORY, DAMAGED };
 
@@ -30,7 +34,9 @@ struct spw_unpacker {
 	bool in_member;
 	uint64_t members; /* begun */
 	uint64_t offset;  /* in the archive */
-	z_stream zlib;    /* for gzip and deflate */
+	z_stream zlib;    /* for deflate, and for gzip's headers */
+	struct inflate_state *gzip;
+	bool in_header; /* of a gzip member */
 	ZSTD_DCtx *zstd;
 	bz_stream bzip2;
 	lzma_stream xz;
@@ -60,7 +66,7 @@ static enum outcome run_zlib(struct spw_unpacker *unpacker, struct flow *flow)
 	stream->avail_in = flow->available;
 	stream->next_out = flow->to;
 	stream->avail_out = flow->room;
-	status = inflate(stream, Z_NO_FLUSH);
+	status = inflate(stream, unpacker->in_header ? Z_BLOCK : Z_NO_FLUSH);
 	flow->available = stream->avail_in;
 	flow->room = stream->avail_out;
 	flow->problem = stream->msg;
@@ -69,6 +75,60 @@ static enum outcome run_zlib(struct spw_unpacker *unpacker, struct flow *flow)
 	if (status == Z_STREAM_END)
 		return MEMBER_ENDED;
 	return status == Z_MEM_ERROR ? NO_MEMORY : DAMAGED;
+}
+
+static bool begin_gzip(struct spw_unpacker *unpacker)
+{
+	if (unpacker->members == 0)
+		unpacker->gzip =
+			spw_library_memory_allocate(&unpacker->heap, sizeof(*unpacker->gzip));
+	if (unpacker->gzip == NULL)
+		return false;
+	isal_inflate_init(unpacker->gzip);
+	unpacker->gzip->crc_flag = ISAL_GZIP_NO_HDR_VER;
+	unpacker->in_header = true;
+	return begin_zlib(unpacker);
+}
+
+static const char *gzip_problem(int status)
+{
+	switch (status) {
+	case ISAL_INVALID_BLOCK:
+		return "invalid block";
+	case ISAL_INVALID_SYMBOL:
+		return "invalid code";
+	case ISAL_INVALID_LOOKBACK:
+		return "invalid distance too far back";
+	case ISAL_INCORRECT_CHECKSUM:
+		return "incorrect data check";
+	default:
+		return NULL;
+	}
+}
+
+/* zlib reads the header, because ISA-L misreads one that does not arrive in one piece. */
+static enum outcome run_gzip(struct spw_unpacker *unpacker, struct flow *flow)
+{
+	struct inflate_state *state = unpacker->gzip;
+	int status;
+
+	if (unpacker->in_header) {
+		enum outcome outcome = run_zlib(unpacker, flow);
+
+		unpacker->in_header = (unpacker->zlib.data_type & ZLIB_BEFORE_BLOCK) == 0;
+		return outcome;
+	}
+	state->next_in = (uint8_t *)flow->from;
+	state->avail_in = flow->available;
+	state->next_out = flow->to;
+	state->avail_out = flow->room;
+	status = isal_inflate(state);
+	flow->available = state->avail_in;
+	flow->room = state->avail_out;
+	flow->problem = gzip_problem(status);
+	if (status != ISAL_DECOMP_OK)
+		return DAMAGED;
+	return state->block_state == ISAL_BLOCK_FINISH ? MEMBER_ENDED : GOES_ON;
 }
 
 static bool begin_zstd(struct spw_unpacker *unpacker)
@@ -195,7 +255,7 @@ static const struct library {
 	bool (*begin_member)(struct spw_unpacker *unpacker);
 	enum outcome (*run)(struct spw_unpacker *unpacker, struct flow *flow);
 } libraries[] = {
-	[SPW_GZIP] = { begin_zlib, run_zlib },    [SPW_ZSTD] = { begin_zstd, run_zstd },
+	[SPW_GZIP] = { begin_gzip, run_gzip },    [SPW_ZSTD] = { begin_zstd, run_zstd },
 	[SPW_BZIP2] = { begin_bzip2, run_bzip2 }, [SPW_XZ] = { begin_xz, run_xz },
 	[SPW_DEFLATE] = { begin_zlib, run_zlib }, [SPW_LZ4] = { begin_lz4, run_lz4 },
 };
