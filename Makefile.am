@@ -87,12 +87,16 @@ formats_sources = \
 	formats/catalog/catalog.h \
 	formats/compression/archive.c \
 	formats/compression/archive.h \
+	formats/compression/bzip2_primer.c \
+	formats/compression/bzip2_primer.h \
 	formats/compression/library_memory.c \
 	formats/compression/library_memory.h \
 	formats/compression/unpacker.c \
 	formats/compression/unpacker.h \
 	formats/files/copies.c \
 	formats/files/copies.h \
+	formats/files/cursor.c \
+	formats/files/cursor.h \
 	formats/files/decoder.c \
 	formats/files/decoder.h \
 	formats/files/folder.c \
@@ -105,6 +109,8 @@ formats_sources = \
 	formats/files/pattern.c \
 	formats/files/pattern.h \
 	formats/files/reader.h \
+	formats/files/ring.c \
+	formats/files/ring.h \
 	formats/files/source.c \
 	formats/files/source.h \
 	formats/files/spool.c \
@@ -297,6 +303,8 @@ engine_sources = \
 	engine/schedule/appender.h \
 	engine/schedule/broadcast.c \
 	engine/schedule/broadcast.h \
+	engine/schedule/decoding.c \
+	engine/schedule/decoding.h \
 	engine/schedule/driver.c \
 	engine/schedule/driver.h \
 	engine/schedule/feed.c \
@@ -315,6 +323,8 @@ engine_sources = \
 	engine/schedule/publish.h \
 	engine/schedule/repair.c \
 	engine/schedule/repair.h \
+	engine/schedule/restarts.c \
+	engine/schedule/restarts.h \
 	engine/schedule/workforce.c \
 	engine/schedule/workforce.h \
 	engine/task/attempt.c \

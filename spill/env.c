@@ -24,23 +24,42 @@ void spw_env_init_child(struct spw_env *env, const struct spw_env *parent, size_
 	env->io.mounted = parent->io.mounted;
 }
 
+void spw_env_drop_kept(struct spw_env *env)
+{
+	if (env->kept.object != NULL)
+		env->kept.free(env->kept.object);
+	env->kept.object = NULL;
+}
+
 void spw_env_release(struct spw_env *env)
 {
+	spw_env_drop_kept(env);
 	spw_codec_release(env);
 	spw_io_release(env);
 	spw_budget_trim(env);
 }
 
-int spw_refuse_record(struct spw_env *env, size_t size)
+static int refuse_record(struct spw_env *env, size_t size, const char *qualifier)
 {
 	if (size > LARGEST_RECORD_EVER)
 		return spw_error_set(&env->error, SPW_EMEMORY,
-				     "a record of %zu bytes is over the limit of 1 GiB", size);
+				     "a record of %s%zu bytes is over the limit of 1 GiB",
+				     qualifier, size);
 	spw_error_format(&env->error, SPW_EMEMORY,
-			 "a record of %zu bytes is over this budget's limit of %zu", size,
-			 env->largest_record);
+			 "a record of %s%zu bytes is over this budget's limit of %zu", qualifier,
+			 size, env->largest_record);
 	env->error.record_size = size;
 	return SPW_EMEMORY;
+}
+
+int spw_refuse_record(struct spw_env *env, size_t size)
+{
+	return refuse_record(env, size, "");
+}
+
+int spw_refuse_record_start(struct spw_env *env, size_t size)
+{
+	return refuse_record(env, size, "at least ");
 }
 
 double spw_now(void)

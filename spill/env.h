@@ -12,11 +12,18 @@
 /* Ends the names of files in the directory that no later start needs. */
 #define SPW_SCRATCH_SUFFIX ".scratch"
 
+/* An object that one task leaves for the next, such as a decoder in the middle of an archive. */
+struct spw_kept {
+	void *object;
+	void (*free)(void *object);
+};
+
 struct spw_env {
 	struct spw_budget budget;
 	struct spw_io io;
 	struct spw_codec codec;
 	struct spw_error error;
+	struct spw_kept kept;
 	const char *directory; /* holds the segments */
 	uint64_t next_segment; /* the id of the next one written */
 	size_t largest_record; /* the limit on a key and value together */
@@ -28,8 +35,13 @@ void spw_env_init(struct spw_env *env, size_t memory);
 void spw_env_init_child(struct spw_env *env, const struct spw_env *parent, size_t memory);
 void spw_env_release(struct spw_env *env);
 
+/* Frees the kept object, if there is one. */
+void spw_env_drop_kept(struct spw_env *env);
+
 /* Fails with SPW_EMEMORY, noting the size so that the error can name a budget for it. */
 int spw_refuse_record(struct spw_env *env, size_t size);
+/* The same for a record of which only the first `size` bytes have been seen. */
+int spw_refuse_record_start(struct spw_env *env, size_t size);
 
 double spw_now(void);
 

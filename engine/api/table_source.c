@@ -3,7 +3,6 @@
 #include "engine/api/build.h"
 #include "engine/schedule/action.h"
 #include "engine/task/call.h"
-#include "formats/files/copies.h"
 #include "formats/table/reader.h"
 #include "formats/table/source.h"
 
@@ -17,18 +16,10 @@ spw_dataset *spw_table_source_new(spw_job *job, const char *const *paths, size_t
 	return spw_files_source(job, model, paths, count);
 }
 
-int spw_table_source_list(spw_dataset *source, const struct spw_input **input, uint64_t *copy_id)
+int spw_table_source_list(spw_dataset *source, const struct spw_input **input)
 {
-	spw_job *job = source->job;
-	const char *output = spw_job_expected_output(job);
-	int rc = spw_prepare(source, output, SPW_DIRECTORY_IF_STREAMED);
-
 	*input = &source->source.data.files;
-	if (rc < 0 || spw_copies_wanted(*input) == 0)
-		return rc;
-	rc = spw_prepare(source, output, SPW_DIRECTORY_ALWAYS);
-	*copy_id = spw_job_fresh_id(job);
-	return rc;
+	return spw_prepare(source, spw_job_expected_output(source->job), SPW_DIRECTORY_IF_STREAMED);
 }
 
 static int rows_begin(spw_call *call)

@@ -15,8 +15,8 @@
 spw_dataset *spw_table_source_new(spw_job *job, const char *const *paths, size_t count,
 				  spw_table *table, void (*free_table)(void *table));
 
-/* Lists the files. `*copy_id` is a name for the decoded head of an archive among them. */
-int spw_table_source_list(spw_dataset *source, const struct spw_input **input, uint64_t *copy_id);
+/* Lists the files. */
+int spw_table_source_list(spw_dataset *source, const struct spw_input **input);
 
 /* Calls `map` for the rows that a packed spw_table_request asks for. */
 spw_dataset *spw_table_source_rows(spw_dataset *source, struct spw_slice request, spw_rows_fn *map,

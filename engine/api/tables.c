@@ -327,6 +327,8 @@ static int read_first_header(spw_table *table)
 		const struct spw_input_file *file = &spw_input_files(input)[i];
 		int rc = spw_layout_read(env_of(table), layout, &table->options, input, file);
 
+		/* No task runs here that could go on with the decoder. */
+		spw_env_drop_kept(env_of(table));
 		name = spw_input_text(input, file->name);
 		if (rc < 0)
 			return rc;
@@ -391,7 +393,7 @@ spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
 	}
 	rc = keep_options(table, options);
 	if (rc == SPW_OK)
-		rc = spw_table_source_list(table->source, &table->input, &table->layout.copy_id);
+		rc = spw_table_source_list(table->source, &table->input);
 	return rc == SPW_OK && read_first_header(table) == SPW_OK ? table : NULL;
 }
 

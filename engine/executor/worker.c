@@ -142,6 +142,7 @@ _Noreturn void spw_worker_main(const struct spw_plan *plan, const struct spw_env
 
 	spw_workplace_init(&workplace, plan, parent_env);
 	serve(&workplace, socket);
+	spw_env_drop_kept(&workplace.env);
 	spw_budget_trim(&workplace.env);
 	spw_codec_release(&workplace.env);
 	(void)malloc_trim(0);

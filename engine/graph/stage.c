@@ -5,7 +5,13 @@
 #include <assert.h>
 
 /* The first byte of a key. engine/checkpoint/published.c has one more. */
-enum entry_kind { ENTRY_HEADER = 'h', ENTRY_CUTS = 'c', ENTRY_PIECE = 'p', ENTRY_CARRY = 'y' };
+enum entry_kind {
+	ENTRY_HEADER = 'h',
+	ENTRY_CUTS = 'c',
+	ENTRY_PIECE = 'p',
+	ENTRY_RESTART = 'r',
+	ENTRY_CARRY = 'y'
+};
 
 struct __attribute__((packed)) entry_key {
 	uint8_t kind;
@@ -248,6 +254,26 @@ void spw_stage_put_carry(spw_dataset *dataset, struct spw_slice carry)
 		forget(dataset->job, ENTRY_CARRY, dataset->identity.shape);
 }
 
+void spw_stage_put_restart(spw_dataset *dataset, uint64_t position, const struct spw_slice *parts,
+			   size_t count)
+{
+	struct entry_key key = key_of(ENTRY_RESTART, dataset->identity.shape, position);
+
+	spw_db_put(dataset->job->db, spw_bytes(&key, sizeof(key)), parts, count);
+}
+
+void spw_stage_forget_restart(spw_dataset *dataset, uint64_t position)
+{
+	struct entry_key key = key_of(ENTRY_RESTART, dataset->identity.shape, position);
+
+	spw_db_remove_prefix(dataset->job->db, spw_bytes(&key, sizeof(key)));
+}
+
+int spw_stage_scan_restarts(spw_dataset *dataset, spw_db_visitor *visit, void *argument)
+{
+	return scan(dataset->job, ENTRY_RESTART, &dataset->identity.shape, visit, argument);
+}
+
 void spw_stage_put_piece(spw_dataset *dataset, const struct spw_piece *piece)
 {
 	struct entry_key key = key_of(ENTRY_PIECE, dataset->identity.shape, piece->header.start);
@@ -282,6 +308,7 @@ void spw_forget_pieces(spw_job *job, struct spw_digest shape)
 {
 	forget(job, ENTRY_PIECE, shape);
 	forget(job, ENTRY_CUTS, shape);
+	forget(job, ENTRY_RESTART, shape);
 	forget(job, ENTRY_CARRY, shape);
 }
 

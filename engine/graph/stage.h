@@ -15,6 +15,7 @@
 #ifndef SPW_ENGINE_GRAPH_STAGE_H
 #define SPW_ENGINE_GRAPH_STAGE_H
 
+#include "engine/checkpoint/db.h"
 #include "engine/checkpoint/fingerprint.h"
 #include "engine/graph/dataset.h"
 #include "spill/run.h"
@@ -167,10 +168,17 @@ int spw_stage_load_cuts(spw_dataset *dataset, struct spw_buffer *cuts);
 /* Loads what spw_output_carry() was when a save's last piece was committed, if anything. */
 int spw_stage_load_carry(spw_dataset *dataset, struct spw_buffer *carry);
 
+/* Visits the restart points of the archives that the stage reads, in the order of their positions.
+ */
+int spw_stage_scan_restarts(spw_dataset *dataset, spw_db_visitor *visit, void *argument);
+
 /* These only note a change, for the next commit. */
 void spw_stage_put_header(spw_dataset *dataset);
 void spw_stage_put_cuts(spw_dataset *dataset, struct spw_slice cuts);
 void spw_stage_put_carry(spw_dataset *dataset, struct spw_slice carry);
+void spw_stage_put_restart(spw_dataset *dataset, uint64_t position, const struct spw_slice *parts,
+			   size_t count);
+void spw_stage_forget_restart(spw_dataset *dataset, uint64_t position);
 void spw_stage_put_piece(spw_dataset *dataset, const struct spw_piece *piece);
 void spw_stage_forget_piece(spw_dataset *dataset, uint64_t start);
 void spw_forget_pieces(spw_job *job, struct spw_digest shape);

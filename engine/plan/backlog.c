@@ -7,8 +7,6 @@
 #define LEAST_RECORDS 256
 /* Bounds the output that waits in the page cache, and what spw_take() reads in vain. */
 #define GREATEST_SLICE (32 * SPW_MIB)
-/* The least that is worth a task, of input that is still being decoded. */
-#define LEAST_DECODED (8 * SPW_MIB)
 
 struct interval {
 	uint64_t start, end;
@@ -95,12 +93,28 @@ static uint64_t least_task(const struct spw_backlog *backlog, const struct spw_l
 	return spw_min(spw_leg_counts_records(leg) ? LEAST_RECORDS : LEAST_BYTES, backlog->pace);
 }
 
+void spw_backlog_count(struct spw_backlog *backlog, uint64_t start, uint64_t end)
+{
+	backlog->done += end - start;
+	backlog->weight_done += spw_plan_weigh(backlog->plan, start, end);
+}
+
+uint64_t spw_backlog_weight_left(const struct spw_backlog *backlog)
+{
+	uint64_t total = spw_plan_weigh(backlog->plan, 0, backlog->plan->size);
+
+	if (backlog->done == backlog->plan->size)
+		return 0;
+	return total > backlog->weight_done ? total - backlog->weight_done : 1;
+}
+
 /* Quotas shrink toward the end, so that the workers finish together. */
 static uint64_t quota(const struct spw_backlog *backlog, const struct spw_leg *leg)
 {
 	const struct spw_plan *plan = backlog->plan;
-	uint64_t usual = plan->size / plan->shares.workers / TASKS_PER_WORKER;
-	uint64_t closing = (plan->size - backlog->done) / plan->shares.workers / 2;
+	uint64_t usual =
+		spw_plan_weigh(plan, 0, plan->size) / plan->shares.workers / TASKS_PER_WORKER;
+	uint64_t closing = spw_backlog_weight_left(backlog) / plan->shares.workers / 2;
 
 	return spw_max(spw_clamp(closing, usual / 4, usual), least_task(backlog, leg));
 }
@@ -123,53 +137,117 @@ static uint64_t task_size(const struct spw_backlog *backlog, const struct spw_le
 	return available < size + size / 4 ? available : size;
 }
 
-/* A shuffle waits for more, or workers that outrun the decoder would leave many short runs. */
-static uint64_t least_decoded(const struct spw_backlog *backlog)
+uint64_t spw_backlog_first(const struct spw_backlog *backlog)
 {
-	if (!is_shuffle(backlog))
-		return LEAST_DECODED;
-	return spw_clamp(backlog->plan->shares.each / 4, LEAST_DECODED, GREATEST_SLICE);
+	return spw_backlog_empty(backlog) ? UINT64_MAX : gaps_of(backlog)->start;
+}
+
+/* The file at a position, if that lies in a sparse input, and otherwise NULL. */
+static const struct spw_input_file *sparse_file_at(const struct spw_backlog *backlog,
+						   uint64_t position)
+{
+	const struct spw_span *span = spw_plan_span(backlog->plan, position);
+	const struct spw_input *input = spw_plan_sparse_input(backlog->plan, span);
+
+	if (input == NULL)
+		return NULL;
+	return &spw_input_files(input)[spw_input_find(input, spw_span_offset(span, position))];
+}
+
+static bool is_decoded_as(const struct spw_backlog *backlog, uint64_t position,
+			  enum spw_decoding decoding)
+{
+	const struct spw_input_file *file = sparse_file_at(backlog, position);
+
+	return file != NULL && file->decoding == decoding;
 }
 
 bool spw_backlog_ready(const struct spw_backlog *backlog)
 {
 	const struct interval *gap = gaps_of(backlog);
 
-	if (spw_backlog_empty(backlog))
+	if (spw_backlog_empty(backlog) || gap->start >= backlog->horizon)
 		return false;
-	return gap->end <= backlog->horizon ||
-	       gap->start + least_decoded(backlog) <= backlog->horizon;
+	/* Positions to the end of a file are many, so the last of its text never waits. */
+	return gap->end <= backlog->horizon || !is_decoded_as(backlog, gap->start, SPW_FED) ||
+	       gap->start + backlog->least_fed <= backlog->horizon;
 }
 
-struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle)
+/* The index of the gap with which a worker can go on from `reached`, or else the number of gaps. */
+static size_t find_continuation(const struct spw_backlog *backlog, uint64_t reached)
 {
-	struct interval *gap = gaps_of(backlog);
+	/* Bodies wait for their turn in a few slots, so only the first gap is sure to free one. */
+	bool in_order = backlog->plan->product.kind == SPW_PRODUCT_BODIES;
+	size_t index = 0;
+
+	while (!in_order && index < gap_count(backlog) && gaps_of(backlog)[index].start < reached)
+		index++;
+	if (index < gap_count(backlog) && gaps_of(backlog)[index].start == reached &&
+	    reached < backlog->horizon && is_decoded_as(backlog, reached, SPW_STREAMED))
+		return index;
+	return gap_count(backlog);
+}
+
+bool spw_backlog_continues(const struct spw_backlog *backlog, uint64_t reached)
+{
+	return find_continuation(backlog, reached) < gap_count(backlog);
+}
+
+/* Where a task that starts at `start` and may go as far as `limit` is to end. */
+static uint64_t task_end(const struct spw_backlog *backlog, uint64_t start, uint64_t limit,
+			 unsigned sharing)
+{
+	const struct spw_span *span = spw_plan_span(backlog->plan, start);
+	const struct spw_leg *leg = spw_plan_leg(backlog->plan, span->leg);
+	const struct spw_input *input = spw_plan_sparse_input(backlog->plan, span);
+	uint64_t offset = spw_span_offset(span, start);
+	uint64_t available = spw_plan_weigh(backlog->plan, start, limit);
+	uint64_t size = task_size(backlog, leg, offset, available, sharing);
+
+	if (input == NULL)
+		return start + size;
+	if (is_decoded_as(backlog, start, SPW_FED))
+		size = spw_min(size, backlog->most_fed);
+	if (size >= available)
+		return limit;
+	return spw_min(start + (spw_input_cut(input, offset, size) - offset), limit);
+}
+
+struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle, uint64_t reached)
+{
+	size_t index =
+		spw_backlog_continues(backlog, reached) ? find_continuation(backlog, reached) : 0;
+	struct interval *gap = &gaps_of(backlog)[index];
 	const struct spw_span *span = spw_plan_span(backlog->plan, gap->start);
 	const struct spw_leg *leg = spw_plan_leg(backlog->plan, span->leg);
-	uint64_t available = spw_min(spw_min(gap->end, span->end), backlog->horizon) - gap->start;
+	uint64_t limit = spw_min(spw_min(gap->end, span->end), backlog->horizon);
 	/* Each of the other gaps will occupy a worker. */
 	unsigned sharing = idle - spw_min(gap_count(backlog) - 1, idle - 1);
 	struct spw_allotment allotment = { .start = gap->start, .quota = UINT64_MAX / 2 };
 
 	assert(spw_backlog_ready(backlog) && idle > 0);
-	if (gap->end > backlog->horizon)
-		sharing = spw_clamp(available / least_decoded(backlog), 1, sharing);
+	if (gap->end > backlog->horizon && is_decoded_as(backlog, gap->start, SPW_FED))
+		sharing = spw_clamp((limit - gap->start) / backlog->least_fed, 1, sharing);
 	if (is_shuffle(backlog) && !leg->in_turn)
 		allotment.quota = quota(backlog, leg);
-	gap->start +=
-		task_size(backlog, leg, spw_span_offset(span, gap->start), available, sharing);
+	else if (spw_plan_sparse_input(backlog->plan, span) != NULL)
+		allotment.quota = 2 * GREATEST_SLICE; /* its weight was only a guess */
+	gap->start = task_end(backlog, gap->start, limit, sharing);
 	allotment.end = gap->start;
+	assert(allotment.start < allotment.end);
 	if (gap->start == gap->end)
-		remove_gap(backlog, 0);
+		remove_gap(backlog, index);
 	return allotment;
 }
 
 int spw_backlog_finish(struct spw_backlog *backlog, struct spw_allotment allotment, uint64_t end)
 {
+	uint64_t weight = spw_plan_weigh(backlog->plan, allotment.start, end);
+
 	assert(allotment.start < end && end <= allotment.end);
-	backlog->done += end - allotment.start;
-	if (end < allotment.end)
-		backlog->pace = end - allotment.start;
+	spw_backlog_count(backlog, allotment.start, end);
+	if (end < allotment.end && weight > 0)
+		backlog->pace = weight;
 	else if (backlog->pace < UINT64_MAX / 2)
 		backlog->pace += backlog->pace / 8 + 1;
 	return spw_backlog_add(backlog, end, allotment.end);

@@ -8,6 +8,9 @@
  * Other stages hand out short intervals in order, since their results are wanted in order. Over
  * sorted input a task gets one key range.
  *
+ * Sizes are weights (spw_plan_weigh()). A streamed file is never divided between workers: the
+ * worker whose task stopped inside one has its decoder there, and gets the rest.
+ *
  * Invariant: every position is in exactly one of the backlog, a running task or a finished task.
  */
 #ifndef SPW_ENGINE_PLAN_BACKLOG_H
@@ -26,8 +29,10 @@ struct spw_backlog {
 	const struct spw_plan *plan;
 	struct spw_buffer gaps; /* intervals, in order, none touching the next */
 	uint64_t done;          /* how many positions the finished tasks cover */
-	uint64_t pace;          /* how many a task has lately got through before it had to stop */
+	uint64_t weight_done;   /* and what they weigh */
+	uint64_t pace;          /* how much a task has lately got through before it had to stop */
 	uint64_t horizon;       /* the input from here on is still being decoded */
+	uint64_t least_fed, most_fed; /* the bounds on a task over a fed file */
 };
 
 /* The backlog starts empty, and with no horizon. */
@@ -48,8 +53,20 @@ static inline bool spw_backlog_empty(const struct spw_backlog *backlog)
 /* True if there is enough for a task below the horizon. */
 bool spw_backlog_ready(const struct spw_backlog *backlog);
 
+/* The lowest position that no task has taken, or UINT64_MAX. */
+uint64_t spw_backlog_first(const struct spw_backlog *backlog);
+
+/* True if a worker whose last task ended at `reached` can go on there with its decoder. */
+bool spw_backlog_continues(const struct spw_backlog *backlog, uint64_t reached);
+
 /* Takes the positions for one of `idle` workers. The backlog must be ready. */
-struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle);
+struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle, uint64_t reached);
+
+/* Counts positions as done. */
+void spw_backlog_count(struct spw_backlog *backlog, uint64_t start, uint64_t end);
+
+/* Estimates the weight of all that is not done. It is 0 only if nothing is left. */
+uint64_t spw_backlog_weight_left(const struct spw_backlog *backlog);
 
 /* For a task that got as far as `end`: takes back the rest of its allotment. */
 int spw_backlog_finish(struct spw_backlog *backlog, struct spw_allotment allotment, uint64_t end);

@@ -20,7 +20,8 @@ uint64_t spw_file_split_size(const spw_dataset *split)
 
 uint64_t spw_file_split_count(const spw_dataset *split, size_t file, uint64_t size)
 {
-	uint64_t bytes = spw_copies_guess_file_size(files_of(split), file);
+	const struct spw_input *input = files_of(split);
+	uint64_t bytes = spw_input_guess_size(input, &spw_input_files(input)[file]);
 
 	/* A remainder of less than a tenth is not worth a partition. */
 	return spw_max(bytes / size + (bytes % size > size / 10), 1);

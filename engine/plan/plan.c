@@ -33,6 +33,46 @@ const struct spw_span *spw_plan_span(const struct spw_plan *plan, uint64_t posit
 	return &spans[low];
 }
 
+const struct spw_input *spw_plan_sparse_input(const struct spw_plan *plan,
+					      const struct spw_span *span)
+{
+	const struct spw_source *source = spw_plan_leg(plan, span->leg)->source;
+
+	return source != NULL && source->files.is_sparse ? &source->files : NULL;
+}
+
+static bool has_sparse_input(const struct spw_plan *plan)
+{
+	for (size_t i = 0; i < spw_plan_leg_count(plan); i++) {
+		const struct spw_source *source = spw_plan_leg(plan, i)->source;
+
+		if (source != NULL && source->files.is_sparse)
+			return true;
+	}
+	return false;
+}
+
+uint64_t spw_plan_weigh(const struct spw_plan *plan, uint64_t start, uint64_t end)
+{
+	uint64_t weight = 0;
+
+	if (!has_sparse_input(plan))
+		return end - start;
+	while (start < end) {
+		const struct spw_span *span = spw_plan_span(plan, start);
+		const struct spw_input *input = spw_plan_sparse_input(plan, span);
+		uint64_t stop = spw_min(end, span->end);
+
+		if (input != NULL)
+			weight += spw_input_weigh(input, spw_span_offset(span, stop)) -
+				  spw_input_weigh(input, spw_span_offset(span, start));
+		else
+			weight += stop - start;
+		start = stop;
+	}
+	return weight;
+}
+
 uint32_t spw_plan_partition(const struct spw_plan *plan, const struct spw_span *span)
 {
 	if (!plan->product.keeps_partitions)

@@ -157,6 +157,13 @@ static inline uint64_t spw_span_offset(const struct spw_span *span, uint64_t pos
 	return spw_min(span->from + (position - span->start), span->to);
 }
 
+/* A span's input, if its layout is sparse (formats/files/input.h), and otherwise NULL. */
+const struct spw_input *spw_plan_sparse_input(const struct spw_plan *plan,
+					      const struct spw_span *span);
+
+/* How much work some positions are: their number, less those that a sparse input leaves empty. */
+uint64_t spw_plan_weigh(const struct spw_plan *plan, uint64_t start, uint64_t end);
+
 /* The partition of the product that a span feeds. */
 uint32_t spw_plan_partition(const struct spw_plan *plan, const struct spw_span *span);
 

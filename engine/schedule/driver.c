@@ -6,6 +6,7 @@
 #include "engine/graph/walk.h"
 #include "engine/report/monitor.h"
 #include "engine/schedule/broadcast.h"
+#include "engine/schedule/decoding.h"
 #include "engine/schedule/gc.h"
 #include "engine/schedule/merge_pass.h"
 #include "engine/schedule/messages.h"
@@ -47,7 +48,7 @@ static int make_plan(struct stage_plan *plan, spw_dataset *dataset, unsigned mos
 	if (rc == SPW_OK)
 		rc = spw_broadcasts_load(&plan->planner);
 	if (rc == SPW_OK)
-		rc = spw_feed_open(&plan->feed, &plan->planner);
+		rc = spw_decoding_prepare(&plan->planner, &plan->feed);
 	if (rc == SPW_OK)
 		rc = reserve_for_parcel(dataset->job, plan);
 	if (rc < 0)
@@ -66,6 +67,7 @@ static void drop_plan(struct stage_plan *plan)
 enum next_step {
 	STEP_END,               /* with success or with failure */
 	STEP_PLAN_AGAIN,        /* the stage's input is no longer as the plan has it */
+	STEP_COPY_ARCHIVES,     /* a decoder does not fit beside the tasks */
 	STEP_USE_FEWER_WORKERS, /* each then gets a larger share */
 };
 
@@ -85,7 +87,12 @@ static int run_plan(struct stage_plan *stage_plan, enum next_step *next)
 	/* Records near the limit can outgrow a share, when many operators each hold one. */
 	if (rc == SPW_EMEMORY && job->env.error.record_size == 0 && planner->plan.shares.local > 1)
 		*next = STEP_USE_FEWER_WORKERS;
-	if ((rc == SPW_OK && merged) || spw_feed_starved(stage_plan->feed))
+	if (rc == SPW_EMEMORY &&
+	    (spw_feed_starved(stage_plan->feed) ||
+	     (job->env.error.window_size > 0 && *next == STEP_END)) &&
+	    spw_decoding_fall_back(&planner->plan))
+		*next = STEP_COPY_ARCHIVES;
+	if (rc == SPW_OK && merged)
 		*next = STEP_PLAN_AGAIN;
 	return rc;
 }
@@ -118,6 +125,8 @@ static int run_stage(spw_dataset *dataset)
 				       "a task needs more memory; going on with %u of %u workers",
 				       most_workers, had);
 		}
+		if (next == STEP_COPY_ARCHIVES)
+			most_workers = UINT_MAX;
 		drop_plan(&plan);
 	} while (next != STEP_END);
 	return rc;

@@ -1,109 +1,125 @@
 #include "engine/schedule/feed.h"
 
-#include "engine/executor/executor.h"
-#include "engine/report/monitor.h"
-#include "formats/files/copies.h"
-#include "formats/files/decoder.h"
+#include "engine/graph/job.h"
+#include "engine/schedule/restarts.h"
+#include "formats/files/ring.h"
 
+#include <assert.h>
+
+#define BUFFER_SIZE (256 * SPW_KIB)
 #define STEP_SIZE SPW_MIB
 /* Tasks stay this far behind the decoder, so that they seldom wait for a record's end. */
-#define LEAD (2 * SPW_MIB)
-/* Less than this is not worth starting early for. */
-#define HEAD_START (4 * SPW_MIB)
-#define MEMORY_FRACTION 8
+#define LEAD (256 * SPW_KIB)
+#define MEMORY_FRACTION 3
+
+/* The ring holds this part of the text, as far as that gives tasks between these sizes. */
+#define RING_FRACTION 20
+#define LEAST_STRETCH (4 * SPW_MIB)
+#define GREATEST_STRETCH (32 * SPW_MIB) /* or a worker's share, if that is more */
+/* A task is worth starting with this much text. A shuffle waits for more, to get longer runs. */
+#define WORTHWHILE (8 * SPW_MIB)
+
+#define POINTS_PER_RING 4
+/* A save commits a task some time after it has ended, so its points must last longer. */
+#define RINGS_OF_POINTS 2
 
 struct spw_feed {
-	struct spw_env *env;
+	spw_dataset *stage;
 	struct spw_input *input;
-	struct spw_input_file *file;
+	struct spw_input_file *file; /* NULL after the last */
 	struct spw_decoder decoder;
+	struct spw_ring ring;
+	struct spw_restarts restarts;
+	struct spw_buffer text;
+	uint64_t stretch; /* the most text for one task */
+	uint64_t decoded; /* by this start, */
+	uint64_t fresh;   /* and how much of that was for tasks */
+	bool has_resumed; /* it has looked for a restart point in this file */
+	bool at_end;      /* of this file */
 	bool starved;
 };
 
-struct decoding {
-	spw_job *job;
-	double started;
-};
-
-static int watch(void *argument, double fraction)
+static size_t index_of(const struct spw_feed *feed)
 {
-	const struct decoding *decoding = argument;
-	struct spw_progress *progress = &decoding->job->progress;
-
-	progress->activity = "decode";
-	progress->fraction = fraction;
-	progress->seconds = spw_now() - decoding->started;
-	progress->seconds_left = fraction > 0 ? progress->seconds * (1 - fraction) / fraction : -1;
-	progress->bytes_per_second = 0;
-	spw_monitor_tell_progress(decoding->job);
-	return spw_job_check_cancel(decoding->job);
+	return (size_t)(feed->file - spw_input_files(feed->input));
 }
 
-static int decode_all(spw_job *job, struct spw_input *input)
+/* Supposes that the rest of the file will expand as its start did. */
+static void estimate_size(struct spw_feed *feed)
 {
-	struct decoding decoding = { job, spw_now() };
-	struct spw_copies_order order = { spw_job_fresh_id(job), job->settings.workers, watch,
-					  &decoding };
+	const struct spw_decoder *decoder = &feed->decoder;
+	struct spw_input_file *file = feed->file;
+	uint64_t consumed = decoder->consumed - decoder->unread.size;
+	double expansion = (double)decoder->offset / (double)spw_max(consumed, 1);
+	double rest = feed->at_end ? 0 : (double)(file->stored_size - consumed) * expansion;
+	uint64_t estimate =
+		decoder->offset + (rest < (double)file->size ? (uint64_t)rest : file->size);
+	uint64_t error = spw_max(estimate, file->estimate) - spw_min(estimate, file->estimate);
 
-	return spw_copies_make(&job->env, input, &order);
+	/* Each change moves the weights of all later files, so small ones are not made. */
+	if (!feed->at_end && file->estimate >= decoder->offset && error < estimate / 64)
+		return;
+	file->estimate = spw_min(estimate, file->size);
+	spw_input_lay_out(feed->input, index_of(feed));
 }
 
-static struct spw_input_file *last_file(const struct spw_input *input)
-{
-	return &spw_input_files(input)[spw_input_count(input) - 1];
-}
-
-static bool can_start_early(const struct spw_planner *planner)
-{
-	const spw_job *job = planner->dataset->job;
-	const struct spw_leg *leg = spw_plan_leg(&planner->plan, 0);
-	const struct spw_input *input;
-
-	/* Other hosts cannot be trusted to see a file grow. */
-	if (job->backend->is_remote || job->settings.workers == 0)
-		return false;
-	if (spw_plan_leg_count(&planner->plan) > 1 || leg->by_partition ||
-	    leg->slicing != SPW_SLICE_ANYWHERE)
-		return false;
-	if (leg->source == NULL || !leg->source->is_sequential)
-		return false;
-	input = &leg->source->files;
-	return !input->decode_first && spw_copies_wanted(input) == 1 &&
-	       last_file(input)->copy.state == SPW_COPY_WANTED;
-}
-
-static void note(struct spw_feed *feed, enum spw_copy_state state)
-{
-	spw_decoder_note(&feed->decoder, feed->file, state);
-	spw_input_lay_out(feed->input, spw_input_count(feed->input) - 1);
-}
-
-/* SPW_DONE at the end of the archive. */
-static int decode_some(struct spw_feed *feed, uint64_t size)
+static int decode_some(struct spw_feed *feed)
 {
 	struct spw_decoder *decoder = &feed->decoder;
-	struct spw_env *env = decoder->env;
 	/* An archive may hold any number of empty members, so what is read counts too. */
-	uint64_t goal = decoder->consumed + decoder->copy_size + size;
+	uint64_t goal = decoder->consumed + decoder->offset + STEP_SIZE;
 	int rc = SPW_OK;
 
-	while (rc == SPW_OK && decoder->consumed + decoder->copy_size < goal)
-		rc = spw_decoder_step(decoder);
-	if (rc != SPW_DONE)
-		return rc;
-	rc = spw_file_close(env, &decoder->copy);
-	if (rc == SPW_OK)
-		rc = spw_copy_seal(env, decoder->copy_id);
-	if (rc < 0)
-		return rc;
-	note(feed, SPW_COPY_MADE);
-	spw_decoder_release(decoder);
-	return SPW_DONE;
+	while (rc == SPW_OK && !feed->at_end && decoder->consumed + decoder->offset < goal) {
+		uint64_t offset = decoder->offset;
+
+		rc = spw_decoder_step(decoder, feed->text.data, BUFFER_SIZE);
+		if (rc < 0)
+			return rc;
+		feed->at_end = rc == SPW_DONE;
+		feed->decoded += decoder->offset - offset;
+		if (offset >= spw_max(feed->ring.kept_from, SPW_CHUNK_SIZE))
+			feed->fresh += decoder->offset - offset;
+		rc = spw_ring_write(&feed->ring,
+				    spw_bytes(feed->text.data, decoder->offset - offset), offset);
+	}
+	estimate_size(feed);
+	return rc == SPW_OK && feed->at_end ? spw_ring_seal(&feed->ring, decoder->offset) : rc;
 }
 
-/* SPW_DONE if the archive is better decoded first, or already is. */
-static int start_early(struct spw_feed **result, spw_job *job, struct spw_input *input)
+/* Goes to the first file that is fed and does not end before `floor`. */
+static int begin_file(struct spw_feed *feed, size_t index, uint64_t floor)
 {
+	struct spw_input *input = feed->input;
+	struct spw_input_file *files = spw_input_files(input);
+
+	while (index < spw_input_count(input) &&
+	       (files[index].decoding != SPW_FED ||
+		spw_input_file_end(input, &files[index]) <= floor))
+		index++;
+	feed->file = index < spw_input_count(input) ? &files[index] : NULL;
+	if (feed->file == NULL)
+		return SPW_OK;
+	feed->ring = (struct spw_ring){ feed->decoder.env, input, feed->file };
+	feed->has_resumed = false;
+	feed->at_end = false;
+	return spw_decoder_begin(&feed->decoder, input, feed->file);
+}
+
+/* The ring has room for a task of each worker, and for one more that is being decoded. */
+static void size_ring(struct spw_feed *feed)
+{
+	struct spw_shares shares = spw_shares_usual(feed->stage->job);
+	unsigned tasks = shares.workers + 1;
+
+	feed->stretch = spw_clamp(feed->file->estimate / RING_FRACTION / tasks, LEAST_STRETCH,
+				  spw_max(shares.each, GREATEST_STRETCH));
+	feed->input->ring_reach = feed->stretch * tasks + LEAD;
+}
+
+int spw_feed_open(struct spw_feed **result, spw_dataset *stage, struct spw_input *input)
+{
+	spw_job *job = stage->job;
 	struct spw_feed *feed = spw_new(&job->env, sizeof(*feed));
 	struct spw_unpacker *unpacker;
 	int rc;
@@ -111,82 +127,119 @@ static int start_early(struct spw_feed **result, spw_job *job, struct spw_input 
 	*result = feed;
 	if (feed == NULL)
 		return SPW_EMEMORY;
-	feed->env = &job->env;
-	feed->input = input;
-	feed->file = last_file(input);
-	rc = spw_decoder_open(&feed->decoder, &job->env, input, spw_job_fresh_id(job));
+	*feed = (struct spw_feed){
+		.stage = stage, .input = input, .decoder.env = &job->env, .restarts.stage = stage
+	};
+	input->ring_id = spw_job_fresh_id(job);
+	spw_input_lay_out(input, 0);
+	rc = spw_io_buffer_reserve(&job->env, &feed->text, BUFFER_SIZE);
 	if (rc == SPW_OK)
-		rc = spw_decoder_begin(&feed->decoder, feed->file);
+		rc = begin_file(feed, 0, 0);
+	if (rc == SPW_OK)
+		rc = decode_some(feed);
 	if (rc < 0)
 		return rc;
-	note(feed, SPW_COPY_GROWING);
-	rc = decode_some(feed, HEAD_START);
+	size_ring(feed);
 	unpacker = feed->decoder.unpacker;
-	if (rc != SPW_OK || unpacker == NULL)
-		return rc;
+	if (unpacker == NULL || feed->at_end)
+		return SPW_OK;
 	if (spw_unpacker_memory(unpacker) > job->settings.memory / MEMORY_FRACTION)
 		return SPW_DONE;
 	return spw_unpacker_reserve(unpacker);
 }
 
-int spw_feed_open(struct spw_feed **feed, const struct spw_planner *planner)
+static bool can_resume(const struct spw_feed *feed)
 {
-	const struct spw_plan *plan = &planner->plan;
-	spw_job *job = planner->dataset->job;
+	return feed->stage->kind != SPW_DATASET_SAVE || !feed->stage->save.is_stream;
+}
+
+/*
+ * A start's first tasks are short and its first restart points close, and both grow with what it
+ * has decoded. So even a start that is killed at once leaves the next one less to do.
+ */
+static uint64_t scaled_to_start(uint64_t so_far, uint64_t usual)
+{
+	return spw_clamp(so_far / 2, SPW_CHUNK_SIZE, spw_max(usual, SPW_CHUNK_SIZE));
+}
+
+static int tend_restarts(struct spw_feed *feed)
+{
+	uint64_t reach = feed->input->ring_reach;
+	uint64_t kept_from = feed->ring.kept_from;
+	int rc;
+
+	if (!can_resume(feed) || feed->at_end || feed->decoder.offset < SPW_CHUNK_SIZE)
+		return SPW_OK;
+	/* Only now, since readers want the first chunk wherever they start. */
+	if (!feed->has_resumed) {
+		feed->has_resumed = true;
+		return spw_restarts_resume(&feed->restarts, &feed->decoder, kept_from);
+	}
+	spw_restarts_forget(&feed->restarts, feed->file->position + kept_from -
+						     spw_min(kept_from, reach * RINGS_OF_POINTS));
+	rc = spw_restarts_note(&feed->restarts, &feed->decoder,
+			       scaled_to_start(feed->decoded, reach / POINTS_PER_RING));
+	/* While the decoder only catches up, there is no piece to commit the point with. */
+	if (rc == SPW_OK && feed->decoder.offset < kept_from)
+		return spw_db_commit(feed->stage->job->db);
+	return rc < 0 ? rc : SPW_OK;
+}
+
+static int advance(struct spw_feed *feed, uint64_t floor)
+{
 	int rc = SPW_OK;
 
-	*feed = NULL;
-	if (can_start_early(planner)) {
-		rc = start_early(feed, job, &spw_plan_leg(plan, 0)->source->files);
-		if (rc != SPW_DONE)
-			return rc;
-		spw_feed_free(*feed);
-		*feed = NULL;
-		rc = SPW_OK;
+	if (feed->file != NULL && floor >= spw_input_file_end(feed->input, feed->file)) {
+		spw_ring_remove(&feed->ring);
+		rc = begin_file(feed, index_of(feed) + 1, floor);
 	}
-	for (size_t i = 0; i < spw_plan_leg_count(plan) && rc == SPW_OK; i++) {
-		struct spw_source *source = spw_plan_leg(plan, i)->source;
-
-		if (source != NULL && spw_copies_wanted(&source->files) > 0)
-			rc = decode_all(job, &source->files);
-	}
-	return rc;
+	if (rc < 0 || feed->file == NULL)
+		return rc < 0 ? rc : SPW_DONE;
+	floor -= spw_min(floor, feed->file->position);
+	spw_ring_raise_floor(&feed->ring, floor);
+	if (feed->at_end || feed->decoder.offset >= floor + feed->input->ring_reach)
+		return SPW_DONE;
+	rc = tend_restarts(feed);
+	return rc < 0 ? rc : decode_some(feed);
 }
 
-/* Supposes that the rest will expand as the start did. */
-static uint64_t guess_size(const struct spw_feed *feed)
+static uint64_t horizon_of(const struct spw_feed *feed)
 {
-	const struct spw_decoder *decoder = &feed->decoder;
-	double left = (double)(feed->file->stored_size - decoder->consumed);
-	double expansion = (double)decoder->copy_size / (double)spw_max(decoder->consumed, 1);
+	const struct spw_input *input = feed->input;
+	uint64_t decoded = feed->decoder.offset;
 
-	return decoder->copy_size + (uint64_t)(left * expansion) + 1;
+	if (feed->file == NULL)
+		return UINT64_MAX;
+	if (!feed->at_end)
+		return feed->file->position + decoded - spw_min(decoded, LEAD);
+	for (size_t i = index_of(feed) + 1; i < spw_input_count(input); i++) {
+		if (spw_input_files(input)[i].decoding == SPW_FED)
+			return spw_input_files(input)[i].position;
+	}
+	return UINT64_MAX;
 }
 
-int spw_feed_step(struct spw_feed *feed, struct spw_plan *plan, struct spw_backlog *backlog)
+static uint64_t least_task(const struct spw_feed *feed, const struct spw_plan *plan)
 {
-	uint64_t decoded;
-	int rc = decode_some(feed, STEP_SIZE);
+	uint64_t usual = WORTHWHILE;
 
+	if (plan->product.kind == SPW_PRODUCT_SHUFFLED)
+		usual = spw_clamp(plan->shares.each / 4, WORTHWHILE, GREATEST_STRETCH);
+	return scaled_to_start(feed->fresh, spw_min(usual, feed->stretch));
+}
+
+int spw_feed_step(struct spw_feed *feed, struct spw_backlog *backlog, uint64_t floor)
+{
+	int rc = advance(feed, floor);
+
+	assert(backlog->plan->size == feed->input->size);
 	feed->starved = rc == SPW_EMEMORY;
-	feed->input->decode_first = feed->starved;
 	if (rc < 0)
 		return rc;
-	if (rc == SPW_DONE) {
-		plan->size = feed->input->size;
-		spw_backlog_truncate(backlog, plan->size);
-		backlog->horizon = UINT64_MAX;
-		return SPW_OK;
-	}
-	decoded = feed->decoder.copy_size;
-	plan->size = spw_max(feed->file->position + guess_size(feed), backlog->done + 1);
-	backlog->horizon = feed->file->position + decoded - spw_min(decoded, LEAD);
-	return SPW_OK;
-}
-
-bool spw_feed_has_more(const struct spw_feed *feed)
-{
-	return feed != NULL && feed->file->copy.state == SPW_COPY_GROWING;
+	backlog->horizon = horizon_of(feed);
+	backlog->least_fed = least_task(feed, backlog->plan);
+	backlog->most_fed = feed->stretch;
+	return rc;
 }
 
 bool spw_feed_starved(const struct spw_feed *feed)
@@ -196,10 +249,21 @@ bool spw_feed_starved(const struct spw_feed *feed)
 
 void spw_feed_free(struct spw_feed *feed)
 {
+	struct spw_env *env;
+
 	if (feed == NULL)
 		return;
+	env = feed->decoder.env;
+	if (feed->file != NULL)
+		spw_ring_remove(&feed->ring);
 	spw_decoder_release(&feed->decoder);
-	if (feed->file->copy.state == SPW_COPY_GROWING)
-		spw_copy_drop(feed->env, feed->file);
-	spw_delete(feed->env, feed);
+	spw_restarts_release(&feed->restarts);
+	spw_io_buffer_release(env, &feed->text);
+	for (size_t i = 0; i < spw_input_count(feed->input); i++) {
+		struct spw_input_file *file = &spw_input_files(feed->input)[i];
+
+		if (file->decoding == SPW_FED)
+			file->decoding = SPW_STREAMED;
+	}
+	spw_delete(env, feed);
 }

@@ -1,10 +1,14 @@
 /*
- * engine/schedule/feed.h - having a plan's archives decoded by the time that its tasks read them.
+ * engine/schedule/feed.h - decoding a large archive once, for all the workers.
  *
- * Several archives are decoded side by side, before the first task. A single large one would leave
- * the workers idle meanwhile. So it becomes a *feed*: the coordinator decodes it between its other
- * duties, and tasks get the positions that it has reached. That takes a plan which does not need
- * its size in advance, and a decoder which leaves the workers most of the memory.
+ * The coordinator decodes it between its other duties, into a ring (formats/files/ring.h), and
+ * tasks get the positions that it has reached. It pauses while it is a ring's length ahead of the
+ * slowest task. Several such files are fed one after another.
+ *
+ * Invariants:
+ *  - The plan has one leg and one span, so its positions are the input's.
+ *  - A file's last positions are dealt out only once its checksums have passed.
+ *  - A full ring always holds enough for a task, so feed and workers never wait for each other.
  */
 #ifndef SPW_ENGINE_SCHEDULE_FEED_H
 #define SPW_ENGINE_SCHEDULE_FEED_H
@@ -15,25 +19,22 @@
 struct spw_feed;
 
 /*
- * Decodes all that the plan reads and leaves `*feed` NULL, or else starts a feed. Call it before
- * the memory is shared out. Free the feed even after a failure.
+ * Begins the first of the input's files that are marked SPW_FED, and takes its decoder's memory.
+ * SPW_DONE if that would leave the workers too little. Free the feed whatever this returns.
  */
-int spw_feed_open(struct spw_feed **feed, const struct spw_planner *planner);
+int spw_feed_open(struct spw_feed **result, spw_dataset *stage, struct spw_input *input);
 
-/* Does a few milliseconds of work. Moves the backlog's horizon, and estimates the plan's size. */
-int spw_feed_step(struct spw_feed *feed, struct spw_plan *plan, struct spw_backlog *backlog);
+/*
+ * Does a few milliseconds of work, and sets the backlog's horizon. `floor` is the lowest position
+ * that is not yet done. SPW_DONE if there is nothing to do until a task has ended.
+ */
+int spw_feed_step(struct spw_feed *feed, struct spw_backlog *backlog, uint64_t floor);
 
 /* The rest accept NULL. */
 
-bool spw_feed_has_more(const struct spw_feed *feed);
-
-/*
- * True if a later member of the archive needed more memory than the workers had left. The next
- * plan that reads this archive decodes all of it before they start.
- */
+/* True if a later member or file needed more memory than the workers had left. */
 bool spw_feed_starved(const struct spw_feed *feed);
 
-/* Gives up an unfinished copy. */
 void spw_feed_free(struct spw_feed *feed);
 
 #endif

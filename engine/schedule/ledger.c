@@ -36,7 +36,7 @@ static int reuse_piece(void *argument, const struct spw_piece *piece)
 	struct spw_ledger *ledger = argument;
 	int rc = spw_backlog_add(&ledger->backlog, ledger->furthest.end, piece->header.start);
 
-	ledger->backlog.done += piece->header.end - piece->header.start;
+	spw_backlog_count(&ledger->backlog, piece->header.start, piece->header.end);
 	return rc < 0 ? rc : tally(ledger, piece);
 }
 

@@ -18,6 +18,7 @@ struct lane {
 	struct spw_assignment assignment;
 	unsigned failures; /* of this task */
 	uint64_t began;    /* for the monitor */
+	uint64_t reached;  /* the position at which its latest task ended */
 	uint64_t memory;   /* as its latest result told */
 };
 
@@ -34,20 +35,20 @@ struct phase {
 	/* For reports of progress. */
 	struct spw_stretch stretch;
 	double started, reported;
-	uint64_t reused; /* positions */
+	uint64_t reused; /* the weight of what earlier starts did */
 };
 
 static void report_progress(struct phase *phase)
 {
 	struct spw_progress *progress = &phase->job->progress;
 	struct spw_stretch stretch = phase->stretch;
-	uint64_t done = phase->ledger.backlog.done;
+	uint64_t done = phase->ledger.backlog.weight_done;
 	double now = spw_now();
 	double fresh = (double)(done - phase->reused);
-	double left = (double)(phase->plan->size - done);
+	double left = (double)spw_backlog_weight_left(&phase->ledger.backlog);
 
-	progress->fraction = stretch.from + (stretch.to - stretch.from) *
-						    ((double)done / (double)phase->plan->size);
+	progress->fraction =
+		stretch.from + (stretch.to - stretch.from) * ((double)done / ((double)done + left));
 	progress->seconds += now - phase->reported;
 	progress->bytes_per_second = fresh > 0 ? fresh / (now - phase->started) : 0;
 	progress->seconds_left =
@@ -82,11 +83,37 @@ static unsigned workers_wanted(const struct phase *phase)
 	return spw_min(phase->plan->shares.workers, phase->dataset->stage->header.tasks + 1);
 }
 
-static int dispatch(struct phase *phase)
+/* Gives tasks to the idle workers, or only to those that can go on inside an archive. */
+static int deal(struct phase *phase, bool only_continuing)
 {
 	struct spw_ledger *ledger = &phase->ledger;
 	unsigned workers = workers_wanted(phase);
 	int rc = SPW_OK;
+
+	for (unsigned i = 0; i < workers && spw_backlog_ready(&ledger->backlog) && rc == SPW_OK;
+	     i++) {
+		struct lane *lane = &phase->lanes[i];
+
+		if (lane->busy ||
+		    (only_continuing && !spw_backlog_continues(&ledger->backlog, lane->reached)))
+			continue;
+		if (ledger->appender != NULL &&
+		    !spw_appender_reserve(ledger->appender, &lane->assignment.body))
+			break;
+		lane->assignment.allotment =
+			spw_backlog_take(&ledger->backlog, workers - phase->running, lane->reached);
+		lane->busy = true;
+		lane->failures = 0;
+		phase->running++;
+		rc = begin_attempt(phase, i);
+	}
+	return rc;
+}
+
+static int dispatch(struct phase *phase)
+{
+	struct spw_ledger *ledger = &phase->ledger;
+	int rc;
 
 	/* With no workers, tasks run in this thread. So a waiting body is appended first.
 	 */
@@ -95,23 +122,8 @@ static int dispatch(struct phase *phase)
 		return SPW_OK;
 	if (is_limited(phase->dataset) && ledger->records >= phase->dataset->materialized.limit)
 		spw_backlog_truncate(&ledger->backlog, ledger->furthest.end);
-	for (unsigned i = 0; i < workers && spw_backlog_ready(&ledger->backlog) && rc == SPW_OK;
-	     i++) {
-		struct lane *lane = &phase->lanes[i];
-
-		if (lane->busy)
-			continue;
-		if (ledger->appender != NULL &&
-		    !spw_appender_reserve(ledger->appender, &lane->assignment.body))
-			break;
-		lane->assignment.allotment =
-			spw_backlog_take(&ledger->backlog, workers - phase->running);
-		lane->busy = true;
-		lane->failures = 0;
-		phase->running++;
-		rc = begin_attempt(phase, i);
-	}
-	return rc;
+	rc = deal(phase, true);
+	return rc < 0 ? rc : deal(phase, false);
 }
 
 /* Taking outcomes */
@@ -192,6 +204,7 @@ static int accept_result(struct phase *phase, const struct spw_outcome *outcome)
 	}
 	/* Its files stay from here on: a commit that reports a failure may still be durable. */
 	lane->busy = false;
+	lane->reached = outcome->result->end;
 	phase->running--;
 	rc = spw_ledger_commit(&phase->ledger, &lane->assignment, outcome->result);
 	if (rc < 0)
@@ -231,6 +244,17 @@ static bool is_finished(const struct phase *phase)
 	       (ledger->appender == NULL || spw_appender_is_idle(ledger->appender));
 }
 
+static uint64_t lowest_unfinished(const struct phase *phase)
+{
+	uint64_t lowest = spw_backlog_first(&phase->ledger.backlog);
+
+	for (unsigned i = 0; i < phase->plan->shares.workers; i++) {
+		if (phase->lanes[i].busy)
+			lowest = spw_min(lowest, phase->lanes[i].assignment.allotment.start);
+	}
+	return lowest;
+}
+
 static int turn(struct phase *phase)
 {
 	struct spw_appender *appender = phase->ledger.appender;
@@ -238,11 +262,11 @@ static int turn(struct phase *phase)
 	struct spw_outcome outcome;
 	int rc = spw_job_check_cancel(phase->job);
 
-	if (rc == SPW_OK && spw_feed_has_more(phase->feed)) {
-		has_chores = true;
-		rc = spw_feed_step(phase->feed, phase->plan, &phase->ledger.backlog);
+	if (rc == SPW_OK && phase->feed != NULL) {
+		rc = spw_feed_step(phase->feed, &phase->ledger.backlog, lowest_unfinished(phase));
+		has_chores = rc == SPW_OK;
 	}
-	if (rc == SPW_OK)
+	if (rc >= 0)
 		rc = dispatch(phase);
 	if (rc == SPW_OK && appender != NULL && spw_appender_can_step(appender)) {
 		has_chores = true;
@@ -273,9 +297,7 @@ static int run_loop(struct phase *phase)
 	struct spw_backend *backend = phase->job->backend;
 	int rc = backend->ops->open(backend, phase->plan, &phase->executor);
 
-	phase->reused = phase->ledger.backlog.done;
-	if (spw_feed_has_more(phase->feed))
-		phase->ledger.backlog.horizon = 0;
+	phase->reused = phase->ledger.backlog.weight_done;
 	spw_shares_lend(phase->job, &phase->plan->shares);
 	report_progress(phase);
 	while (rc == SPW_OK && !is_finished(phase)) {

@@ -58,6 +58,11 @@ void *spw_library_memory_allocate_items(void *heap, unsigned count, unsigned siz
 	return spw_library_memory_allocate(heap, (size_t)count * size);
 }
 
+void *spw_library_memory_allocate_ints(void *heap, int count, int size)
+{
+	return spw_library_memory_allocate(heap, (size_t)count * (size_t)size);
+}
+
 void spw_library_memory_free(void *argument, void *address)
 {
 	struct spw_library_memory *heap = argument;

@@ -24,8 +24,9 @@ struct spw_library_memory {
 void *spw_library_memory_allocate(void *argument, size_t size);
 void spw_library_memory_free(void *argument, void *address);
 
-/* In the shape that zlib calls. */
+/* In the shapes that zlib and libbz2 call. */
 void *spw_library_memory_allocate_items(void *heap, unsigned count, unsigned size);
+void *spw_library_memory_allocate_ints(void *heap, int count, int size);
 
 /* Counts `size` more bytes of the window, if there are as many. */
 int spw_library_memory_fill(struct spw_library_memory *heap, size_t size);

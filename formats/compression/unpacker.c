@@ -1,5 +1,6 @@
 #include "formats/compression/unpacker.h"
 
+#include "formats/compression/bzip2_primer.h"
 #include "formats/compression/library_memory.h"
 
 #define ZLIB_CONST
@@ -7,6 +8,7 @@
 #define LZ4F_STATIC_LINKING_ONLY /* likewise */
 #include <assert.h>
 #include <bzlib.h>
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <lz4frame.h>
 #include <lzma.h>
@@ -16,6 +18,11 @@
 
 /* In zlib's `data_type`: it has stopped before a block, as it first does after the header. */
 #define ZLIB_BEFORE_BLOCK 128
+
+#define BZIP2_HEADER_SIZE 4
+
+/* Stored in restart points. */
+enum point_kind { BEFORE_MEMBER, INSIDE_GZIP, AFTER_BZIP2_BLOCK };
 
 enum outcome { GOES_ON, MEMBER_ENDED, NO_MEMORY, DAMAGED };
 
@@ -34,11 +41,16 @@ struct spw_unpacker {
 	bool in_member;
 	uint64_t members; /* begun */
 	uint64_t offset;  /* in the archive */
-	z_stream zlib;    /* for deflate, and for gzip's headers */
+	uint64_t text_offset;
+	struct spw_restart_point point; /* the latest, but for those inside gzip */
+	z_stream zlib;                  /* for deflate, and for gzip's headers */
 	struct inflate_state *gzip;
 	bool in_header; /* of a gzip member */
 	ZSTD_DCtx *zstd;
 	bz_stream bzip2;
+	struct spw_bzip2_past past;
+	bool in_block; /* some of a bzip2 block's text has come out */
+	uint32_t block_checksum;
 	lzma_stream xz;
 	lzma_allocator xz_allocator;
 	LZ4F_dctx *lz4;
@@ -158,21 +170,19 @@ static enum outcome run_zstd(struct spw_unpacker *unpacker, struct flow *flow)
 	return ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation ? NO_MEMORY : DAMAGED;
 }
 
-static void *allocate_for_bzip2(void *heap, int count, int size)
-{
-	return spw_library_memory_allocate(heap, (size_t)count * (size_t)size);
-}
-
 static bool begin_bzip2(struct spw_unpacker *unpacker)
 {
 	spw_library_memory_release(&unpacker->heap);
-	unpacker->bzip2 = (bz_stream){ .bzalloc = allocate_for_bzip2,
+	unpacker->bzip2 = (bz_stream){ .bzalloc = spw_library_memory_allocate_ints,
 				       .bzfree = spw_library_memory_free,
 				       .opaque = &unpacker->heap };
+	unpacker->past = (struct spw_bzip2_past){ 0 };
+	unpacker->in_block = false;
+	unpacker->block_checksum = 0;
 	return BZ2_bzDecompressInit(&unpacker->bzip2, 0, 0) == BZ_OK;
 }
 
-static enum outcome run_bzip2(struct spw_unpacker *unpacker, struct flow *flow)
+static enum outcome call_bzip2(struct spw_unpacker *unpacker, struct flow *flow)
 {
 	bz_stream *stream = &unpacker->bzip2;
 	int status;
@@ -189,6 +199,46 @@ static enum outcome run_bzip2(struct spw_unpacker *unpacker, struct flow *flow)
 	if (status == BZ_STREAM_END)
 		return MEMBER_ENDED;
 	return status == BZ_MEM_ERROR ? NO_MEMORY : DAMAGED;
+}
+
+static void end_bzip2_block(struct spw_unpacker *unpacker, size_t made)
+{
+	struct spw_bzip2_past *past = &unpacker->past;
+
+	past->checksum = (past->checksum << 1 | past->checksum >> 31) ^ unpacker->block_checksum;
+	unpacker->block_checksum = 0;
+	unpacker->in_block = false;
+	unpacker->point = (struct spw_restart_point){ .offset = unpacker->offset - 1,
+						      .text_offset = unpacker->text_offset + made,
+						      .kind = AFTER_BZIP2_BLOCK,
+						      .checksum = past->checksum,
+						      .level = past->level };
+}
+
+/*
+ * libbz2 reads all of a block, and not a byte more, before it writes any of it. It is given either
+ * room or input but never both, and so it stops at the end of each block.
+ */
+static enum outcome run_bzip2(struct spw_unpacker *unpacker, struct flow *flow)
+{
+	struct flow output = { .to = flow->to, .room = flow->room };
+	struct flow input = { .from = flow->from, .available = flow->available };
+	enum outcome outcome = call_bzip2(unpacker, &output);
+	size_t made = flow->room - output.room;
+	uint64_t taken = unpacker->offset - unpacker->point.offset;
+
+	flow->room = output.room;
+	unpacker->in_block |= made > 0;
+	unpacker->block_checksum = crc32_ieee(unpacker->block_checksum, flow->to, made);
+	if (outcome == GOES_ON && unpacker->in_block && output.room > 0)
+		end_bzip2_block(unpacker, made);
+	if (outcome != GOES_ON || made > 0)
+		return outcome;
+	if (unpacker->past.level == 0 && taken + flow->available >= BZIP2_HEADER_SIZE)
+		unpacker->past.level = flow->from[BZIP2_HEADER_SIZE - 1 - taken];
+	outcome = call_bzip2(unpacker, &input);
+	flow->available = input.available;
+	return outcome;
 }
 
 static void *allocate_for_xz(void *heap, size_t count, size_t size)
@@ -288,6 +338,17 @@ static int refuse_truncation(const struct spw_unpacker *unpacker)
 			     spw_archive_name(unpacker->archive), (uintmax_t)unpacker->offset);
 }
 
+/* An allocation may also fail because the spill that was to make room for it did. */
+static int refuse_memory(const struct spw_unpacker *unpacker)
+{
+	struct spw_error *error = &unpacker->heap.env->error;
+
+	if (error->code < 0)
+		return (int)error->code;
+	return spw_error_set(error, SPW_EMEMORY, "the %s decoder ran out of memory",
+			     spw_archive_name(unpacker->archive));
+}
+
 static void take(struct spw_unpacker *unpacker, struct spw_slice *packed, size_t size)
 {
 	*packed = spw_bytes((const uint8_t *)packed->data + size, packed->size - size);
@@ -305,9 +366,10 @@ static int run_member(struct spw_unpacker *unpacker, struct spw_slice *packed,
 
 	take(unpacker, packed, packed->size - flow.available);
 	plain->size += made;
+	unpacker->text_offset += made;
 	unpacker->in_member = outcome != MEMBER_ENDED;
 	if (outcome == NO_MEMORY)
-		return SPW_EMEMORY;
+		return refuse_memory(unpacker);
 	if (outcome == DAMAGED)
 		return refuse_damage(unpacker, flow.problem);
 	if (outcome == GOES_ON && at_end && made == 0)
@@ -328,9 +390,89 @@ int spw_unpacker_run(struct spw_unpacker *unpacker, struct spw_slice *packed,
 	if (packed->size == 0)
 		return SPW_OK;
 	if (!libraries[unpacker->archive].begin_member(unpacker))
-		return SPW_EMEMORY;
+		return refuse_memory(unpacker);
+	unpacker->point = (struct spw_restart_point){ unpacker->offset, unpacker->text_offset,
+						      BEFORE_MEMBER };
 	unpacker->members++;
 	return run_member(unpacker, packed, plain);
+}
+
+struct spw_slice spw_unpacker_save(const struct spw_unpacker *unpacker,
+				   struct spw_restart_point *point)
+{
+	*point = unpacker->point;
+	if (unpacker->archive != SPW_GZIP || !unpacker->in_member || unpacker->in_header)
+		return spw_bytes(NULL, 0);
+	*point = (struct spw_restart_point){ unpacker->offset, unpacker->text_offset, INSIDE_GZIP };
+	return spw_bytes(unpacker->gzip, sizeof(*unpacker->gzip));
+}
+
+static int restore_bzip2(struct spw_unpacker *unpacker, struct spw_slice *packed)
+{
+	struct spw_bzip2_past past = { unpacker->point.checksum, unpacker->point.level };
+	struct spw_bzip2_primer primer;
+	uint8_t text[SPW_BZIP2_PRIMER_SIZE];
+	struct flow flow = { .from = primer.bytes, .to = text, .room = sizeof(text) };
+	int rc;
+
+	if (packed->size < SPW_BZIP2_SEAM_SIZE) {
+		take(unpacker, packed, packed->size);
+		return refuse_truncation(unpacker);
+	}
+	spw_library_memory_release(&unpacker->heap);
+	rc = spw_bzip2_primer_make(unpacker->heap.env, &primer, past, packed->data);
+	if (rc != SPW_OK)
+		return rc < 0 ? rc : refuse_damage(unpacker, NULL);
+	if (!begin_bzip2(unpacker))
+		return refuse_memory(unpacker);
+	flow.available = primer.size;
+	if (call_bzip2(unpacker, &flow) == NO_MEMORY)
+		return refuse_memory(unpacker);
+	assert(flow.available == 0 &&
+	       crc32_ieee(0, text, sizeof(text) - flow.room) == past.checksum);
+	unpacker->past = past;
+	take(unpacker, packed, 1);
+	return SPW_OK;
+}
+
+static void restore_gzip(struct spw_unpacker *unpacker, struct spw_slice state)
+{
+	assert(state.size == sizeof(*unpacker->gzip));
+	/* Its only pointers are to its input and output, and each run sets those. */
+	memcpy(unpacker->gzip, state.data, state.size);
+	unpacker->in_header = false;
+}
+
+int spw_unpacker_restore(struct spw_unpacker *unpacker, const struct spw_restart_point *point,
+			 struct spw_slice state, struct spw_slice *packed)
+{
+	assert(unpacker->members > 0);
+	unpacker->offset = point->offset;
+	unpacker->text_offset = point->text_offset;
+	unpacker->in_member = point->kind != BEFORE_MEMBER;
+	if (point->kind == INSIDE_GZIP) {
+		restore_gzip(unpacker, state);
+		return SPW_OK;
+	}
+	unpacker->point = *point;
+	if (point->kind == AFTER_BZIP2_BLOCK)
+		return restore_bzip2(unpacker, packed);
+	/* These two libraries go from member to member by themselves, so they need telling. */
+	if (unpacker->zstd != NULL)
+		(void)ZSTD_DCtx_reset(unpacker->zstd, ZSTD_reset_session_only);
+	if (unpacker->lz4 != NULL)
+		LZ4F_resetDecompressionContext(unpacker->lz4);
+	return SPW_OK;
+}
+
+void (*spw_unpacker_library(void))(void)
+{
+	return (void (*)(void))isal_inflate;
+}
+
+size_t spw_unpacker_memory_used(const struct spw_unpacker *unpacker)
+{
+	return spw_unpacker_memory(unpacker) - (unpacker->heap.window.size - unpacker->heap.filled);
 }
 
 size_t spw_unpacker_memory(const struct spw_unpacker *unpacker)

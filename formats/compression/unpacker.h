@@ -3,6 +3,9 @@
  *
  * An archive is one or more members end to end. It is whole only if its last byte ends
  * a member, and nothing else may follow but zeros, with which tapes and devices pad.
+ *
+ * A *restart point* holds what another process needs to go on from the middle of an archive. There
+ * is one at the start of each member, after each block of bzip2, and anywhere in gzip.
  */
 #ifndef SPW_FORMATS_COMPRESSION_UNPACKER_H
 #define SPW_FORMATS_COMPRESSION_UNPACKER_H
@@ -11,6 +14,15 @@
 #include "spill/env.h"
 
 struct spw_unpacker;
+
+/* Starts a restart point. Stored as it is. */
+struct spw_restart_point {
+	uint64_t offset;      /* in the archive */
+	uint64_t text_offset; /* in what it unpacks to */
+	uint32_t kind;
+	uint32_t checksum, level; /* of a bzip2 stream */
+	uint32_t unused;
+};
 
 /* NULL means that env->error is set. */
 struct spw_unpacker *spw_unpacker_new(struct spw_env *env, enum spw_archive archive);
@@ -21,6 +33,23 @@ struct spw_unpacker *spw_unpacker_new(struct spw_env *env, enum spw_archive arch
  */
 int spw_unpacker_run(struct spw_unpacker *unpacker, struct spw_slice *packed,
 		     struct spw_buffer *plain);
+
+/* Fills in the latest restart point. The result, its second part, is valid until the next run. */
+struct spw_slice spw_unpacker_save(const struct spw_unpacker *unpacker,
+				   struct spw_restart_point *point);
+
+/*
+ * Moves an unpacker that has run to a point of its archive. `packed` has the bytes from that
+ * point's offset on: a page of them, or all that are left.
+ */
+int spw_unpacker_restore(struct spw_unpacker *unpacker, const struct spw_restart_point *point,
+			 struct spw_slice state, struct spw_slice *packed);
+
+/* A function of the library whose private state is saved. Another build must not be given it. */
+void (*spw_unpacker_library(void))(void);
+
+/* The memory that it takes now. */
+size_t spw_unpacker_memory_used(const struct spw_unpacker *unpacker);
 
 /* The memory that the current member may come to take, and a way to count it all now. */
 size_t spw_unpacker_memory(const struct spw_unpacker *unpacker);

@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <time.h>
 
-#define USUAL_EXPANSION 4
+#define STEP_SIZE (256 * SPW_KIB)
 #define LEAST_THREAD_MEMORY (6 * SPW_MIB)
 #define WATCH_NANOSECONDS 100000000
 #define NANOSECONDS_PER_SECOND 1000000000
@@ -27,42 +27,19 @@ struct member {
 	pthread_t thread;
 	struct spw_env env;
 	uint64_t copy_id;
+	struct spw_file copy; /* holds the text of all its files, end to end */
+	uint64_t copy_size;
+	struct spw_buffer text;
 	int rc;
 };
-
-static bool is_archive(const struct spw_input *input, const struct spw_input_file *file)
-{
-	return spw_input_archive(input, file) != SPW_NO_ARCHIVE;
-}
-
-void spw_copies_want(struct spw_input *input, struct spw_compression compression,
-		     const char *encoding)
-{
-	input->compression = compression;
-	input->encoding = encoding;
-	for (size_t i = 0; i < spw_input_count(input); i++) {
-		struct spw_input_file *file = &spw_input_files(input)[i];
-
-		if (encoding != NULL || is_archive(input, file))
-			file->copy.state = SPW_COPY_WANTED;
-	}
-}
 
 size_t spw_copies_wanted(const struct spw_input *input)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < spw_input_count(input); i++)
-		count += spw_input_files(input)[i].copy.state == SPW_COPY_WANTED;
+		count += spw_input_files(input)[i].decoding == SPW_TO_COPY;
 	return count;
-}
-
-uint64_t spw_copies_guess_file_size(const struct spw_input *input, size_t index)
-{
-	const struct spw_input_file *file = &spw_input_files(input)[index];
-	bool expands = file->copy.state != SPW_COPY_NONE && is_archive(input, file);
-
-	return file->stored_size * (expands ? USUAL_EXPANSION : 1);
 }
 
 uint64_t spw_copies_guess_size(const struct spw_input *input)
@@ -70,22 +47,41 @@ uint64_t spw_copies_guess_size(const struct spw_input *input)
 	uint64_t size = 0;
 
 	for (size_t i = 0; i < spw_input_count(input); i++)
-		size += spw_copies_guess_file_size(input, i) + 1;
+		size += spw_input_guess_size(input, &spw_input_files(input)[i]) + 1;
 	return size;
 }
 
-static int copy_file(struct crew *crew, struct spw_decoder *decoder, struct spw_input_file *file)
+static int copy_some(struct member *member, struct spw_decoder *decoder)
 {
-	int rc = spw_decoder_begin(decoder, file);
+	uint64_t consumed = decoder->consumed;
+	uint64_t offset = decoder->offset;
+	int decoded = spw_decoder_step(decoder, member->text.data, STEP_SIZE);
+	size_t size = decoder->offset - offset;
+	int rc;
 
-	while (rc == SPW_OK && !atomic_load(&crew->stop)) {
-		uint64_t before = decoder->consumed;
+	if (decoded < 0)
+		return decoded;
+	atomic_fetch_add(&member->crew->consumed, decoder->consumed - consumed);
+	rc = spw_file_write(&member->env, &member->copy, member->text.data, size,
+			    member->copy_size);
+	member->copy_size += size;
+	return rc < 0 ? rc : decoded;
+}
 
-		rc = spw_decoder_step(decoder);
-		atomic_fetch_add(&crew->consumed, decoder->consumed - before);
+static int copy_file(struct member *member, struct spw_decoder *decoder,
+		     struct spw_input_file *file)
+{
+	struct crew *crew = member->crew;
+	struct spw_copy copy = { member->copy_id, member->copy_size };
+	int rc = spw_decoder_begin(decoder, crew->input, file);
+
+	while (rc == SPW_OK && !atomic_load(&crew->stop))
+		rc = copy_some(member, decoder);
+	if (rc == SPW_DONE) {
+		file->decoding = SPW_COPIED;
+		file->copy = copy;
+		file->size = decoder->offset;
 	}
-	if (rc == SPW_DONE)
-		spw_decoder_note(decoder, file, SPW_COPY_MADE);
 	/* A file whose window is too large for one thread's share is left for a lone thread. */
 	return rc >= 0 || (rc == SPW_EMEMORY && !crew->alone) ? SPW_OK : rc;
 }
@@ -94,24 +90,30 @@ static void *work(void *argument)
 {
 	struct member *member = argument;
 	struct crew *crew = member->crew;
-	struct spw_decoder decoder;
-	int rc = spw_decoder_open(&decoder, &member->env, crew->input, member->copy_id);
+	struct spw_env *env = &member->env;
+	struct spw_decoder decoder = { .env = env };
+	int rc = spw_io_buffer_reserve(env, &member->text, STEP_SIZE);
 
+	if (rc == SPW_OK)
+		rc = spw_file_open(env, &member->copy, spw_copy_path(env, member->copy_id).text,
+				   O_WRONLY | O_CREAT | O_TRUNC);
 	while (rc == SPW_OK && !atomic_load(&crew->stop)) {
 		size_t index = atomic_fetch_add(&crew->next_file, 1);
 
 		if (index >= spw_input_count(crew->input))
 			break;
-		if (spw_input_files(crew->input)[index].copy.state == SPW_COPY_WANTED)
-			rc = copy_file(crew, &decoder, &spw_input_files(crew->input)[index]);
+		if (spw_input_files(crew->input)[index].decoding == SPW_TO_COPY)
+			rc = copy_file(member, &decoder, &spw_input_files(crew->input)[index]);
 	}
 	/* A network file system shows others what was written only after this. */
 	if (rc == SPW_OK)
-		rc = spw_file_close(&member->env, &decoder.copy);
+		rc = spw_file_close(env, &member->copy);
 	if (rc < 0)
 		atomic_store(&crew->stop, true);
 	spw_decoder_release(&decoder);
-	spw_env_release(&member->env);
+	spw_file_release(env, &member->copy);
+	spw_io_buffer_release(env, &member->text);
+	spw_env_release(env);
 	member->rc = rc;
 	return NULL;
 }
@@ -159,7 +161,7 @@ static int run_crew(struct spw_env *env, struct spw_input *input,
 	if (members == NULL)
 		return SPW_EMEMORY;
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		if (spw_input_files(input)[i].copy.state == SPW_COPY_WANTED)
+		if (spw_input_files(input)[i].decoding == SPW_TO_COPY)
 			crew.total += spw_input_files(input)[i].stored_size;
 	}
 	spw_budget_trim(env);
@@ -188,64 +190,21 @@ int spw_copies_make(struct spw_env *env, struct spw_input *input,
 
 	if (rc == SPW_OK && spw_copies_wanted(input) > 0)
 		rc = run_crew(env, input, order, order->first_id, 1);
-	spw_input_lay_out(input, 0);
 	return rc;
-}
-
-void spw_copy_drop(struct spw_env *env, struct spw_input_file *file)
-{
-	if (!spw_input_file_has_copy(file))
-		return;
-	/* Copies share a file, which goes with the first. If that fails, the next sweep takes it.
-	 */
-	if (file->copy.offset == 0)
-		(void)spw_try_remove(env, spw_copy_path(env, file->copy.id).text);
-	file->copy.state = SPW_COPY_WANTED;
 }
 
 void spw_copies_drop(struct spw_env *env, struct spw_input *input)
 {
-	for (size_t i = 0; i < spw_input_count(input); i++)
-		spw_copy_drop(env, &spw_input_files(input)[i]);
-}
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		struct spw_input_file *file = &spw_input_files(input)[i];
 
-int spw_copy_seal(struct spw_env *env, uint64_t id)
-{
-	struct spw_file seal;
-	int rc = spw_file_open(env, &seal, spw_seal_path(env, id).text, O_WRONLY | O_CREAT);
-
-	return rc < 0 ? rc : spw_file_close(env, &seal);
-}
-
-int spw_copy_find_seal(struct spw_env *env, uint64_t id, bool *sealed)
-{
-	struct spw_path_status seal;
-	int rc = spw_path_examine(env, spw_seal_path(env, id).text, SPW_KEEP_LINKS, &seal);
-
-	*sealed = seal.kind != SPW_PATH_ABSENT;
-	return rc;
-}
-
-int spw_copies_catch_up(struct spw_env *env, struct spw_input *input)
-{
-	size_t count = spw_input_count(input);
-	struct spw_input_file *last = count > 0 ? &spw_input_files(input)[count - 1] : NULL;
-	struct spw_path_status status;
-	bool sealed = false;
-	int cause;
-	int rc = SPW_OK;
-
-	if (last != NULL && last->copy.state == SPW_COPY_GROWING)
-		rc = spw_copy_find_seal(env, last->copy.id, &sealed);
-	if (!sealed)
-		return rc;
-	cause = spw_try_examine(env, spw_copy_path(env, last->copy.id).text, SPW_KEEP_LINKS,
-				&status);
-	if (cause != 0)
-		return spw_io_result(env, cause, "examining the decoded copy of",
-				     spw_input_text(input, last->name));
-	last->size = status.size - last->copy.offset;
-	last->copy.state = SPW_COPY_MADE;
-	spw_input_lay_out(input, count - 1);
-	return SPW_OK;
+		if (file->decoding != SPW_COPIED)
+			continue;
+		/* Copies share a file. If it cannot be removed, the next sweep takes it. */
+		if (file->copy.offset == 0)
+			(void)spw_try_remove(env, spw_copy_path(env, file->copy.id).text);
+		file->decoding = SPW_STREAMED;
+	}
+	input->is_dense = false;
+	spw_input_lay_out(input, 0);
 }

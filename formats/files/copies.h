@@ -1,28 +1,20 @@
 /*
  * formats/files/copies.h - decoded copies of archives and of text in other encodings.
  *
- * Neither can be entered in the middle, so each is decoded once, into env->directory, and
- * read from there like any other file. Positions are offsets in the decoded text: they are
- * the same in every start, so a copy is never synced and a later start just makes it again.
- *
- * An input's last file may be read while its copy grows. Its size is then unknown, and
- * readers in other processes learn of its end from a second, empty file: the seal.
+ * Most such files are decoded as they are read. A copy is made where a plan needs a file's size in
+ * advance, or where its decoder does not fit beside the tasks. It lies in env->directory, and is
+ * read like any other file. It is never synced: a later start just makes it again.
  */
 #ifndef SPW_FORMATS_FILES_COPIES_H
 #define SPW_FORMATS_FILES_COPIES_H
 
 #include "formats/files/input.h"
 
-/* Marks the archives, or with an encoding all files, as wanting a copy. `encoding` must outlive the
- * input. */
-void spw_copies_want(struct spw_input *input, struct spw_compression compression,
-		     const char *encoding);
-
+/* How many files are marked SPW_TO_COPY. */
 size_t spw_copies_wanted(const struct spw_input *input);
 
-/* The input's size once it is decoded, from the listing alone. Exact without copies. */
+/* The input's size once it is decoded, from the listing alone. Exact for plain files. */
 uint64_t spw_copies_guess_size(const struct spw_input *input);
-uint64_t spw_copies_guess_file_size(const struct spw_input *input, size_t index);
 
 /* Hears what fraction is done, on the caller's thread. A failure ends the work. */
 typedef int spw_copies_watcher(void *argument, double fraction);
@@ -34,20 +26,12 @@ struct spw_copies_order {
 	void *argument;
 };
 
-/* Makes all that are wanted, side by side, with all the memory that is left. */
+/* Makes all that are wanted, side by side, with all the memory that is left. Lay the input out
+ * afterwards. */
 int spw_copies_make(struct spw_env *env, struct spw_input *input,
 		    const struct spw_copies_order *order);
 
-/* Deletes them, so that they are wanted again. */
+/* Deletes them, and leaves their files to be streamed. */
 void spw_copies_drop(struct spw_env *env, struct spw_input *input);
-
-/* For a copy that grows */
-
-void spw_copy_drop(struct spw_env *env, struct spw_input_file *file);
-int spw_copy_seal(struct spw_env *env, uint64_t id);
-int spw_copy_find_seal(struct spw_env *env, uint64_t id, bool *sealed);
-
-/* Learns the last file's size, if its copy has been sealed since this process was forked. */
-int spw_copies_catch_up(struct spw_env *env, struct spw_input *input);
 
 #endif

@@ -2,12 +2,13 @@
 
 #include "formats/scan/scan.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 
 #define STORED_SIZE (128 * SPW_KIB)
-#define PLAIN_SIZE (256 * SPW_KIB)
+#define FOREIGN_SIZE (128 * SPW_KIB)
 /* What a job needs beside a decoder's window, and then some. */
 #define OTHER_MEMORY (16 * SPW_MIB)
 
@@ -28,23 +29,6 @@ bool spw_encoding_is_known(const char *name)
 	return true;
 }
 
-int spw_decoder_open(struct spw_decoder *decoder, struct spw_env *env,
-		     const struct spw_input *input, uint64_t copy_id)
-{
-	int rc;
-
-	*decoder = (struct spw_decoder){ .env = env, .input = input, .copy_id = copy_id };
-	rc = spw_io_buffer_reserve(env, &decoder->stored, STORED_SIZE);
-	if (rc == SPW_OK)
-		rc = spw_io_buffer_reserve(env, &decoder->plain, PLAIN_SIZE);
-	if (rc == SPW_OK)
-		rc = spw_file_open(env, &decoder->copy, spw_copy_path(env, copy_id).text,
-				   O_WRONLY | O_CREAT | O_TRUNC);
-	if (rc < 0 || input->encoding == NULL)
-		return rc;
-	return spw_io_buffer_reserve(env, &decoder->converted, PLAIN_SIZE);
-}
-
 static const char *file_name(const struct spw_decoder *decoder)
 {
 	return spw_input_text(decoder->input, decoder->file->name);
@@ -60,30 +44,43 @@ static void leave_file(struct spw_decoder *decoder)
 	decoder->converter = NULL;
 }
 
-int spw_decoder_begin(struct spw_decoder *decoder, const struct spw_input_file *file)
+static int begin_converting(struct spw_decoder *decoder)
 {
-	enum spw_archive archive = spw_input_archive(decoder->input, file);
+	decoder->foreign.size = 0;
+	decoder->converted = 0;
+	decoder->wants_foreign = true;
+	decoder->lines = 0;
+	decoder->converter = open_converter(decoder->input->encoding);
+	if (decoder->converter == NULL)
+		return spw_error_system(&decoder->env->error, errno, "converting %s",
+					file_name(decoder));
+	return spw_io_buffer_reserve(decoder->env, &decoder->foreign, FOREIGN_SIZE);
+}
+
+int spw_decoder_begin(struct spw_decoder *decoder, const struct spw_input *input,
+		      const struct spw_input_file *file)
+{
+	struct spw_env *env = decoder->env;
+	enum spw_archive archive = spw_input_archive(input, file);
 	int rc;
 
 	leave_file(decoder);
+	decoder->input = input;
 	decoder->file = file;
-	decoder->unread = spw_bytes(decoder->stored.data, 0);
-	decoder->plain.size = 0;
+	decoder->unread.size = 0;
 	decoder->consumed = 0;
-	decoder->start = decoder->copy_size;
-	decoder->lines = 0;
-	if (decoder->input->encoding != NULL) {
-		decoder->converter = open_converter(decoder->input->encoding);
-		if (decoder->converter == NULL)
-			return spw_error_system(&decoder->env->error, errno, "converting %s",
-						file_name(decoder));
-	}
-	rc = spw_file_open(decoder->env, &decoder->source,
-			   spw_input_text(decoder->input, file->path), O_RDONLY | O_NONBLOCK);
+	decoder->offset = 0;
+	rc = input->encoding != NULL ? begin_converting(decoder) : SPW_OK;
+	if (rc == SPW_OK)
+		rc = spw_file_open(env, &decoder->source, spw_input_text(input, file->path),
+				   O_RDONLY | O_NONBLOCK);
 	if (rc < 0 || archive == SPW_NO_ARCHIVE)
 		return rc;
-	decoder->unpacker = spw_unpacker_new(decoder->env, archive);
-	return decoder->unpacker != NULL ? SPW_OK : SPW_EMEMORY;
+	rc = spw_io_buffer_reserve(env, &decoder->stored, STORED_SIZE);
+	if (rc < 0)
+		return rc;
+	decoder->unpacker = spw_unpacker_new(env, archive);
+	return decoder->unpacker != NULL ? SPW_OK : (int)env->error.code;
 }
 
 /* Reads on, and returns SPW_DONE if nothing was left. Each read is checked against the listing. */
@@ -103,124 +100,141 @@ static int read_source(struct spw_decoder *decoder, uint8_t *to, size_t room, si
 	return *size > 0 ? SPW_OK : SPW_DONE;
 }
 
+static int read_stored(struct spw_decoder *decoder)
+{
+	decoder->unread.data = decoder->stored.data;
+	return read_source(decoder, decoder->stored.data, STORED_SIZE, &decoder->unread.size);
+}
+
+int spw_decoder_refuse_window(struct spw_decoder *decoder)
+{
+	struct spw_error *error = &decoder->env->error;
+	size_t needed = spw_unpacker_memory(decoder->unpacker);
+
+	spw_error_format(error, SPW_EMEMORY,
+			 "%s: its decoder's window takes %zu MiB; run it with --memory %zuM",
+			 file_name(decoder), needed / SPW_MIB,
+			 (needed + needed / 8 + OTHER_MEMORY) / SPW_MIB);
+	error->window_size = needed;
+	return SPW_EMEMORY;
+}
+
 static int explain(struct spw_decoder *decoder, int rc)
 {
 	struct spw_error *error = &decoder->env->error;
 	size_t needed = spw_unpacker_memory(decoder->unpacker);
 
 	if (rc == SPW_EMEMORY && needed > spw_budget_available(decoder->env))
-		spw_error_format(error, rc,
-				 "its decoder's window takes %zu MiB; run it with --memory %zuM",
-				 needed / SPW_MIB, (needed + needed / 8 + OTHER_MEMORY) / SPW_MIB);
+		return spw_decoder_refuse_window(decoder);
+	if (rc == SPW_EMEMORY)
+		error->window_size = spw_max(needed, 1);
 	spw_error_prefix(error, "%s", file_name(decoder));
 	return rc;
 }
 
-static int unpack(struct spw_decoder *decoder)
+static int unpack(struct spw_decoder *decoder, struct spw_buffer *text)
 {
-	int rc = SPW_OK;
+	int rc = decoder->unread.size == 0 ? read_stored(decoder) : SPW_OK;
 
-	if (decoder->unread.size == 0) {
-		decoder->unread.data = decoder->stored.data;
-		rc = read_source(decoder, decoder->stored.data, STORED_SIZE, &decoder->unread.size);
-	}
 	if (rc < 0)
 		return rc;
 	do
-		rc = spw_unpacker_run(decoder->unpacker, &decoder->unread, &decoder->plain);
-	while (rc == SPW_OK && decoder->unread.size > 0 && decoder->plain.size < PLAIN_SIZE / 2);
+		rc = spw_unpacker_run(decoder->unpacker, &decoder->unread, text);
+	while (rc == SPW_OK && decoder->unread.size > 0 && text->size < text->capacity);
 	return rc < 0 ? explain(decoder, rc) : rc;
 }
 
-static int read_plain(struct spw_decoder *decoder)
+static int read_plain(struct spw_decoder *decoder, struct spw_buffer *text)
 {
-	struct spw_buffer *plain = &decoder->plain;
 	bool is_first = decoder->consumed == 0;
 	size_t size = 0;
-	int rc = read_source(decoder, plain->data + plain->size, PLAIN_SIZE - plain->size, &size);
+	int rc = read_source(decoder, text->data + text->size, text->capacity - text->size, &size);
 
-	plain->size += size;
+	text->size += size;
 	if (rc != SPW_OK || !is_first)
 		return rc;
 	/* Converting would hide an archive's first bytes from the readers, which look for them. */
 	return spw_check_text_start(&decoder->env->error, file_name(decoder),
-				    spw_buffer_slice(plain));
+				    spw_buffer_slice(text));
 }
 
-static int write_out(struct spw_decoder *decoder, struct spw_buffer *text)
+/* Keeps the start of a character whose end is still to come. SPW_DONE if nothing was left. */
+static int fetch_foreign(struct spw_decoder *decoder)
 {
-	int rc = spw_file_write(decoder->env, &decoder->copy, text->data, text->size,
-				decoder->copy_size);
+	struct spw_buffer *foreign = &decoder->foreign;
 
-	decoder->copy_size += text->size;
-	text->size = 0;
-	return rc;
+	foreign->size -= decoder->converted;
+	memmove(foreign->data, foreign->data + decoder->converted, foreign->size);
+	decoder->converted = 0;
+	return decoder->unpacker != NULL ? unpack(decoder, foreign) : read_plain(decoder, foreign);
 }
 
-/* One call of iconv(), whose errno it tells in `stopped`. A NULL `from` ends the text. */
-static int convert_some(struct spw_decoder *decoder, char **from, size_t *left, int *stopped)
+static int convert(struct spw_decoder *decoder, struct spw_buffer *text)
 {
-	struct spw_buffer *converted = &decoder->converted;
-	char *to = (char *)converted->data;
-	size_t room = PLAIN_SIZE;
+	int fetched = decoder->wants_foreign ? fetch_foreign(decoder) : SPW_OK;
+	char *from = (char *)decoder->foreign.data + decoder->converted;
+	size_t left = decoder->foreign.size - decoder->converted;
+	bool at_end = fetched == SPW_DONE && left == 0;
+	char *to = (char *)text->data;
+	size_t room = text->capacity;
+	int stopped = 0;
 
-	*stopped = iconv(decoder->converter, from, left, &to, &room) == (size_t)-1 ? errno : 0;
-	converted->size = PLAIN_SIZE - room;
-	decoder->lines += spw_scanner_best()->count_byte(converted->data, converted->size, '\n');
-	return write_out(decoder, converted);
-}
-
-/* Leaves in `plain` the start of a character whose end is still to come. */
-static int convert(struct spw_decoder *decoder, bool at_end)
-{
-	struct spw_buffer *plain = &decoder->plain;
-	char *from = (char *)plain->data;
-	int stopped = E2BIG;
-	int rc = SPW_OK;
-
-	while (rc == SPW_OK && stopped == E2BIG)
-		rc = convert_some(decoder, &from, &plain->size, &stopped);
-	if (rc < 0)
-		return rc;
-	if (stopped == EILSEQ || (at_end && plain->size > 0))
+	if (fetched < 0)
+		return fetched;
+	/* Without input, iconv() gives what it has held back. */
+	if (iconv(decoder->converter, at_end ? NULL : &from, &left, &to, &room) == (size_t)-1)
+		stopped = errno;
+	text->size = text->capacity - room;
+	decoder->converted = decoder->foreign.size - left;
+	decoder->wants_foreign = stopped != E2BIG;
+	decoder->lines += spw_scanner_best()->count_byte(text->data, text->size, '\n');
+	if (stopped == EILSEQ || (stopped == EINVAL && fetched == SPW_DONE))
 		return spw_error_set(&decoder->env->error, SPW_EDATA,
 				     "%s, line %" PRIu64 ": the text is not %s; "
 				     "name the right --encoding",
 				     file_name(decoder), decoder->lines + 1,
 				     decoder->input->encoding);
-	memmove(plain->data, from, plain->size);
-	return at_end ? convert_some(decoder, NULL, NULL, &stopped) : SPW_OK;
+	return at_end ? SPW_DONE : SPW_OK;
 }
 
-int spw_decoder_step(struct spw_decoder *decoder)
+int spw_decoder_step(struct spw_decoder *decoder, uint8_t *to, size_t room)
 {
-	int filled = decoder->unpacker != NULL ? unpack(decoder) : read_plain(decoder);
+	struct spw_buffer text = { .capacity = room };
 	int rc;
 
-	if (filled < 0)
-		return filled;
-	rc = decoder->converter != NULL ? convert(decoder, filled == SPW_DONE)
-					: write_out(decoder, &decoder->plain);
-	return rc < 0 ? rc : filled;
+	assert(room >= SPW_DECODER_LEAST_ROOM);
+	text.data = to;
+	rc = decoder->converter != NULL ? convert(decoder, &text) : unpack(decoder, &text);
+	decoder->offset += text.size;
+	if (rc < 0 || decoder->offset <= decoder->file->size)
+		return rc;
+	return spw_error_set(&decoder->env->error, SPW_EDATA,
+			     "%s expands to more than %" PRIu64 " GiB, which is too much for an "
+			     "archive of its size; unpack it first",
+			     file_name(decoder), decoder->file->size >> 30);
 }
 
-void spw_decoder_note(const struct spw_decoder *decoder, struct spw_input_file *file,
-		      enum spw_copy_state state)
+int spw_decoder_restart(struct spw_decoder *decoder, const struct spw_restart_point *point,
+			struct spw_slice state)
 {
-	file->copy = (struct spw_copy){ state, decoder->copy_id, decoder->start };
-	file->size = state == SPW_COPY_MADE ? spw_decoder_size(decoder) : SPW_UNKNOWN_SIZE;
+	int rc;
+
+	assert(spw_decoder_can_restart(decoder) && point->offset <= decoder->file->stored_size);
+	decoder->consumed = point->offset;
+	decoder->offset = point->text_offset;
+	rc = read_stored(decoder);
+	if (rc < 0)
+		return rc;
+	rc = spw_unpacker_restore(decoder->unpacker, point, state, &decoder->unread);
+	return rc < 0 ? explain(decoder, rc) : rc;
 }
 
 void spw_decoder_release(struct spw_decoder *decoder)
 {
 	struct spw_env *env = decoder->env;
 
-	if (env == NULL)
-		return;
 	leave_file(decoder);
-	spw_file_release(env, &decoder->copy);
 	spw_io_buffer_release(env, &decoder->stored);
-	spw_io_buffer_release(env, &decoder->plain);
-	spw_io_buffer_release(env, &decoder->converted);
-	*decoder = (struct spw_decoder){ .env = NULL };
+	spw_io_buffer_release(env, &decoder->foreign);
+	*decoder = (struct spw_decoder){ .env = env };
 }

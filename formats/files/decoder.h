@@ -1,5 +1,5 @@
 /*
- * formats/files/decoder.h - input files, unpacked and converted to UTF-8, into one scratch file.
+ * formats/files/decoder.h - the text of one input file: unpacked, and converted to UTF-8.
  *
  * It works in short steps, so that a coordinator can decode between its other duties.
  */
@@ -11,48 +11,51 @@
 
 #include <iconv.h>
 
-/* All zero is closed. */
+/* The least room for a step. No character is longer. */
+#define SPW_DECODER_LEAST_ROOM 64
+
+/* All zero but for `env` is closed. The buffers are kept from file to file. */
 struct spw_decoder {
 	struct spw_env *env;
-	const struct spw_input *input;
-	uint64_t copy_id;
-	struct spw_file copy;
-	uint64_t copy_size;
-	struct spw_buffer stored, plain, converted;
+	struct spw_buffer stored;
+	struct spw_buffer foreign; /* text that is yet to be converted */
 
 	/* Of the current file */
+	const struct spw_input *input;
 	const struct spw_input_file *file;
 	struct spw_file source;
 	struct spw_unpacker *unpacker;
 	iconv_t converter;       /* NULL without an encoding */
 	struct spw_slice unread; /* of `stored` */
+	size_t converted;        /* bytes at the front of `foreign` */
+	bool wants_foreign;      /* the rest of `foreign` is less than a character */
 	uint64_t consumed;       /* bytes of the source */
-	uint64_t start;          /* in the copy */
+	uint64_t offset;         /* in the text */
 	uint64_t lines;          /* converted */
 };
 
 bool spw_encoding_is_known(const char *name);
 
-/* Creates the copy. Release the decoder even if this fails. */
-int spw_decoder_open(struct spw_decoder *decoder, struct spw_env *env,
-		     const struct spw_input *input, uint64_t copy_id);
+/* Goes to the start of a file. Release the decoder even if this fails. */
+int spw_decoder_begin(struct spw_decoder *decoder, const struct spw_input *input,
+		      const struct spw_input_file *file);
 
-int spw_decoder_begin(struct spw_decoder *decoder, const struct spw_input_file *file);
+/* Writes up to `room` bytes, perhaps none, and advances `offset` by them. SPW_DONE at the end. */
+int spw_decoder_step(struct spw_decoder *decoder, uint8_t *to, size_t room);
 
-/* Adds up to a few hundred KiB to the copy. SPW_DONE once the whole file is there. */
-int spw_decoder_step(struct spw_decoder *decoder);
-
-/* Of the current file, so far. */
-static inline uint64_t spw_decoder_size(const struct spw_decoder *decoder)
+/* iconv's state cannot be saved, so converted text has no restart points. */
+static inline bool spw_decoder_can_restart(const struct spw_decoder *decoder)
 {
-	return decoder->copy_size - decoder->start;
+	return decoder->unpacker != NULL && decoder->converter == NULL;
 }
 
-/* Points the current file's readers at the copy. The input needs a new layout afterwards. */
-void spw_decoder_note(const struct spw_decoder *decoder, struct spw_input_file *file,
-		      enum spw_copy_state state);
+/* Goes to a restart point of the current file, of which some text must have been decoded. */
+int spw_decoder_restart(struct spw_decoder *decoder, const struct spw_restart_point *point,
+			struct spw_slice state);
 
-/* Keeps the copy. */
+/* Fails with SPW_EMEMORY, and names a --memory that has room for the current file's window. */
+int spw_decoder_refuse_window(struct spw_decoder *decoder);
+
 void spw_decoder_release(struct spw_decoder *decoder);
 
 #endif

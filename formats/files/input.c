@@ -5,6 +5,12 @@
 #include <limits.h>
 #include <stdio.h>
 
+#define USUAL_EXPANSION 4
+/* The positions of a file that is decoded: 64 GiB, and sixteen times what gzip can expand to. */
+#define LEAST_ROOM (UINT64_C(1) << 36)
+#define GREATEST_EXPANSION 16384
+#define GREATEST_ROOM (UINT64_C(1) << 58)
+
 void spw_input_file_note(struct spw_input_file *file, const struct spw_path_status *status)
 {
 	assert(file->skip <= status->size);
@@ -47,15 +53,115 @@ int spw_input_keep_text(struct spw_env *env, struct spw_input *input, const char
 	return spw_buffer_append(env, &input->names, text, strlen(text) + 1);
 }
 
+uint64_t spw_input_guess_size(const struct spw_input *input, const struct spw_input_file *file)
+{
+	bool expands =
+		file->decoding != SPW_AS_STORED && spw_input_archive(input, file) != SPW_NO_ARCHIVE;
+
+	return file->stored_size * (expands ? USUAL_EXPANSION : 1);
+}
+
+/* The most text that a file may have in a sparse layout. */
+static uint64_t room_of(const struct spw_input_file *file)
+{
+	if (file->decoding == SPW_AS_STORED)
+		return file->size;
+	return LEAST_ROOM +
+	       spw_min(file->stored_size, GREATEST_ROOM / GREATEST_EXPANSION) * GREATEST_EXPANSION;
+}
+
+static uint64_t weight_of(const struct spw_input *input, const struct spw_input_file *file)
+{
+	if (spw_input_file_is_sized(file))
+		return file->size;
+	return file->decoding == SPW_FED ? file->estimate : spw_input_guess_size(input, file);
+}
+
+uint64_t spw_input_file_end(const struct spw_input *input, const struct spw_input_file *file)
+{
+	return file->position + (input->is_dense ? file->size : room_of(file)) + 1;
+}
+
+static void place_after(const struct spw_input *input, struct spw_input_file *file,
+			const struct spw_input_file *previous)
+{
+	file->position = spw_input_file_end(input, previous);
+	file->sparse_position = previous->sparse_position + room_of(previous) + 1;
+	file->weight_before = previous->weight_before + weight_of(input, previous) + 1;
+}
+
 void spw_input_lay_out(struct spw_input *input, size_t first)
 {
 	struct spw_input_file *files = spw_input_files(input);
+	size_t count = spw_input_count(input);
 
-	input->size = first > 0 ? files[first - 1].position + files[first - 1].size + 1 : 0;
-	for (size_t i = first; i < spw_input_count(input); i++) {
-		files[i].position = input->size;
-		input->size += files[i].size + 1;
+	if (first == 0)
+		input->is_sparse = false;
+	for (size_t i = first; i < count; i++) {
+		struct spw_input_file *file = &files[i];
+
+		if (!spw_input_file_is_sized(file))
+			file->size = room_of(file);
+		input->is_sparse |= file->decoding != SPW_AS_STORED && !input->is_dense;
+		if (i > 0)
+			place_after(input, file, file - 1);
+		else
+			file->position = file->sparse_position = file->weight_before = 0;
 	}
+	input->size = count > 0 ? spw_input_file_end(input, &files[count - 1]) : 0;
+}
+
+uint64_t spw_input_weigh(const struct spw_input *input, uint64_t position)
+{
+	const struct spw_input_file *file =
+		&spw_input_files(input)[spw_input_find(input, position)];
+
+	return file->weight_before + spw_min(position - file->position, weight_of(input, file)) +
+	       (position >= input->size);
+}
+
+static const struct spw_input_file *find_by_weight(const struct spw_input *input, uint64_t weight)
+{
+	const struct spw_input_file *files = spw_input_files(input);
+	size_t low = 0;
+	size_t high = spw_input_count(input);
+
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (files[middle].weight_before <= weight)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &files[low];
+}
+
+uint64_t spw_input_cut(const struct spw_input *input, uint64_t start, uint64_t weight)
+{
+	uint64_t goal = spw_input_weigh(input, start) + spw_max(weight, 1);
+	const struct spw_input_file *file = find_by_weight(input, goal);
+	uint64_t offset = goal - file->weight_before;
+
+	if (file->decoding != SPW_STREAMED)
+		return file->position + offset;
+	if (file->position > start && offset <= weight_of(input, file) / 2)
+		return file->position;
+	return spw_input_file_end(input, file);
+}
+
+void spw_input_set_decoding(struct spw_input *input, struct spw_compression compression,
+			    const char *encoding)
+{
+	input->compression = compression;
+	input->encoding = encoding;
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		struct spw_input_file *file = &spw_input_files(input)[i];
+
+		if (encoding != NULL || spw_input_archive(input, file) != SPW_NO_ARCHIVE)
+			file->decoding = SPW_STREAMED;
+	}
+	spw_input_lay_out(input, 0);
 }
 
 void spw_input_release(struct spw_env *env, struct spw_input *input)
@@ -135,6 +241,7 @@ int spw_input_share_standard(struct spw_env *env, struct spw_input *input,
 		return rc;
 	shared.name = file->name;
 	shared.size = shared.stored_size;
+	shared.decoding = file->decoding;
 	shared.copy = file->copy;
 	*file = shared;
 	spw_input_lay_out(input, 0);
@@ -208,7 +315,11 @@ void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t 
 	last = &spw_input_files(input)[spw_input_find(input, end - 1)];
 	from = start - first->position;
 	to = spw_min(end - last->position, last->size);
-	if (first == last)
+	if (to == last->size && !spw_input_file_is_sized(last))
+		(void)snprintf(text, size, "%s, offset %" PRIu64 ", to the end of %s",
+			       spw_input_text(input, first->name), from,
+			       first == last ? "it" : spw_input_text(input, last->name));
+	else if (first == last)
 		(void)snprintf(text, size, "%s, offsets %" PRIu64 " to %" PRIu64,
 			       spw_input_text(input, first->name), from, to);
 	else
@@ -217,21 +328,11 @@ void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t 
 			       spw_input_text(input, last->name), to);
 }
 
-static struct spw_copy_path scratch_path(const struct spw_env *env, const char *kind, uint64_t id)
+struct spw_copy_path spw_copy_path(const struct spw_env *env, uint64_t id)
 {
 	struct spw_copy_path path;
 
-	(void)snprintf(path.text, sizeof(path.text), "%s/%s-%016" PRIx64 SPW_SCRATCH_SUFFIX,
-		       env->directory, kind, id);
+	(void)snprintf(path.text, sizeof(path.text), "%s/decoded-%016" PRIx64 SPW_SCRATCH_SUFFIX,
+		       env->directory, id);
 	return path;
-}
-
-struct spw_copy_path spw_copy_path(const struct spw_env *env, uint64_t id)
-{
-	return scratch_path(env, "decoded", id);
-}
-
-struct spw_copy_path spw_seal_path(const struct spw_env *env, uint64_t id)
-{
-	return scratch_path(env, "seal", id);
 }

@@ -3,6 +3,12 @@
  *
  * A position is a place in that concatenation. Each file takes its size plus one,
  * so that even an empty file lies in exactly one range of positions.
+ *
+ * An archive's size is unknown until it has been read. So it takes far more positions than it can
+ * need, and those past its text are empty. The same goes for text in another encoding. Such a
+ * layout is *sparse*. It follows from the listing alone, so it is the same in every start, however
+ * the files are decoded. To size tasks, a range of it is *weighed*: its bytes of text are
+ * estimated.
  */
 #ifndef SPW_FORMATS_FILES_INPUT_H
 #define SPW_FORMATS_FILES_INPUT_H
@@ -11,14 +17,16 @@
 #include "spill/env.h"
 #include "spill/hash.h"
 
-/* The size of a file that is still being decoded. No file is larger, yet sums do not overflow. */
-#define SPW_UNKNOWN_SIZE (UINT64_C(1) << 60)
+/* How readers get a file's text. */
+enum spw_decoding {
+	SPW_AS_STORED,
+	SPW_STREAMED, /* each reader decodes it: formats/files/cursor.h */
+	SPW_FED,      /* the coordinator decodes it for all of them: formats/files/ring.h */
+	SPW_TO_COPY,
+	SPW_COPIED, /* formats/files/copies.h */
+};
 
-enum spw_copy_state { SPW_COPY_NONE, SPW_COPY_WANTED, SPW_COPY_GROWING, SPW_COPY_MADE };
-
-/* Where a file's decoded text is. See formats/files/copies.h. */
 struct spw_copy {
-	enum spw_copy_state state;
 	uint64_t id, offset;
 };
 
@@ -26,21 +34,25 @@ struct spw_copy_path {
 	char text[PATH_MAX + 64];
 };
 
-/* The file that holds the copies with this id, and the file that says that it has stopped growing.
- */
+/* The file that holds the copies with this id. */
 struct spw_copy_path spw_copy_path(const struct spw_env *env, uint64_t id);
-struct spw_copy_path spw_seal_path(const struct spw_env *env, uint64_t id);
 
 struct spw_input_file {
-	size_t path;          /* offsets into the input's `names`: what to open, */
-	size_t name;          /* and what users know it by */
-	uint64_t position;    /* of its first byte */
-	uint64_t skip;        /* bytes before that one: standard input may be read in part */
-	uint64_t stored_size; /* from there on */
-	uint64_t size;        /* what readers get: the same, unless there is a copy */
-	struct spw_copy copy;
+	size_t path;              /* offsets into the input's `names`: what to open, */
+	size_t name;              /* and what users know it by */
+	uint64_t position;        /* of its first byte */
+	uint64_t skip;            /* bytes before that one: standard input may be read in part */
+	uint64_t stored_size;     /* from there on */
+	uint64_t size;            /* of its text; while that is unknown, the most that it may be */
+	uint64_t sparse_position; /* the same as `position`, unless the input is dense */
+	uint64_t weight_before;   /* of all earlier files */
+	union {
+		struct spw_copy copy; /* if it is copied */
+		uint64_t estimate;    /* of its size, if it is fed */
+	};
 	struct spw_file_id id;
 	struct spw_version version;
+	enum spw_decoding decoding;
 	bool unspooled; /* a pipe or device, whose size is unknown until it is spooled */
 	bool spooled;
 	bool torn;     /* spooling failed after it had taken some bytes, which are lost */
@@ -54,13 +66,17 @@ struct spw_input {
 	uint64_t size;        /* the position past the last file */
 	const char *encoding; /* NULL takes bytes as they are */
 	struct spw_compression compression;
-	bool decode_first;   /* no copy is to be read while it grows */
+	uint64_t ring_id, ring_reach; /* for the files that are fed */
+	uint64_t look_behind;         /* how far before its range a reader usually looks */
+	bool is_dense; /* each file takes only the positions of its text, so none may be streamed */
+	bool is_sparse;      /* some file takes more */
+	bool must_copy;      /* a decoder did not fit beside the tasks */
 	bool read_elsewhere; /* by other hosts, which cannot open standard input */
 };
 
-static inline bool spw_input_file_has_copy(const struct spw_input_file *file)
+static inline bool spw_input_file_is_sized(const struct spw_input_file *file)
 {
-	return file->copy.state == SPW_COPY_GROWING || file->copy.state == SPW_COPY_MADE;
+	return file->decoding == SPW_AS_STORED || file->decoding == SPW_COPIED;
 }
 
 static inline struct spw_input_file *spw_input_files(const struct spw_input *input)
@@ -79,6 +95,10 @@ static inline const char *spw_input_text(const struct spw_input *input, size_t o
 	return (const char *)input->names.data + offset;
 }
 
+/* Has the archives, or with an encoding all files, streamed. `encoding` must outlive the input. */
+void spw_input_set_decoding(struct spw_input *input, struct spw_compression compression,
+			    const char *encoding);
+
 /* How a file is to be unpacked, if it is read as text. */
 enum spw_archive spw_input_archive(const struct spw_input *input,
 				   const struct spw_input_file *file);
@@ -88,6 +108,22 @@ int spw_input_check_names(struct spw_env *env, const struct spw_input *input);
 
 /* The index of the file that holds a position below input->size. */
 size_t spw_input_find(const struct spw_input *input, uint64_t position);
+
+/* The position at which the next file starts. */
+uint64_t spw_input_file_end(const struct spw_input *input, const struct spw_input_file *file);
+
+/* The size of a file's text, as far as the listing alone tells. */
+uint64_t spw_input_guess_size(const struct spw_input *input, const struct spw_input_file *file);
+
+/* Estimates the bytes of text before a position. */
+uint64_t spw_input_weigh(const struct spw_input *input, uint64_t position);
+
+/*
+ * The end of a range that weighs about `weight`, which must be less than all that follows `start`.
+ * It lies past `start`, and never inside a streamed file, whose reader would have to decode up to
+ * it.
+ */
+uint64_t spw_input_cut(const struct spw_input *input, uint64_t start, uint64_t weight);
 
 /* Fails with SPW_EDATA if `opened`, which users know as `name`, is no longer as it was listed. */
 int spw_input_file_verify(struct spw_env *env, const struct spw_input_file *file,

@@ -32,8 +32,12 @@ void spw_locate(struct spw_env *env, struct spw_locator *locator, struct spw_win
 		uint8_t delimiter, uint64_t offset, char *text, size_t size)
 {
 	struct spw_error reported = env->error;
+	int rc = count_lines_to(env, locator, window, delimiter, offset);
 
-	if (count_lines_to(env, locator, window, delimiter, offset) == SPW_OK)
+	/* A decoder's memory may have cost a spill, whose failure the task must not outlive. */
+	if (rc < 0 && !spw_input_file_is_sized(window->source))
+		spw_window_fail(env, window);
+	if (rc == SPW_OK)
 		(void)snprintf(text, size, "%s, line %" PRIu64, window->name,
 			       locator->lines_before + 1);
 	else

@@ -36,7 +36,7 @@ int spw_files_list_decoded(struct spw_env *env, struct spw_source *source,
 	int rc = spw_files_list(env, source, options);
 
 	if (rc == SPW_OK)
-		spw_copies_want(&source->files, options->compression, options->encoding);
+		spw_input_set_decoding(&source->files, options->compression, options->encoding);
 	return rc;
 }
 

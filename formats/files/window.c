@@ -1,17 +1,23 @@
 #include "formats/files/window.h"
 
-#include "formats/files/copies.h"
+#include "formats/files/ring.h"
 #include "spill/fs/local.h"
 
 #include <fcntl.h>
-#include <time.h>
 
-#define PAUSE_NANOSECONDS 2000000
+void spw_window_fail(const struct spw_env *env, struct spw_window *window)
+{
+	window->failure = env->error;
+}
 
 int spw_window_verify(struct spw_env *env, struct spw_window *window)
 {
-	/* The decoder has checked the file that a copy came from. */
-	if (spw_input_file_has_copy(window->source))
+	if (window->failure.code < 0) {
+		env->error = window->failure;
+		return (int)env->error.code;
+	}
+	/* A decoder checks its file at each read. */
+	if (window->source->decoding != SPW_AS_STORED)
 		return SPW_OK;
 	return spw_input_file_verify(env, window->source, &window->file, window->name);
 }
@@ -24,64 +30,150 @@ int spw_window_open(struct spw_env *env, struct spw_window *window, const struct
 	*window = (struct spw_window){
 		.source = source,
 		.name = spw_input_text(input, source->name),
+		.input = input,
+		.size = source->size,
+		.task_start = offset,
 		.buffer = window->buffer,
 		.base = offset,
 		.horizon = horizon,
 	};
 	window->buffer.size = 0;
-	if (source->unspooled || source->copy.state == SPW_COPY_WANTED)
-		return spw_error_set(&env->error, SPW_EINVAL, "%s has not been %s", window->name,
-				     source->unspooled ? "spooled" : "decoded");
+	if (source->unspooled)
+		return spw_error_set(&env->error, SPW_EINVAL, "%s has not been spooled",
+				     window->name);
 	rc = spw_buffer_reserve(env, &window->buffer, 0);
-	if (rc < 0)
-		return rc;
 	/* Without blocking, in case a named pipe has taken the file's place. */
-	rc = spw_file_open(env, &window->file,
-			   spw_input_file_has_copy(source)
-				   ? spw_copy_path(env, source->copy.id).text
-				   : spw_input_text(input, source->path),
-			   O_RDONLY | O_NONBLOCK);
+	if (rc == SPW_OK && spw_input_file_is_sized(source))
+		rc = spw_file_open(env, &window->file,
+				   source->decoding == SPW_COPIED
+					   ? spw_copy_path(env, source->copy.id).text
+					   : spw_input_text(input, source->path),
+				   O_RDONLY | O_NONBLOCK);
 	if (rc < 0)
 		return rc;
-	if (horizon > offset + SPW_WINDOW_SIZE)
+	window->is_open = true;
+	if (spw_input_file_is_sized(source) && horizon > offset + SPW_WINDOW_SIZE)
 		spw_file_expect_sequential(&window->file);
 	return spw_window_verify(env, window);
 }
 
-/* Gets fewer than `size` bytes only at the end. A copy that grows is waited for. */
+/* Where the bytes come from */
+
+static struct spw_cursor *kept_cursor(const struct spw_env *env,
+				      const struct spw_input_file *source)
+{
+	struct spw_cursor *cursor = env->kept.object;
+
+	return cursor != NULL && cursor->file == source ? cursor : NULL;
+}
+
+void spw_window_note_stop(struct spw_env *env, const struct spw_window *window)
+{
+	struct spw_cursor *cursor = kept_cursor(env, window->source);
+
+	if (cursor != NULL)
+		cursor->record_start = spw_window_offset(window);
+}
+
+bool spw_window_stopped_at(const struct spw_env *env, const struct spw_input_file *source,
+			   uint64_t offset)
+{
+	const struct spw_cursor *cursor = kept_cursor(env, source);
+
+	return cursor != NULL && offset > 0 && cursor->record_start == offset;
+}
+
+static int read_aside(struct spw_env *env, struct spw_window *window,
+		      struct spw_text_request *request)
+{
+	if (window->aside == NULL)
+		window->aside = spw_cursor_new(env);
+	return window->aside != NULL ? spw_cursor_read(window->aside, request)
+				     : (int)env->error.code;
+}
+
+static void drop_aside(struct spw_window *window)
+{
+	spw_cursor_free(window->aside);
+	window->aside = NULL;
+}
+
+/* Only the task's own progress, and no look at other text, may take the kept cursor back. */
+static int read_streamed(struct spw_env *env, struct spw_window *window,
+			 struct spw_text_request *request, bool is_progress)
+{
+	struct spw_cursor *cursor = env->kept.object;
+	int rc;
+
+	if (cursor == NULL) {
+		cursor = spw_cursor_new(env);
+		env->kept = (struct spw_kept){ cursor, spw_cursor_free };
+	}
+	if (cursor == NULL)
+		return (int)env->error.code;
+	if (!is_progress && spw_cursor_has_passed(cursor, request))
+		return read_aside(env, window, request);
+	if (is_progress)
+		drop_aside(window);
+	rc = spw_cursor_read(cursor, request);
+	return rc == SPW_OK && is_progress ? spw_cursor_reserve(cursor) : rc;
+}
+
+static int read_fed(struct spw_env *env, struct spw_window *window,
+		    struct spw_text_request *request, bool is_progress)
+{
+	if (!spw_ring_holds(request, window->task_start))
+		return read_aside(env, window, request);
+	if (is_progress)
+		drop_aside(window);
+	return spw_ring_read(env, request);
+}
+
+/* Gets fewer than `size` bytes only at the end. */
 static int read_at(struct spw_env *env, struct spw_window *window, void *data, size_t size,
-		   uint64_t offset, size_t *got)
+		   uint64_t offset, size_t *got, bool is_progress)
 {
 	const struct spw_input_file *source = window->source;
-	uint64_t start = spw_input_file_has_copy(source) ? source->copy.offset : source->skip;
-	bool complete = source->copy.state != SPW_COPY_GROWING;
+	struct spw_text_request request = { window->input, source, data, size, offset };
+	int rc;
 
-	while (!atomic_load(&env->cancelled)) {
-		int rc = spw_file_read(env, &window->file, data, size, start + offset, got);
-
-		if (rc < 0 || *got == size || complete)
-			return rc;
-		/* After the seal it reads once more, for what was written meanwhile. */
-		rc = spw_copy_find_seal(env, source->copy.id, &complete);
-		if (rc < 0)
-			return rc;
-		if (!complete)
-			(void)nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NANOSECONDS }, NULL);
+	if (atomic_load(&env->cancelled))
+		return spw_error_set(&env->error, SPW_ECANCELLED, "cancelled while reading %s",
+				     window->name);
+	if (spw_input_file_is_sized(source)) {
+		offset += source->decoding == SPW_COPIED ? source->copy.offset : source->skip;
+		return spw_file_read(env, &window->file, data, size, offset, got);
 	}
-	return spw_error_set(&env->error, SPW_ECANCELLED, "cancelled while reading %s",
-			     window->name);
+	assert(source->decoding != SPW_TO_COPY);
+	rc = source->decoding == SPW_FED ? read_fed(env, window, &request, is_progress)
+					 : read_streamed(env, window, &request, is_progress);
+	*got = request.got;
+	return rc;
+}
+
+int spw_window_peek_some(struct spw_env *env, struct spw_window *window, void *data, size_t size,
+			 uint64_t offset, size_t *got)
+{
+	size_t wanted = spw_min(size, window->size - spw_min(offset, window->size));
+	int rc = read_at(env, window, data, wanted, offset, got, false);
+
+	if (rc == SPW_OK && *got < wanted && spw_input_file_is_sized(window->source))
+		return spw_input_changed(env, window->name);
+	return rc;
 }
 
 int spw_window_peek(struct spw_env *env, struct spw_window *window, void *data, size_t size,
 		    uint64_t offset)
 {
 	size_t got = 0;
-	int rc = read_at(env, window, data, size, offset, &got);
+	int rc = spw_window_peek_some(env, window, data, size, offset, &got);
 
 	if (rc < 0)
 		return rc;
 	return got == size ? SPW_OK : spw_input_changed(env, window->name);
 }
+
+/* The view */
 
 int spw_window_check_start(struct spw_env *env, const char *name, struct spw_slice head)
 {
@@ -110,7 +202,7 @@ static size_t read_size(const struct spw_window *window, uint64_t offset)
 	size_t room = kept < SPW_WINDOW_SIZE / 2 ? SPW_WINDOW_SIZE - kept : SPW_WINDOW_SIZE;
 	uint64_t distance = spw_max(offset, window->horizon) - spw_min(offset, window->horizon);
 
-	return spw_min(spw_min(room, distance + SPW_PAGE), window->source->size - offset);
+	return spw_min(spw_min(room, distance + SPW_PAGE), window->size - offset);
 }
 
 int spw_window_fill(struct spw_env *env, struct spw_window *window)
@@ -120,17 +212,20 @@ int spw_window_fill(struct spw_env *env, struct spw_window *window)
 	size_t size, got = 0;
 	int rc;
 
-	if (offset >= window->source->size)
+	if (offset >= window->size)
 		return SPW_DONE;
 	drop_taken(window);
 	size = read_size(window, offset);
 	rc = spw_buffer_grow(env, buffer, size);
 	if (rc == SPW_OK)
-		rc = read_at(env, window, buffer->data + buffer->size, size, offset, &got);
+		rc = read_at(env, window, buffer->data + buffer->size, size, offset, &got,
+			     window->task_start != SPW_NO_TASK);
 	if (rc < 0)
 		return rc;
-	if (got < size && window->source->copy.state != SPW_COPY_GROWING)
+	if (got < size && spw_input_file_is_sized(window->source))
 		return spw_input_changed(env, window->name);
+	if (got < size)
+		window->size = offset + got;
 	buffer->size += got;
 	return got > 0 ? SPW_OK : SPW_DONE;
 }
@@ -138,10 +233,14 @@ int spw_window_fill(struct spw_env *env, struct spw_window *window)
 void spw_window_close(struct spw_env *env, struct spw_window *window)
 {
 	spw_file_release(env, &window->file);
+	drop_aside(window);
+	window->is_open = false;
 }
 
 void spw_window_release(struct spw_env *env, struct spw_window *window)
 {
+	if (!window->is_open)
+		spw_env_drop_kept(env);
 	spw_window_close(env, window);
 	spw_buffer_release(env, &window->buffer);
 }

@@ -27,7 +27,7 @@ static uint64_t origin_of(const struct table_reader *reader)
 {
 	const struct spw_window *window = &reader->window;
 
-	return reader->file->position + window->base - (uintptr_t)window->buffer.data;
+	return reader->file->sparse_position + window->base - (uintptr_t)window->buffer.data;
 }
 
 /* Takes `size` bytes off the window, and shapes the `count` rows that were found in them. */
@@ -157,6 +157,8 @@ int spw_batch_find_row_end(struct table_reader *reader, struct spw_csv_walk *wal
 			spw_window_take(window, size);
 			*end = 0;
 		}
+		if (most > 0 && spw_window_gives_up(window, hopeless))
+			return SPW_OK;
 		rc = spw_window_fill(reader->base.env, window);
 	}
 	return rc < 0 ? rc : SPW_OK;
@@ -191,15 +193,17 @@ static int fetch_row(struct table_reader *reader, struct spw_csv_walk *walk, siz
 	struct spw_window *window = &reader->window;
 	uint64_t start = spw_window_offset(window);
 	uint64_t size;
+	bool is_all;
 	int rc = spw_batch_find_row_end(reader, walk, env->largest_record, end);
 
 	if (rc < 0)
 		return rc;
-	if (walk->state == SPW_CSV_LOST || spw_csv_in_quotes(walk))
-		return blame_row(reader, start, refuse_quote(env, walk));
 	size = spw_window_offset(window) + *end - start;
+	is_all = *end < spw_window_size(window) || start + size >= window->size;
+	if (walk->state == SPW_CSV_LOST || (is_all && spw_csv_in_quotes(walk)))
+		return blame_row(reader, start, refuse_quote(env, walk));
 	if (size > env->largest_record) {
-		rc = spw_refuse_record(env, size);
+		rc = is_all ? spw_refuse_record(env, size) : spw_refuse_record_start(env, size);
 		spw_error_prefix(&env->error, "%s, offset %" PRIu64, window->name, start);
 	}
 	return rc;

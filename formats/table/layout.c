@@ -9,8 +9,6 @@
  */
 #include "formats/table/layout.h"
 
-#include "formats/files/copies.h"
-#include "formats/files/decoder.h"
 #include "formats/table/json.h"
 
 #include <strings.h>
@@ -166,6 +164,7 @@ static int read_head(struct spw_env *env, struct spw_layout *layout, const struc
 	struct spw_window window = { .buffer = layout->head };
 	int rc = spw_window_open(env, &window, input, file, 0, size);
 
+	window.task_start = SPW_NO_TASK;
 	while (rc == SPW_OK && spw_window_size(&window) <= size)
 		rc = spw_window_fill(env, &window);
 	spw_window_close(env, &window);
@@ -173,26 +172,6 @@ static int read_head(struct spw_env *env, struct spw_layout *layout, const struc
 	layout->head.size = spw_min(layout->head.size, size);
 	layout->head_is_all = rc == SPW_DONE;
 	return rc < 0 ? rc : SPW_OK;
-}
-
-static int decode_head(struct spw_env *env, struct spw_layout *layout,
-		       const struct spw_input *input, const struct spw_input_file *file,
-		       size_t size)
-{
-	struct spw_input_file decoded = *file;
-	struct spw_decoder decoder;
-	int rc = spw_decoder_open(&decoder, env, input, layout->copy_id);
-
-	if (rc == SPW_OK)
-		rc = spw_decoder_begin(&decoder, file);
-	while (rc == SPW_OK && spw_decoder_size(&decoder) <= size)
-		rc = spw_decoder_step(&decoder);
-	spw_decoder_note(&decoder, &decoded, SPW_COPY_MADE);
-	spw_decoder_release(&decoder);
-	if (rc >= 0)
-		rc = read_head(env, layout, input, &decoded, size);
-	spw_copy_drop(env, &decoded);
-	return rc;
 }
 
 int spw_layout_read(struct spw_env *env, struct spw_layout *layout,
@@ -204,9 +183,7 @@ int spw_layout_read(struct spw_env *env, struct spw_layout *layout,
 
 	for (size_t size = SPW_FIRST_HEAD; rc == SPW_DONE; size *= 2) {
 		forget_file(layout);
-		rc = file->copy.state == SPW_COPY_WANTED
-			     ? decode_head(env, layout, input, file, size)
-			     : read_head(env, layout, input, file, size);
+		rc = read_head(env, layout, input, file, size);
 		if (rc == SPW_OK)
 			rc = examine_head(env, layout, request, name, spw_input_count(input) > 1);
 	}

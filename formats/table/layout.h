@@ -27,7 +27,6 @@ struct spw_layout {
 
 	struct spw_buffer head; /* the first 64 KiB, or as many more as the header needs */
 	bool head_is_all;
-	uint64_t copy_id; /* for the head of a file that has yet to be decoded */
 	struct spw_buffer scratch;
 };
 

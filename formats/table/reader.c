@@ -75,6 +75,7 @@ static int enter_file(struct table_reader *reader)
 		&spw_input_files(input)[spw_input_find(input, reader->position)];
 	struct spw_layout *layout = &reader->layout;
 	uint64_t from = reader->position - file->position;
+	bool starts_at_row = spw_window_stopped_at(env, file, from);
 	uint64_t offset;
 	int rc = spw_layout_read(env, layout, &reader->shaper.request, input, file);
 
@@ -85,7 +86,10 @@ static int enter_file(struct table_reader *reader)
 	reader->locator = (struct spw_locator){ 0 };
 	/* Only the byte before it tells whether a row starts at `from`. */
 	offset = layout->empty ? 0 : spw_max(from, layout->first_row + 1) - 1;
+	if (starts_at_row)
+		offset = from;
 	rc = spw_window_open(env, &reader->window, input, file, offset, reader->limit);
+	reader->window.task_start = from;
 	if (rc < 0 || layout->empty)
 		return rc;
 	if (!spw_is_survey(reader)) {
@@ -95,7 +99,9 @@ static int enter_file(struct table_reader *reader)
 		return spw_survey_header(env, &reader->survey, &reader->shaper.request,
 					 spw_name_list_view(&layout->columns));
 	}
-	return rc == SPW_OK && from > layout->first_row ? skip_row(reader, offset) : rc;
+	if (rc < 0 || starts_at_row || from <= layout->first_row)
+		return rc;
+	return skip_row(reader, offset);
 }
 
 static int table_stop(struct spw_reader *base, uint64_t *position)
@@ -103,7 +109,10 @@ static int table_stop(struct spw_reader *base, uint64_t *position)
 	struct table_reader *reader = (struct table_reader *)base;
 
 	*position = reader->position;
-	return reader->file != NULL ? spw_window_verify(base->env, &reader->window) : SPW_OK;
+	if (reader->file == NULL)
+		return SPW_OK;
+	spw_window_note_stop(base->env, &reader->window);
+	return spw_window_verify(base->env, &reader->window);
 }
 
 /* Makes the batch one row that lists the names which a survey has just met. False if none. */
@@ -117,6 +126,12 @@ static bool report_news(struct table_reader *reader, uint64_t position)
 	return news.size > 0;
 }
 
+/* The reader's position as rows have theirs, which does not depend on the input's layout. */
+static uint64_t row_position(const struct table_reader *reader)
+{
+	return reader->file->sparse_position + (reader->position - reader->file->position);
+}
+
 static int table_next(struct spw_reader *base, struct spw_record **records, size_t *count)
 {
 	struct table_reader *reader = (struct table_reader *)base;
@@ -125,16 +140,16 @@ static int table_next(struct spw_reader *base, struct spw_record **records, size
 	*count = 1;
 	while (reader->file != NULL || reader->position < reader->end) {
 		int rc = reader->file != NULL ? SPW_OK : enter_file(reader);
-		uint64_t start = reader->position;
+		uint64_t start = rc == SPW_OK ? row_position(reader) : 0;
 		uint64_t reached;
 
 		if (rc == SPW_OK)
 			rc = spw_batch_read(reader);
 		if (rc < 0)
 			return rc;
-		reached =
-			rc == SPW_OK ? spw_window_offset(&reader->window) : reader->file->size + 1;
-		reader->position = spw_min(reader->file->position + reached, reader->end);
+		reached = rc == SPW_OK ? reader->file->position + spw_window_offset(&reader->window)
+				       : spw_input_file_end(reader->input, reader->file);
+		reader->position = spw_min(reached, reader->end);
 		if (rc == SPW_OK) {
 			if (spw_is_survey(reader))
 				report_news(reader, start);

@@ -1,13 +1,20 @@
 #include "formats/table/source.h"
 
-#include "formats/files/copies.h"
 #include "formats/table/reader.h"
+
+/* Nearly always enough to tell whether a range starts inside quotes: see csv_seek.c. */
+#define LOOK_BEHIND (10 * SPW_MIB)
+
+static int table_list(struct spw_env *env, struct spw_source *source,
+		      const struct spw_listing_options *options)
+{
+	source->files.look_behind = LOOK_BEHIND;
+	return spw_files_list_text(env, source, options);
+}
 
 static struct spw_reader *table_open(struct spw_env *env, struct spw_source *source, uint64_t start,
 				     uint64_t end)
 {
-	if (spw_copies_catch_up(env, &source->files) < 0)
-		return NULL;
 	return spw_table_reader_new(env, &source->files, start, end);
 }
 
@@ -15,7 +22,7 @@ const struct spw_source_format spw_table_source = {
 	.name = "table",
 	.label = "text",
 	.reads_files = true,
-	.list = spw_files_list_text,
+	.list = table_list,
 	.identify = spw_files_identify,
 	.partitions = spw_files_partitions,
 	.size = spw_files_size,

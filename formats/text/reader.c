@@ -75,13 +75,16 @@ static int open_window(struct text_reader *reader, uint64_t offset, uint64_t hor
 
 static int fill(struct text_reader *reader)
 {
-	return spw_window_fill(reader->base.env, &reader->window);
+	int rc = spw_window_fill(reader->base.env, &reader->window);
+
+	reader->limit = spw_min(reader->limit, reader->window.size);
+	return rc;
 }
 
-static int refuse(struct text_reader *reader, uint64_t offset, uint64_t size)
+static int refuse(struct text_reader *reader, uint64_t offset, uint64_t size, bool is_all)
 {
 	struct spw_env *env = reader->base.env;
-	int rc = spw_refuse_record(env, size);
+	int rc = is_all ? spw_refuse_record(env, size) : spw_refuse_record_start(env, size);
 
 	spw_error_prefix(&env->error, "%s, offset %" PRIu64, file_name(reader), offset);
 	return rc;
@@ -137,6 +140,7 @@ static int open_text(struct text_reader *reader, uint64_t from)
 
 	if (rc < 0)
 		return rc;
+	window->task_start = from;
 	if (from > BOM_SIZE)
 		return skip_record(reader);
 	rc = fill(reader);
@@ -180,6 +184,8 @@ static int find_record_end(struct text_reader *reader, size_t *end)
 			spw_window_take(window, size - 1);
 			*end = 1;
 		}
+		if (spw_window_gives_up(window, hopeless))
+			return SPW_OK;
 		rc = fill(reader);
 	}
 	return rc < 0 ? rc : SPW_OK;
@@ -203,7 +209,7 @@ static int read_one_record(struct text_reader *reader)
 	if (separated && reader->unit == SPW_LINES && end > 0)
 		size -= spw_window_data(window)[end - 1] == '\r';
 	if (size > reader->base.env->largest_record)
-		return refuse(reader, start, size);
+		return refuse(reader, start, size, separated || start + size >= window->size);
 	reader->records[0] = spw_key_record(spw_window_data(window), size);
 	lend(reader, end + separated);
 	return SPW_OK;
@@ -255,6 +261,8 @@ static int read_text(struct text_reader *reader, size_t *count)
 
 		if (rc < 0)
 			return rc;
+		if (spw_window_size(window) == 0)
+			break;
 		scan = split(reader);
 		if (scan.size == 0) {
 			*count = 1;
@@ -277,7 +285,7 @@ static int read_contents(struct text_reader *reader, struct spw_record *record)
 	int rc;
 
 	if (record->key.size + size > env->largest_record)
-		return refuse(reader, 0, record->key.size + size);
+		return refuse(reader, 0, record->key.size + size, true);
 	rc = open_window(reader, 0, size);
 	if (rc == SPW_OK)
 		rc = spw_buffer_reserve(env, &reader->window.buffer, size);
@@ -309,7 +317,7 @@ static int read_piece(struct text_reader *reader, size_t *count)
 	int rc = read_text(reader, count);
 
 	if (rc == SPW_DONE && reader->position == reader->file->position &&
-	    spw_window_offset(&reader->window) == reader->file->size) {
+	    spw_window_offset(&reader->window) == reader->window.size) {
 		lend(reader, 0);
 		*record = spw_key_record(reader->lent.data, 0);
 		*count = 1;
@@ -325,6 +333,11 @@ static int read_piece(struct text_reader *reader, size_t *count)
 static void advance(struct text_reader *reader, uint64_t offset)
 {
 	reader->position = spw_min(reader->file->position + offset, reader->end);
+}
+
+static void advance_to_next_file(struct text_reader *reader)
+{
+	reader->position = spw_min(spw_input_file_end(reader->input, reader->file), reader->end);
 }
 
 static int enter_file(struct text_reader *reader)
@@ -352,7 +365,7 @@ static int leave_file(struct text_reader *reader)
 	int rc = verify(reader);
 
 	spw_window_close(reader->base.env, &reader->window);
-	advance(reader, reader->file->size + 1);
+	advance_to_next_file(reader);
 	reader->file = NULL;
 	return rc;
 }
@@ -367,12 +380,14 @@ static int read_batch(struct text_reader *reader, size_t *count)
 		rc = read_piece(reader, count);
 	else
 		rc = whole ? read_file(reader, count) : read_text(reader, count);
+	if (rc != SPW_OK)
+		return rc;
 	/* A batch that took no bytes stands for all of its file. */
-	if (rc == SPW_OK)
-		advance(reader, whole || reader->lent.size == 0
-					? reader->file->size + 1
-					: spw_window_offset(&reader->window));
-	return rc;
+	if (whole || reader->lent.size == 0)
+		advance_to_next_file(reader);
+	else
+		advance(reader, spw_window_offset(&reader->window));
+	return SPW_OK;
 }
 
 static int text_next(struct spw_reader *base, struct spw_record **records, size_t *count)
@@ -451,7 +466,7 @@ static int read_head(struct text_reader *reader)
 	if (rc == SPW_OK && !spw_window_is_open(&reader->window))
 		rc = open_window(reader, 0, 0);
 	if (rc == SPW_OK)
-		rc = spw_window_peek(env, &reader->window, reader->head.data, size, 0);
+		rc = spw_window_peek_some(env, &reader->window, reader->head.data, size, 0, &size);
 	if (rc == SPW_OK)
 		reader->head.size = size;
 	return rc;

@@ -1,5 +1,4 @@
 /* formats/text/source.c - text files as a source. */
-#include "formats/files/copies.h"
 #include "formats/text/text.h"
 
 static enum spw_text_unit unit_of(const struct spw_source *source)
@@ -21,8 +20,6 @@ static int text_list(struct spw_env *env, struct spw_source *source,
 static struct spw_reader *text_open(struct spw_env *env, struct spw_source *source, uint64_t start,
 				    uint64_t end)
 {
-	if (spw_copies_catch_up(env, &source->files) < 0)
-		return NULL;
 	return spw_text_reader_new(env, &source->files, unit_of(source), start, end);
 }
 

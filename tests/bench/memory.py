@@ -74,6 +74,14 @@ def every_line(data: Input) -> int:
     return data.lines
 
 
+def one_row_for_each_key(data: Input) -> int:
+    return 1 + data.keys()
+
+
+PACKERS = {
+    "packed.gz": "gzip -1 <rows.tsv >packed.gz",
+    "packed.d": "mkdir packed.d && split -n l/8 --filter 'zstd -q >$FILE.tsv.zst' rows.tsv packed.d/",
+}
 GROUPBY = "groupby --no-header --by 1 --agg median:2,distinct:3 rows.tsv"
 STREAM = "stream -input rows.tsv -mapper cat -combiner cat -reducer 'cut -f 2' -numReduceTasks 2"
 
@@ -83,10 +91,12 @@ JOBS = (
     Job("wordcount", "rows", "wordcount rows.tsv", lambda data: data.keys() + data.lines),
     Job("dedup", "rows", "dedup rows.tsv", lambda data: data.lines // 2),
     Job("shuffle", "rows", "shuffle rows.tsv", every_line),
-    Job("groupby", "rows", GROUPBY, lambda data: 1 + data.keys()),
+    Job("groupby", "rows", GROUPBY, one_row_for_each_key),
     Job("join", "rows", "join --no-header --on 1 keys.tsv rows.tsv", lambda data: 1 + data.lines),
     Job("stream", "rows", STREAM, every_line),
     Job("submit", "rows", "submit join.py", every_line),
+    Job("sort-gzip", "rows", "sort packed.gz", every_line),
+    Job("groupby-archives", "rows", GROUPBY.replace("rows.tsv", "packed.d"), one_row_for_each_key),
     Job("index", "texts", "index --lines texts.tsv", Input.postings),
     Job("tfidf", "texts", "tfidf --lines texts.tsv", Input.postings),
     Job("similar", "texts", "similar --lines --max-df 2 texts.tsv", Input.paired_documents),
@@ -127,6 +137,8 @@ class Trial:
 
     def peak_of(self, job: Job, data: Input) -> int:
         """Raise CommandError unless the job succeeds and its output has the right length."""
+        for name in PACKERS.keys() & job.arguments():
+            subprocess.run(["sh", "-c", PACKERS[name]], cwd=self.directory, check=True)
         with tempfile.TemporaryDirectory(dir=self.directory) as own:
             for path in self.directory.glob("*.*"):
                 Path(own, path.name).symlink_to(path)

@@ -3,6 +3,7 @@
 import functools
 import gzip
 import os
+import shutil
 import unittest
 import zlib
 
@@ -16,7 +17,6 @@ from support import (
     CommandTest,
     count_table,
     count_words,
-    files_under,
     has_staged,
     joined,
     limit_file_size,
@@ -106,6 +106,8 @@ class Archives(CommandTest):
                     outcome = self.spillway(*command, status=None)
                     self.assertNotEqual(outcome.status, 0)
                     self.assert_error(outcome, bad, tool)
+                    # A task may have committed the first archive.
+                    shutil.rmtree(self.work, ignore_errors=True)
         self.assert_same(self.output, OLD_OUTPUT)
 
     def test_truncation_found_after_tasks_have_committed(self):
@@ -125,8 +127,6 @@ class Archives(CommandTest):
         archive = self.write("in.gz", medium_archive(".gz").read_bytes() * 3)
         command = ("sort", "-u", archive, "-o", self.output)
         job = self.start(*command, *TIGHT).pause_at((self.work / "checkpoint.mdb").exists)
-        (copy,) = (path for path in files_under(self.work, ".scratch") if "facts" not in path.name)
-        self.assertLess(copy.stat().st_size, 3 * medium_records().stat().st_size)
         self.assertEqual(len(job.workers()), 2)
         job.kill_at(lambda: True)
         self.assert_resumed(self.run_job(*command, "--memory", "64M", "--workers", "3"))
@@ -164,9 +164,9 @@ class Archives(CommandTest):
         outcome = self.spillway("wordcount", self.write("in.zst", frames), "--memory", "64M")
         self.assert_same(outcome.stdout, b"word\t%d\n" % (16 * MIB))
 
-    def test_no_room_for_the_decoded_copy(self):
+    def test_no_room_for_the_decoded_text(self):
         command = ("sort", medium_archive(".zst"), "-o", self.output, *TIGHT)
-        outcome = self.spillway(*command, prepare=limit_file_size(24 * MIB), status=None)
+        outcome = self.spillway(*command, prepare=limit_file_size(MIB // 2), status=None)
         self.assert_error(outcome, self.work)
         self.spillway(*command)
         self.assert_same(self.output, sorted_copy(medium_records()))

@@ -8,6 +8,7 @@
 
 #define INPUT "./numbers"
 #define ARCHIVES "./archives"
+#define LARGE_ARCHIVE "./both.gz"
 #define KEY_FORMAT "%04" PRIu64
 
 enum {
@@ -15,6 +16,8 @@ enum {
 	RECORDS_PER_SPILL = 300,
 	PARTITIONS = 3,
 	ROUNDS = 2,
+	/* Makes the large archive long enough for several tasks and a restart point. */
+	LONG_LINE = 3000,
 	/* Both prime to KEYS, so multiplying by them permutes the keys. */
 	LEFT_STRIDE = 7919,
 	RIGHT_STRIDE = 1009,
@@ -23,13 +26,13 @@ enum {
 static const int64_t left_stride = LEFT_STRIDE;
 static const int64_t right_stride = RIGHT_STRIDE;
 
-static void write_archive(const char *path, int start, int end)
+static void write_archive(const char *path, int start, int end, int width)
 {
-	gzFile archive = gzopen(path, "w");
+	gzFile archive = gzopen(path, "w1");
 
 	assert_non_null(archive);
 	for (int number = start; number < end; number++)
-		assert_true(gzprintf(archive, "%d\n", number) > 0);
+		assert_true(gzprintf(archive, "%-*d\n", width, number) > 0);
 	assert_int_equal(gzclose(archive), Z_OK);
 }
 
@@ -37,8 +40,9 @@ void write_fault_inputs(void)
 {
 	write_numbers(INPUT, KEYS);
 	assert_int_equal(mkdir(ARCHIVES, 0700), 0);
-	write_archive(ARCHIVES "/first.gz", 0, KEYS / 2);
-	write_archive(ARCHIVES "/second.gz", KEYS / 2, KEYS);
+	write_archive(ARCHIVES "/first.gz", 0, KEYS / 2, 0);
+	write_archive(ARCHIVES "/second.gz", KEYS / 2, KEYS, 0);
+	write_archive(LARGE_ARCHIVE, 0, 2 * KEYS, LONG_LINE);
 }
 
 /* Small enough that no sum overflows. */
@@ -68,14 +72,17 @@ static int squeeze(spw_call *call)
 	return budget->reclaim != NULL ? budget->reclaim(budget->elastic) : SPW_OK;
 }
 
-static int scatter(spw_call *call, struct spw_slice line, struct spw_slice unused)
+static int scatter_number(spw_call *call, uint64_t number, int64_t stride)
 {
-	int64_t stride = *(const int64_t *)spw_config(call);
-	uint64_t number = parse_number(line);
 	uint64_t key = number * (uint64_t)stride % KEYS;
 	int result = number % RECORDS_PER_SPILL == 0 ? squeeze(call) : SPW_OK;
 
 	return result < 0 ? result : emit(call, key, value_of(stride, key));
+}
+
+static int scatter(spw_call *call, struct spw_slice line, struct spw_slice unused)
+{
+	return scatter_number(call, parse_number(line), *(const int64_t *)spw_config(call));
 }
 
 static spw_dataset *map_with(spw_dataset *input, spw_map_fn *map, const int64_t *number)
@@ -119,13 +126,31 @@ static int run_sort(spw_job *job)
 	return save(spw_sort_by_key(both_scattered(job), &ranges), false);
 }
 
-/* The same, but a thread decodes half of the input, which a pattern names. */
+/* The same from archives. The tasks decode one half, and a thread copies the other. */
 static int run_unpack(spw_job *job)
 {
+	const struct spw_closure whole = { .config = &right_stride,
+					   .config_size = sizeof(right_stride),
+					   .whole_partitions = true };
 	spw_dataset *left = map_with(read_lines(job, ARCHIVES "/*.gz"), scatter, &left_stride);
+	spw_dataset *right = spw_flat_map(read_lines(job, ARCHIVES "/*z"), scatter, &whole);
 
-	return save(spw_sort_by_key(spw_union(left, scattered(job, &right_stride)), &ranges),
-		    false);
+	return save(spw_sort_by_key(spw_union(left, right), &ranges), false);
+}
+
+static int scatter_both(spw_call *call, struct spw_slice line, struct spw_slice unused)
+{
+	uint64_t number = parse_number(line);
+
+	return scatter_number(call, number % KEYS, number < KEYS ? LEFT_STRIDE : RIGHT_STRIDE);
+}
+
+/* The same from one archive, which the coordinator feeds to the workers. */
+static int run_feed(spw_job *job)
+{
+	spw_dataset *both = spw_flat_map(read_lines(job, LARGE_ARCHIVE), scatter_both, NULL);
+
+	return save(spw_sort_by_key(both, &ranges), false);
 }
 
 static void model_sort(FILE *answer)
@@ -207,6 +232,7 @@ static void model_loop(FILE *answer)
 }
 
 const struct fault_job sort_job = { "sort", run_sort, model_sort, 0 };
+const struct fault_job feed_job = { "feed", run_feed, model_sort, 0 };
 const struct fault_job join_job = { "join", run_join, model_join, PARTITIONS };
 const struct fault_job loop_job = { "loop", run_loop, model_loop, 0 };
 const struct fault_job unpack_job = { "unpack", run_unpack, model_sort, 0 };

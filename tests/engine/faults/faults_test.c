@@ -99,7 +99,7 @@ static const struct method {
 	enum aftermath aftermath;
 	bool in_resume;   /* the start that is swept follows one that was killed half way */
 	bool crash_again; /* the start after it crashes too */
-	const struct fault_job *only; /* to save time; NULL is all but the unpack job */
+	const struct fault_job *only; /* to save time; NULL is all that read no archives */
 } methods[] = {
 	{ "kill", &alone, CRASH, POWER_STAYS },
 	{ "power loss, dropped", &alone, CRASH, POWER_DROPS },
@@ -124,9 +124,13 @@ static const struct method {
 	{ "ENOSPC", &alone, DISK_FULL, .only = &unpack_job },
 	{ "EIO", &alone, IO_ERROR, .only = &unpack_job },
 	{ "one allocation", &alone, NO_MEMORY, .only = &unpack_job },
+	{ "two crashes", &workers, CRASH, ANY_OF_THEM, .crash_again = true, .only = &feed_job },
+	{ "ENOSPC", &workers, DISK_FULL, .only = &feed_job },
+	{ "EIO", &workers, IO_ERROR, .only = &feed_job },
 };
 
-static const struct fault_job *const jobs[] = { &sort_job, &join_job, &loop_job, &unpack_job };
+static const struct fault_job *const jobs[] = { &sort_job, &join_job, &loop_job, &unpack_job,
+						&feed_job };
 
 struct sweep {
 	char name[96];
@@ -380,7 +384,7 @@ static bool read_seed(void)
 
 static bool applies(const struct method *method, const struct fault_job *job)
 {
-	return method->only != NULL ? method->only == job : job != &unpack_job;
+	return method->only != NULL ? method->only == job : job != &unpack_job && job != &feed_job;
 }
 
 int main(int count, char **arguments)
