@@ -70,6 +70,7 @@ static int decode_some(struct spw_feed *feed)
 	uint64_t goal = decoder->consumed + decoder->offset + STEP_SIZE;
 	int rc = SPW_OK;
 
+	assert(feed->file != NULL);
 	while (rc == SPW_OK && !feed->at_end && decoder->consumed + decoder->offset < goal) {
 		uint64_t offset = decoder->offset;
 
