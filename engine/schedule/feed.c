@@ -13,7 +13,7 @@
 #define MEMORY_FRACTION 3
 
 /* The ring holds this part of the text, as far as that gives tasks between these sizes. */
-#define RING_FRACTION 20
+#define RING_FRACTION 14
 #define LEAST_STRETCH (4 * SPW_MIB)
 #define GREATEST_STRETCH (32 * SPW_MIB) /* or a worker's share, if that is more */
 /* A task is worth starting with this much text. A shuffle waits for more, to get longer runs. */

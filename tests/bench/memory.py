@@ -74,10 +74,6 @@ def every_line(data: Input) -> int:
     return data.lines
 
 
-def one_row_for_each_key(data: Input) -> int:
-    return 1 + data.keys()
-
-
 PACKERS = {
     "packed.gz": "gzip -1 <rows.tsv >packed.gz",
     "packed.d": "mkdir packed.d && split -n l/8 --filter 'zstd -q >$FILE.tsv.zst' rows.tsv packed.d/",
@@ -91,12 +87,12 @@ JOBS = (
     Job("wordcount", "rows", "wordcount rows.tsv", lambda data: data.keys() + data.lines),
     Job("dedup", "rows", "dedup rows.tsv", lambda data: data.lines // 2),
     Job("shuffle", "rows", "shuffle rows.tsv", every_line),
-    Job("groupby", "rows", GROUPBY, one_row_for_each_key),
+    Job("groupby", "rows", GROUPBY, lambda data: 1 + data.keys()),
     Job("join", "rows", "join --no-header --on 1 keys.tsv rows.tsv", lambda data: 1 + data.lines),
     Job("stream", "rows", STREAM, every_line),
     Job("submit", "rows", "submit join.py", every_line),
     Job("sort-gzip", "rows", "sort packed.gz", every_line),
-    Job("groupby-archives", "rows", GROUPBY.replace("rows.tsv", "packed.d"), one_row_for_each_key),
+    Job("wordcount-zstd", "rows", "wordcount packed.d", lambda data: data.keys() + data.lines),
     Job("index", "texts", "index --lines texts.tsv", Input.postings),
     Job("tfidf", "texts", "tfidf --lines texts.tsv", Input.postings),
     Job("similar", "texts", "similar --lines --max-df 2 texts.tsv", Input.paired_documents),
