@@ -276,6 +276,8 @@ engine_sources = \
 	engine/plan/cutter.c \
 	engine/plan/cutter.h \
 	engine/plan/explain.c \
+	engine/plan/fan_in.c \
+	engine/plan/fan_in.h \
 	engine/plan/file_split.c \
 	engine/plan/file_split.h \
 	engine/plan/keys.h \

@@ -42,7 +42,7 @@ _Static_assert(RUN_MASK >> LENGTH_SHIFT == 0 && (FAR_COLUMN + 1) >> (63 - COLUMN
 	       "the fields of a code overlap");
 
 #define ARENA_SIZE (32 * SPW_KIB)
-#define LEAST_READ (16 * SPW_KIB)
+#define LEAST_READ (8 * SPW_KIB)
 #define GREATEST_READ (512 * SPW_KIB)
 #define READS_PER_BLOCK 16
 
@@ -298,9 +298,14 @@ int spw_merge_next(struct spw_merge *merge, struct spw_record **records, size_t 
 	return fill_batch(merge, count);
 }
 
-static size_t block_room(struct spw_run run)
+static size_t largest_block(struct spw_run run)
 {
-	return spw_round_up(spw_run_totals(run).largest_block + SPW_PADDING, 64);
+	return spw_run_totals(run).largest_block;
+}
+
+static size_t block_room(size_t block_size)
+{
+	return spw_round_up(block_size + SPW_PADDING, 64);
 }
 
 /* The last key, the batch, and the record that overfills it. */
@@ -315,14 +320,22 @@ size_t spw_merge_fixed_cost(size_t largest_record)
 }
 
 /* A long record is a block of its own, which would take too many reads of the usual size. */
-static size_t least_read(struct spw_run run)
+static size_t least_read(size_t block_size)
 {
-	return spw_clamp(block_room(run) / READS_PER_BLOCK, LEAST_READ, GREATEST_READ);
+	if (block_size <= SPW_BLOCK_SIZE / 2)
+		return LEAST_READ;
+	return spw_clamp(block_size / READS_PER_BLOCK, 2 * LEAST_READ, GREATEST_READ);
+}
+
+size_t spw_merge_block_cost(size_t block_size)
+{
+	return block_room(block_size) + 2 * least_read(block_size) + sizeof(struct spw_cursor) +
+	       SPW_KIB;
 }
 
 size_t spw_merge_run_cost(struct spw_run run)
 {
-	return block_room(run) + 2 * least_read(run) + sizeof(struct spw_cursor) + SPW_KIB;
+	return spw_merge_block_cost(largest_block(run));
 }
 
 static void lay_out_cursors(struct spw_merge *merge, struct spw_run list, size_t read_size)
@@ -333,15 +346,16 @@ static void lay_out_cursors(struct spw_merge *merge, struct spw_run list, size_t
 
 	for (; spw_run_take(&list, &run); merge->count++) {
 		struct spw_cursor *cursor = &merge->cursors[merge->count];
+		size_t room = block_room(largest_block(run));
 
 		*cursor = (struct spw_cursor){ .run = run,
 					       .number = merge->count,
 					       .block = block,
-					       .block_room = block_room(run) - SPW_PADDING,
+					       .block_room = room - SPW_PADDING,
 					       .staging = staging };
 		spw_file_reader_init(&cursor->reader, merge->env,
 				     merge->reads.data + 2 * read_size * merge->count, read_size);
-		block += block_room(run);
+		block += room;
 	}
 }
 
@@ -359,8 +373,8 @@ static int allocate(struct spw_merge *merge, struct spw_run list, size_t memory)
 
 	for (struct spw_run rest = list; spw_run_take(&rest, &run);) {
 		least += spw_merge_run_cost(run);
-		blocks += block_room(run);
-		reads += least_read(run);
+		blocks += block_room(largest_block(run));
+		reads += least_read(largest_block(run));
 	}
 	read_size = (reads + (memory - spw_min(least, memory)) / 2) / count;
 	read_size = spw_round_down(spw_clamp(read_size, LEAST_READ, GREATEST_READ), SPW_PAGE);

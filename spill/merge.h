@@ -12,6 +12,8 @@ struct spw_merge;
 /* The least memory that a merge takes for itself, and then for each of its runs. */
 size_t spw_merge_fixed_cost(size_t largest_record);
 size_t spw_merge_run_cost(struct spw_run run);
+/* The same for a run whose largest block has this size. */
+size_t spw_merge_block_cost(size_t block_size);
 
 /*
  * `list` holds the runs' segments, and must outlive the merge. Whatever `memory`

@@ -16,6 +16,9 @@
 
 /* A record that does not fit gets a block of its own, which is not compressed. */
 #define SPW_BLOCK_SIZE (64 * SPW_KIB)
+/* A writer may end its blocks sooner. Below this size, zstd's tables would take most of its time.
+ */
+#define SPW_LEAST_BLOCK_SIZE (16 * SPW_KIB)
 #define SPW_RECORD_HEADER_BOUND (3 * SPW_VARINT_BOUND)
 
 /* Smaller segments are left to the page cache. */

@@ -7,6 +7,7 @@
 #include "spill/file_writer.h"
 #include "spill/index.h"
 
+#include <assert.h>
 #include <fcntl.h>
 
 #define INDEX_SIZE (128 * SPW_KIB)
@@ -20,6 +21,7 @@ struct run_writer {
 	bool run_started;
 	struct spw_buffer index;
 	struct spw_buffer block;
+	size_t block_size; /* at which a block ends */
 	struct spw_buffer compressed;
 	struct spw_buffer last_key; /* a copy, to outlive its batch */
 	unsigned blocks_written;
@@ -133,6 +135,16 @@ static int write_lone_record(struct run_writer *writer, const struct spw_record 
 	return write_block(writer, pieces, SPW_COUNT(pieces), header_size + size);
 }
 
+/* How far the block may be filled, when `next` is the next record. */
+static size_t block_limit(const struct run_writer *writer, const struct spw_record *next)
+{
+	size_t needed = SPW_RECORD_HEADER_BOUND + next->key.size + next->value.size;
+
+	if (writer->block.size > 0)
+		return spw_max(writer->block_size, writer->block.size);
+	return spw_clamp(needed, writer->block_size, SPW_BLOCK_SIZE);
+}
+
 /* Packs records into the block until one does not fit. Returns how many did. */
 SPW_HOT static size_t pack(struct run_writer *writer, const struct spw_record *records,
 			   size_t count)
@@ -140,7 +152,7 @@ SPW_HOT static size_t pack(struct run_writer *writer, const struct spw_record *r
 	struct spw_slice last = { writer->last_key.data,
 				  writer->block.size > 0 ? writer->last_key.size : 0 };
 	uint8_t *to = writer->block.data + writer->block.size;
-	const uint8_t *end = writer->block.data + SPW_BLOCK_SIZE;
+	const uint8_t *end = writer->block.data + block_limit(writer, records);
 	size_t largest = writer->segment.largest_record;
 	size_t payload = 0;
 	size_t packed = 0;
@@ -225,6 +237,7 @@ struct spw_sink *spw_run_writer_new(struct spw_env *env, struct spw_buffer *segm
 	if (writer == NULL)
 		return NULL;
 	writer->segments = segments;
+	writer->block_size = SPW_BLOCK_SIZE;
 	rc = spw_file_writer_init(&writer->file, env, buffer_size);
 	if (rc == SPW_OK)
 		rc = spw_codec_prepare(env);
@@ -237,4 +250,10 @@ struct spw_sink *spw_run_writer_new(struct spw_env *env, struct spw_buffer *segm
 	if (rc == SPW_OK)
 		rc = spw_buffer_reserve(env, &writer->last_key, SPW_BLOCK_SIZE);
 	return spw_sink_ready(&writer->sink, rc);
+}
+
+void spw_run_writer_set_block_size(struct spw_sink *sink, size_t size)
+{
+	assert(size >= SPW_LEAST_BLOCK_SIZE && size <= SPW_BLOCK_SIZE);
+	((struct run_writer *)sink)->block_size = size;
 }

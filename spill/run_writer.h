@@ -12,4 +12,10 @@
  */
 struct spw_sink *spw_run_writer_new(struct spw_env *env, struct spw_buffer *segments);
 
+/*
+ * Ends blocks at `size`, so that a merge can hold more runs. A longer record is still compressed,
+ * alone in its block, if it fits in SPW_BLOCK_SIZE.
+ */
+void spw_run_writer_set_block_size(struct spw_sink *sink, size_t size);
+
 #endif

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #define TASKS_PER_WORKER 8
+#define PARTS_PER_TASK 4
 #define LEAST_BYTES (256 * SPW_KIB)
 #define LEAST_RECORDS 256
 /* Bounds the output that waits in the page cache, and what spw_take() reads in vain. */
@@ -108,6 +109,30 @@ uint64_t spw_backlog_weight_left(const struct spw_backlog *backlog)
 	return total > backlog->weight_done ? total - backlog->weight_done : 1;
 }
 
+/*
+ * Each worker of the next stage seeks its own key range in every run, and reads a block that it
+ * shares with its neighbour. So the more workers there are, the longer a run must be to repay that.
+ */
+static uint64_t least_run(const struct spw_backlog *backlog, const struct spw_leg *leg)
+{
+	uint64_t others = backlog->plan->shares.workers - 1;
+
+	return others * (spw_leg_counts_records(leg) ? LEAST_RECORDS : LEAST_BYTES);
+}
+
+/*
+ * The least part of an interval that idle workers divide in a shuffle. Until a task has shown its
+ * pace, the function may be so slow that every worker is needed, however short the runs get.
+ */
+static uint64_t least_part(const struct spw_backlog *backlog, const struct spw_leg *leg)
+{
+	uint64_t least = least_task(backlog, leg);
+
+	if (backlog->pace == UINT64_MAX)
+		return least;
+	return spw_clamp(backlog->pace / PARTS_PER_TASK, least, least_run(backlog, leg));
+}
+
 /* Quotas shrink toward the end, so that the workers finish together. */
 static uint64_t quota(const struct spw_backlog *backlog, const struct spw_leg *leg)
 {
@@ -130,7 +155,7 @@ static uint64_t task_size(const struct spw_backlog *backlog, const struct spw_le
 	if (leg->sorted_inputs > 0)
 		return spw_min(leg->unit - offset % leg->unit, available);
 	if (is_shuffle(backlog))
-		size = spw_max(available / idle, least_task(backlog, leg));
+		size = spw_max(available / idle, least_part(backlog, leg));
 	else
 		size = spw_min(spw_min(quota(backlog, leg), GREATEST_SLICE), backlog->pace);
 	/* A small remainder is not worth a task of its own. */
@@ -229,7 +254,7 @@ struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle
 	if (gap->end > backlog->horizon && is_decoded_as(backlog, gap->start, SPW_FED))
 		sharing = spw_clamp((limit - gap->start) / backlog->least_fed, 1, sharing);
 	if (is_shuffle(backlog) && !leg->in_turn)
-		allotment.quota = quota(backlog, leg);
+		allotment.quota = spw_max(quota(backlog, leg), least_run(backlog, leg));
 	else if (spw_plan_sparse_input(backlog->plan, span) != NULL)
 		allotment.quota = 2 * GREATEST_SLICE; /* its weight was only a guess */
 	gap->start = task_end(backlog, gap->start, limit, sharing);

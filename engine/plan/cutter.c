@@ -192,12 +192,28 @@ static int merge_indexes(struct cutter *cutter, size_t runs)
 	return rc;
 }
 
+/* A run of the least blocks still costs its seek, so it counts as if they were twice the size. */
+static uint64_t least_range(const struct spw_leg *leg)
+{
+	uint64_t blocks = 0;
+
+	for (size_t i = 0; i < leg->sorted_inputs; i++) {
+		struct spw_run run;
+
+		for (struct spw_run list = leg->runs[i]; spw_run_take(&list, &run);)
+			blocks += spw_clamp(spw_run_totals(run).largest_block,
+					    2 * SPW_LEAST_BLOCK_SIZE, SPW_BLOCK_SIZE);
+	}
+	return spw_max(LEAST_RANGE, LEAST_BLOCKS_PER_RUN * blocks);
+}
+
 /* Aims for a number of ranges that the workers divide evenly. */
-static uint64_t choose_range_weight(const struct spw_planner *planner, uint64_t weight, size_t runs)
+static uint64_t choose_range_weight(const struct spw_planner *planner, const struct spw_leg *leg,
+				    uint64_t weight)
 {
 	const struct spw_shares *shares = &planner->plan.shares;
 	uint64_t most_ranges = planner->dataset->job->settings.memory / MEMORY_PER_RANGE;
-	uint64_t least = spw_max(LEAST_RANGE, runs * LEAST_BLOCKS_PER_RUN * SPW_BLOCK_SIZE);
+	uint64_t least = least_range(leg);
 	uint64_t most = USUAL_RANGE;
 	uint64_t count;
 
@@ -224,7 +240,7 @@ static int cut_leg(struct spw_planner *planner, const struct spw_leg *leg,
 		weight += spw_run_totals(leg->runs[i]).weight;
 		runs += spw_run_count(leg->runs[i]);
 	}
-	cutter.range_weight = choose_range_weight(planner, weight, runs);
+	cutter.range_weight = choose_range_weight(planner, leg, weight);
 	if (rc == SPW_OK && cutter.range_weight < weight)
 		rc = merge_indexes(&cutter, runs);
 	if (rc == SPW_OK)

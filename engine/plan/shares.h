@@ -28,7 +28,7 @@ struct spw_shares spw_shares_usual(const spw_job *job);
 void spw_shares_lend(spw_job *job, const struct spw_shares *shares);
 void spw_shares_take_back(spw_job *job);
 
-/* The part of a share that a task's functions may take. Its merge may take as much again. */
+/* The part of a share that a task's functions may take. For its merge, see fan_in.h. */
 static inline size_t spw_share_allowance(size_t share)
 {
 	return share / 8 * 3;

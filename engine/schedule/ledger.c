@@ -26,8 +26,10 @@ static int tally(struct spw_ledger *ledger, const struct spw_piece *piece)
 	stage->header.tasks++;
 	if (piece->header.end > ledger->furthest.end)
 		ledger->furthest = piece->header;
-	for (size_t i = 0; i < spw_piece_segment_count(piece); i++)
+	for (size_t i = 0; i < spw_piece_segment_count(piece); i++) {
 		ledger->records += spw_piece_segment(piece, i).records;
+		ledger->runs += spw_piece_segment(piece, i).starts_run;
+	}
 	return spw_counters_add_all(&ledger->dataset->job->env, &stage->counters, piece->counters);
 }
 
@@ -52,6 +54,7 @@ static int read_pieces(struct spw_ledger *ledger)
 	dataset->stage->header.tasks = 0;
 	dataset->stage->counters.size = 0;
 	ledger->records = 0;
+	ledger->runs = 0;
 	ledger->furthest = (struct spw_piece_header){ .end = 0 };
 	rc = spw_pieces_scan(dataset->job, &dataset->identity.shape, reuse_piece, ledger);
 	return rc < 0 ? rc : spw_backlog_add(&ledger->backlog, ledger->furthest.end, plan->size);

@@ -22,7 +22,7 @@ struct spw_ledger {
 	spw_dataset *dataset;
 	struct spw_backlog backlog;
 	struct spw_appender *appender;    /* NULL unless the stage is a save */
-	uint64_t records;                 /* in all pieces */
+	uint64_t records, runs;           /* in all pieces */
 	struct spw_piece_header furthest; /* the piece that ends last, or zero */
 };
 

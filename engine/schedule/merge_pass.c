@@ -2,6 +2,7 @@
 
 #include "engine/executor/worker.h"
 #include "engine/os/self.h"
+#include "engine/plan/fan_in.h"
 #include "engine/schedule/messages.h"
 #include "engine/schedule/phase.h"
 #include "engine/schedule/workforce.h"
@@ -196,11 +197,11 @@ static int widen_shares(spw_job *job, struct spw_run list, struct spw_shares *sh
 	return rc;
 }
 
-static int merge_leg(const struct spw_planner *planner, const struct spw_leg_origin *leg,
-		     bool *merged)
+static int merge_leg(const struct spw_planner *planner, size_t number, size_t memory, bool *merged)
 {
 	spw_job *job = planner->dataset->job;
-	struct limits limits = { file_limit(job), spw_share_allowance(planner->plan.shares.each) };
+	const struct spw_leg_origin *leg = spw_planner_origin(planner, number);
+	struct limits limits = { file_limit(job), memory };
 	spw_dataset *shuffle = NULL;
 	size_t at_first = surplus(leg, &limits, &shuffle);
 	uint64_t weight = whole(leg_runs(leg, 0)).weight + whole(leg_runs(leg, 1)).weight;
@@ -234,12 +235,16 @@ static int merge_leg(const struct spw_planner *planner, const struct spw_leg_ori
 
 int spw_merge_surplus(const struct spw_planner *planner, bool *merged)
 {
+	const struct spw_plan *plan = &planner->plan;
 	int rc = SPW_OK;
 
 	*merged = false;
-	for (size_t i = 0; i < spw_plan_leg_count(&planner->plan) && rc == SPW_OK; i++) {
-		if (spw_plan_leg(&planner->plan, i)->sorted_inputs > 0)
-			rc = merge_leg(planner, spw_planner_origin(planner, i), merged);
+	/* After a merge, another leg of the same shuffle would point to runs that are gone. */
+	for (size_t i = 0; i < spw_plan_leg_count(plan) && rc == SPW_OK && !*merged; i++) {
+		const struct spw_leg *leg = spw_plan_leg(plan, i);
+
+		if (leg->sorted_inputs > 0)
+			rc = merge_leg(planner, i, spw_fan_in_memory(plan, leg), merged);
 	}
 	return rc;
 }

@@ -3,6 +3,7 @@
 #include "engine/checkpoint/counters.h"
 #include "engine/executor/executor.h"
 #include "engine/os/self.h"
+#include "engine/plan/fan_in.h"
 #include "engine/report/monitor.h"
 #include "engine/schedule/ledger.h"
 #include "engine/schedule/messages.h"
@@ -66,6 +67,8 @@ static int begin_attempt(struct phase *phase, unsigned worker)
 	lane->assignment.attempt = spw_job_fresh_id(phase->job);
 	lane->assignment.bad_allowed = spw_ledger_bad_allowed(&phase->ledger);
 	lane->assignment.fingerprinted = phase->dataset->stage->header.fingerprinted;
+	lane->assignment.block_size =
+		spw_fan_in_block_size(phase->plan, phase->ledger.runs, phase->ledger.backlog.done);
 	lane->began = spw_monitor_begin_task(phase->job, worker);
 	return spw_executor_submit(phase->executor, worker, &lane->assignment);
 }

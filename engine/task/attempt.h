@@ -17,6 +17,7 @@ struct spw_assignment {
 	uint64_t body;          /* for a save: the id of the scratch file to encode into */
 	uint64_t bad_allowed;   /* how many records it may skip */
 	uint64_t fingerprinted; /* true or false */
+	uint64_t block_size;    /* of the runs that it writes */
 };
 
 /* What follows a result, in this order. */

@@ -1,6 +1,7 @@
 #include "engine/task/execute.h"
 
 #include "engine/os/self.h"
+#include "engine/plan/fan_in.h"
 #include "engine/plan/keys.h"
 #include "engine/task/call.h"
 #include "engine/task/chain.h"
@@ -35,7 +36,8 @@ static struct spw_reader *open_reader(struct spw_task *task)
 					     spw_task_to(task));
 	assert(leg->kind == SPW_LEG_SORTED);
 	return spw_sorted_reader_new(task->env, leg->runs[0], spw_task_key_range(task),
-				     keeps_prefix ? 0 : spw_prefix_size(leg->partitions));
+				     keeps_prefix ? 0 : spw_prefix_size(leg->partitions),
+				     spw_fan_in_memory(task->plan, leg));
 }
 
 static void free_sinks(struct spw_task *task)

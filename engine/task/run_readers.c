@@ -2,6 +2,9 @@
 
 #include "engine/plan/keys.h"
 
+/* Many runs get more than a merge's usual memory, as small reads cost more than their bytes. */
+#define AMPLE_PER_RUN (64 * SPW_KIB)
+
 struct run_reader {
 	struct spw_reader reader;
 	struct spw_merge *merge;
@@ -97,16 +100,19 @@ static int sorted_next(struct spw_reader *base, struct spw_record **records, siz
 }
 
 struct spw_reader *spw_sorted_reader_new(struct spw_env *env, struct spw_run runs,
-					 struct spw_key_range range, size_t prefix)
+					 struct spw_key_range range, size_t prefix,
+					 size_t most_memory)
 {
 	static const struct spw_reader_ops ops = { .next = sorted_next, .release = release_merge };
+	size_t memory =
+		spw_clamp(spw_run_count(runs) * AMPLE_PER_RUN, spw_merge_memory(env), most_memory);
 	struct run_reader *reader = spw_new(env, sizeof(*reader));
 	int rc;
 
 	if (reader == NULL)
 		return NULL;
 	*reader = (struct run_reader){ .reader = { &ops, env }, .prefix = prefix };
-	rc = spw_merge_open(&reader->merge, env, runs, spw_merge_memory(env));
+	rc = spw_merge_open(&reader->merge, env, runs, memory);
 	if (rc == SPW_OK)
 		rc = spw_merge_seek(reader->merge, range.lower, range.upper);
 	return ready(&reader->reader, rc);

@@ -8,11 +8,13 @@
 struct spw_reader *spw_stored_reader_new(struct spw_env *env, struct spw_run run, uint64_t start,
 					 uint64_t end);
 
-/* Merges the runs between the range's cuts, and takes `prefix` bytes off each key. Its `stop` is
- * NULL, as its positions are counted by the pump.
+/*
+ * Merges the runs between the range's cuts, and takes `prefix` bytes off each key. It reads ahead
+ * only as far as `most_memory` allows. Its `stop` is NULL, as the pump counts its positions.
  */
 struct spw_reader *spw_sorted_reader_new(struct spw_env *env, struct spw_run runs,
-					 struct spw_key_range range, size_t prefix);
+					 struct spw_key_range range, size_t prefix,
+					 size_t most_memory);
 
 /* What a task gives to reading ahead in its sorted input. */
 static inline size_t spw_merge_memory(const struct spw_env *env)
