@@ -243,6 +243,31 @@ static int meet(spw_call *call, struct spw_slice key, spw_values *lefts, spw_val
 	return result;
 }
 
+static int write_pair(spw_call *call, const struct spw_record *left, const struct spw_record *right)
+{
+	struct meeting meeting = { call, spw_config(call), left ? left->key : right->key };
+
+	return write_row(&meeting, left ? &left->value : NULL, right ? &right->value : NULL);
+}
+
+/*
+ * Only spw_join() can divide a hot key among tasks. But it would pair the rows whose key is empty,
+ * if both sides kept them and no tuple told them apart.
+ */
+static bool is_plain_join(const struct pairing *pairing)
+{
+	bool keeps_both = (pairing->keeps & KEEPS_LONE_LEFT) && (pairing->keeps & KEEPS_LONE_RIGHT);
+
+	return (pairing->keeps & KEEPS_PAIRS) && (pairing->key.is_tuple || !keeps_both);
+}
+
+static enum spw_join_kind kind_of(const struct pairing *pairing)
+{
+	if (pairing->keeps & KEEPS_LONE_LEFT)
+		return pairing->keeps & KEEPS_LONE_RIGHT ? SPW_FULL_JOIN : SPW_LEFT_JOIN;
+	return pairing->keeps & KEEPS_LONE_RIGHT ? SPW_RIGHT_JOIN : SPW_INNER_JOIN;
+}
+
 spw_dataset *pair_rows(spw_table *const tables[2], const struct spw_query queries[2],
 		       const struct pairing *pairing)
 {
@@ -260,5 +285,8 @@ spw_dataset *pair_rows(spw_table *const tables[2], const struct spw_query querie
 
 		sides[side] = spw_table_map(tables[side], &queries[side], key_rows, &keying);
 	}
+	if (is_plain_join(pairing))
+		return spw_join(sides[LEFT], sides[RIGHT], kind_of(pairing), write_pair, &closure,
+				NULL);
 	return spw_cogroup(sides[LEFT], sides[RIGHT], meet, &closure, NULL);
 }

@@ -184,7 +184,10 @@ static spw_dataset *group(spw_job *job, spw_dataset model, enum spw_join_kind ki
 	model.kind = SPW_DATASET_GROUP;
 	grouping.fields = options->group_fields;
 	model.function.parameters = spw_bytes(&grouping, sizeof(grouping));
-	model.function.slicing = SPW_SLICE_BETWEEN_KEYS;
+	/* A join's function sees one pair at a time, so only it can do without whole groups. */
+	model.function.slicing = model.function.operation->group == spw_join_group
+					 ? SPW_SLICE_ANYWHERE
+					 : SPW_SLICE_BETWEEN_KEYS;
 	if (closure != NULL && closure->keeps_keys)
 		model.order = order;
 	return spw_dataset_new(job, &model, closure);

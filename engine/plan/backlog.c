@@ -11,6 +11,7 @@
 
 struct interval {
 	uint64_t start, end;
+	uint64_t slice; /* for one task, if these are the positions of a hot key; otherwise 0 */
 };
 
 static struct interval *gaps_of(const struct spw_backlog *backlog)
@@ -43,7 +44,12 @@ static void remove_gap(struct spw_backlog *backlog, size_t index)
 	memmove(gap, gap + 1, (gap_count(backlog) - index) * sizeof(*gap));
 }
 
-int spw_backlog_add(struct spw_backlog *backlog, uint64_t start, uint64_t end)
+static bool can_unite(const struct interval *first, const struct interval *second)
+{
+	return first->end == second->start && first->slice == 0 && second->slice == 0;
+}
+
+static int add_gap(struct spw_backlog *backlog, uint64_t start, uint64_t end, uint64_t slice)
 {
 	size_t at = gap_count(backlog);
 	struct interval *gaps;
@@ -57,19 +63,24 @@ int spw_backlog_add(struct spw_backlog *backlog, uint64_t start, uint64_t end)
 	gaps = gaps_of(backlog);
 	for (; at > 0 && gaps[at - 1].start > start; at--)
 		gaps[at] = gaps[at - 1];
-	gaps[at] = (struct interval){ start, end };
+	gaps[at] = (struct interval){ start, end, slice };
 	backlog->gaps.size += sizeof(*gaps);
 	assert(at == 0 || gaps[at - 1].end <= start);
 	assert(at + 1 == gap_count(backlog) || end <= gaps[at + 1].start);
-	if (at + 1 < gap_count(backlog) && gaps[at + 1].start == end) {
+	if (at + 1 < gap_count(backlog) && can_unite(&gaps[at], &gaps[at + 1])) {
 		gaps[at].end = gaps[at + 1].end;
 		remove_gap(backlog, at + 1);
 	}
-	if (at > 0 && gaps[at - 1].end == start) {
+	if (at > 0 && can_unite(&gaps[at - 1], &gaps[at])) {
 		gaps[at - 1].end = gaps[at].end;
 		remove_gap(backlog, at);
 	}
 	return SPW_OK;
+}
+
+int spw_backlog_add(struct spw_backlog *backlog, uint64_t start, uint64_t end)
+{
+	return add_gap(backlog, start, end, 0);
 }
 
 void spw_backlog_truncate(struct spw_backlog *backlog, uint64_t position)
@@ -160,6 +171,15 @@ static uint64_t task_size(const struct spw_backlog *backlog, const struct spw_le
 		size = spw_min(spw_min(quota(backlog, leg), GREATEST_SLICE), backlog->pace);
 	/* A small remainder is not worth a task of its own. */
 	return available < size + size / 4 ? available : size;
+}
+
+/* The last slices are shorter, so that no worker stays idle. */
+static uint64_t slice_size(const struct interval *hot, unsigned idle)
+{
+	uint64_t left = hot->end - hot->start;
+	uint64_t size = spw_clamp(left / idle, hot->slice / PARTS_PER_TASK + 1, hot->slice);
+
+	return left < size + size / 4 ? left : size;
 }
 
 uint64_t spw_backlog_first(const struct spw_backlog *backlog)
@@ -257,7 +277,10 @@ struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle
 		allotment.quota = spw_max(quota(backlog, leg), least_run(backlog, leg));
 	else if (spw_plan_sparse_input(backlog->plan, span) != NULL)
 		allotment.quota = 2 * GREATEST_SLICE; /* its weight was only a guess */
-	gap->start = task_end(backlog, gap->start, limit, sharing);
+	if (gap->slice > 0)
+		gap->start += slice_size(gap, idle);
+	else
+		gap->start = task_end(backlog, gap->start, limit, sharing);
 	allotment.end = gap->start;
 	assert(allotment.start < allotment.end);
 	if (gap->start == gap->end)
@@ -265,15 +288,32 @@ struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle
 	return allotment;
 }
 
-int spw_backlog_finish(struct spw_backlog *backlog, struct spw_allotment allotment, uint64_t end)
+/* Of the hot key that follows `position`, if any. */
+static void lengthen_slices(struct spw_backlog *backlog, uint64_t position, uint64_t slice)
+{
+	struct interval *gaps = gaps_of(backlog);
+	size_t at = 0;
+
+	while (at < gap_count(backlog) && gaps[at].start < position)
+		at++;
+	if (at < gap_count(backlog) && gaps[at].slice > 0)
+		gaps[at].slice = spw_max(gaps[at].slice, slice);
+}
+
+int spw_backlog_finish(struct spw_backlog *backlog, struct spw_allotment allotment, uint64_t end,
+		       struct spw_hot_key hot)
 {
 	uint64_t weight = spw_plan_weigh(backlog->plan, allotment.start, end);
+	int rc;
 
-	assert(allotment.start < end && end <= allotment.end);
+	assert(allotment.start < end && end + hot.positions <= allotment.end);
 	spw_backlog_count(backlog, allotment.start, end);
 	if (end < allotment.end && weight > 0)
 		backlog->pace = weight;
 	else if (backlog->pace < UINT64_MAX / 2)
 		backlog->pace += backlog->pace / 8 + 1;
-	return spw_backlog_add(backlog, end, allotment.end);
+	if (hot.positions == 0 && hot.slice > 0)
+		lengthen_slices(backlog, end, hot.slice);
+	rc = add_gap(backlog, end, end + hot.positions, hot.slice);
+	return rc < 0 ? rc : spw_backlog_add(backlog, end + hot.positions, allotment.end);
 }

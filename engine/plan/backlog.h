@@ -6,7 +6,8 @@
  *
  * A shuffle gives each worker one long stretch, which makes its runs as long as memory allows.
  * Other stages hand out short intervals in order, since their results are wanted in order. Over
- * sorted input a task gets one key range.
+ * sorted input a task gets one key range. If it stops inside a hot key of a join, the rest of that
+ * key is handed out in slices, which run side by side.
  *
  * Sizes are weights (spw_plan_weigh()). A streamed file is never divided between workers: the
  * worker whose task stopped inside one has its decoder there, and gets the rest.
@@ -24,10 +25,16 @@ struct spw_allotment {
 	uint64_t quota; /* if it can, the task stops after this many */
 };
 
+/* What a task tells of the hot key in which it has ended. Usually all zero. */
+struct spw_hot_key {
+	uint64_t positions; /* of the key, in the rest of its allotment */
+	uint64_t slice;     /* how many of the key's positions are worth a task */
+};
+
 struct spw_backlog {
 	struct spw_env *env;
 	const struct spw_plan *plan;
-	struct spw_buffer gaps; /* intervals, in order, none touching the next */
+	struct spw_buffer gaps; /* intervals, in order; only a hot key's touches another */
 	uint64_t done;          /* how many positions the finished tasks cover */
 	uint64_t weight_done;   /* and what they weigh */
 	uint64_t pace;          /* how much a task has lately got through before it had to stop */
@@ -69,6 +76,7 @@ void spw_backlog_count(struct spw_backlog *backlog, uint64_t start, uint64_t end
 uint64_t spw_backlog_weight_left(const struct spw_backlog *backlog);
 
 /* For a task that got as far as `end`: takes back the rest of its allotment. */
-int spw_backlog_finish(struct spw_backlog *backlog, struct spw_allotment allotment, uint64_t end);
+int spw_backlog_finish(struct spw_backlog *backlog, struct spw_allotment allotment, uint64_t end,
+		       struct spw_hot_key hot);
 
 #endif

@@ -30,6 +30,7 @@ struct cutter {
 
 	uint64_t range_weight; /* that each range aims for */
 	uint64_t weight;       /* since the last cut */
+	uint64_t widest;       /* the most that `weight` has been */
 	uint64_t cut_count;
 	uint32_t partition;
 	size_t last_key_size; /* of the last cut */
@@ -67,6 +68,11 @@ static int advance_to_partition(struct cutter *cutter, uint32_t partition)
 	return rc;
 }
 
+static bool may_cut_inside_keys(const struct spw_leg *leg)
+{
+	return leg->kind == SPW_LEG_SORTED && leg->slicing == SPW_SLICE_ANYWHERE;
+}
+
 /* A cut must not divide a group. Any leading part of a group's key sorts before the whole group. */
 static struct spw_slice key_for_cut(const struct spw_leg *leg, struct spw_slice key)
 {
@@ -89,6 +95,7 @@ static void begin_streak_if_new(struct cutter *cutter, struct spw_slice key)
 static void weigh_block(struct cutter *cutter, uint64_t weight)
 {
 	cutter->weight += weight;
+	cutter->widest = spw_max(cutter->widest, cutter->weight);
 	cutter->streak.weight += weight;
 	if (cutter->streak.weight > cutter->heaviest.weight)
 		cutter->heaviest = cutter->streak;
@@ -111,7 +118,7 @@ static int consider_cut(struct cutter *cutter, const struct sampler *sampler)
 		return add_cut(cutter, cut, false);
 
 	/* One key has filled the whole range. Only a cut inside it can help. */
-	if (leg->slicing != SPW_SLICE_ANYWHERE || cut.key.size < whole.size)
+	if (!may_cut_inside_keys(leg) || cut.key.size < whole.size)
 		return SPW_OK;
 	cut.run = sampler->run;
 	cut.position = sampler->entry.place.position;
@@ -227,6 +234,22 @@ static uint64_t choose_range_weight(const struct spw_planner *planner, const str
 	return weight / spw_round_up(spw_max(count, 1), shares->workers);
 }
 
+/*
+ * A range takes as many positions as the average one weighs. But a join can divide a hot key only
+ * as far as its left records have positions, so it gets twice what its widest range seems to need.
+ */
+static uint64_t choose_unit(const struct cutter *cutter, uint64_t weight)
+{
+	struct spw_segment left = spw_run_totals(cutter->leg->runs[0]);
+	uint64_t unit = weight / (cutter->cut_count + 1) + 1;
+	uint64_t widest = cutter->widest > 0 ? cutter->widest : weight;
+
+	if (!spw_leg_divides_keys(cutter->leg) || left.weight == 0)
+		return unit;
+	return spw_max(unit,
+		       2 * spw_fraction(left.records, spw_min(widest, left.weight), left.weight));
+}
+
 static int cut_leg(struct spw_planner *planner, const struct spw_leg *leg,
 		   struct spw_heavy_key *heaviest)
 {
@@ -247,12 +270,12 @@ static int cut_leg(struct spw_planner *planner, const struct spw_leg *leg,
 		rc = advance_to_partition(&cutter, leg->partitions - 1);
 	if (rc < 0)
 		return rc;
-	if (leg->slicing != SPW_SLICE_ANYWHERE && cutter.heaviest.weight > heaviest->weight) {
+	if (!may_cut_inside_keys(leg) && cutter.heaviest.weight > heaviest->weight) {
 		*heaviest = cutter.heaviest;
 		heaviest->leg_weight = weight;
 	}
 	return spw_cut_list_end_leg(cutter.env, &planner->cut_list, listed_leg,
-				    weight / (cutter.cut_count + 1) + 1);
+				    choose_unit(&cutter, weight));
 }
 
 int spw_cut_legs(struct spw_planner *planner, struct spw_heavy_key *heaviest)

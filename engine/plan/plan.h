@@ -8,7 +8,8 @@
  * a source, a position is the format's own unit. Over sorted runs the keys are first cut into
  * ranges, and each range takes `unit` positions. Position n of a range means "after its first n
  * groups", or records. With a unit of 100, [200, 300) is the whole third range, and [203, 300) is
- * that range without its first three groups.
+ * that range without its first three groups. A join that may divide its keys counts each left
+ * record, and each key that has none.
  *
  * A leg covers one *span* of positions, or one for each partition if anything cares about
  * partitions. No task crosses the end of a span.
@@ -146,6 +147,12 @@ static inline uint32_t spw_side_partitions(const struct spw_side *side)
 static inline bool spw_leg_counts_records(const struct spw_leg *leg)
 {
 	return leg->kind == SPW_LEG_SOURCE && leg->source->format->counts_records;
+}
+
+/* True for a join whose tasks may end between two left records of one key. */
+static inline bool spw_leg_divides_keys(const struct spw_leg *leg)
+{
+	return leg->kind == SPW_LEG_GROUPS && leg->slicing == SPW_SLICE_ANYWHERE;
 }
 
 /* The span that holds a position. */

@@ -32,13 +32,14 @@ struct spw_appender {
 	uint64_t first_body; /* the id of slot 0; fresh, as a killed start's workers may still write
 			      */
 	size_t count;
+	size_t usual_count; /* the slots that any task may take; see holds_up_a_body() */
 	struct slot slots[];
 };
 
 int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned workers)
 {
 	struct spw_env *env = &save->job->env;
-	size_t count = workers + SPARE_SLOTS;
+	size_t count = 2 * (size_t)workers + SPARE_SLOTS;
 	struct spw_appender *appender =
 		spw_new(env, sizeof(*appender) + count * sizeof(*appender->slots));
 
@@ -50,6 +51,7 @@ int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned w
 	appender->output = save->save.output;
 	appender->first_body = spw_job_fresh_id(save->job);
 	appender->count = count;
+	appender->usual_count = workers + SPARE_SLOTS;
 	return spw_output_ends(env, &save->save.style, &appender->head, &appender->tail);
 }
 
@@ -82,9 +84,26 @@ int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_head
 	return spw_output_append(appender->output, spw_buffer_slice(&appender->head));
 }
 
-bool spw_appender_reserve(struct spw_appender *appender, uint64_t *body)
+/*
+ * While one task is slow, later bodies fill the usual slots. The tasks that divide what it leaves
+ * need slots of their own, or they would have to run one by one.
+ */
+static bool holds_up_a_body(const struct spw_appender *appender, uint64_t start)
 {
 	for (size_t number = 0; number < appender->count; number++) {
+		const struct slot *slot = &appender->slots[number];
+
+		if (slot->state == SLOT_FULL && slot->header.start > start)
+			return true;
+	}
+	return false;
+}
+
+bool spw_appender_reserve(struct spw_appender *appender, uint64_t start, uint64_t *body)
+{
+	size_t count = holds_up_a_body(appender, start) ? appender->count : appender->usual_count;
+
+	for (size_t number = 0; number < count; number++) {
 		if (appender->slots[number].state == SLOT_FREE) {
 			appender->slots[number].state = SLOT_RESERVED;
 			*body = appender->first_body + number;

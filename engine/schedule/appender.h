@@ -22,8 +22,8 @@ int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned w
  */
 int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_header *last);
 
-/* Gives the id of a slot's file, for an assignment. False if all slots are in use. */
-bool spw_appender_reserve(struct spw_appender *appender, uint64_t *body);
+/* Gives the id of a slot's file, for the task that begins at `start`. False if it must wait. */
+bool spw_appender_reserve(struct spw_appender *appender, uint64_t start, uint64_t *body);
 
 /* Takes a finished task. Its piece and its messages wait with its body. */
 int spw_appender_accept(struct spw_appender *appender, uint64_t body, const struct spw_piece *piece,

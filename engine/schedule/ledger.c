@@ -216,5 +216,6 @@ int spw_ledger_commit(struct spw_ledger *ledger, const struct spw_assignment *as
 	if (rc == SPW_OK)
 		rc = tally(ledger, &piece);
 	return rc < 0 ? rc
-		      : spw_backlog_finish(&ledger->backlog, assignment->allotment, result->end);
+		      : spw_backlog_finish(&ledger->backlog, assignment->allotment, result->end,
+					   result->hot_key);
 }

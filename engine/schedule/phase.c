@@ -101,7 +101,8 @@ static int deal(struct phase *phase, bool only_continuing)
 		    (only_continuing && !spw_backlog_continues(&ledger->backlog, lane->reached)))
 			continue;
 		if (ledger->appender != NULL &&
-		    !spw_appender_reserve(ledger->appender, &lane->assignment.body))
+		    !spw_appender_reserve(ledger->appender, spw_backlog_first(&ledger->backlog),
+					  &lane->assignment.body))
 			break;
 		lane->assignment.allotment =
 			spw_backlog_take(&ledger->backlog, workers - phase->running, lane->reached);

@@ -32,6 +32,7 @@ enum spw_result_section {
 struct spw_task_result {
 	uint64_t section_sizes[SPW_RESULT_SECTIONS];
 	uint64_t end; /* the position that the task reached */
+	struct spw_hot_key hot_key;
 	uint64_t body_size;
 	uint64_t memory; /* of the worker's process */
 	struct spw_fingerprint fingerprint;

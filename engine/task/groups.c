@@ -3,6 +3,10 @@
  * rewinding resets an index. Only a group that reaches the end of its batch has its key copied,
  * and keeps a *history*: a copy of its records from the batches that it has left behind. If the
  * history outgrows its limit, rewinding seeks in the runs instead. So nothing holds a whole group.
+ *
+ * A join pairs each left record with all the right ones, so its task can end between any two left
+ * records. It does so in a *hot key*, one that has taken the time of two slices, and tells the
+ * backlog how many records are left. The task of a slice passes over the left records before it.
  */
 #include "engine/task/groups.h"
 
@@ -19,6 +23,7 @@ struct spw_values {
 	/* The group is the history, then batch[begin, end), and perhaps more if it is open. */
 	size_t begin, end;
 	size_t next;
+	uint64_t passed; /* the group's records in earlier batches */
 	bool open;
 	bool forgotten; /* some of it is not in the history */
 	struct spw_buffer history;
@@ -31,7 +36,10 @@ struct spw_groups {
 	struct spw_env *env;
 	spw_call *call;
 	struct spw_key_range range;
-	uint64_t next_check; /* the count of groups at which to consider stopping */
+	uint64_t count;      /* of the range's positions before the group */
+	uint64_t next_check; /* the count at which to consider stopping */
+	bool divides_keys;
+	bool has_ended; /* inside the group */
 	size_t prefix;
 	unsigned fields;
 	size_t history_limit;
@@ -76,6 +84,7 @@ static int fetch(struct spw_values *values)
 	int rc = spw_merge_next(values->merge, &values->batch, &values->count);
 
 	task->pacer.rereading += spw_now() - before;
+	values->passed += values->end - values->begin;
 	if (rc == SPW_OK)
 		rc = spw_task_check_cancel(task);
 	if (rc != SPW_OK)
@@ -181,6 +190,8 @@ static int seek_group(struct spw_values *values)
 	clear_history(values);
 	values->count = 0;
 	values->begin = 0;
+	values->end = 0;
+	values->passed = 0;
 	if (rc == SPW_OK)
 		rc = fetch(values);
 	delimit(values);
@@ -196,15 +207,41 @@ int spw_values_rewind(spw_values *values)
 	return SPW_OK;
 }
 
-/* Passes whatever the function left unread. */
-SPW_INLINE void leave_group(struct spw_values *values)
+/* How many of the group's records have been in a batch. */
+SPW_INLINE uint64_t records_seen(const struct spw_values *values)
 {
-	while (SPW_UNLIKELY(values->open)) {
+	return values->passed + (values->end - values->begin);
+}
+
+/* Reads on to the batch in which the group ends, or has its record number `wanted`, from 0. */
+SPW_INLINE void pass_records(struct spw_values *values, uint64_t wanted)
+{
+	while (SPW_UNLIKELY(values->open) && records_seen(values) <= wanted) {
 		fetch(values);
 		delimit(values);
 	}
+}
+
+/* Passes whatever the function left unread. Returns how many records the input had. */
+SPW_INLINE uint64_t leave_values(struct spw_values *values)
+{
+	uint64_t records;
+
+	pass_records(values, UINT64_MAX);
+	records = records_seen(values);
+	values->passed = 0;
 	values->begin = values->end;
 	clear_history(values);
+	return records;
+}
+
+SPW_INLINE void leave_group(struct spw_groups *groups, bool two)
+{
+	uint64_t left_records = leave_values(&groups->inputs[0]);
+
+	if (two)
+		leave_values(&groups->inputs[1]);
+	groups->count += two && groups->divides_keys ? spw_max(left_records, 1) : 1;
 }
 
 /* Takes the least key that an input has yet to give. SPW_DONE if there is none. */
@@ -237,12 +274,13 @@ SPW_INLINE int enter_group(struct spw_groups *groups, bool two)
 	return rc;
 }
 
-/* With `count` groups of the range behind it and another ahead: whether the task ends here. */
-static bool ends_here(struct spw_groups *groups, uint64_t count)
+/* With another group ahead: whether the task ends here. */
+static bool ends_here(struct spw_groups *groups)
 {
 	struct spw_task *task = groups->call->task;
+	uint64_t count = groups->count;
 
-	if (count == groups->range.end)
+	if (count >= groups->range.end)
 		return true;
 	if (spw_pacer_step(&task->pacer) && spw_task_end_in_range(task, count))
 		return true;
@@ -250,17 +288,30 @@ static bool ends_here(struct spw_groups *groups, uint64_t count)
 	return false;
 }
 
-/* Passes over the groups that an earlier task has handled. */
+/* If the task starts inside the group, drops the left records before its start. */
+static bool starts_inside_group(struct spw_groups *groups)
+{
+	struct spw_values *left = &groups->inputs[0];
+	uint64_t before = groups->range.first - groups->count;
+
+	pass_records(left, before);
+	if (records_seen(left) <= before)
+		return false;
+	left->begin += before - left->passed;
+	left->passed = 0;
+	groups->count += before;
+	return true;
+}
+
+/* Passes over what belongs to other tasks. */
 static int skip_groups(struct spw_groups *groups, bool two)
 {
 	int rc = SPW_OK;
 
-	for (uint64_t count = 0; count < groups->range.first && rc == SPW_OK; count++) {
+	while (groups->count < groups->range.first && rc == SPW_OK) {
 		rc = enter_group(groups, two);
-		if (rc == SPW_OK) {
-			leave_group(&groups->inputs[0]);
-			leave_group(&groups->inputs[1]);
-		}
+		if (rc == SPW_OK && !(groups->divides_keys && starts_inside_group(groups)))
+			leave_group(groups, two);
 	}
 	groups->next_check = groups->range.first + 1;
 	return rc < 0 ? rc : groups->call->failure;
@@ -274,16 +325,15 @@ SPW_INLINE int run_groups(struct spw_groups *groups, spw_call *call, bool two)
 	struct spw_values *right = &groups->inputs[1];
 	int rc;
 
-	for (uint64_t count = groups->range.first; (rc = enter_group(groups, two)) == SPW_OK;
-	     count++) {
-		if (SPW_UNLIKELY(count == groups->next_check) && ends_here(groups, count))
+	while ((rc = enter_group(groups, two)) == SPW_OK) {
+		if (SPW_UNLIKELY(groups->count >= groups->next_check) && ends_here(groups))
 			break;
 		rc = group(call, spw_skip(groups->start.key, groups->prefix), left, right);
 		if (SPW_UNLIKELY((rc | call->failure) != SPW_OK || call->satisfied))
 			return spw_call_judge(call, rc);
-		leave_group(left);
-		if (two)
-			leave_group(right);
+		if (two && SPW_UNLIKELY(groups->has_ended))
+			break;
+		leave_group(groups, two);
 	}
 	return call->failure < 0 ? call->failure : rc;
 }
@@ -304,15 +354,94 @@ int spw_groups_run(struct spw_groups *groups, spw_call *call)
 	return two ? run_groups(groups, call, true) : run_groups(groups, call, false);
 }
 
-static int pair_with_nothing(spw_call *call, struct spw_slice key, spw_values *values, bool on_left)
+/* Joins */
+
+/* How far a join has got with one key. */
+struct pairing {
+	uint64_t lefts;     /* the left records that are done */
+	uint64_t unchecked; /* the pairs since the last look at the clock */
+	/* At the first look. Most keys are done without any. */
+	double timed_at;
+	uint64_t timed_lefts;
+};
+
+/* Counts what is left of the key for this task, and has the backlog hand that out in slices. */
+static void report_hot_key(struct spw_groups *groups, uint64_t lefts_done, double lefts_per_second)
+{
+	struct spw_task *task = groups->call->task;
+	struct spw_values *left = &groups->inputs[0];
+	/* The range's last position stands for all that follows, so it is in no slice. */
+	uint64_t most = spw_min(groups->range.end, task->leg->unit - 1) - groups->count;
+
+	pass_records(left, most);
+	task->result.hot_key = (struct spw_hot_key){
+		.positions = spw_min(records_seen(left), most) - lefts_done,
+		.slice = 1 + (uint64_t)(lefts_per_second * spw_pacer_slice_seconds(&task->pacer)),
+	};
+}
+
+/* Looks at the clock, and ends the task before the next left record if the key is hot. */
+static bool ends_in_hot_key(struct spw_groups *groups, struct pairing *pairing)
+{
+	struct spw_task *task = groups->call->task;
+	double seconds;
+
+	(void)spw_pacer_step(&task->pacer);
+	pairing->unchecked = 0;
+	if (pairing->timed_lefts == 0) {
+		pairing->timed_at = task->pacer.checked;
+		pairing->timed_lefts = pairing->lefts;
+	}
+	seconds = task->pacer.checked - pairing->timed_at;
+	if (seconds < 2 * spw_pacer_slice_seconds(&task->pacer) ||
+	    !spw_task_end_in_range(task, groups->count + pairing->lefts))
+		return false;
+	if (!task->leg->in_turn)
+		report_hot_key(groups, pairing->lefts,
+			       (double)(pairing->lefts - pairing->timed_lefts) / seconds);
+	return true;
+}
+
+/* A stall may have made the key seem slower than it is. Then quick slices ask for longer ones. */
+static void end_slice(struct spw_task *task, uint64_t lefts_done)
+{
+	double seconds = spw_now() - task->pacer.started - task->pacer.rereading;
+
+	if (2 * seconds < spw_pacer_slice_seconds(&task->pacer))
+		task->result.hot_key.slice = 2 * lefts_done;
+}
+
+/* Like next_record(), but also false if the record belongs to another task. */
+SPW_INLINE bool next_left(struct spw_groups *groups, struct pairing *pairing,
+			  struct spw_record *record)
+{
+	struct spw_task *task = groups->call->task;
+
+	if (!next_record(&groups->inputs[0], record))
+		return false;
+	if (pairing->lefts == 0 || !groups->divides_keys)
+		return true;
+	if (groups->count + pairing->lefts == groups->range.end) {
+		end_slice(task, pairing->lefts);
+		groups->has_ended = true;
+	} else if (pairing->unchecked >= task->pacer.portion) {
+		groups->has_ended = ends_in_hot_key(groups, pairing);
+	}
+	return !groups->has_ended;
+}
+
+/* Calls the function for `first`, which may be NULL, and each right record. */
+SPW_INLINE int pair_with_rights(spw_call *call, struct spw_slice key,
+				const struct spw_record *first, spw_values *right,
+				struct pairing *pairing)
 {
 	spw_pair_fn *pair = (spw_pair_fn *)call->function.code;
-	struct spw_record record;
-	int rc = SPW_OK;
+	struct spw_record second;
+	int rc = spw_values_rewind(right);
 
-	while (rc == SPW_OK && next_record(values, &record)) {
-		record.key = key;
-		rc = on_left ? pair(call, &record, NULL) : pair(call, NULL, &record);
+	for (; rc == SPW_OK && next_record(right, &second); pairing->unchecked++) {
+		second.key = key;
+		rc = pair(call, first, &second);
 	}
 	return rc;
 }
@@ -322,24 +451,30 @@ int spw_join_group(spw_call *call, struct spw_slice key, spw_values *left, spw_v
 	spw_pair_fn *pair = (spw_pair_fn *)call->function.code;
 	const struct spw_grouping *grouping = call->function.parameters.data;
 	enum spw_join_kind kind = (enum spw_join_kind)grouping->join_kind;
+	struct spw_pacer *pacer = &call->task->pacer;
+	bool is_matched = right->begin < right->end;
+	struct pairing pairing = { .lefts = 0 };
 	struct spw_record first;
-	struct spw_record second;
 	int rc = SPW_OK;
 
-	if (right->begin == right->end)
-		return kind == SPW_LEFT_JOIN || kind == SPW_FULL_JOIN
-			       ? pair_with_nothing(call, key, left, true)
-			       : SPW_OK;
 	if (left->begin == left->end)
 		return kind == SPW_RIGHT_JOIN || kind == SPW_FULL_JOIN
-			       ? pair_with_nothing(call, key, right, false)
+			       ? pair_with_rights(call, key, NULL, right, &pairing)
 			       : SPW_OK;
-	while (rc == SPW_OK && next_record(left, &first)) {
+	if (!is_matched && kind != SPW_LEFT_JOIN && kind != SPW_FULL_JOIN)
+		return SPW_OK;
+	for (; rc == SPW_OK && next_left(left->groups, &pairing, &first); pairing.lefts++) {
+		double rereading = pacer->rereading;
+
 		first.key = key;
-		rc = spw_values_rewind(right);
-		while (rc == SPW_OK && next_record(right, &second)) {
-			second.key = key;
-			rc = pair(call, &first, &second);
+		if (is_matched) {
+			rc = pair_with_rights(call, key, &first, right, &pairing);
+			/* Any task must read the right records for each of its left ones. */
+			if (pairing.lefts > 0)
+				pacer->rereading = rereading;
+		} else {
+			rc = pair(call, &first, NULL);
+			pairing.unchecked++;
 		}
 	}
 	return rc;
@@ -357,6 +492,7 @@ struct spw_groups *spw_groups_new(struct spw_task *task)
 		return NULL;
 	groups->env = env;
 	groups->range = range;
+	groups->divides_keys = spw_leg_divides_keys(leg);
 	groups->prefix = spw_prefix_size(leg->partitions);
 	groups->fields = leg->group_fields;
 	groups->history_limit = spw_min(env->budget.limit / 64, 8 * SPW_MIB);

@@ -3,7 +3,8 @@
  *
  * Nearly always it is the keys between two cuts. But a slow task may stop inside its range, after
  * some number of groups or records (see engine/plan/plan.h). The task that goes on from there reads
- * the range from its start again, and passes over that many.
+ * the range from its start again, and passes over that many. That is also how the tasks of a join
+ * share one key: they count its left records.
  */
 #ifndef SPW_ENGINE_TASK_KEY_RANGE_H
 #define SPW_ENGINE_TASK_KEY_RANGE_H

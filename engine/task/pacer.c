@@ -10,6 +10,10 @@
 /* A task does not stop while that would add more than a twentieth to its cost. */
 #define WORK_PER_REREADING 20
 
+/* The slices of a hot key may cost more, as they run side by side. Short ones keep bodies small. */
+#define SECONDS_PER_SLICE 0.25
+#define SLICE_PER_REREADING 10
+
 void spw_pacer_start(struct spw_pacer *pacer)
 {
 	double now = spw_now();
@@ -22,6 +26,13 @@ bool spw_pacer_is_due(const struct spw_pacer *pacer, double now)
 	double seconds = now - pacer->started;
 
 	return seconds > SECONDS_PER_TASK && seconds > WORK_PER_REREADING * pacer->rereading;
+}
+
+double spw_pacer_slice_seconds(const struct spw_pacer *pacer)
+{
+	double seconds = SLICE_PER_REREADING * pacer->rereading;
+
+	return seconds > SECONDS_PER_SLICE ? seconds : SECONDS_PER_SLICE;
 }
 
 bool spw_pacer_step(struct spw_pacer *pacer)

@@ -27,4 +27,7 @@ bool spw_pacer_step(struct spw_pacer *pacer);
 /* Tells whether the task has run long enough, and changes nothing. */
 bool spw_pacer_is_due(const struct spw_pacer *pacer, double now);
 
+/* How long a slice of a hot key should take, for a task that has read as much as this one. */
+double spw_pacer_slice_seconds(const struct spw_pacer *pacer);
+
 #endif
