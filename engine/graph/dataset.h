@@ -69,6 +69,7 @@ struct spw_save {
 
 	/* During its action. */
 	bool is_stream;
+	enum spw_archive archive;
 	struct spw_output *output;
 };
 

@@ -122,13 +122,15 @@ uint64_t spw_backlog_weight_left(const struct spw_backlog *backlog)
 
 /*
  * Each worker of the next stage seeks its own key range in every run, and reads a block that it
- * shares with its neighbour. So the more workers there are, the longer a run must be to repay that.
+ * shares with its neighbour. With as many runs for each worker, that cost grows with the square of
+ * the workers. So does the length that a run must have to repay it.
  */
 static uint64_t least_run(const struct spw_backlog *backlog, const struct spw_leg *leg)
 {
-	uint64_t others = backlog->plan->shares.workers - 1;
+	uint64_t workers = backlog->plan->shares.workers;
+	uint64_t for_two = spw_leg_counts_records(leg) ? LEAST_RECORDS : LEAST_BYTES;
 
-	return others * (spw_leg_counts_records(leg) ? LEAST_RECORDS : LEAST_BYTES);
+	return for_two / 4 * workers * workers;
 }
 
 /*

@@ -28,27 +28,14 @@ size_t spw_fan_in_block_size(const struct spw_plan *plan, uint64_t runs, uint64_
 	return size;
 }
 
-/* True if the task passes its merge's records to a writer, through built-in folds at most. */
-static bool only_copies(const struct spw_plan *plan, const struct spw_leg *leg)
-{
-	if (plan->product.kind != SPW_PRODUCT_BODIES && plan->product.kind != SPW_PRODUCT_RECORDS)
-		return false;
-	for (size_t i = 0; i < leg->step_count; i++) {
-		const struct spw_function *step =
-			spw_plan_step(plan, leg->first_step + i)->function;
-
-		if (step->operation != NULL || step->combiner == SPW_COMBINE_CALL)
-			return false;
-	}
-	return true;
-}
-
 size_t spw_fan_in_memory(const struct spw_plan *plan, const struct spw_leg *leg)
 {
 	size_t allowance = spw_share_allowance(plan->shares.each);
 	size_t held = RECORDS_HELD * (size_t)spw_run_totals(leg->runs[0]).largest_record;
 
-	if (!only_copies(plan, leg))
+	/* A sort buffer takes whatever the merge leaves, and a smaller one makes more runs. */
+	if (spw_leg_calls_functions(plan, leg) || plan->product.kind == SPW_PRODUCT_SHUFFLED ||
+	    plan->product.kind == SPW_PRODUCT_MERGED)
 		return allowance;
 	return 2 * allowance - spw_min(held, allowance);
 }

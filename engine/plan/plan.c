@@ -80,6 +80,23 @@ uint32_t spw_plan_partition(const struct spw_plan *plan, const struct spw_span *
 	return spw_plan_leg(plan, span->leg)->first_partition + span->partition;
 }
 
+static bool is_built_in_combiner(const struct spw_function *function)
+{
+	return function->operation == NULL && function->combiner != SPW_COMBINE_CALL;
+}
+
+bool spw_leg_calls_functions(const struct spw_plan *plan, const struct spw_leg *leg)
+{
+	const struct spw_product *product = &plan->product;
+
+	for (size_t i = 0; i < leg->step_count; i++) {
+		if (!is_built_in_combiner(spw_plan_step(plan, leg->first_step + i)->function))
+			return true;
+	}
+	return product->order.function != NULL ||
+	       (product->combiner != NULL && !is_built_in_combiner(product->combiner));
+}
+
 size_t spw_plan_attempts(const struct spw_plan *plan)
 {
 	size_t most = 0;

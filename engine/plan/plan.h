@@ -174,6 +174,9 @@ uint64_t spw_plan_weigh(const struct spw_plan *plan, uint64_t start, uint64_t en
 /* The partition of the product that a span feeds. */
 uint32_t spw_plan_partition(const struct spw_plan *plan, const struct spw_span *span);
 
+/* False if the leg's tasks only read, sort, add up and write. Their costs are then known. */
+bool spw_leg_calls_functions(const struct spw_plan *plan, const struct spw_leg *leg);
+
 /* The most attempts that a task gets if its worker or command fails. */
 size_t spw_plan_attempts(const struct spw_plan *plan);
 

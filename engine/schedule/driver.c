@@ -53,6 +53,7 @@ static int make_plan(struct stage_plan *plan, spw_dataset *dataset, unsigned mos
 		rc = reserve_for_parcel(dataset->job, plan);
 	if (rc < 0)
 		return rc;
+	most_workers = spw_min(most_workers, spw_workforce_repaid(&plan->planner));
 	return spw_workforce_divide(dataset->job, most_workers, &plan->planner.plan.shares);
 }
 

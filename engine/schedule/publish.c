@@ -82,13 +82,13 @@ static int write_output(spw_dataset *dataset)
 	spw_job *job = dataset->job;
 	struct spw_stage_header *header = &dataset->stage->header;
 	struct spw_save *save = &dataset->save;
-	enum spw_archive archive = spw_archive_of(ending_of(save));
 	size_t buffer_size = spw_min(job->settings.memory / 128, SPW_MIB);
 	int rc = spw_output_open(&save->output, &job->env, &save->destination,
 				 dataset->identity.shape.low, buffer_size);
 
-	if (rc == SPW_OK && archive != SPW_NO_ARCHIVE)
-		rc = spw_output_pack(&save->output, archive, job->settings.workers,
+	save->archive = spw_archive_of(ending_of(save));
+	if (rc == SPW_OK && save->archive != SPW_NO_ARCHIVE)
+		rc = spw_output_pack(&save->output, save->archive, job->settings.workers,
 				     job->settings.memory / COMPRESSION_FRACTION);
 	/* An earlier start got as far as the commit before the rename, but its output is not there.
 	 */

@@ -4,6 +4,16 @@
 #include "engine/executor/in_process.h"
 #include "engine/executor/pool.h"
 
+/*
+ * A worker costs a fork and the page faults of its buffers, and its runs cost every other worker
+ * a seek. Sorting this much takes a tenth of a second or more, which dwarfs those costs.
+ */
+#define BYTES_PER_WORKER (32 * SPW_MIB)
+/* So few workers waste little, however small the input. */
+#define ALWAYS_REPAID 8
+
+#define UNFORESEEABLE UINT64_MAX
+
 static struct spw_backend *new_backend(spw_job *job)
 {
 	if (spw_settings_use_cluster(&job->settings))
@@ -26,6 +36,52 @@ void spw_workforce_dismiss(spw_job *job)
 	if (job->backend != NULL && job->backend->ops->await_workers != NULL)
 		job->backend->ops->await_workers(job->backend);
 	spw_sigchld_release(&job->sigchld);
+}
+
+static uint64_t source_bytes(const struct spw_source *source)
+{
+	const struct spw_input *input = &source->files;
+	uint64_t bytes = 0;
+
+	if (!source->format->reads_files || input->encoding != NULL)
+		return UNFORESEEABLE;
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		const struct spw_input_file *file = &spw_input_files(input)[i];
+
+		if (spw_input_archive(input, file) != SPW_NO_ARCHIVE)
+			return UNFORESEEABLE;
+		bytes += file->stored_size;
+	}
+	return bytes;
+}
+
+/* A function or an archive may take any time for a byte. */
+static uint64_t leg_bytes(const struct spw_plan *plan, const struct spw_leg *leg)
+{
+	if (spw_leg_calls_functions(plan, leg))
+		return UNFORESEEABLE;
+	if (leg->source != NULL)
+		return source_bytes(leg->source);
+	return spw_run_totals(leg->runs[0]).weight;
+}
+
+unsigned spw_workforce_repaid(const struct spw_planner *planner)
+{
+	const spw_dataset *dataset = planner->dataset;
+	const struct spw_plan *plan = &planner->plan;
+	uint64_t total = 0;
+
+	if (dataset->job->backend->is_remote ||
+	    (dataset->kind == SPW_DATASET_SAVE && dataset->save.archive != SPW_NO_ARCHIVE))
+		return UINT_MAX;
+	for (size_t i = 0; i < spw_plan_leg_count(plan); i++) {
+		uint64_t bytes = leg_bytes(plan, spw_plan_leg(plan, i));
+
+		if (bytes == UNFORESEEABLE)
+			return UINT_MAX;
+		total += bytes;
+	}
+	return spw_clamp(total / BYTES_PER_WORKER, ALWAYS_REPAID, UINT_MAX);
 }
 
 int spw_workforce_divide(spw_job *job, unsigned most_per_node, struct spw_shares *shares)

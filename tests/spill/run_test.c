@@ -2,6 +2,7 @@
 
 #include "spill/index.h"
 #include "spill/merge.h"
+#include "spill/run_writer.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -50,6 +51,48 @@ static void runs_round_trip_at_any_compression(void **state)
 			assert_true(totals.data_size < raw_size);
 		spw_buffer_release(env, &segments);
 	}
+	records_release(&input);
+}
+
+static struct spw_segment write_small_blocks(struct spw_env *env, struct records input)
+{
+	struct spw_buffer segments = { 0 };
+	struct spw_sink *writer = spw_run_writer_new(env, &segments);
+	struct spw_segment totals;
+
+	spw_run_writer_set_block_size(writer, SPW_LEAST_BLOCK_SIZE);
+	assert_ok(push_all(writer, input));
+	assert_ok(spw_sink_flush(writer));
+	spw_sink_free(writer);
+	assert_merges_to(env, list_of(segments), input);
+	totals = spw_run_totals(list_of(segments));
+	spw_buffer_release(env, &segments);
+	return totals;
+}
+
+static void small_blocks_grow_only_for_a_record_that_needs_it(void **state)
+{
+	static const uint8_t zeros[2 * SPW_LEAST_BLOCK_SIZE];
+	struct records input = { 0 };
+	struct spw_segment before;
+	struct spw_segment after;
+
+	records_generate(&input, KEYS_PATHS, 30000);
+	before = write_small_blocks(*state, input);
+	assert_in_range(before.largest_block, SPW_LEAST_BLOCK_SIZE / 2, SPW_LEAST_BLOCK_SIZE);
+
+	for (size_t size = SPW_LEAST_BLOCK_SIZE - 40; size < SPW_LEAST_BLOCK_SIZE + 2; size++) {
+		records_add(&input, spw_string("k"), spw_bytes(zeros, size));
+		records_add(&input, spw_string("k"), spw_string("short"));
+	}
+	records_add(&input, spw_string("k"), spw_bytes(zeros, sizeof(zeros)));
+	after = write_small_blocks(*state, input);
+	assert_in_range(after.largest_block, sizeof(zeros), sizeof(zeros) + 20);
+	/* The long records are compressed too. */
+	assert_in_range(after.data_size - before.data_size, 1, SPW_LEAST_BLOCK_SIZE);
+
+	records_add_noise(&input, spw_string("k"), SPW_BLOCK_SIZE);
+	assert_in_range(write_small_blocks(*state, input).largest_block, SPW_BLOCK_SIZE, SIZE_MAX);
 	records_release(&input);
 }
 
@@ -248,6 +291,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		env_test(runs_round_trip_at_any_compression),
+		env_test(small_blocks_grow_only_for_a_record_that_needs_it),
 		env_test(the_index_gives_each_blocks_first_key_and_position),
 		env_test(an_unsorted_run_comes_back_as_written_from_any_position),
 		env_test(damage_names_its_segment),

@@ -63,6 +63,24 @@ class MemoryTest(CommandTest):
         limit = limit_open_files(32)
         outcome = self.sort_copies_within(32 * MIB, 720 * MIB, *TIGHT, prepare=limit)
         self.assertGreater(outcome.stats["runs_written"], 32)
+        self.assertGreater(outcome.stats["merge_passes"], 0)
+
+    def test_many_runs_need_no_merge_pass(self):
+        outcome = self.sort_copies_within(32 * MIB, 1000 * MIB, *TIGHT)
+        self.assertGreater(outcome.stats["runs_written"], 130)
+        self.assertEqual(outcome.stats["merge_passes"], 0)
+
+    def test_a_sort_starts_the_workers_that_its_input_repays(self):
+        options = ("--memory", "1G", "--workers", 64)
+        stats = self.sort_copies_within(1024 * MIB, 330 * MIB, *options).stats
+        self.assertIn(stats["workers"], range(10, 14))
+        self.assertLess(stats["runs_written"], 100)
+        self.assertEqual(stats["merge_passes"], 0)
+
+    def test_functions_get_all_the_workers(self):
+        options = ("--memory", "256M", "--workers", 16, "-o", self.output)
+        stats = self.run_within(256 * MIB, "sort", "-k1,1", medium_records(), *options).stats
+        self.assertEqual((stats["workers"], stats["merge_passes"]), (16, 0))
 
     def test_one_key_with_twenty_million_values(self):
         path = self.write("input", b"k\n" * 20_000_000)
