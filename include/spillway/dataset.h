@@ -175,7 +175,10 @@ SPW_API spw_dataset *spw_cogroup(spw_dataset *left, spw_dataset *right, spw_cogr
 
 enum spw_join_kind { SPW_INNER_JOIN, SPW_LEFT_JOIN, SPW_RIGHT_JOIN, SPW_FULL_JOIN };
 
-/* Pairs records with equal keys: each of the left with each of the right in turn. */
+/*
+ * Pairs records with equal keys: each of the left with each of the right in turn. The left
+ * records of one key may go to several tasks.
+ */
 SPW_API spw_dataset *spw_join(spw_dataset *left, spw_dataset *right, enum spw_join_kind kind,
 			      spw_pair_fn *pair, const struct spw_closure *closure,
 			      const struct spw_shuffle_options *options);
