@@ -119,6 +119,8 @@ formats_sources = \
 	formats/keys/key.c \
 	formats/memory/memory.c \
 	formats/memory/memory.h \
+	formats/output/compressor.c \
+	formats/output/compressor.h \
 	formats/output/destination.c \
 	formats/output/destination.h \
 	formats/output/encoder.h \
@@ -309,6 +311,8 @@ engine_sources = \
 	engine/schedule/decoding.h \
 	engine/schedule/driver.c \
 	engine/schedule/driver.h \
+	engine/schedule/errands.c \
+	engine/schedule/errands.h \
 	engine/schedule/feed.c \
 	engine/schedule/feed.h \
 	engine/schedule/gc.c \
@@ -327,6 +331,8 @@ engine_sources = \
 	engine/schedule/repair.h \
 	engine/schedule/restarts.c \
 	engine/schedule/restarts.h \
+	engine/schedule/seam.c \
+	engine/schedule/seam.h \
 	engine/schedule/workforce.c \
 	engine/schedule/workforce.h \
 	engine/task/attempt.c \
@@ -336,6 +342,8 @@ engine_sources = \
 	engine/task/chain.c \
 	engine/task/chain.h \
 	engine/task/child.c \
+	engine/task/errand.c \
+	engine/task/errand.h \
 	engine/task/execute.c \
 	engine/task/execute.h \
 	engine/task/groups.c \

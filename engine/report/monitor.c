@@ -241,12 +241,12 @@ uint64_t spw_monitor_begin_task(spw_job *job, unsigned worker)
 	return now;
 }
 
-void spw_monitor_end_task(spw_job *job, unsigned worker, uint64_t began, bool failed)
+static void end_bar(spw_job *job, unsigned worker, uint64_t began, unsigned tasks, bool failed)
 {
 	struct spw_monitor *monitor = job->monitor;
 	struct spw_bar bar = { .start = began,
 			       .end = spw_monitor_time(monitor),
-			       .tasks = 1,
+			       .tasks = tasks,
 			       .first_stage = monitor->latest_stage,
 			       .last_stage = monitor->latest_stage,
 			       .row = worker % SPW_HISTORY_ROWS,
@@ -255,6 +255,16 @@ void spw_monitor_end_task(spw_job *job, unsigned worker, uint64_t began, bool fa
 	if (worker < SPW_HISTORY_ROWS)
 		monitor->rows[worker].busy = false;
 	spw_history_add_bar(&monitor->history, bar);
+}
+
+void spw_monitor_end_task(spw_job *job, unsigned worker, uint64_t began, bool failed)
+{
+	end_bar(job, worker, began, 1, failed);
+}
+
+void spw_monitor_end_errand(spw_job *job, unsigned worker, uint64_t began)
+{
+	end_bar(job, worker, began, 0, false);
 }
 
 void spw_monitor_sample(spw_job *job, uint64_t memory)

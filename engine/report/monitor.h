@@ -32,6 +32,8 @@ void spw_monitor_keep_stages(const spw_dataset *before, const spw_dataset *last)
 /* Returns the time, to be given back as `began`. */
 uint64_t spw_monitor_begin_task(spw_job *job, unsigned worker);
 void spw_monitor_end_task(spw_job *job, unsigned worker, uint64_t began, bool failed);
+/* For an errand that succeeded: its worker was busy, but it counts as no task. */
+void spw_monitor_end_errand(spw_job *job, unsigned worker, uint64_t began);
 
 /* After job->stats has taken in a task: the memory of all processes. */
 void spw_monitor_sample(spw_job *job, uint64_t memory);

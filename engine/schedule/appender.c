@@ -1,7 +1,10 @@
 #include "engine/schedule/appender.h"
 
+#include "engine/executor/executor.h"
+#include "engine/schedule/errands.h"
 #include "engine/schedule/messages.h"
-#include "engine/task/attempt.h"
+#include "engine/schedule/seam.h"
+#include "formats/output/compressor.h"
 
 #include <assert.h>
 #include <fcntl.h>
@@ -10,14 +13,26 @@
 #define SPARE_SLOTS 2
 #define STEP_SIZE (2 * SPW_MIB)
 
-enum slot_state { SLOT_FREE, SLOT_RESERVED, SLOT_FULL };
+/* A body is divided evenly among the workers, as far as these sizes of an errand allow. */
+#define LEAST_ERRAND (8 * SPW_MEMBER_TEXT)
+#define GREATEST_ERRAND (32 * SPW_MEMBER_TEXT)
+
+enum slot_state { SLOT_FREE, SLOT_RESERVED, SLOT_FULL, SLOT_PLACED };
 
 struct slot {
 	enum slot_state state;
+	uint64_t body; /* a fresh id, as a killed start's workers may still write */
 	struct spw_piece_header header;
 	struct spw_buffer counters;
 	struct spw_buffer messages;
 	uint64_t size;
+	uint64_t delegated; /* errands handle the body up to here */
+};
+
+/* How far the bodies have been placed, or appended. */
+struct mark {
+	uint64_t position; /* of the next body */
+	uint32_t part;
 };
 
 struct spw_appender {
@@ -25,12 +40,16 @@ struct spw_appender {
 	struct spw_env *env;
 	struct spw_output *output;
 	struct spw_buffer head, tail;
-	uint64_t position; /* of the next body */
-	uint32_t part;
+	unsigned workers;
+
+	struct mark placed;
+	struct spw_buffer seam;
+	struct spw_errands errands;
+
+	struct mark appended;
 	struct spw_file body; /* open while it is being appended */
-	uint64_t appended;
-	uint64_t first_body; /* the id of slot 0; fresh, as a killed start's workers may still write
-			      */
+	uint64_t offset;      /* in that body */
+
 	size_t count;
 	size_t usual_count; /* the slots that any task may take; see holds_up_a_body() */
 	struct slot slots[];
@@ -42,6 +61,7 @@ int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned w
 	size_t count = 2 * (size_t)workers + SPARE_SLOTS;
 	struct spw_appender *appender =
 		spw_new(env, sizeof(*appender) + count * sizeof(*appender->slots));
+	int rc;
 
 	*result = appender;
 	if (appender == NULL)
@@ -49,15 +69,33 @@ int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned w
 	appender->dataset = save;
 	appender->env = env;
 	appender->output = save->save.output;
-	appender->first_body = spw_job_fresh_id(save->job);
+	appender->workers = workers;
 	appender->count = count;
 	appender->usual_count = workers + SPARE_SLOTS;
+	for (size_t number = 0; number < count; number++)
+		appender->slots[number].body = spw_job_fresh_id(save->job);
+	rc = spw_errands_init(&appender->errands, env, workers, spw_job_fresh_id(save->job));
+	if (rc < 0)
+		return rc;
 	return spw_output_ends(env, &save->save.style, &appender->head, &appender->tail);
 }
 
-static struct spw_segment_path slot_path(const struct spw_appender *appender, size_t number)
+static bool compresses(const struct spw_appender *appender)
 {
-	return spw_body_path(appender->env, appender->first_body + number);
+	return appender->dataset->save.archive != SPW_NO_ARCHIVE;
+}
+
+/* The number of the slot in this state whose body starts at the position, or appender->count. */
+static size_t find_slot(const struct spw_appender *appender, enum slot_state state,
+			uint64_t position)
+{
+	for (size_t number = 0; number < appender->count; number++) {
+		const struct slot *slot = &appender->slots[number];
+
+		if (slot->state == state && slot->header.start == position)
+			return number;
+	}
+	return appender->count;
 }
 
 static int append_carry(struct spw_appender *appender)
@@ -75,13 +113,61 @@ int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_head
 {
 	int rc = spw_output_seek(appender->output, last->partition, last->part_size);
 
-	appender->position = last->end;
-	appender->part = last->partition;
+	appender->appended = (struct mark){ last->end, last->partition };
+	appender->placed = appender->appended;
 	if (rc != SPW_OK)
 		return rc;
 	if (last->end > 0)
-		return append_carry(appender);
-	return spw_output_append(appender->output, spw_buffer_slice(&appender->head));
+		rc = append_carry(appender);
+	else
+		rc = spw_output_append(appender->output, spw_buffer_slice(&appender->head));
+	if (rc < 0 || !compresses(appender))
+		return rc;
+	return spw_seam_reset(appender->env, &appender->seam, spw_output_carry(appender->output));
+}
+
+/* Placing bodies */
+
+static int delegate_compression(struct spw_appender *appender, struct slot *slot)
+{
+	struct spw_allotment allotment = { .start = slot->header.start, .end = slot->header.end };
+	uint64_t share = spw_round_up(slot->size / appender->workers, SPW_MEMBER_TEXT);
+	struct spw_errand whole;
+	int rc = SPW_OK;
+
+	if (slot->header.partition > appender->placed.part)
+		rc = spw_seam_reset(appender->env, &appender->seam,
+				    spw_buffer_slice(&appender->head));
+	if (rc == SPW_OK)
+		rc = spw_seam_pass(appender->env, &appender->seam, slot->body, slot->size, &whole);
+	if (rc != SPW_OK)
+		return rc;
+	whole.archive = appender->dataset->save.archive;
+	slot->delegated = whole.to;
+	spw_errands_add(&appender->errands, &whole,
+			spw_clamp(share + SPW_MEMBER_TEXT, LEAST_ERRAND, GREATEST_ERRAND),
+			allotment);
+	return SPW_OK;
+}
+
+/* Goes on until a body is missing, or one has errands that wait for workers. */
+static int place_bodies(struct spw_appender *appender)
+{
+	int rc = SPW_OK;
+
+	while (rc == SPW_OK && spw_errands_all_given(&appender->errands)) {
+		size_t number = find_slot(appender, SLOT_FULL, appender->placed.position);
+		struct slot *slot = &appender->slots[number];
+
+		if (number == appender->count)
+			break;
+		slot->state = SLOT_PLACED;
+		slot->delegated = 0;
+		if (compresses(appender))
+			rc = delegate_compression(appender, slot);
+		appender->placed = (struct mark){ slot->header.end, slot->header.partition };
+	}
+	return rc;
 }
 
 /*
@@ -106,28 +192,59 @@ bool spw_appender_reserve(struct spw_appender *appender, uint64_t start, uint64_
 	for (size_t number = 0; number < count; number++) {
 		if (appender->slots[number].state == SLOT_FREE) {
 			appender->slots[number].state = SLOT_RESERVED;
-			*body = appender->first_body + number;
+			*body = appender->slots[number].body;
 			return true;
 		}
 	}
 	return false;
 }
 
+static struct slot *slot_of(struct spw_appender *appender, uint64_t body)
+{
+	size_t number = 0;
+
+	while (appender->slots[number].body != body) {
+		number++;
+		assert(number < appender->count);
+	}
+	return &appender->slots[number];
+}
+
 int spw_appender_accept(struct spw_appender *appender, uint64_t body, const struct spw_piece *piece,
 			uint64_t body_size, struct spw_slice messages)
 {
-	struct slot *slot = &appender->slots[body - appender->first_body];
+	struct slot *slot = slot_of(appender, body);
 	int rc = spw_buffer_assign(appender->env, &slot->counters, piece->counters);
 
-	assert(slot->state == SLOT_RESERVED && piece->header.start >= appender->position);
+	assert(slot->state == SLOT_RESERVED && piece->header.start >= appender->placed.position);
 	slot->state = SLOT_FULL;
 	slot->header = piece->header;
 	slot->size = body_size;
 	slot->messages.size = 0;
 	if (rc == SPW_OK && messages.size > 0)
 		rc = spw_buffer_assign(appender->env, &slot->messages, messages);
-	return rc;
+	return rc < 0 ? rc : place_bodies(appender);
 }
+
+bool spw_appender_has_errand(const struct spw_appender *appender)
+{
+	return spw_errands_can_give(&appender->errands);
+}
+
+int spw_appender_take_errand(struct spw_appender *appender, struct spw_assignment *assignment)
+{
+	spw_errands_give(&appender->errands, assignment);
+	return place_bodies(appender);
+}
+
+void spw_appender_accept_errand(struct spw_appender *appender,
+				const struct spw_assignment *assignment,
+				const struct spw_task_result *result)
+{
+	spw_errands_accept(&appender->errands, assignment->body, result->body_size);
+}
+
+/* Appending bodies */
 
 bool spw_appender_is_idle(const struct spw_appender *appender)
 {
@@ -143,23 +260,59 @@ int spw_appender_finish(struct spw_appender *appender)
 	return spw_output_append(appender->output, spw_buffer_slice(&appender->tail));
 }
 
-static int begin_body(struct spw_appender *appender, size_t number)
+static int begin_body(struct spw_appender *appender, const struct slot *slot)
 {
 	int rc = SPW_OK;
 
 	/* Every partition has a piece, so none is skipped. */
-	if (appender->slots[number].header.partition > appender->part) {
-		appender->part++;
+	if (slot->header.partition > appender->appended.part) {
+		appender->appended.part++;
 		rc = spw_appender_finish(appender);
 		if (rc == SPW_OK)
 			rc = spw_output_next_part(appender->output);
 		if (rc == SPW_OK)
 			rc = spw_output_append(appender->output, spw_buffer_slice(&appender->head));
 	}
-	appender->appended = 0;
 	return rc < 0 ? rc
 		      : spw_file_open(appender->env, &appender->body,
-				      slot_path(appender, number).text, O_RDONLY);
+				      spw_body_path(appender->env, slot->body).text, O_RDONLY);
+}
+
+static int append_members(struct spw_appender *appender)
+{
+	const struct spw_ticket *ticket = spw_errands_oldest(&appender->errands);
+	struct spw_env *env = appender->env;
+	struct spw_file members = { 0 };
+	int rc = spw_file_open(env, &members, spw_body_path(env, ticket->file).text, O_RDONLY);
+
+	if (rc == SPW_OK)
+		rc = spw_output_append_members(appender->output, &members, ticket->size);
+	spw_file_release(env, &members);
+	appender->offset = ticket->to;
+	spw_errands_retire(&appender->errands);
+	return rc;
+}
+
+static int append_text(struct spw_appender *appender, uint64_t end)
+{
+	uint64_t offset = appender->offset;
+	size_t size = spw_min(end - offset, STEP_SIZE);
+
+	appender->offset += size;
+	return spw_output_append_file(appender->output, &appender->body, offset, size);
+}
+
+static void free_slot(struct spw_appender *appender, struct slot *slot)
+{
+	spw_job *job = appender->dataset->job;
+
+	slot->state = SLOT_FREE;
+	/* A node that has read this file may find it again under the name, and not its successor.
+	 */
+	if (job->backend->is_remote) {
+		(void)spw_try_remove(appender->env, spw_body_path(appender->env, slot->body).text);
+		slot->body = spw_job_fresh_id(job);
+	}
 }
 
 static int end_body(struct spw_appender *appender, struct slot *slot)
@@ -170,8 +323,9 @@ static int end_body(struct spw_appender *appender, struct slot *slot)
 	int rc = spw_output_sync(appender->output);
 
 	spw_file_release(appender->env, &appender->body);
-	slot->state = SLOT_FREE;
-	appender->position = slot->header.end;
+	free_slot(appender, slot);
+	appender->appended.position = slot->header.end;
+	appender->offset = 0;
 	/* What has gone into a stream cannot be resumed, so a stream has no pieces. */
 	if (rc == SPW_OK && !dataset->save.is_stream) {
 		piece.header.part_size = spw_output_size(appender->output);
@@ -181,52 +335,52 @@ static int end_body(struct spw_appender *appender, struct slot *slot)
 	return rc < 0 ? rc : spw_messages_hold(dataset, spw_buffer_slice(&slot->messages));
 }
 
-/* The number of the slot whose body comes next, or appender->count. */
-static size_t next_slot(const struct spw_appender *appender)
-{
-	for (size_t number = 0; number < appender->count; number++) {
-		const struct slot *slot = &appender->slots[number];
-
-		if (slot->state == SLOT_FULL && slot->header.start == appender->position)
-			return number;
-	}
-	return appender->count;
-}
-
 bool spw_appender_can_step(const struct spw_appender *appender)
 {
-	return next_slot(appender) < appender->count;
+	size_t number = find_slot(appender, SLOT_PLACED, appender->appended.position);
+
+	if (number == appender->count)
+		return false;
+	return appender->offset >= appender->slots[number].delegated ||
+	       spw_errands_oldest(&appender->errands) != NULL;
 }
 
 int spw_appender_step(struct spw_appender *appender)
 {
-	size_t number = next_slot(appender);
+	size_t number = find_slot(appender, SLOT_PLACED, appender->appended.position);
 	struct slot *slot = &appender->slots[number];
-	size_t size;
 	int rc;
 
-	assert(number < appender->count);
-	rc = appender->body.path == NULL ? begin_body(appender, number) : SPW_OK;
-	size = spw_min(slot->size - appender->appended, STEP_SIZE);
-	if (rc == SPW_OK && size > 0)
-		rc = spw_output_append_file(appender->output, &appender->body, appender->appended,
-					    size);
-	appender->appended += size;
-	return rc == SPW_OK && appender->appended == slot->size ? end_body(appender, slot) : rc;
+	assert(spw_appender_can_step(appender));
+	rc = appender->body.path == NULL ? begin_body(appender, slot) : SPW_OK;
+	if (rc < 0)
+		return rc;
+	if (appender->offset < slot->delegated)
+		rc = append_members(appender);
+	else
+		rc = append_text(appender, slot->size);
+	return rc == SPW_OK && appender->offset == slot->size ? end_body(appender, slot) : rc;
 }
 
 void spw_appender_free(struct spw_appender *appender)
 {
+	struct spw_env *env;
+
 	if (appender == NULL)
 		return;
-	spw_file_release(appender->env, &appender->body);
+	env = appender->env;
+	spw_file_release(env, &appender->body);
 	for (size_t number = 0; number < appender->count; number++) {
+		struct slot *slot = &appender->slots[number];
+
 		/* A file that stays is swept away with the directory. */
-		(void)spw_try_remove(appender->env, slot_path(appender, number).text);
-		spw_buffer_release(appender->env, &appender->slots[number].messages);
-		spw_buffer_release(appender->env, &appender->slots[number].counters);
+		(void)spw_try_remove(env, spw_body_path(env, slot->body).text);
+		spw_buffer_release(env, &slot->messages);
+		spw_buffer_release(env, &slot->counters);
 	}
-	spw_buffer_release(appender->env, &appender->head);
-	spw_buffer_release(appender->env, &appender->tail);
-	spw_delete(appender->env, appender);
+	spw_errands_release(&appender->errands);
+	spw_buffer_release(env, &appender->seam);
+	spw_buffer_release(env, &appender->head);
+	spw_buffer_release(env, &appender->tail);
+	spw_delete(env, appender);
 }

@@ -5,6 +5,11 @@
  * used over and over and never synced, so a body passes through the page cache and reaches the disk
  * only once, in the output. Tasks end in any order, and a body waits in its slot for its turn.
  *
+ * A compressed output is cut into blocks by its own offsets, which no task knows. So once all
+ * earlier bodies have arrived, a body is *placed*, and goes back to the workers as errands
+ * (errands.h) that compress the blocks which end in it. The text after the last of those blocks
+ * is the seam of the next body. A body need not wait for earlier ones to be compressed.
+ *
  * Invariant: a task's piece is committed only after its body is synced in the output. So the pieces
  * of a save always cover a prefix of its positions, and the last one tells the output's size.
  */
@@ -12,6 +17,7 @@
 #define SPW_ENGINE_SCHEDULE_APPENDER_H
 
 #include "engine/graph/stage.h"
+#include "engine/task/attempt.h"
 
 struct spw_appender;
 
@@ -29,10 +35,17 @@ bool spw_appender_reserve(struct spw_appender *appender, uint64_t start, uint64_
 int spw_appender_accept(struct spw_appender *appender, uint64_t body, const struct spw_piece *piece,
 			uint64_t body_size, struct spw_slice messages);
 
-/* Whether the body that comes next in the output is there. */
+/* Taking an errand fills in an assignment's errand, body and allotment. */
+bool spw_appender_has_errand(const struct spw_appender *appender);
+int spw_appender_take_errand(struct spw_appender *appender, struct spw_assignment *assignment);
+void spw_appender_accept_errand(struct spw_appender *appender,
+				const struct spw_assignment *assignment,
+				const struct spw_task_result *result);
+
+/* Whether the bytes that come next in the output are there. */
 bool spw_appender_can_step(const struct spw_appender *appender);
 
-/* Appends a few milliseconds' worth of that body. At its end, commits its piece. */
+/* Appends a few milliseconds' worth of them. At the end of a body, commits its piece. */
 int spw_appender_step(struct spw_appender *appender);
 
 /* True if no slot is in use. */

@@ -86,26 +86,44 @@ static unsigned workers_wanted(const struct phase *phase)
 	return spw_min(phase->plan->shares.workers, phase->dataset->stage->header.tasks + 1);
 }
 
-/* Gives tasks to the idle workers, or only to those that can go on inside an archive. */
+/*
+ * Errands come first, since the output waits for them. With `only_continuing`, the worker gets a
+ * task only if it can go on inside an archive. `*found` is false if there is no work.
+ */
+static int find_work(struct phase *phase, struct lane *lane, bool only_continuing, bool *found)
+{
+	struct spw_backlog *backlog = &phase->ledger.backlog;
+	struct spw_appender *appender = phase->ledger.appender;
+	struct spw_assignment *assignment = &lane->assignment;
+	unsigned idle = workers_wanted(phase) - phase->running;
+
+	*assignment = (struct spw_assignment){ .errand.kind = SPW_ERRAND_NONE };
+	*found = appender != NULL && spw_appender_has_errand(appender);
+	if (*found)
+		return spw_appender_take_errand(appender, assignment);
+	*found = spw_backlog_ready(backlog) &&
+		 (!only_continuing || spw_backlog_continues(backlog, lane->reached));
+	if (*found && appender != NULL)
+		*found = spw_appender_reserve(appender, spw_backlog_first(backlog),
+					      &assignment->body);
+	if (*found)
+		assignment->allotment = spw_backlog_take(backlog, idle, lane->reached);
+	return SPW_OK;
+}
+
 static int deal(struct phase *phase, bool only_continuing)
 {
-	struct spw_ledger *ledger = &phase->ledger;
 	unsigned workers = workers_wanted(phase);
 	int rc = SPW_OK;
 
-	for (unsigned i = 0; i < workers && spw_backlog_ready(&ledger->backlog) && rc == SPW_OK;
-	     i++) {
+	for (unsigned i = 0; i < workers && rc == SPW_OK; i++) {
 		struct lane *lane = &phase->lanes[i];
+		bool found = false;
 
-		if (lane->busy ||
-		    (only_continuing && !spw_backlog_continues(&ledger->backlog, lane->reached)))
+		if (!lane->busy)
+			rc = find_work(phase, lane, only_continuing, &found);
+		if (rc < 0 || !found)
 			continue;
-		if (ledger->appender != NULL &&
-		    !spw_appender_reserve(ledger->appender, spw_backlog_first(&ledger->backlog),
-					  &lane->assignment.body))
-			break;
-		lane->assignment.allotment =
-			spw_backlog_take(&ledger->backlog, workers - phase->running, lane->reached);
 		lane->busy = true;
 		lane->failures = 0;
 		phase->running++;
@@ -218,6 +236,17 @@ static int accept_result(struct phase *phase, const struct spw_outcome *outcome)
 	return SPW_OK;
 }
 
+static int accept_errand(struct phase *phase, const struct spw_outcome *outcome)
+{
+	struct lane *lane = &phase->lanes[outcome->worker];
+
+	lane->busy = false;
+	phase->running--;
+	spw_monitor_end_errand(phase->job, outcome->worker, lane->began);
+	spw_appender_accept_errand(phase->ledger.appender, &lane->assignment, outcome->result);
+	return SPW_OK;
+}
+
 static int take_outcome(struct phase *phase, const struct spw_outcome *outcome)
 {
 	const struct lane *lane = &phase->lanes[outcome->worker];
@@ -228,6 +257,8 @@ static int take_outcome(struct phase *phase, const struct spw_outcome *outcome)
 	/* A signal to the whole process group ends the workers too. That is no cause to retry. */
 	if (is_loss && spw_job_check_cancel(phase->job) < 0)
 		return SPW_ECANCELLED;
+	if (code == SPW_OK && spw_is_errand(&lane->assignment))
+		return accept_errand(phase, outcome);
 	spw_monitor_end_task(phase->job, outcome->worker, lane->began, code < 0);
 	if (code == SPW_OK)
 		return accept_result(phase, outcome);

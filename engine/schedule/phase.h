@@ -2,8 +2,8 @@
  * engine/schedule/phase.h - the event loop that takes one plan from its checkpoint to its end.
  *
  * A *phase* is one run of a plan: for a stage, or for a merge pass before it. One thread does all
- * the scheduling. In each turn it decodes a little input (feed.h), gives idle workers tasks from
- * the backlog, appends a little output (appender.h), and takes one outcome from the executor. A
+ * the scheduling. In each turn it decodes a little input (feed.h), gives idle workers errands or
+ * tasks, appends a little output (appender.h), and takes one outcome from the executor. A
  * success is committed (ledger.h). A task whose worker or command died is tried again. Any other
  * failure ends the phase, and what has been committed stays.
  *

@@ -9,8 +9,6 @@
 
 #include <assert.h>
 
-#define COMPRESSION_FRACTION 12 /* of the memory, at most */
-
 /* The name that is given decides the format, even if it is a link to a file with another name. */
 static const char *ending_of(const struct spw_save *save)
 {
@@ -88,8 +86,7 @@ static int write_output(spw_dataset *dataset)
 
 	save->archive = spw_archive_of(ending_of(save));
 	if (rc == SPW_OK && save->archive != SPW_NO_ARCHIVE)
-		rc = spw_output_pack(&save->output, save->archive, job->settings.workers,
-				     job->settings.memory / COMPRESSION_FRACTION);
+		rc = spw_output_pack(&save->output, save->archive);
 	/* An earlier start got as far as the commit before the rename, but its output is not there.
 	 */
 	if (header->state == SPW_STAGE_COMPLETE)
@@ -222,7 +219,7 @@ static int check_not_an_input(spw_dataset *dataset)
 
 	if (rc == SPW_OK)
 		rc = stamp_inputs(dataset, path, &others);
-	if (rc < 0 || spw_digest_equal(all, others))
+	if (rc != SPW_OK || spw_digest_equal(all, others))
 		return rc;
 	return spw_error_set(
 		&dataset->job->env.error, SPW_EINVAL,

@@ -1,5 +1,7 @@
 #include "engine/task/attempt.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -31,6 +33,20 @@ struct spw_segment_path spw_body_path(const struct spw_env *env, uint64_t body)
 	(void)snprintf(path.text, sizeof(path.text), "%s/body-%016" PRIx64 SPW_SCRATCH_SUFFIX,
 		       env->directory, body);
 	return path;
+}
+
+int spw_body_read(struct spw_env *env, struct spw_file *body, uint64_t offset, size_t size,
+		  struct spw_buffer *buffer)
+{
+	size_t got;
+	int rc;
+
+	assert(size <= buffer->capacity - buffer->size);
+	rc = spw_file_read(env, body, buffer->data + buffer->size, size, offset, &got);
+	buffer->size += got;
+	if (rc == SPW_OK && got < size)
+		return spw_error_system(&env->error, ENODATA, "reading %s", body->path);
+	return rc;
 }
 
 void spw_attempt_remove(struct spw_env *env, uint64_t attempt)

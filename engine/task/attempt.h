@@ -10,6 +10,24 @@
 
 #include "engine/checkpoint/fingerprint.h"
 #include "engine/plan/backlog.h"
+#include "formats/compression/archive.h"
+
+enum spw_errand_kind {
+	SPW_ERRAND_NONE,
+	SPW_ERRAND_COMPRESS, /* into members, which the worker writes as if they were a body */
+};
+
+/*
+ * Work on a stretch of a body, which can be done only once the body's place in the output is known.
+ * The *seam* is the text of earlier bodies that shares a block with the start of the stretch.
+ */
+struct spw_errand {
+	enum spw_errand_kind kind;
+	enum spw_archive archive;
+	uint64_t body; /* the id of the scratch file to read */
+	uint64_t from, to;
+	uint64_t seam_offset, seam_size; /* in the same file */
+};
 
 struct spw_assignment {
 	struct spw_allotment allotment;
@@ -18,7 +36,13 @@ struct spw_assignment {
 	uint64_t bad_allowed;   /* how many records it may skip */
 	uint64_t fingerprinted; /* true or false */
 	uint64_t block_size;    /* of the runs that it writes */
+	struct spw_errand errand; /* if any; the allotment is then that of its body, for messages */
 };
+
+static inline bool spw_is_errand(const struct spw_assignment *assignment)
+{
+	return assignment->errand.kind != SPW_ERRAND_NONE;
+}
 
 /* What follows a result, in this order. */
 enum spw_result_section {
@@ -45,6 +69,10 @@ struct spw_slice spw_result_section(const struct spw_task_result *result,
 size_t spw_result_size(const struct spw_task_result *result);
 
 struct spw_segment_path spw_body_path(const struct spw_env *env, uint64_t body);
+
+/* Adds exactly `size` bytes of a body's file to a buffer, which must have room for them. */
+int spw_body_read(struct spw_env *env, struct spw_file *body, uint64_t offset, size_t size,
+		  struct spw_buffer *buffer);
 
 /* Deletes an attempt's segments, as far as it can. The next start sweeps away any that stay. */
 void spw_attempt_remove(struct spw_env *env, uint64_t attempt);

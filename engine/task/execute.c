@@ -5,6 +5,7 @@
 #include "engine/plan/keys.h"
 #include "engine/task/call.h"
 #include "engine/task/chain.h"
+#include "engine/task/errand.h"
 #include "engine/task/groups.h"
 #include "engine/task/pump.h"
 #include "engine/task/run_readers.h"
@@ -103,7 +104,9 @@ void spw_task_run(struct spw_task *task, struct spw_workplace *workplace,
 	task->result.end = assignment->allotment.end;
 	env->next_segment = assignment->attempt;
 	env->error = (struct spw_error){ .code = SPW_OK };
-	if (execute(task) < 0)
+	if (spw_is_errand(assignment))
+		spw_errand_run(task);
+	else if (execute(task) < 0)
 		task->sections[SPW_RESULT_SEGMENTS].size = 0;
 	for (size_t i = 0; i < SPW_RESULT_SECTIONS; i++)
 		task->result.section_sizes[i] = task->sections[i].size;

@@ -23,11 +23,10 @@ int spw_output_open(struct spw_output **output, struct spw_env *env,
 		    const struct spw_destination *destination, uint64_t tag, size_t buffer_size);
 
 /*
- * Puts gzip or zstd in front of a newly opened output, on as many of `threads` as fit in
- * `memory`. After a failure `*output` is still to be freed.
+ * Puts gzip or zstd in front of a newly opened output. After a failure `*output` is still to be
+ * freed.
  */
-int spw_output_pack(struct spw_output **output, enum spw_archive archive, unsigned threads,
-		    size_t memory);
+int spw_output_pack(struct spw_output **output, enum spw_archive archive);
 
 /*
  * Goes on after `size` bytes of a part, all synced by an earlier start, and drops what
@@ -41,6 +40,12 @@ int spw_output_seek(struct spw_output *output, uint32_t part, uint64_t size);
 int spw_output_append(struct spw_output *output, struct spw_slice bytes);
 int spw_output_append_file(struct spw_output *output, struct spw_file *from, uint64_t offset,
 			   size_t size);
+
+/*
+ * For a packed output: appends members that were compressed elsewhere, from the start of a file.
+ * They take the place of the carry, so their text must begin with it.
+ */
+int spw_output_append_members(struct spw_output *output, struct spw_file *from, size_t size);
 
 /* Of the current part. */
 uint64_t spw_output_size(const struct spw_output *output);

@@ -13,6 +13,7 @@ from support import (
     has_runs,
     has_staged,
     large_records,
+    random_text,
     send,
 )
 
@@ -86,6 +87,13 @@ class CommonCases:
         script = self.write("job.py", PYTHON_JOB)
         outcome = self.spillway(*self.on_cluster("submit"), script)
         self.assertEqual(outcome.stdout, PYTHON_ANSWER)
+
+    def test_compressed_output(self):
+        local, remote = self.scratch / "local.zst", self.scratch / "remote.zst"
+        path = self.write("text", random_text(12_000_000, seed=4))
+        self.spillway("sort", path, "-o", local, "--workers", "0")
+        self.spillway(*self.on_cluster("sort", path, "-o", remote), "--memory", "32M")
+        self.assert_same(remote, local)
 
     def test_kills_and_moves_between_host_and_cluster(self):
         self.interrupt(*self.large_sort())

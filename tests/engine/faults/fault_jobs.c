@@ -9,6 +9,8 @@
 #define INPUT "./numbers"
 #define ARCHIVES "./archives"
 #define LARGE_ARCHIVE "./both.gz"
+#define FAULT_OUTPUT DISK "/out"
+#define PACKED_OUTPUT DISK "/out.gz"
 #define KEY_FORMAT "%04" PRIu64
 
 enum {
@@ -18,6 +20,7 @@ enum {
 	ROUNDS = 2,
 	/* Makes the large archive long enough for several tasks and a restart point. */
 	LONG_LINE = 3000,
+	PACKED_WIDTH = 700, /* of a key: each task then has two blocks of text and a bit */
 	/* Both prime to KEYS, so multiplying by them permutes the keys. */
 	LEFT_STRIDE = 7919,
 	RIGHT_STRIDE = 1009,
@@ -161,6 +164,46 @@ static void model_sort(FILE *answer)
 	}
 }
 
+static int widen(spw_call *call, struct spw_slice key, struct spw_slice value)
+{
+	int64_t width = *(const int64_t *)spw_config(call);
+	char text[PACKED_WIDTH + 1];
+
+	(void)snprintf(text, sizeof(text), "%*" PRIu64, (int)width, parse_number(key));
+	return spw_emit(call, spw_string(text), value);
+}
+
+/* The sort, with its keys padded so that the output is worth errands. */
+static int save_widened(spw_job *job, const int64_t *width, const char *path)
+{
+	const struct spw_save_options options = { .format = SPW_VALUE_INT };
+	spw_dataset *sorted = spw_sort_by_key(both_scattered(job), &ranges);
+
+	return spw_save_text(map_with(sorted, widen, width), path, &options);
+}
+
+static void model_widened(FILE *answer, int width)
+{
+	for (uint64_t key = 0; key < KEYS; key++) {
+		print_to(answer, "%*" PRIu64 "\t%" PRId64 "\n", width, key,
+			 value_of(LEFT_STRIDE, key));
+		print_to(answer, "%*" PRIu64 "\t%" PRId64 "\n", width, key,
+			 value_of(RIGHT_STRIDE, key));
+	}
+}
+
+static int run_pack(spw_job *job)
+{
+	static const int64_t width = PACKED_WIDTH;
+
+	return save_widened(job, &width, PACKED_OUTPUT);
+}
+
+static void model_pack(FILE *answer)
+{
+	model_widened(answer, PACKED_WIDTH);
+}
+
 static int subtract(spw_call *call, const struct spw_record *left, const struct spw_record *right)
 {
 	return spw_emit_int(call, left->key,
@@ -231,8 +274,9 @@ static void model_loop(FILE *answer)
 		print_line(answer, key, values[key]);
 }
 
-const struct fault_job sort_job = { "sort", run_sort, model_sort, 0 };
-const struct fault_job feed_job = { "feed", run_feed, model_sort, 0 };
-const struct fault_job join_job = { "join", run_join, model_join, PARTITIONS };
-const struct fault_job loop_job = { "loop", run_loop, model_loop, 0 };
-const struct fault_job unpack_job = { "unpack", run_unpack, model_sort, 0 };
+const struct fault_job sort_job = { "sort", run_sort, model_sort, FAULT_OUTPUT, 0 };
+const struct fault_job join_job = { "join", run_join, model_join, FAULT_OUTPUT, PARTITIONS };
+const struct fault_job loop_job = { "loop", run_loop, model_loop, FAULT_OUTPUT, 0 };
+const struct fault_job unpack_job = { "unpack", run_unpack, model_sort, FAULT_OUTPUT, 0 };
+const struct fault_job pack_job = { "pack", run_pack, model_pack, PACKED_OUTPUT, 0 };
+const struct fault_job feed_job = { "feed", run_feed, model_sort, FAULT_OUTPUT, 0 };

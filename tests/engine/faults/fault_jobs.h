@@ -8,17 +8,16 @@
 #include "tests/engine/faults/power_loss.h"
 #include "tests/engine/support/support.h"
 
-#define FAULT_OUTPUT DISK "/out"
-
 struct fault_job {
 	const char *name;
 	int (*run)(spw_job *job);
 	/* Prints the right output, or all its parts in order. */
 	void (*model)(FILE *answer);
+	const char *output;
 	unsigned parts; /* 0 if the output is one file */
 };
 
-extern const struct fault_job sort_job, join_job, loop_job, unpack_job, feed_job;
+extern const struct fault_job sort_job, join_job, loop_job, unpack_job, feed_job, pack_job;
 
 /* Into the current directory. */
 void write_fault_inputs(void);

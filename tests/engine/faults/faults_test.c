@@ -19,6 +19,7 @@
 #include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #define OLD_LINE "an older output\n"
 #define NFS_MAGIC 0x6969
@@ -99,7 +100,7 @@ static const struct method {
 	enum aftermath aftermath;
 	bool in_resume;   /* the start that is swept follows one that was killed half way */
 	bool crash_again; /* the start after it crashes too */
-	const struct fault_job *only; /* to save time; NULL is all that read no archives */
+	const struct fault_job *only; /* to save time; NULL is the sort, the join and the loop */
 } methods[] = {
 	{ "kill", &alone, CRASH, POWER_STAYS },
 	{ "power loss, dropped", &alone, CRASH, POWER_DROPS },
@@ -127,10 +128,14 @@ static const struct method {
 	{ "two crashes", &workers, CRASH, ANY_OF_THEM, .crash_again = true, .only = &feed_job },
 	{ "ENOSPC", &workers, DISK_FULL, .only = &feed_job },
 	{ "EIO", &workers, IO_ERROR, .only = &feed_job },
+	{ "two crashes", &alone, CRASH, ANY_OF_THEM, .crash_again = true, .only = &pack_job },
+	{ "two crashes", &workers, CRASH, ANY_OF_THEM, .crash_again = true, .only = &pack_job },
+	{ "EIO", &alone, IO_ERROR, .only = &pack_job },
+	{ "one allocation", &alone, NO_MEMORY, .only = &pack_job },
 };
 
 static const struct fault_job *const jobs[] = { &sort_job, &join_job, &loop_job, &unpack_job,
-						&feed_job };
+						&feed_job, &pack_job };
 
 struct sweep {
 	char name[96];
@@ -182,50 +187,58 @@ static void tell(struct trial *trial, const char *event)
 
 static void write_old_output(const struct fault_job *job)
 {
+	char path[64];
+
 	if (job->parts == 0) {
-		write_text(FAULT_OUTPUT, OLD_LINE);
+		write_text(job->output, OLD_LINE);
 		return;
 	}
-	assert_return_code(mkdir(FAULT_OUTPUT, 0700), errno);
-	write_text(FAULT_OUTPUT "/part-00000", OLD_LINE);
-	write_text(FAULT_OUTPUT "/_SUCCESS", "");
+	assert_return_code(mkdir(job->output, 0700), errno);
+	(void)snprintf(path, sizeof(path), "%s/part-00000", job->output);
+	write_text(path, OLD_LINE);
+	(void)snprintf(path, sizeof(path), "%s/_SUCCESS", job->output);
+	write_text(path, "");
 }
 
-/* Whether the file is the start of `*text`, which it then takes off. */
+/* Whether the file, unpacked if it is gzip, is the start of `*text`, which it then takes off. */
 static bool file_begins(const char *path, const char **text)
 {
-	size_t size = 0;
-	char *bytes = file_exists(path) ? read_file(path, &size) : NULL;
-	bool begins = bytes != NULL && size <= strlen(*text) && memcmp(bytes, *text, size) == 0;
+	gzFile file = gzopen(path, "r");
+	size_t room = strlen(*text) + 1;
+	char *bytes = malloc(room);
+	int size = file != NULL && bytes != NULL ? gzread(file, bytes, room) : -1;
+	bool begins = size >= 0 && (size_t)size < room && memcmp(bytes, *text, size) == 0;
 
+	begins &= file != NULL && gzclose(file) == Z_OK;
 	*text += begins ? size : 0;
 	free(bytes);
 	return begins;
 }
 
-static bool output_is(const char *text, unsigned parts)
+static bool output_is(const char *output, const char *text, unsigned parts)
 {
-	if (parts == 0)
-		return file_begins(FAULT_OUTPUT, &text) && *text == '\0';
-	for (unsigned part = 0; part < parts; part++) {
-		char path[64];
+	char path[64];
 
-		(void)snprintf(path, sizeof(path), FAULT_OUTPUT "/part-%05u", part);
+	if (parts == 0)
+		return file_begins(output, &text) && *text == '\0';
+	for (unsigned part = 0; part < parts; part++) {
+		(void)snprintf(path, sizeof(path), "%s/part-%05u", output, part);
 		if (!file_begins(path, &text))
 			return false;
 	}
-	return *text == '\0' && file_exists(FAULT_OUTPUT "/_SUCCESS") &&
-	       count_entries(FAULT_OUTPUT) == parts + 1;
+	(void)snprintf(path, sizeof(path), "%s/_SUCCESS", output);
+	return *text == '\0' && file_exists(path) && count_entries(output) == parts + 1;
 }
 
 static void check_output(struct trial *trial)
 {
-	unsigned parts = trial->sweep->job->parts;
+	const struct fault_job *job = trial->sweep->job;
 
-	if (output_is(trial->sweep->answer, parts))
+	if (output_is(job->output, trial->sweep->answer, job->parts))
 		return;
 	expect(trial, !trial->saved, "the job succeeded, but its output is not the answer");
-	expect(trial, output_is(OLD_LINE, parts > 0), "the output is neither the old nor the new");
+	expect(trial, output_is(job->output, OLD_LINE, job->parts > 0),
+	       "the output is neither the old nor the new");
 }
 
 /* Starts */
@@ -384,7 +397,9 @@ static bool read_seed(void)
 
 static bool applies(const struct method *method, const struct fault_job *job)
 {
-	return method->only != NULL ? method->only == job : job != &unpack_job && job != &feed_job;
+	if (method->only != NULL)
+		return method->only == job;
+	return job == &sort_job || job == &join_job || job == &loop_job;
 }
 
 int main(int count, char **arguments)
