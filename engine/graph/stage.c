@@ -285,13 +285,11 @@ void spw_stage_put_piece(spw_dataset *dataset, const struct spw_piece *piece)
 	spw_db_put(dataset->job->db, spw_bytes(&key, sizeof(key)), value, SPW_COUNT(value));
 }
 
-int spw_stage_commit_piece(spw_dataset *dataset, const struct spw_piece *piece)
+int spw_stage_commit_pieces(spw_dataset *dataset)
 {
 	int rc;
 
 	assert(dataset->stage->header.state == SPW_STAGE_PARTIAL);
-	assert(piece->header.start < piece->header.end);
-	spw_stage_put_piece(dataset, piece);
 	rc = spw_db_commit(dataset->job->db);
 	dataset->job->start.has_work |= rc == SPW_OK && !dataset->identity.streamed;
 	return rc;

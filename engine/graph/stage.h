@@ -184,8 +184,8 @@ void spw_stage_forget_piece(spw_dataset *dataset, uint64_t start);
 void spw_forget_pieces(spw_job *job, struct spw_digest shape);
 void spw_forget_stage(spw_job *job, struct spw_digest shape);
 
-/* The commit of a task: puts its piece, and commits that with all else that has been noted. */
-int spw_stage_commit_piece(spw_dataset *dataset, const struct spw_piece *piece);
+/* The commit of tasks: of the pieces that have been put, with all else that has been noted. */
+int spw_stage_commit_pieces(spw_dataset *dataset);
 
 /* Adds the ids of a piece's segments, or of all a stage's, to an array. */
 int spw_piece_list_ids(spw_job *job, const struct spw_piece *piece, struct spw_buffer *ids);

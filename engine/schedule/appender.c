@@ -13,11 +13,14 @@
 #define SPARE_SLOTS 2
 #define STEP_SIZE (2 * SPW_MIB)
 
+/* Bodies that are ready together share a sync and a commit, up to this size. */
+#define GREATEST_GROUP (8 * SPW_MIB)
+
 /* A body is divided evenly among the workers, as far as these sizes of an errand allow. */
 #define LEAST_ERRAND (8 * SPW_MEMBER_TEXT)
 #define GREATEST_ERRAND (32 * SPW_MEMBER_TEXT)
 
-enum slot_state { SLOT_FREE, SLOT_RESERVED, SLOT_FULL, SLOT_PLACED };
+enum slot_state { SLOT_FREE, SLOT_RESERVED, SLOT_FULL, SLOT_PLACED, SLOT_APPENDED };
 
 struct slot {
 	enum slot_state state;
@@ -49,6 +52,9 @@ struct spw_appender {
 	struct mark appended;
 	struct spw_file body; /* open while it is being appended */
 	uint64_t offset;      /* in that body */
+
+	uint64_t committed;  /* the position of the first body that is not */
+	uint64_t group_size; /* of the bodies that are appended, and not committed */
 
 	size_t count;
 	size_t usual_count; /* the slots that any task may take; see holds_up_a_body() */
@@ -115,6 +121,7 @@ int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_head
 
 	appender->appended = (struct mark){ last->end, last->partition };
 	appender->placed = appender->appended;
+	appender->committed = last->end;
 	if (rc != SPW_OK)
 		return rc;
 	if (last->end > 0)
@@ -315,24 +322,59 @@ static void free_slot(struct spw_appender *appender, struct slot *slot)
 	}
 }
 
-static int end_body(struct spw_appender *appender, struct slot *slot)
+static int commit_pieces(struct spw_appender *appender)
 {
-	spw_dataset *dataset = appender->dataset;
-	struct spw_piece piece = { .header = slot->header,
-				   .counters = spw_buffer_slice(&slot->counters) };
+	for (size_t number = 0; number < appender->count; number++) {
+		const struct slot *slot = &appender->slots[number];
+		struct spw_piece piece = { .header = slot->header,
+					   .counters = spw_buffer_slice(&slot->counters) };
+
+		if (slot->state == SLOT_APPENDED)
+			spw_stage_put_piece(appender->dataset, &piece);
+	}
+	spw_stage_put_carry(appender->dataset, spw_output_carry(appender->output));
+	return spw_stage_commit_pieces(appender->dataset);
+}
+
+static int commit_group(struct spw_appender *appender)
+{
 	int rc = spw_output_sync(appender->output);
 
+	/* What has gone into a stream cannot be resumed, so a stream has no pieces. */
+	if (rc == SPW_OK && !appender->dataset->save.is_stream)
+		rc = commit_pieces(appender);
+	appender->group_size = 0;
+	while (rc == SPW_OK && appender->committed < appender->appended.position) {
+		size_t number = find_slot(appender, SLOT_APPENDED, appender->committed);
+		struct slot *slot = &appender->slots[number];
+
+		assert(number < appender->count);
+		appender->committed = slot->header.end;
+		free_slot(appender, slot);
+		rc = spw_messages_hold(appender->dataset, spw_buffer_slice(&slot->messages));
+	}
+	return rc;
+}
+
+/* A commit never waits for a worker: only for a small body that can be appended at once. */
+static bool next_joins_group(const struct spw_appender *appender)
+{
+	size_t number = find_slot(appender, SLOT_PLACED, appender->appended.position);
+	const struct slot *next = &appender->slots[number];
+
+	return number < appender->count && next->delegated == 0 &&
+	       appender->group_size + next->size <= GREATEST_GROUP;
+}
+
+static int end_body(struct spw_appender *appender, struct slot *slot)
+{
 	spw_file_release(appender->env, &appender->body);
-	free_slot(appender, slot);
+	slot->state = SLOT_APPENDED;
+	slot->header.part_size = spw_output_size(appender->output);
 	appender->appended.position = slot->header.end;
 	appender->offset = 0;
-	/* What has gone into a stream cannot be resumed, so a stream has no pieces. */
-	if (rc == SPW_OK && !dataset->save.is_stream) {
-		piece.header.part_size = spw_output_size(appender->output);
-		spw_stage_put_carry(dataset, spw_output_carry(appender->output));
-		rc = spw_stage_commit_piece(dataset, &piece);
-	}
-	return rc < 0 ? rc : spw_messages_hold(dataset, spw_buffer_slice(&slot->messages));
+	appender->group_size += slot->size;
+	return next_joins_group(appender) ? SPW_OK : commit_group(appender);
 }
 
 bool spw_appender_can_step(const struct spw_appender *appender)

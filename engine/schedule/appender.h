@@ -45,7 +45,7 @@ void spw_appender_accept_errand(struct spw_appender *appender,
 /* Whether the bytes that come next in the output are there. */
 bool spw_appender_can_step(const struct spw_appender *appender);
 
-/* Appends a few milliseconds' worth of them. At the end of a body, commits its piece. */
+/* Appends a few milliseconds' worth of them. At the end of a body, it commits. */
 int spw_appender_step(struct spw_appender *appender);
 
 /* True if no slot is in use. */

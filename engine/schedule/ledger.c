@@ -6,6 +6,8 @@
 #include "engine/report/monitor.h"
 #include "engine/schedule/messages.h"
 
+#include <assert.h>
+
 static uint64_t stage_counter(const struct spw_ledger *ledger, const char *name)
 {
 	return (uint64_t)spw_counters_get(spw_buffer_slice(&ledger->dataset->stage->counters),
@@ -190,8 +192,30 @@ static void pin_cuts_if_counted(struct spw_ledger *ledger, const struct spw_span
 		spw_stage_put_cuts(ledger->dataset, spw_buffer_slice(&planner->cut_list));
 }
 
-int spw_ledger_commit(struct spw_ledger *ledger, const struct spw_assignment *assignment,
-		      const struct spw_task_result *result)
+int spw_ledger_commit(struct spw_ledger *ledger)
+{
+	bool has_entries = ledger->has_entries;
+
+	ledger->has_entries = false;
+	return has_entries ? spw_stage_commit_pieces(ledger->dataset) : SPW_OK;
+}
+
+/* Only a committed task's messages may be heard, so a task that has any does not wait. */
+static int enter_piece(struct spw_ledger *ledger, const struct spw_piece *piece,
+		       struct spw_slice messages)
+{
+	int rc;
+
+	spw_stage_put_piece(ledger->dataset, piece);
+	ledger->has_entries = true;
+	if (messages.size == 0)
+		return SPW_OK;
+	rc = spw_ledger_commit(ledger);
+	return rc < 0 ? rc : spw_messages_hold(ledger->dataset, messages);
+}
+
+int spw_ledger_enter(struct spw_ledger *ledger, const struct spw_assignment *assignment,
+		     const struct spw_task_result *result)
 {
 	const struct spw_plan *plan = &ledger->planner->plan;
 	const struct spw_span *span = spw_plan_span(plan, assignment->allotment.start);
@@ -204,15 +228,13 @@ int spw_ledger_commit(struct spw_ledger *ledger, const struct spw_assignment *as
 				   .counters = spw_result_section(result, SPW_RESULT_COUNTERS) };
 	int rc;
 
+	assert(piece.header.start < piece.header.end);
 	pin_cuts_if_counted(ledger, span, result->end);
-	if (ledger->appender != NULL) {
+	if (ledger->appender != NULL)
 		rc = spw_appender_accept(ledger->appender, assignment->body, &piece,
 					 result->body_size, messages);
-	} else {
-		rc = spw_stage_commit_piece(ledger->dataset, &piece);
-		if (rc == SPW_OK)
-			rc = spw_messages_hold(ledger->dataset, messages);
-	}
+	else
+		rc = enter_piece(ledger, &piece, messages);
 	if (rc == SPW_OK)
 		rc = tally(ledger, &piece);
 	return rc < 0 ? rc

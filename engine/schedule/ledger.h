@@ -5,10 +5,11 @@
  * the positions between them into the backlog. If those pieces were made from other input, it
  * discards them and starts the stage afresh.
  *
- * This is how a task commits. Its worker has synced the task's segments. The ledger then writes
- * one *piece*, which names them, in one database transaction. A crash before that leaves files that
- * no piece names, and the next start deletes them. A task of a save has a body instead of
- * segments, and its piece is written once the appender has synced that body into the output.
+ * This is how a task commits. Its worker has synced the task's segments. The ledger then enters
+ * one *piece*, which names them, and commits it in one database transaction with those of all other
+ * tasks that have ended by then. A crash before that leaves files that no piece names, and the next
+ * start deletes them. A task of a save has a body instead of segments, and its piece is written
+ * once the appender has synced that body into the output.
  */
 #ifndef SPW_ENGINE_SCHEDULE_LEDGER_H
 #define SPW_ENGINE_SCHEDULE_LEDGER_H
@@ -24,6 +25,7 @@ struct spw_ledger {
 	struct spw_appender *appender;    /* NULL unless the stage is a save */
 	uint64_t records, runs;           /* in all pieces */
 	struct spw_piece_header furthest; /* the piece that ends last, or zero */
+	bool has_entries;                 /* that wait for a commit */
 };
 
 /* Lays out the plan, which must have its shares. Release the ledger even after a failure. */
@@ -33,9 +35,12 @@ void spw_ledger_release(struct spw_ledger *ledger);
 /* How many more records the stage may skip. */
 uint64_t spw_ledger_bad_allowed(const struct spw_ledger *ledger);
 
-/* Commits a task that succeeded or, for a save, queues its body for the appender to commit. The
+/* Enters a task that succeeded or, for a save, queues its body for the appender to commit. The
  * rest of its allotment goes back to the backlog. */
-int spw_ledger_commit(struct spw_ledger *ledger, const struct spw_assignment *assignment,
-		      const struct spw_task_result *result);
+int spw_ledger_enter(struct spw_ledger *ledger, const struct spw_assignment *assignment,
+		     const struct spw_task_result *result);
+
+/* Commits what has been entered. It must follow, even after a failure. */
+int spw_ledger_commit(struct spw_ledger *ledger);
 
 #endif

@@ -12,6 +12,7 @@
 
 #define REJECTIONS_TOLD 10
 #define SECONDS_PER_REPORT 0.2
+#define SECONDS_PER_MEASUREMENT 1.0
 
 /* What one worker is doing. */
 struct lane {
@@ -37,6 +38,9 @@ struct phase {
 	struct spw_stretch stretch;
 	double started, reported;
 	uint64_t reused; /* the weight of what earlier starts did */
+
+	uint64_t own_memory; /* 0 until it is measured */
+	double measured;
 };
 
 static void report_progress(struct phase *phase)
@@ -177,12 +181,22 @@ static int retry(struct phase *phase, const struct spw_outcome *outcome)
 	return begin_attempt(phase, outcome->worker);
 }
 
+/* To measure it, the kernel visits every page. It changes little during a phase. */
+static uint64_t own_memory(struct phase *phase)
+{
+	if (phase->own_memory == 0 || spw_now() - phase->measured >= SECONDS_PER_MEASUREMENT) {
+		phase->own_memory = spw_process_memory();
+		phase->measured = spw_now();
+	}
+	return phase->own_memory;
+}
+
 static void record_figures(struct phase *phase, const struct spw_outcome *outcome)
 {
 	struct spw_slice part = spw_result_section(outcome->result, SPW_RESULT_SEGMENTS);
 	const struct spw_segment *segments = part.data;
 	int64_t *stats = phase->job->stats;
-	uint64_t memory = phase->job->settings.workers > 0 ? spw_process_memory() : 0;
+	uint64_t memory = phase->job->settings.workers > 0 ? own_memory(phase) : 0;
 
 	stats[SPW_STAT_TASKS_RUN]++;
 	for (size_t i = 0; i < part.size / sizeof(*segments); i++) {
@@ -228,7 +242,7 @@ static int accept_result(struct phase *phase, const struct spw_outcome *outcome)
 	lane->busy = false;
 	lane->reached = outcome->result->end;
 	phase->running--;
-	rc = spw_ledger_commit(&phase->ledger, &lane->assignment, outcome->result);
+	rc = spw_ledger_enter(&phase->ledger, &lane->assignment, outcome->result);
 	if (rc < 0)
 		return rc;
 	record_figures(phase, outcome);
@@ -269,6 +283,25 @@ static int take_outcome(struct phase *phase, const struct spw_outcome *outcome)
 	return code;
 }
 
+/* The tasks that end during one commit share the next, so commits keep up with any workers. */
+static int take_outcomes(struct phase *phase, bool wait)
+{
+	int rc = SPW_OK;
+	int committed;
+
+	for (unsigned left = phase->running; left > 0 && rc == SPW_OK; left--) {
+		struct spw_outcome outcome;
+
+		rc = spw_executor_next(phase->executor, wait, &outcome);
+		if (rc < 0 || outcome.kind == SPW_OUTCOME_NONE)
+			break;
+		rc = take_outcome(phase, &outcome);
+		wait = false;
+	}
+	committed = spw_ledger_commit(&phase->ledger);
+	return committed < 0 ? committed : rc;
+}
+
 /* The loop */
 
 static bool is_finished(const struct phase *phase)
@@ -294,7 +327,6 @@ static int turn(struct phase *phase)
 {
 	struct spw_appender *appender = phase->ledger.appender;
 	bool has_chores = false; /* the coordinator has work of its own, and so must not wait */
-	struct spw_outcome outcome;
 	int rc = spw_job_check_cancel(phase->job);
 
 	if (rc == SPW_OK && phase->feed != NULL) {
@@ -313,8 +345,7 @@ static int turn(struct phase *phase)
 		assert(has_chores || is_finished(phase));
 		return SPW_OK;
 	}
-	rc = spw_executor_next(phase->executor, !has_chores, &outcome);
-	return rc < 0 || outcome.kind == SPW_OUTCOME_NONE ? rc : take_outcome(phase, &outcome);
+	return take_outcomes(phase, !has_chores);
 }
 
 static void stop_workers(struct phase *phase)

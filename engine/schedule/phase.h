@@ -3,9 +3,9 @@
  *
  * A *phase* is one run of a plan: for a stage, or for a merge pass before it. One thread does all
  * the scheduling. In each turn it decodes a little input (feed.h), gives idle workers errands or
- * tasks, appends a little output (appender.h), and takes one outcome from the executor. A
- * success is committed (ledger.h). A task whose worker or command died is tried again. Any other
- * failure ends the phase, and what has been committed stays.
+ * tasks, appends a little output (appender.h), and takes the outcomes that the executor has. The
+ * successes are committed together (ledger.h). A task whose worker or command died is tried again.
+ * Any other failure ends the phase, and what has been committed stays.
  *
  * Invariants:
  *  - While a phase runs, the coordinator's budget is lowered by what the workers may use.

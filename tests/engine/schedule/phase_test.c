@@ -215,6 +215,24 @@ static void partitions_in_turn_have_one_task_each_at_a_time(void **state)
 	finish_with_each_position_once(job);
 }
 
+static int count_commit(void *commits, enum spw_io_step step, const char *path)
+{
+	*(int64_t *)commits += step == SPW_IO_COMMIT;
+	return 0;
+}
+
+static void tasks_that_end_together_share_a_commit(void **state)
+{
+	spw_job *job = job_with((struct script){ .seed = 0 });
+	int64_t commits = 0;
+
+	job->env.io.fault = count_commit;
+	job->env.io.fault_argument = &commits;
+	assert_ok(job, run(job));
+	assert_in_range(commits, 1, spw_job_stat(job, "tasks_run") * 2 / 3);
+	finish_with_each_position_once(job);
+}
+
 static void a_task_is_given_up_after_its_fourth_loss(void **state)
 {
 	spw_job *job = job_with((struct script){ .loss_percent = 100, .most_losses = UINT_MAX });
@@ -261,6 +279,7 @@ int main(void)
 		FOLDER_TEST(every_position_is_committed_once_despite_stops_and_losses),
 		FOLDER_TEST(a_later_start_is_given_only_what_was_not_committed),
 		FOLDER_TEST(partitions_in_turn_have_one_task_each_at_a_time),
+		FOLDER_TEST(tasks_that_end_together_share_a_commit),
 		FOLDER_TEST(a_task_is_given_up_after_its_fourth_loss),
 		FOLDER_TEST(workers_are_halved_until_their_tasks_fit),
 		FOLDER_TEST(one_worker_that_is_out_of_memory_ends_the_job),
