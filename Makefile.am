@@ -335,6 +335,8 @@ engine_sources = \
 	engine/schedule/seam.h \
 	engine/schedule/workforce.c \
 	engine/schedule/workforce.h \
+	engine/schedule/writers.c \
+	engine/schedule/writers.h \
 	engine/task/attempt.c \
 	engine/task/attempt.h \
 	engine/task/call.c \

@@ -144,6 +144,17 @@ static int drain(struct spw_file_writer *writer, bool pad)
 	return rc;
 }
 
+int spw_file_writer_skip(struct spw_file_writer *writer, uint64_t size)
+{
+	int rc;
+
+	assert(writer->filled % SPW_PAGE == 0 && size % SPW_PAGE == 0);
+	rc = drain(writer, false);
+	writer->offset += writer->filled + size;
+	writer->filled = 0;
+	return rc;
+}
+
 int spw_file_writer_sync(struct spw_file_writer *writer)
 {
 	int rc;

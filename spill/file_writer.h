@@ -44,6 +44,9 @@ int spw_file_writer_append(struct spw_file_writer *writer, const void *data, siz
 uint8_t *spw_file_writer_room(struct spw_file_writer *writer, size_t *size);
 int spw_file_writer_advance(struct spw_file_writer *writer, size_t size);
 
+/* Passes over bytes that another process has written. Both their ends must be page-aligned. */
+int spw_file_writer_skip(struct spw_file_writer *writer, uint64_t size);
+
 /* Makes everything appended so far durable, if the file is local. Any other file is durable only
  * once it is finished. */
 int spw_file_writer_sync(struct spw_file_writer *writer);

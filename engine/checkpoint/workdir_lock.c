@@ -1,7 +1,7 @@
 /*
  * The lock lies on an empty file and belongs to the coordinator's open descriptor. So it dies
  * with the coordinator, keeps out a second job of the same process, and can be seen without being
- * taken. Workers close their copy of the descriptor as they start.
+ * taken. Workers close their copy of the descriptor as they start, unless they write the output.
  *
  * Where the file system has no locks, the coordinator binds a socket to an abstract name made
  * from the directory's path. That behaves alike, but only among the jobs of one host.

@@ -50,7 +50,8 @@ struct spw_backend {
 	spw_job *job;
 	/* Workers are not forked from the coordinator, and so lack its memory and open files. */
 	bool ships_plans;
-	bool is_remote; /* and they are on other machines */
+	bool is_remote;     /* and they are on other machines */
+	bool forks_writers; /* its executors have plan->writers too, numbered after the workers */
 };
 
 struct spw_backend_ops {

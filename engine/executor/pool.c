@@ -55,9 +55,11 @@ static void tell_host(const spw_job *job, enum spw_fork_moment moment)
 static _Noreturn void become_worker(struct spw_pool *pool, unsigned number, pid_t parent,
 				    int socket)
 {
-	/* A worker that outlives a killed coordinator for a moment must not hold up the next start.
+	/*
+	 * A worker that outlives a killed coordinator for a moment must not hold up the next start.
+	 * A writer must, since that start goes on with the same output.
 	 */
-	if (pool->job->workdir.path != NULL)
+	if (pool->job->workdir.path != NULL && number < pool->plan->shares.local)
 		(void)close(pool->job->workdir.lock);
 	for (unsigned i = 0; i < pool->count; i++) {
 		if (pool->workers[i].process > 0)
@@ -293,7 +295,7 @@ static int open_pool(struct spw_backend *backend, const struct spw_plan *plan,
 {
 	static const struct spw_executor_ops ops = { pool_submit, pool_next, pool_free };
 	struct spw_env *env = &backend->job->env;
-	unsigned count = plan->shares.local;
+	unsigned count = plan->shares.local + plan->writers.count;
 	struct spw_pool *pool = spw_new(env, sizeof(*pool) + count * sizeof(*pool->workers));
 	void *beats;
 
@@ -332,7 +334,7 @@ struct spw_backend *spw_pool_backend_new(spw_job *job, int wake)
 
 	if (backend == NULL)
 		return NULL;
-	backend->backend = (struct spw_backend){ .ops = &ops, .job = job };
+	backend->backend = (struct spw_backend){ .ops = &ops, .job = job, .forks_writers = true };
 	backend->wake = wake;
 	return &backend->backend;
 }

@@ -26,6 +26,7 @@
 #include "engine/plan/shares.h"
 #include "formats/files/source.h"
 #include "formats/output/encoder.h"
+#include "formats/output/output.h"
 #include "spill/run.h"
 
 /* A materialized dataset that a function reads on the side. */
@@ -111,6 +112,7 @@ struct spw_plan {
 	struct spw_buffer cuts; /* of struct spw_cut */
 	struct spw_product product;
 	struct spw_shares shares;
+	struct spw_writers writers; /* see engine/schedule/writers.h; a parcel has none */
 	struct spw_rules rules;
 	uint64_t size; /* the position past the last span */
 };

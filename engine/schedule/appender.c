@@ -16,9 +16,13 @@
 /* Bodies that are ready together share a sync and a commit, up to this size. */
 #define GREATEST_GROUP (8 * SPW_MIB)
 
-/* A body is divided evenly among the workers, as far as these sizes of an errand allow. */
+/* A body is divided evenly among those who run errands, as far as these sizes of an errand allow.
+ */
 #define LEAST_ERRAND (8 * SPW_MEMBER_TEXT)
 #define GREATEST_ERRAND (32 * SPW_MEMBER_TEXT)
+
+/* A smaller body is not worth the messages to a writer. */
+#define LEAST_TO_COPY SPW_MIB
 
 enum slot_state { SLOT_FREE, SLOT_RESERVED, SLOT_FULL, SLOT_PLACED, SLOT_APPENDED };
 
@@ -29,7 +33,7 @@ struct slot {
 	struct spw_buffer counters;
 	struct spw_buffer messages;
 	uint64_t size;
-	uint64_t delegated; /* errands handle the body up to here */
+	uint64_t from, to; /* the stretch of the body that errands handle; both 0 if none do */
 };
 
 /* How far the bodies have been placed, or appended. */
@@ -43,9 +47,11 @@ struct spw_appender {
 	struct spw_env *env;
 	struct spw_output *output;
 	struct spw_buffer head, tail;
-	unsigned workers;
+	bool has_writers;
+	unsigned runners; /* of errands */
 
 	struct mark placed;
+	uint64_t placed_size; /* of the text in that part */
 	struct spw_buffer seam;
 	struct spw_errands errands;
 
@@ -61,10 +67,10 @@ struct spw_appender {
 	struct slot slots[];
 };
 
-int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned workers)
+int spw_appender_new(struct spw_appender **result, spw_dataset *save, const struct spw_plan *plan)
 {
 	struct spw_env *env = &save->job->env;
-	size_t count = 2 * (size_t)workers + SPARE_SLOTS;
+	size_t count = 2 * (size_t)plan->shares.workers + SPARE_SLOTS;
 	struct spw_appender *appender =
 		spw_new(env, sizeof(*appender) + count * sizeof(*appender->slots));
 	int rc;
@@ -75,12 +81,14 @@ int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned w
 	appender->dataset = save;
 	appender->env = env;
 	appender->output = save->save.output;
-	appender->workers = workers;
+	appender->has_writers = plan->writers.count > 0;
+	appender->runners = appender->has_writers ? plan->writers.count : plan->shares.workers;
 	appender->count = count;
-	appender->usual_count = workers + SPARE_SLOTS;
+	appender->usual_count = plan->shares.workers + SPARE_SLOTS;
 	for (size_t number = 0; number < count; number++)
 		appender->slots[number].body = spw_job_fresh_id(save->job);
-	rc = spw_errands_init(&appender->errands, env, workers, spw_job_fresh_id(save->job));
+	rc = spw_errands_init(&appender->errands, env, appender->runners,
+			      spw_job_fresh_id(save->job));
 	if (rc < 0)
 		return rc;
 	return spw_output_ends(env, &save->save.style, &appender->head, &appender->tail);
@@ -128,6 +136,7 @@ int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_head
 		rc = append_carry(appender);
 	else
 		rc = spw_output_append(appender->output, spw_buffer_slice(&appender->head));
+	appender->placed_size = spw_output_size(appender->output);
 	if (rc < 0 || !compresses(appender))
 		return rc;
 	return spw_seam_reset(appender->env, &appender->seam, spw_output_carry(appender->output));
@@ -135,10 +144,35 @@ int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_head
 
 /* Placing bodies */
 
-static int delegate_compression(struct spw_appender *appender, struct slot *slot)
+static int enter_part(struct spw_appender *appender, uint32_t part)
+{
+	int rc;
+
+	if (part == appender->appended.part)
+		return SPW_OK;
+	/* Every partition has a piece, so none is skipped. */
+	appender->appended.part++;
+	rc = spw_appender_finish(appender);
+	if (rc == SPW_OK)
+		rc = spw_output_next_part(appender->output);
+	return rc < 0 ? rc : spw_output_append(appender->output, spw_buffer_slice(&appender->head));
+}
+
+static void delegate(struct spw_appender *appender, struct slot *slot,
+		     const struct spw_errand *whole)
 {
 	struct spw_allotment allotment = { .start = slot->header.start, .end = slot->header.end };
-	uint64_t share = spw_round_up(slot->size / appender->workers, SPW_MEMBER_TEXT);
+	uint64_t size = whole->seam_size + whole->to - whole->from;
+	uint64_t share = spw_round_up(size / appender->runners, SPW_MEMBER_TEXT);
+
+	slot->from = whole->from;
+	slot->to = whole->to;
+	spw_errands_add(&appender->errands, whole, spw_clamp(share, LEAST_ERRAND, GREATEST_ERRAND),
+			allotment);
+}
+
+static int delegate_compression(struct spw_appender *appender, struct slot *slot)
+{
 	struct spw_errand whole;
 	int rc = SPW_OK;
 
@@ -150,14 +184,61 @@ static int delegate_compression(struct spw_appender *appender, struct slot *slot
 	if (rc != SPW_OK)
 		return rc;
 	whole.archive = appender->dataset->save.archive;
-	slot->delegated = whole.to;
-	spw_errands_add(&appender->errands, &whole,
-			spw_clamp(share + SPW_MEMBER_TEXT, LEAST_ERRAND, GREATEST_ERRAND),
-			allotment);
+	delegate(appender, slot, &whole);
 	return SPW_OK;
 }
 
-/* Goes on until a body is missing, or one has errands that wait for workers. */
+static int delegate_copying(struct spw_appender *appender, struct slot *slot)
+{
+	uint64_t place = appender->placed_size;
+	uint64_t end = place + slot->size;
+	const struct spw_errand whole = {
+		.kind = SPW_ERRAND_COPY,
+		.body = slot->body,
+		.from = spw_round_up(place, SPW_STRETCH_ALIGNMENT) - place,
+		.to = spw_round_down(end, SPW_STRETCH_ALIGNMENT) - place,
+		.part = slot->header.partition,
+		.place = place,
+	};
+	int rc = enter_part(appender, whole.part);
+
+	if (rc < 0)
+		return rc;
+	spw_output_extend(appender->output, end);
+	delegate(appender, slot, &whole);
+	return SPW_OK;
+}
+
+static bool is_for_writers(const struct spw_appender *appender, const struct slot *slot)
+{
+	return appender->has_writers && slot->size >= LEAST_TO_COPY;
+}
+
+/* Writers need the file of the body's part, which is made only after all the parts before it. */
+static bool waits_for_its_part(const struct spw_appender *appender, const struct slot *slot)
+{
+	return is_for_writers(appender, slot) && slot->header.partition > appender->appended.part &&
+	       slot->header.start > appender->appended.position;
+}
+
+static int place_body(struct spw_appender *appender, struct slot *slot)
+{
+	int rc = SPW_OK;
+
+	slot->state = SLOT_PLACED;
+	slot->from = slot->to = 0;
+	if (slot->header.partition > appender->placed.part)
+		appender->placed_size = appender->head.size;
+	if (compresses(appender))
+		rc = delegate_compression(appender, slot);
+	else if (is_for_writers(appender, slot))
+		rc = delegate_copying(appender, slot);
+	appender->placed = (struct mark){ slot->header.end, slot->header.partition };
+	appender->placed_size += slot->size;
+	return rc;
+}
+
+/* Goes on until a body is missing or must wait, or one has errands that nobody has taken. */
 static int place_bodies(struct spw_appender *appender)
 {
 	int rc = SPW_OK;
@@ -166,13 +247,9 @@ static int place_bodies(struct spw_appender *appender)
 		size_t number = find_slot(appender, SLOT_FULL, appender->placed.position);
 		struct slot *slot = &appender->slots[number];
 
-		if (number == appender->count)
+		if (number == appender->count || waits_for_its_part(appender, slot))
 			break;
-		slot->state = SLOT_PLACED;
-		slot->delegated = 0;
-		if (compresses(appender))
-			rc = delegate_compression(appender, slot);
-		appender->placed = (struct mark){ slot->header.end, slot->header.partition };
+		rc = place_body(appender, slot);
 	}
 	return rc;
 }
@@ -233,9 +310,9 @@ int spw_appender_accept(struct spw_appender *appender, uint64_t body, const stru
 	return rc < 0 ? rc : place_bodies(appender);
 }
 
-bool spw_appender_has_errand(const struct spw_appender *appender)
+bool spw_appender_has_errand(const struct spw_appender *appender, enum spw_errand_kind kind)
 {
-	return spw_errands_can_give(&appender->errands);
+	return spw_errands_can_give(&appender->errands) && appender->errands.rest.kind == kind;
 }
 
 int spw_appender_take_errand(struct spw_appender *appender, struct spw_assignment *assignment)
@@ -269,25 +346,15 @@ int spw_appender_finish(struct spw_appender *appender)
 
 static int begin_body(struct spw_appender *appender, const struct slot *slot)
 {
-	int rc = SPW_OK;
+	int rc = enter_part(appender, slot->header.partition);
 
-	/* Every partition has a piece, so none is skipped. */
-	if (slot->header.partition > appender->appended.part) {
-		appender->appended.part++;
-		rc = spw_appender_finish(appender);
-		if (rc == SPW_OK)
-			rc = spw_output_next_part(appender->output);
-		if (rc == SPW_OK)
-			rc = spw_output_append(appender->output, spw_buffer_slice(&appender->head));
-	}
 	return rc < 0 ? rc
 		      : spw_file_open(appender->env, &appender->body,
 				      spw_body_path(appender->env, slot->body).text, O_RDONLY);
 }
 
-static int append_members(struct spw_appender *appender)
+static int append_members(struct spw_appender *appender, const struct spw_ticket *ticket)
 {
-	const struct spw_ticket *ticket = spw_errands_oldest(&appender->errands);
 	struct spw_env *env = appender->env;
 	struct spw_file members = { 0 };
 	int rc = spw_file_open(env, &members, spw_body_path(env, ticket->file).text, O_RDONLY);
@@ -295,6 +362,16 @@ static int append_members(struct spw_appender *appender)
 	if (rc == SPW_OK)
 		rc = spw_output_append_members(appender->output, &members, ticket->size);
 	spw_file_release(env, &members);
+	return rc;
+}
+
+static int append_errand(struct spw_appender *appender)
+{
+	const struct spw_ticket *ticket = spw_errands_oldest(&appender->errands);
+	int rc = compresses(appender)
+			 ? append_members(appender, ticket)
+			 : spw_output_skip(appender->output, ticket->to - appender->offset);
+
 	appender->offset = ticket->to;
 	spw_errands_retire(&appender->errands);
 	return rc;
@@ -362,19 +439,28 @@ static bool next_joins_group(const struct spw_appender *appender)
 	size_t number = find_slot(appender, SLOT_PLACED, appender->appended.position);
 	const struct slot *next = &appender->slots[number];
 
-	return number < appender->count && next->delegated == 0 &&
+	return number < appender->count && next->to == 0 &&
 	       appender->group_size + next->size <= GREATEST_GROUP;
 }
 
 static int end_body(struct spw_appender *appender, struct slot *slot)
 {
+	int rc = SPW_OK;
+
 	spw_file_release(appender->env, &appender->body);
 	slot->state = SLOT_APPENDED;
 	slot->header.part_size = spw_output_size(appender->output);
 	appender->appended.position = slot->header.end;
 	appender->offset = 0;
 	appender->group_size += slot->size;
-	return next_joins_group(appender) ? SPW_OK : commit_group(appender);
+	if (!next_joins_group(appender))
+		rc = commit_group(appender);
+	return rc < 0 ? rc : place_bodies(appender);
+}
+
+static bool is_at_errand(const struct spw_appender *appender, const struct slot *slot)
+{
+	return appender->offset >= slot->from && appender->offset < slot->to;
 }
 
 bool spw_appender_can_step(const struct spw_appender *appender)
@@ -383,7 +469,7 @@ bool spw_appender_can_step(const struct spw_appender *appender)
 
 	if (number == appender->count)
 		return false;
-	return appender->offset >= appender->slots[number].delegated ||
+	return !is_at_errand(appender, &appender->slots[number]) ||
 	       spw_errands_oldest(&appender->errands) != NULL;
 }
 
@@ -397,10 +483,10 @@ int spw_appender_step(struct spw_appender *appender)
 	rc = appender->body.path == NULL ? begin_body(appender, slot) : SPW_OK;
 	if (rc < 0)
 		return rc;
-	if (appender->offset < slot->delegated)
-		rc = append_members(appender);
+	if (is_at_errand(appender, slot))
+		rc = append_errand(appender);
 	else
-		rc = append_text(appender, slot->size);
+		rc = append_text(appender, appender->offset < slot->from ? slot->from : slot->size);
 	return rc == SPW_OK && appender->offset == slot->size ? end_body(appender, slot) : rc;
 }
 

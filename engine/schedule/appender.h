@@ -5,10 +5,11 @@
  * used over and over and never synced, so a body passes through the page cache and reaches the disk
  * only once, in the output. Tasks end in any order, and a body waits in its slot for its turn.
  *
- * A compressed output is cut into blocks by its own offsets, which no task knows. So once all
- * earlier bodies have arrived, a body is *placed*, and goes back to the workers as errands
- * (errands.h) that compress the blocks which end in it. The text after the last of those blocks
- * is the seam of the next body. A body need not wait for earlier ones to be compressed.
+ * No task knows its body's offset in the output. Once all earlier bodies have arrived, a body is
+ * *placed*, and most of it is handed out again as errands (errands.h). For a compressed output,
+ * workers compress the blocks that end in it (seam.h). For a plain one, writers copy all but its
+ * unaligned ends into the file (writers.h). The appender itself does only what is left: it joins
+ * ends and members in order, and copies what is small or bound for a stream.
  *
  * Invariant: a task's piece is committed only after its body is synced in the output. So the pieces
  * of a save always cover a prefix of its positions, and the last one tells the output's size.
@@ -22,7 +23,7 @@
 struct spw_appender;
 
 /* After a failure `*result`, if set, is still to be freed. */
-int spw_appender_new(struct spw_appender **result, spw_dataset *save, unsigned workers);
+int spw_appender_new(struct spw_appender **result, spw_dataset *save, const struct spw_plan *plan);
 
 /* Resumes after the piece `last`; all zero means the beginning. SPW_DONE if its bytes are gone.
  */
@@ -36,7 +37,7 @@ int spw_appender_accept(struct spw_appender *appender, uint64_t body, const stru
 			uint64_t body_size, struct spw_slice messages);
 
 /* Taking an errand fills in an assignment's errand, body and allotment. */
-bool spw_appender_has_errand(const struct spw_appender *appender);
+bool spw_appender_has_errand(const struct spw_appender *appender, enum spw_errand_kind kind);
 int spw_appender_take_errand(struct spw_appender *appender, struct spw_assignment *assignment);
 void spw_appender_accept_errand(struct spw_appender *appender,
 				const struct spw_assignment *assignment,

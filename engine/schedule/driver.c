@@ -13,6 +13,7 @@
 #include "engine/schedule/phase.h"
 #include "engine/schedule/repair.h"
 #include "engine/schedule/workforce.h"
+#include "engine/schedule/writers.h"
 
 #include <assert.h>
 
@@ -20,7 +21,7 @@
 struct stage_plan {
 	struct spw_planner planner;
 	struct spw_feed *feed;
-	size_t reserved; /* of the budget, for a fork server's copy of the plan */
+	size_t reserved; /* of the budget, for a fork server's copy of the plan, or for writers */
 };
 
 static int reserve_for_parcel(spw_job *job, struct stage_plan *plan)
@@ -51,6 +52,8 @@ static int make_plan(struct stage_plan *plan, spw_dataset *dataset, unsigned mos
 		rc = spw_decoding_prepare(&plan->planner, &plan->feed);
 	if (rc == SPW_OK)
 		rc = reserve_for_parcel(dataset->job, plan);
+	if (rc == SPW_OK)
+		rc = spw_writers_choose(&plan->planner, &plan->reserved);
 	if (rc < 0)
 		return rc;
 	most_workers = spw_min(most_workers, spw_workforce_repaid(&plan->planner));

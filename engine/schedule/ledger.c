@@ -155,7 +155,7 @@ int spw_ledger_open(struct spw_ledger *ledger, struct spw_planner *planner)
 	*ledger = (struct spw_ledger){ .planner = planner, .dataset = dataset };
 	spw_backlog_init(&ledger->backlog, &dataset->job->env, &planner->plan);
 	if (dataset->kind == SPW_DATASET_SAVE)
-		rc = spw_appender_new(&ledger->appender, dataset, planner->plan.shares.workers);
+		rc = spw_appender_new(&ledger->appender, dataset, &planner->plan);
 	if (rc == SPW_OK)
 		rc = lay_out(planner, &resumed);
 	if (rc == SPW_OK && resumed)

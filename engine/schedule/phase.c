@@ -14,7 +14,7 @@
 #define SECONDS_PER_REPORT 0.2
 #define SECONDS_PER_MEASUREMENT 1.0
 
-/* What one worker is doing. */
+/* What one worker, or one writer, is doing. */
 struct lane {
 	bool busy;
 	struct spw_assignment assignment;
@@ -31,8 +31,10 @@ struct phase {
 	struct spw_feed *feed;
 	struct spw_ledger ledger;
 	struct spw_executor *executor;
-	struct lane *lanes;
-	unsigned running;
+	struct lane *lanes; /* the workers, then the writers */
+	unsigned lane_count;
+	unsigned running; /* lanes */
+	unsigned writing; /* writers among those */
 
 	/* For reports of progress. */
 	struct spw_stretch stretch;
@@ -64,6 +66,11 @@ static void report_progress(struct phase *phase)
 
 /* Handing out tasks */
 
+static bool is_writer(const struct phase *phase, unsigned lane)
+{
+	return lane >= phase->plan->shares.workers;
+}
+
 static int begin_attempt(struct phase *phase, unsigned worker)
 {
 	struct lane *lane = &phase->lanes[worker];
@@ -73,8 +80,25 @@ static int begin_attempt(struct phase *phase, unsigned worker)
 	lane->assignment.fingerprinted = phase->dataset->stage->header.fingerprinted;
 	lane->assignment.block_size =
 		spw_fan_in_block_size(phase->plan, phase->ledger.runs, phase->ledger.backlog.done);
-	lane->began = spw_monitor_begin_task(phase->job, worker);
+	if (!is_writer(phase, worker))
+		lane->began = spw_monitor_begin_task(phase->job, worker);
 	return spw_executor_submit(phase->executor, worker, &lane->assignment);
+}
+
+static int occupy(struct phase *phase, unsigned worker)
+{
+	phase->lanes[worker].busy = true;
+	phase->lanes[worker].failures = 0;
+	phase->running++;
+	phase->writing += is_writer(phase, worker);
+	return begin_attempt(phase, worker);
+}
+
+static void vacate(struct phase *phase, unsigned worker)
+{
+	phase->lanes[worker].busy = false;
+	phase->running--;
+	phase->writing -= is_writer(phase, worker);
 }
 
 static bool is_limited(const spw_dataset *dataset)
@@ -99,10 +123,10 @@ static int find_work(struct phase *phase, struct lane *lane, bool only_continuin
 	struct spw_backlog *backlog = &phase->ledger.backlog;
 	struct spw_appender *appender = phase->ledger.appender;
 	struct spw_assignment *assignment = &lane->assignment;
-	unsigned idle = workers_wanted(phase) - phase->running;
+	unsigned idle = workers_wanted(phase) - (phase->running - phase->writing);
 
 	*assignment = (struct spw_assignment){ .errand.kind = SPW_ERRAND_NONE };
-	*found = appender != NULL && spw_appender_has_errand(appender);
+	*found = appender != NULL && spw_appender_has_errand(appender, SPW_ERRAND_COMPRESS);
 	if (*found)
 		return spw_appender_take_errand(appender, assignment);
 	*found = spw_backlog_ready(backlog) &&
@@ -126,12 +150,23 @@ static int deal(struct phase *phase, bool only_continuing)
 
 		if (!lane->busy)
 			rc = find_work(phase, lane, only_continuing, &found);
-		if (rc < 0 || !found)
+		if (rc == SPW_OK && found)
+			rc = occupy(phase, i);
+	}
+	return rc;
+}
+
+static int dispatch_to_writers(struct phase *phase)
+{
+	struct spw_appender *appender = phase->ledger.appender;
+	int rc = SPW_OK;
+
+	for (unsigned i = phase->plan->shares.workers; i < phase->lane_count && rc == SPW_OK; i++) {
+		if (phase->lanes[i].busy || !spw_appender_has_errand(appender, SPW_ERRAND_COPY))
 			continue;
-		lane->busy = true;
-		lane->failures = 0;
-		phase->running++;
-		rc = begin_attempt(phase, i);
+		rc = spw_appender_take_errand(appender, &phase->lanes[i].assignment);
+		if (rc == SPW_OK)
+			rc = occupy(phase, i);
 	}
 	return rc;
 }
@@ -149,7 +184,9 @@ static int dispatch(struct phase *phase)
 	if (is_limited(phase->dataset) && ledger->records >= phase->dataset->materialized.limit)
 		spw_backlog_truncate(&ledger->backlog, ledger->furthest.end);
 	rc = deal(phase, true);
-	return rc < 0 ? rc : deal(phase, false);
+	if (rc == SPW_OK)
+		rc = deal(phase, false);
+	return rc < 0 ? rc : dispatch_to_writers(phase);
 }
 
 /* Taking outcomes */
@@ -205,7 +242,7 @@ static void record_figures(struct phase *phase, const struct spw_outcome *outcom
 		stats[SPW_STAT_SPILL_BYTES_WRITTEN] += (int64_t)spw_segment_file_size(&segments[i]);
 	}
 	phase->lanes[outcome->worker].memory = outcome->result->memory;
-	for (unsigned i = 0; i < phase->plan->shares.workers; i++)
+	for (unsigned i = 0; i < phase->lane_count; i++)
 		memory += phase->lanes[i].memory;
 	stats[SPW_STAT_PEAK_MEMORY] = (int64_t)spw_max(stats[SPW_STAT_PEAK_MEMORY], memory);
 	spw_monitor_sample(phase->job, memory);
@@ -239,9 +276,8 @@ static int accept_result(struct phase *phase, const struct spw_outcome *outcome)
 		return begin_attempt(phase, outcome->worker);
 	}
 	/* Its files stay from here on: a commit that reports a failure may still be durable. */
-	lane->busy = false;
+	vacate(phase, outcome->worker);
 	lane->reached = outcome->result->end;
-	phase->running--;
 	rc = spw_ledger_enter(&phase->ledger, &lane->assignment, outcome->result);
 	if (rc < 0)
 		return rc;
@@ -254,9 +290,11 @@ static int accept_errand(struct phase *phase, const struct spw_outcome *outcome)
 {
 	struct lane *lane = &phase->lanes[outcome->worker];
 
-	lane->busy = false;
-	phase->running--;
-	spw_monitor_end_errand(phase->job, outcome->worker, lane->began);
+	vacate(phase, outcome->worker);
+	if (is_writer(phase, outcome->worker))
+		lane->memory = spw_max(lane->memory, outcome->result->memory);
+	else
+		spw_monitor_end_errand(phase->job, outcome->worker, lane->began);
 	spw_appender_accept_errand(phase->ledger.appender, &lane->assignment, outcome->result);
 	return SPW_OK;
 }
@@ -273,7 +311,8 @@ static int take_outcome(struct phase *phase, const struct spw_outcome *outcome)
 		return SPW_ECANCELLED;
 	if (code == SPW_OK && spw_is_errand(&lane->assignment))
 		return accept_errand(phase, outcome);
-	spw_monitor_end_task(phase->job, outcome->worker, lane->began, code < 0);
+	if (!is_writer(phase, outcome->worker))
+		spw_monitor_end_task(phase->job, outcome->worker, lane->began, code < 0);
 	if (code == SPW_OK)
 		return accept_result(phase, outcome);
 	/* A command that fails may have been unlucky, like a worker that dies. */
@@ -401,7 +440,8 @@ int spw_phase_run(struct spw_planner *planner, struct spw_feed *feed, struct spw
 	phase.reported = phase.started;
 	job->stats[SPW_STAT_WORKERS] = job->settings.workers > 0 ? workers : 0;
 	spw_monitor_begin_phase(job, phase.plan);
-	phase.lanes = spw_new(&job->env, workers * sizeof(*phase.lanes));
+	phase.lane_count = workers + planner->plan.writers.count;
+	phase.lanes = spw_new(&job->env, phase.lane_count * sizeof(*phase.lanes));
 	if (phase.lanes == NULL)
 		return SPW_EMEMORY;
 	rc = spw_ledger_open(&phase.ledger, planner);

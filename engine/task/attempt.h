@@ -15,18 +15,24 @@
 enum spw_errand_kind {
 	SPW_ERRAND_NONE,
 	SPW_ERRAND_COMPRESS, /* into members, which the worker writes as if they were a body */
+	SPW_ERRAND_COPY,     /* into the staged output */
 };
 
 /*
  * Work on a stretch of a body, which can be done only once the body's place in the output is known.
- * The *seam* is the text of earlier bodies that shares a block with the start of the stretch.
  */
 struct spw_errand {
 	enum spw_errand_kind kind;
-	enum spw_archive archive;
 	uint64_t body; /* the id of the scratch file to read */
 	uint64_t from, to;
-	uint64_t seam_offset, seam_size; /* in the same file */
+
+	/* To compress. The *seam*, in the same file, is the text that precedes it in its block. */
+	enum spw_archive archive;
+	uint64_t seam_offset, seam_size;
+
+	/* To copy. */
+	uint32_t part;
+	uint64_t place; /* the offset in that part of the body's first byte */
 };
 
 struct spw_assignment {

@@ -1,6 +1,8 @@
 #include "engine/task/errand.h"
 
+#include "engine/os/self.h"
 #include "formats/output/compressor.h"
+#include "spill/fs/local.h"
 
 #include <assert.h>
 #include <fcntl.h>
@@ -59,6 +61,41 @@ static int compress_stretch(struct spw_task *task, struct spw_file *text)
 	return rc;
 }
 
+/* It uses no libaio, which would slow down the end of a process that holds the job's lock. */
+static int copy_stretch(struct spw_task *task, struct spw_file *text)
+{
+	const struct spw_errand *errand = &task->assignment.errand;
+	const struct spw_writers *writers = &task->plan->writers;
+	struct spw_env *env = task->env;
+	struct spw_buffer buffer = { 0 };
+	struct spw_file output = { 0 };
+	char path[PATH_MAX];
+	int rc = spw_part_path(env, &writers->files, errand->part, path);
+
+	if (rc == SPW_OK)
+		rc = spw_io_buffer_reserve(env, &buffer, writers->buffer_size);
+	if (rc == SPW_OK)
+		rc = spw_file_open(env, &output, path, O_WRONLY);
+	if (rc == SPW_OK)
+		spw_file_set_direct(env, &output, true);
+	for (uint64_t at = errand->from; rc == SPW_OK && at < errand->to; at += buffer.size) {
+		buffer.size = 0;
+		rc = spw_body_read(env, text, at, spw_min(errand->to - at, writers->buffer_size),
+				   &buffer);
+		if (rc == SPW_OK)
+			rc = spw_file_write(env, &output, buffer.data, buffer.size,
+					    errand->place + at);
+	}
+	if (rc == SPW_OK)
+		rc = spw_file_close(env, &output);
+	spw_file_release(env, &output);
+	/* Every errand takes the same memory, so the first one speaks for all. */
+	if (task->workplace->copies++ == 0)
+		task->result.memory = spw_process_memory();
+	spw_io_buffer_release(env, &buffer);
+	return rc;
+}
+
 void spw_errand_run(struct spw_task *task)
 {
 	const struct spw_errand *errand = &task->assignment.errand;
@@ -67,7 +104,8 @@ void spw_errand_run(struct spw_task *task)
 	int rc = spw_file_open(env, &text, spw_body_path(env, errand->body).text, O_RDONLY);
 
 	if (rc == SPW_OK)
-		rc = compress_stretch(task, &text);
+		rc = errand->kind == SPW_ERRAND_COPY ? copy_stretch(task, &text)
+						     : compress_stretch(task, &text);
 	spw_file_release(env, &text);
 	task->result.error = env->error;
 	task->result.error.code = rc;

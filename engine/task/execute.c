@@ -18,6 +18,7 @@ void spw_workplace_init(struct spw_workplace *workplace, const struct spw_plan *
 	struct spw_env *env = &workplace->env;
 
 	workplace->plan = plan;
+	workplace->copies = 0;
 	workplace->cancelled = &parent->cancelled;
 	spw_env_init_child(env, parent, plan->shares.each);
 	env->largest_record = plan->shares.largest_record;

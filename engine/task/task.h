@@ -11,6 +11,7 @@ struct spw_workplace {
 	struct spw_env env;
 	const atomic_bool
 		*cancelled; /* the job's flag, which matters in the caller's own process */
+	uint64_t copies;    /* errands that a writer has run */
 };
 
 struct spw_task {

@@ -4,6 +4,7 @@
 #include "spill/fs/local.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,6 +17,16 @@ int spw_link_read(struct spw_env *env, const char *path, char text[PATH_MAX])
 	if (cause == EINVAL || cause == ENOENT || cause == ENOTDIR || cause == ENOTSUP)
 		return SPW_DONE;
 	return spw_io_result(env, cause, "examining", path);
+}
+
+int spw_part_path(struct spw_env *env, const struct spw_destination *destination, uint32_t part,
+		  char path[PATH_MAX])
+{
+	if (!destination->parts)
+		return spw_path_format(env, path, "%s", destination->path);
+	return spw_path_format(env, path, "%s/" SPW_PART_PREFIX "%0*" PRIu32 "%s",
+			       destination->path, SPW_PART_DIGITS, part,
+			       destination->suffix != NULL ? destination->suffix : "");
 }
 
 bool spw_is_part_name(const char *name)

@@ -41,6 +41,10 @@ int spw_destination_check(struct spw_env *env, const struct spw_destination *des
 int spw_destination_resolve(struct spw_env *env, const struct spw_destination *destination,
 			    struct spw_target *target);
 
+/* The path of one of its parts, or of the destination itself if that is one file. */
+int spw_part_path(struct spw_env *env, const struct spw_destination *destination, uint32_t part,
+		  char path[PATH_MAX]);
+
 /* True for _SUCCESS, and for a part with any suffix. */
 bool spw_is_part_name(const char *name);
 

@@ -47,6 +47,29 @@ int spw_output_append_file(struct spw_output *output, struct spw_file *from, uin
  */
 int spw_output_append_members(struct spw_output *output, struct spw_file *from, size_t size);
 
+/*
+ * Other processes of this machine may write stretches of the current part, ahead of what has been
+ * appended. A stretch starts and ends at a multiple of this, so that it shares no page of the
+ * cache.
+ */
+#define SPW_STRETCH_ALIGNMENT (64 * SPW_KIB)
+
+/* Those processes. */
+struct spw_writers {
+	unsigned count; /* if it is 0, so is the rest */
+	size_t buffer_size;
+	struct spw_destination files; /* of the staged output */
+};
+
+/* Tells them where the files are. SPW_DONE unless it is staged on a local disk, and not packed. */
+int spw_output_share(struct spw_output *output, struct spw_destination *files);
+
+/* Extends the current part to at least `size`, as writes past a file's end go one at a time. */
+void spw_output_extend(struct spw_output *output, uint64_t size);
+
+/* Counts such a stretch as appended, once it is written. The next sync covers it. */
+int spw_output_skip(struct spw_output *output, uint64_t size);
+
 /* Of the current part. */
 uint64_t spw_output_size(const struct spw_output *output);
 

@@ -7,10 +7,13 @@
 #include "formats/output/output.h"
 #include "formats/output/publish.h"
 #include "spill/file_writer.h"
+#include "spill/fs/local.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
+
+#define GREATEST_EXTENSION (256 * SPW_MIB)
 
 struct staged {
 	struct spw_output output;
@@ -19,18 +22,15 @@ struct staged {
 	const char *suffix;
 	uint32_t part;
 	uint32_t earlier_parts; /* that a seek has found */
+	uint64_t extended;      /* how far the current file has been, for other processes */
 	bool root_synced;
 	bool parts_synced;
 };
 
-static int name_current(struct staged *staged, char path[PATH_MAX])
+static struct spw_destination staged_files(const struct staged *staged)
 {
-	struct spw_env *env = staged->output.env;
-
-	if (!staged->staging.parts)
-		return spw_path_format(env, path, "%s", staged->staging.path);
-	return spw_path_format(env, path, "%s/" SPW_PART_PREFIX "%0*" PRIu32 "%s",
-			       staged->staging.path, SPW_PART_DIGITS, staged->part, staged->suffix);
+	return (struct spw_destination){ staged->staging.path, staged->staging.parts,
+					 staged->suffix };
 }
 
 /* SPW_DONE if the file has fewer than `keep` bytes. */
@@ -38,11 +38,13 @@ static int open_current(struct staged *staged, uint64_t keep)
 {
 	char path[PATH_MAX];
 	struct spw_path_status status;
-	int rc = name_current(staged, path);
+	struct spw_destination files = staged_files(staged);
+	int rc = spw_part_path(staged->output.env, &files, staged->part, path);
 
 	if (rc < 0)
 		return rc;
 	staged->parts_synced = false;
+	staged->extended = keep;
 	if (keep == 0)
 		return spw_file_writer_open(&staged->writer, path, O_CREAT | O_TRUNC, 0);
 	/* Only a local file can be reopened to add to it. */
@@ -204,6 +206,44 @@ static int staged_publish(struct spw_output *output)
 static void staged_release(struct spw_output *output)
 {
 	spw_file_writer_release(&((struct staged *)output)->writer);
+}
+
+/* Writing side by side */
+
+/* Over a network, a sync may not cover what another process wrote, nor writes come out of order. */
+int spw_output_share(struct spw_output *output, struct spw_destination *files)
+{
+	struct staged *staged = (struct staged *)output;
+	enum spw_mount_kind kind = SPW_MOUNT_NETWORK;
+	const char *directory;
+	int cause;
+
+	if (output->ops->release != staged_release)
+		return SPW_DONE;
+	directory = staged->staging.target.directory;
+	cause = spw_local_mount_kind(output->env, directory, &kind);
+	if (cause != 0)
+		return spw_io_result(output->env, cause, "examining", directory);
+	*files = staged_files(staged);
+	return kind == SPW_MOUNT_DISK ? SPW_OK : SPW_DONE;
+}
+
+void spw_output_extend(struct spw_output *output, uint64_t size)
+{
+	struct staged *staged = (struct staged *)output;
+	uint64_t wanted = size + spw_min(size / 4, GREATEST_EXTENSION);
+
+	assert(output->ops->release == staged_release);
+	if (size <= staged->extended)
+		return;
+	spw_file_preallocate(&staged->writer.file, staged->extended, wanted - staged->extended);
+	staged->extended = wanted;
+}
+
+int spw_output_skip(struct spw_output *output, uint64_t size)
+{
+	assert(output->ops->release == staged_release);
+	return spw_file_writer_skip(&((struct staged *)output)->writer, size);
 }
 
 int spw_staged_output_open(struct spw_output **output, const struct spw_output *base,

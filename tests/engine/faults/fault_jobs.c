@@ -20,7 +20,8 @@ enum {
 	ROUNDS = 2,
 	/* Makes the large archive long enough for several tasks and a restart point. */
 	LONG_LINE = 3000,
-	PACKED_WIDTH = 700, /* of a key: each task then has two blocks of text and a bit */
+	PACKED_WIDTH = 700,  /* of a key: each task then has two blocks of text and a bit */
+	COPIED_WIDTH = 1400, /* and here over a mebibyte, which is worth a writer */
 	/* Both prime to KEYS, so multiplying by them permutes the keys. */
 	LEFT_STRIDE = 7919,
 	RIGHT_STRIDE = 1009,
@@ -167,7 +168,7 @@ static void model_sort(FILE *answer)
 static int widen(spw_call *call, struct spw_slice key, struct spw_slice value)
 {
 	int64_t width = *(const int64_t *)spw_config(call);
-	char text[PACKED_WIDTH + 1];
+	char text[COPIED_WIDTH + 1];
 
 	(void)snprintf(text, sizeof(text), "%*" PRIu64, (int)width, parse_number(key));
 	return spw_emit(call, spw_string(text), value);
@@ -202,6 +203,19 @@ static int run_pack(spw_job *job)
 static void model_pack(FILE *answer)
 {
 	model_widened(answer, PACKED_WIDTH);
+}
+
+static int run_copy(spw_job *job)
+{
+	static const int64_t width = COPIED_WIDTH;
+	int result = spw_job_set(job, "memory", "128M"); /* the least that has room for writers */
+
+	return result < 0 ? result : save_widened(job, &width, FAULT_OUTPUT);
+}
+
+static void model_copy(FILE *answer)
+{
+	model_widened(answer, COPIED_WIDTH);
 }
 
 static int subtract(spw_call *call, const struct spw_record *left, const struct spw_record *right)
@@ -280,3 +294,4 @@ const struct fault_job loop_job = { "loop", run_loop, model_loop, FAULT_OUTPUT, 
 const struct fault_job unpack_job = { "unpack", run_unpack, model_sort, FAULT_OUTPUT, 0 };
 const struct fault_job pack_job = { "pack", run_pack, model_pack, PACKED_OUTPUT, 0 };
 const struct fault_job feed_job = { "feed", run_feed, model_sort, FAULT_OUTPUT, 0 };
+const struct fault_job copy_job = { "copy", run_copy, model_copy, FAULT_OUTPUT, 0 };

@@ -17,7 +17,7 @@ struct fault_job {
 	unsigned parts; /* 0 if the output is one file */
 };
 
-extern const struct fault_job sort_job, join_job, loop_job, unpack_job, feed_job, pack_job;
+extern const struct fault_job sort_job, join_job, loop_job, unpack_job, feed_job, pack_job, copy_job;
 
 /* Into the current directory. */
 void write_fault_inputs(void);

@@ -67,6 +67,8 @@ static int fault_hook(void *argument, enum spw_io_step step, const char *path)
 	/* Every transfer is then a pread or a pwrite, and no start waits for io_destroy(). */
 	if (step == SPW_IO_DIRECT || step == SPW_IO_AIO_SETUP)
 		return EINVAL;
+	if (step == SPW_IO_WRITE && getpid() != group && strstr(path, ".staged") != NULL)
+		ending->writes_of_writers++;
 	inside_commit = step == SPW_IO_COMMIT;
 	return take_step(step, path);
 }

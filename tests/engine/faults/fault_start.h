@@ -38,6 +38,7 @@ struct ending {
 	int wait_status;
 	_Atomic uint64_t steps;
 	_Atomic uint64_t steps_in_threads;
+	_Atomic uint64_t writes_of_writers;
 	char fault[256]; /* the step that was hit, or empty */
 	bool saved;      /* the job's last action succeeded */
 	int result;

@@ -132,10 +132,12 @@ static const struct method {
 	{ "two crashes", &workers, CRASH, ANY_OF_THEM, .crash_again = true, .only = &pack_job },
 	{ "EIO", &alone, IO_ERROR, .only = &pack_job },
 	{ "one allocation", &alone, NO_MEMORY, .only = &pack_job },
+	{ "two crashes", &workers, CRASH, ANY_OF_THEM, .crash_again = true, .only = &copy_job },
+	{ "ENOSPC", &workers, DISK_FULL, .only = &copy_job },
 };
 
 static const struct fault_job *const jobs[] = { &sort_job, &join_job, &loop_job, &unpack_job,
-						&feed_job, &pack_job };
+						&feed_job, &pack_job, &copy_job };
 
 struct sweep {
 	char name[96];
@@ -341,6 +343,8 @@ static void rehearse(struct sweep *sweep)
 	assert_false(trial.failed);
 	assert_in_range(ending->runs_written, 8, INT64_MAX);
 	assert_in_range(ending->merge_passes, 1, INT64_MAX);
+	if (sweep->job == &copy_job)
+		assert_in_range(ending->writes_of_writers, 1, INT64_MAX);
 	sweep->crash_steps = ending->steps;
 	sweep->steps = run_trial(sweep, NEVER);
 	assert_in_range(sweep->steps, 1, INT64_MAX);

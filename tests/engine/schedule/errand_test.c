@@ -2,9 +2,13 @@
  * Outputs that are large enough for errands. Whatever the tasks and workers, each file must have
  * exactly the bytes of a model, which for gzip compresses every 256 KiB of the text by itself.
  */
+#include "engine/graph/job.h"
 #include "tests/engine/support/jobs.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zlib.h>
 
 enum { RECORDS = 6000, BLOCK = 256 * 1024, LONGEST = 400000, GZIP_BITS = 31, MEMORY_LEVEL = 8 };
@@ -125,10 +129,53 @@ static void gzip_members_are_cut_by_the_text_alone(void **state)
 	}
 }
 
+static void writers_put_each_stretch_in_its_place(void **state)
+{
+	for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+		check_shape(i, "128M", "1", ".txt");
+		check_shape(i, "1G", "17", ".txt");
+	}
+}
+
+/* All of a job's processes share it. */
+struct tally {
+	pid_t coordinator;
+	atomic_uint writes; /* into the output, by other processes */
+};
+
+static int kill_a_writer(void *argument, enum spw_io_step step, const char *path)
+{
+	struct tally *tally = argument;
+
+	if (step == SPW_IO_WRITE && strstr(path, ".staged") != NULL &&
+	    getpid() != tally->coordinator && ++tally->writes == 3)
+		(void)raise(SIGKILL);
+	return 0;
+}
+
+static void a_writer_that_dies_is_replaced(void **state)
+{
+	struct tally *tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	spw_job *job = new_job("128M", "2");
+
+	assert_true(tally != MAP_FAILED);
+	tally->coordinator = getpid();
+	job->env.io.fault = kill_a_writer;
+	job->env.io.fault_argument = tally;
+	save(job, &shapes[1], OUTPUT, NULL);
+	assert_true(was_noticed("retrying"));
+	write_model(&shapes[1], 0, false);
+	assert_files_equal(OUTPUT, EXPECTED);
+	assert_int_equal(munmap(tally, sizeof(*tally)), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		FOLDER_TEST(gzip_members_are_cut_by_the_text_alone),
+		FOLDER_TEST(writers_put_each_stretch_in_its_place),
+		FOLDER_TEST(a_writer_that_dies_is_replaced),
 	};
 
 	/* Runs of letters, which compress quickly. */
