@@ -71,6 +71,8 @@ spill_sources = \
 	spill/io.h \
 	spill/merge.c \
 	spill/merge.h \
+	spill/paged.c \
+	spill/paged.h \
 	spill/radix.c \
 	spill/radix.h \
 	spill/run.c \
@@ -106,6 +108,8 @@ formats_sources = \
 	formats/files/listing.c \
 	formats/files/locator.c \
 	formats/files/locator.h \
+	formats/files/name_order.c \
+	formats/files/name_order.h \
 	formats/files/pattern.c \
 	formats/files/pattern.h \
 	formats/files/reader.h \
@@ -116,6 +120,8 @@ formats_sources = \
 	formats/files/spool.c \
 	formats/files/window.c \
 	formats/files/window.h \
+	formats/files/witness.c \
+	formats/files/witness.h \
 	formats/keys/key.c \
 	formats/memory/memory.c \
 	formats/memory/memory.h \
@@ -197,6 +203,8 @@ engine_sources = \
 	engine/api/table_source.h \
 	engine/api/tables.c \
 	engine/api/top.c \
+	engine/checkpoint/address.c \
+	engine/checkpoint/address.h \
 	engine/checkpoint/counters.c \
 	engine/checkpoint/counters.h \
 	engine/checkpoint/db.c \
@@ -204,6 +212,7 @@ engine_sources = \
 	engine/checkpoint/db_format.h \
 	engine/checkpoint/db_txn.c \
 	engine/checkpoint/db_txn.h \
+	engine/checkpoint/entries.h \
 	engine/checkpoint/fingerprint.c \
 	engine/checkpoint/fingerprint.h \
 	engine/checkpoint/published.c \
@@ -301,6 +310,20 @@ engine_sources = \
 	engine/report/monitor.c \
 	engine/report/monitor.h \
 	engine/report/notes.h \
+	engine/reuse/carry_over.c \
+	engine/reuse/carry_over.h \
+	engine/reuse/content_map.c \
+	engine/reuse/content_map.h \
+	engine/reuse/evidence.c \
+	engine/reuse/evidence.h \
+	engine/reuse/finder.c \
+	engine/reuse/finder.h \
+	engine/reuse/manifest.c \
+	engine/reuse/manifest.h \
+	engine/reuse/output_check.c \
+	engine/reuse/output_check.h \
+	engine/reuse/recognize.c \
+	engine/reuse/recognize.h \
 	engine/schedule/action.c \
 	engine/schedule/action.h \
 	engine/schedule/appender.c \
@@ -492,6 +515,8 @@ app_sources = \
 	apps/stream/list.c \
 	apps/stream/list.h \
 	apps/stream/map.c \
+	apps/stream/mentions.c \
+	apps/stream/mentions.h \
 	apps/stream/order.c \
 	apps/stream/order.h \
 	apps/stream/paths.c \

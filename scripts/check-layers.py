@@ -31,6 +31,7 @@ LIBRARY = """
     engine/plan
     engine/task
     engine/report
+    engine/reuse
     engine/executor
     engine/executor/cluster
     engine/schedule

@@ -24,6 +24,13 @@ void spw_env_init_child(struct spw_env *env, const struct spw_env *parent, size_
 	env->io.mounted = parent->io.mounted;
 }
 
+int spw_env_need_directory(struct spw_env *env)
+{
+	if (env->directory != NULL || env->open_directory == NULL)
+		return SPW_OK;
+	return env->open_directory(env->directory_argument);
+}
+
 void spw_env_drop_kept(struct spw_env *env)
 {
 	if (env->kept.object != NULL)

@@ -24,7 +24,11 @@ struct spw_env {
 	struct spw_codec codec;
 	struct spw_error error;
 	struct spw_kept kept;
-	const char *directory; /* holds the segments */
+	struct spw_witness_log *witnesses; /* see formats/files/witness.h; may be NULL */
+	const char *directory;             /* holds the segments */
+	/* Sets `directory` and `next_segment`, where they are made only on demand. May be NULL. */
+	int (*open_directory)(void *argument);
+	void *directory_argument;
 	uint64_t next_segment; /* the id of the next one written */
 	size_t largest_record; /* the limit on a key and value together */
 	atomic_bool cancelled; /* set from a signal handler; whatever may block looks at it */
@@ -34,6 +38,9 @@ void spw_env_init(struct spw_env *env, size_t memory);
 /* For a thread, say. It has a budget and an error of its own, and the parent's files and hooks. */
 void spw_env_init_child(struct spw_env *env, const struct spw_env *parent, size_t memory);
 void spw_env_release(struct spw_env *env);
+
+/* Has env->directory made, if it is NULL and there is a way. */
+int spw_env_need_directory(struct spw_env *env);
 
 /* Frees the kept object, if there is one. */
 void spw_env_drop_kept(struct spw_env *env);

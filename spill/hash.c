@@ -2,6 +2,8 @@
 
 #include "spill/budget.h"
 
+#include <isa-l/crc64.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -26,6 +28,11 @@ uint64_t spw_hash_pieces(const struct spw_slice *pieces, size_t count, uint64_t 
 	for (size_t i = 0; i < count; i++)
 		XXH3_64bits_update(&state, pieces[i].data, pieces[i].size);
 	return XXH3_64bits_digest(&state);
+}
+
+uint64_t spw_crc(uint64_t crc, const void *data, size_t size)
+{
+	return crc64_ecma_refl(crc, data, size);
 }
 
 struct spw_hasher *spw_hasher_new(struct spw_env *env)

@@ -1,4 +1,4 @@
-/* spill/hash.h - checksums and identities, both by XXH3. Stored files depend on them. */
+/* spill/hash.h - checksums and identities. Stored files depend on them. */
 #ifndef SPW_SPILL_HASH_H
 #define SPW_SPILL_HASH_H
 
@@ -8,6 +8,12 @@
 
 /* Equals spw_hash() of the pieces laid end to end. */
 uint64_t spw_hash_pieces(const struct spw_slice *pieces, size_t count, uint64_t seed);
+
+/*
+ * Continues a CRC-64 (ECMA), which starts as 0. This is for all the bytes of an input or output:
+ * it is faster than XXH3 without a choice of vector code, and its whole state is the value.
+ */
+uint64_t spw_crc(uint64_t crc, const void *data, size_t size);
 
 struct spw_env;
 

@@ -18,9 +18,21 @@ static struct {
 	int64_t parts;
 	const char *suffix;
 	const char *stats;
+	bool incremental;
 	bool quiet;
 	bool progress;
 } given;
+
+static const char *parse_and_note_setting(spw_job *job, void *name, const char *value)
+{
+	given.incremental |= strcmp(name, "incremental") == 0;
+	return parse_setting(job, name, value);
+}
+
+bool job_is_incremental(void)
+{
+	return given.incremental;
+}
 
 const struct command_option job_options[] = {
 	{ "output", 'o', "FILE", "replace FILE atomically (standard output)", parse_text,
@@ -31,7 +43,7 @@ const struct command_option job_options[] = {
 	  "encoding" },
 	{ "compression", 0, "NAME", "of the input: gzip, zstd, none... (by name)", parse_setting,
 	  "compression" },
-	SETTING_OPTIONS(parse_setting),
+	SETTING_OPTIONS(parse_and_note_setting),
 	{ "work-dir", 0, "DIR", "for runs and checkpoints (beside the output)", parse_setting,
 	  "work-dir" },
 	{ "stats", 0, "FILE", "write the job's figures as JSON", parse_text, &given.stats },

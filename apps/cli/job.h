@@ -11,12 +11,15 @@
 	{ "workers", 0, "N", "worker processes (one per processor)", parser, "workers" }, \
 	{ "compress", 0, "LEVEL", "zstd level for runs, off or auto (auto)", parser, "compress" }, \
 	{ "restart", 0, NULL, "discard the checkpoints of an earlier start", parser, "restart" }, \
+	{ "incremental", 0, NULL, "keep the work, and next time map only what changed", parser, "incremental" }, \
 	{ "cluster", 0, "WHERE", "run the tasks on slurm or spark://HOST:PORT", parser, "cluster" }, \
 	{ "work-group", 0, "GROUP", "share the work directory with GROUP", parser, "work-group" }, \
 	{ "report", 0, "FILE", "keep an HTML page about the job up to date", parser, "report" }
 /* clang-format on */
 
 extern const struct command_option job_options[];
+
+bool job_is_incremental(void);
 
 /* Completes the invocation from those options. Returns what is wrong with them, or NULL. */
 const char *job_prepare(struct invocation *invocation);

@@ -20,7 +20,7 @@ static const char *const later_options[] = {
 	"jars",          "keep-empty-rows", "num-executors",
 	"packages",      "pad-rows",        "properties-file",
 	"queue",         "skip-lines",      "total-executor-cores",
-	"union-by-name", "work-group",
+	"union-by-name", "work-group",      "incremental",
 };
 
 /* The tables, in the forms that getopt_long() takes. */

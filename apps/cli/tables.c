@@ -231,7 +231,9 @@ spw_dataset *read_table(struct invocation *invocation, struct spw_names columns,
 				   .condition_count = table_settings.condition_count,
 				   .select = names_of(&table_settings.select),
 				   .whole_characters = !whole_rows };
+	struct spw_closure promising = closure ? *closure : (struct spw_closure){ 0 };
 
+	promising.promises |= SPW_IGNORES_ROW_POSITIONS;
 	if (table && whole_rows) {
 		query.dialect = output_dialect(invocation, table);
 		if (needs_all_columns(&query) && spw_table_survey(table) < 0)
@@ -239,7 +241,7 @@ spw_dataset *read_table(struct invocation *invocation, struct spw_names columns,
 		if (keep_header(invocation, table, query.dialect) < 0)
 			return NULL;
 	}
-	return spw_table_map(table, &query, map, closure);
+	return spw_table_map(table, &query, map, &promising);
 }
 
 void report_table_counters(const spw_job *job)

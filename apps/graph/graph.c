@@ -79,6 +79,7 @@ int graph_read(const struct invocation *invocation, struct edge_format format, s
 		.config_size = sizeof(format),
 		.state_size = sizeof(struct survey),
 		.end = end_survey,
+		.promises = SPW_IGNORES_FILE_NAMES,
 	};
 	spw_dataset *text = read_inputs(invocation, SPW_LINE_BLOCKS);
 	spw_dataset *packed = spw_flat_map(spw_retain(text), survey_block, &surveying);

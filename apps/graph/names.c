@@ -31,8 +31,7 @@ enum tag { BY_NAME, BY_CHUNK, BY_BLOCK };
 struct numbering {
 	uint64_t edges;
 	uint32_t partitions;
-	struct edge_format format;
-	uint16_t unused;
+	uint32_t unused;
 };
 
 struct __attribute__((packed)) mention {
@@ -233,25 +232,58 @@ static int add_edges(spw_call *call, struct chunk *chunk, const struct edge *edg
 	return result;
 }
 
+/* Rewrites a block with a tab after each source and each target, and nothing else. */
+static int tidy_block(spw_call *call, struct spw_slice block, struct spw_slice unused)
+{
+	const struct edge_format *format = spw_config(call);
+	struct edge_reader reader;
+	struct edge edge;
+	void *room = NULL;
+	char *end;
+	int result = edge_reader_open(&reader, call, *format, block);
+
+	if (result == SPW_OK)
+		result = spw_emit_reserve(call, block.size + 1, &room);
+	for (end = room;
+	     result == SPW_OK && (result = edge_reader_next(&reader, &edge)) == SPW_OK;) {
+		end = mempcpy(end, edge.source.data, edge.source.size);
+		*end++ = '\t';
+		end = mempcpy(end, edge.target.data, edge.target.size);
+		*end++ = '\t';
+	}
+	if (result < 0)
+		return result;
+	spw_emit_commit(call, (size_t)(end - (char *)room), 0);
+	return SPW_OK;
+}
+
+static struct spw_slice take_name(const char **at, const char *end)
+{
+	const char *start = *at;
+	const char *tab = memchr(start, '\t', (size_t)(end - start));
+
+	assert(tab);
+	*at = tab + 1;
+	return spw_bytes(start, (size_t)(tab - start));
+}
+
 static int alias_block(spw_call *call, struct spw_slice block, struct spw_slice unused)
 {
-	const struct numbering *numbering = spw_config(call);
-	struct edge_reader reader;
-	int result = edge_reader_open(&reader, call, numbering->format, block);
+	const char *at = block.data;
+	const char *end = at + block.size;
+	int result = SPW_OK;
 
-	while (result == SPW_OK) {
+	while (at < end && result == SPW_OK) {
 		struct edge edges[LOOKAHEAD];
 		size_t count = 0;
-		int added;
 
-		while (count < LOOKAHEAD &&
-		       (result = edge_reader_next(&reader, &edges[count])) == SPW_OK)
-			count++;
-		added = result < 0 ? result : add_edges(call, spw_state(call), edges, count);
-		if (added < 0)
-			return added;
+		for (; count < LOOKAHEAD && at < end; count++) {
+			edges[count].source = take_name(&at, end);
+			edges[count].target = take_name(&at, end);
+		}
+		result = add_edges(call, spw_state(call), edges, count);
 	}
-	return result < 0 ? result : SPW_OK;
+	return result;
 }
 
 /* Step 2 */
@@ -420,7 +452,6 @@ spw_dataset *number_names(spw_dataset *text, struct edge_format format, uint64_t
 	struct numbering numbering = {
 		.edges = edges,
 		.partitions = (uint32_t)least(edges / EDGES_PER_PARTITION + 1, MOST_PARTITIONS),
-		.format = format,
 	};
 	struct spw_closure aliasing = { .config = &numbering,
 					.config_size = sizeof(numbering),
@@ -439,7 +470,11 @@ spw_dataset *number_names(spw_dataset *text, struct edge_format format, uint64_t
 					   .begin = begin_translating,
 					   .end = end_translating };
 	struct spw_shuffle_options by_hash = { .partitions = numbering.partitions };
-	spw_dataset *aliased = store_for_two(spw_flat_map(text, alias_block, &aliasing));
+	struct spw_closure tidying = { .config = &format,
+				       .config_size = sizeof(format),
+				       .promises = SPW_IGNORES_FILE_NAMES };
+	spw_dataset *tidied = spw_divide(spw_flat_map(text, tidy_block, &tidying));
+	spw_dataset *aliased = store_for_two(spw_flat_map(tidied, alias_block, &aliasing));
 	spw_dataset *numbered = store_for_two(spw_group_by_key(select_tagged(aliased, BY_NAME),
 							       number_name, &counting, &by_hash));
 	spw_dataset *translations = select_tagged(numbered, BY_CHUNK);

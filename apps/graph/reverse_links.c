@@ -51,7 +51,9 @@ static int split_links(spw_call *call, const struct spw_record *records, size_t 
 
 static int plan_reverse_links(struct invocation *invocation)
 {
-	struct spw_closure reading = { .config = &format, .config_size = sizeof(format) };
+	struct spw_closure reading = { .config = &format,
+				       .config_size = sizeof(format),
+				       .promises = SPW_IGNORES_FILE_NAMES };
 	spw_dataset *links = read_inputs(invocation, SPW_LINE_BLOCKS);
 	int result;
 

@@ -16,6 +16,11 @@ static const struct command_option status_options[] = {
 	{ 0 },
 };
 
+static bool is_kept(const struct spw_status *status)
+{
+	return !status->running && strcmp(status->progress->activity, "kept") == 0;
+}
+
 static void print_text(const struct spw_status *status, const json_t *facts)
 {
 	const struct spw_progress *progress = status->progress;
@@ -24,6 +29,9 @@ static void print_text(const struct spw_status *status, const json_t *facts)
 	print_escaped(stdout, status->directory);
 	if (status->running)
 		printf("\n  running as process %" PRId64 "\n", status->process);
+	else if (is_kept(status))
+		printf("\n  finished %s ago, and kept for the next --incremental run\n",
+		       describe_duration(age > 0 ? age : 0).text);
 	else
 		printf("\n  interrupted %s ago\n", describe_duration(age > 0 ? age : 0).text);
 	if (progress->stage > 0)
@@ -35,9 +43,10 @@ static void print_text(const struct spw_status *status, const json_t *facts)
 
 static bool print_json(const struct spw_status *status, json_t *facts)
 {
-	json_t *job = json_pack("{so sb sI sI}", "directory", text_as_json(status->directory),
-				"running", status->running, "process", (json_int_t)status->process,
-				"disk_bytes", (json_int_t)status->disk_bytes);
+	json_t *job = json_pack("{so sb sb sI sI}", "directory", text_as_json(status->directory),
+				"running", status->running, "kept", is_kept(status), "process",
+				(json_int_t)status->process, "disk_bytes",
+				(json_int_t)status->disk_bytes);
 	bool printed = json_object_update(job, facts) == 0 &&
 		       json_dumpf(job, stdout, JSON_COMPACT) == 0 && putchar('\n') != EOF;
 
@@ -73,7 +82,7 @@ static int run_status(struct invocation *invocation)
 const struct command status_command = {
 	.name = "status",
 	.operands = "[PATH...]",
-	.summary = "Show running and interrupted jobs, by output or work directory",
+	.summary = "Show running, interrupted and kept jobs, by output or directory",
 	.details = "Shows a job's stages, tasks, memory, spills, counters, errors and advice: the\n"
 		   "facts on the page that --report writes, whether or not it was given.",
 	.options = status_options,

@@ -104,7 +104,8 @@ int find_disorder(spw_dataset *lines, const struct line_order *order, struct dis
 	closure.state_size = sizeof(struct progress);
 	closure.whole_partitions = true;
 	closure.end = end_partition;
-	summaries = spw_map_batches(line_order_encode(lines, order), check_partition, &closure);
+	summaries = spw_map_batches(line_order_encode(spw_divide(lines), order), check_partition,
+				    &closure);
 	closure.end = NULL;
 	result = spw_first(spw_flat_map(spw_split(summaries, 1), check_summary, &closure), &found);
 	if (result != SPW_OK)

@@ -41,28 +41,41 @@ static const char *check_usage(const struct invocation *invocation)
 	return table_options_given() ? "the options for tables need --by" : NULL;
 }
 
-/* Lines: the key is the line, and the value its place: a partition, and a number in it. */
+#define PLACE_BOUND (2 * SPW_KEY_NUMBER_BOUND)
+
+/* Each record takes a byte at least, so counting on from a batch's first keeps their order. */
+static size_t put_place(void *to, struct spw_rank first, size_t index)
+{
+	size_t size = spw_key_put_int(to, (int64_t)first.file, SPW_ASCENDING);
+
+	return size +
+	       spw_key_put_int((char *)to + size, (int64_t)(first.offset + index), SPW_ASCENDING);
+}
+
+static bool skip_place(struct spw_slice *value)
+{
+	bool has_place = spw_key_skip(value);
+
+	return has_place && spw_key_skip(value);
+}
+
+/* Lines: the key is the line, and the value its place. */
 
 static int place_lines(spw_call *call, const struct spw_record *records, size_t count)
 {
-	uint32_t partition = spw_partition(call);
-	int64_t *seen = spw_state(call);
+	struct spw_rank first;
+	int result = spw_rank(call, records->key.data, &first);
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && result == SPW_OK; i++) {
 		struct spw_slice line = records[i].key;
-		size_t size;
-		char *place;
 		void *room;
-		int result = spw_emit_reserve(call, line.size + 2 * SPW_KEY_NUMBER_BOUND, &room);
 
-		if (result < 0)
-			return result;
-		place = mempcpy(room, line.data, line.size);
-		size = spw_key_put_int(place, partition, SPW_ASCENDING);
-		size += spw_key_put_int(place + size, (*seen)++, SPW_ASCENDING);
-		spw_emit_commit(call, line.size, size);
+		result = spw_emit_reserve(call, line.size + PLACE_BOUND, &room);
+		if (result == SPW_OK)
+			spw_emit_commit(call, line.size,
+					put_place(mempcpy(room, line.data, line.size), first, i));
 	}
-	return SPW_OK;
+	return result;
 }
 
 static int key_lines_by_place(spw_call *call, const struct spw_record *records, size_t count)
@@ -78,10 +91,8 @@ static int key_lines_by_place(spw_call *call, const struct spw_record *records, 
 
 static spw_dataset *read_placed_lines(struct invocation *invocation)
 {
-	struct spw_closure counting = { .state_size = sizeof(int64_t), .whole_partitions = true };
-
 	return spw_map_batches(read_exact_lines(invocation, given.nul_terminated), place_lines,
-			       &counting);
+			       NULL);
 }
 
 static spw_dataset *read_unwanted_lines(struct invocation invocation)
@@ -91,7 +102,7 @@ static spw_dataset *read_unwanted_lines(struct invocation invocation)
 	return read_exact_lines(&invocation, given.nul_terminated);
 }
 
-/* Rows: the key is a tuple of cells, and the value the row's position and then its text. */
+/* Rows: the key is a tuple of cells, and the value the row's place and then its text. */
 
 struct row_shape {
 	uint32_t cells;
@@ -101,13 +112,14 @@ struct row_shape {
 static int key_rows(spw_call *call, const struct spw_row *rows, size_t count)
 {
 	const struct row_shape *shape = spw_config(call);
+	struct spw_rank first = { 0 };
+	int result = shape->placed ? spw_rank(call, rows->cells, &first) : SPW_OK;
 
-	for (const struct spw_row *row = rows; row < rows + count; row++) {
-		size_t bound = SPW_KEY_NUMBER_BOUND + row->text.size;
+	for (const struct spw_row *row = rows; row < rows + count && result == SPW_OK; row++) {
+		size_t bound = PLACE_BOUND + row->text.size;
 		char *value;
 		char *end;
 		void *room;
-		int result;
 
 		for (size_t i = 0; i < shape->cells; i++)
 			bound += SPW_KEY_STRING_BOUND(row->cells[i].size);
@@ -119,12 +131,12 @@ static int key_rows(spw_call *call, const struct spw_row *rows, size_t count)
 			value += spw_key_put_string(value, row->cells[i], SPW_ASCENDING);
 		end = value;
 		if (shape->placed) {
-			end += spw_key_put_int(end, (int64_t)row->position, SPW_ASCENDING);
+			end += put_place(end, first, (size_t)(row - rows));
 			end = mempcpy(end, row->text.data, row->text.size);
 		}
 		spw_emit_commit(call, (size_t)(value - (char *)room), (size_t)(end - value));
 	}
-	return SPW_OK;
+	return result;
 }
 
 static int key_rows_by_place(spw_call *call, const struct spw_record *records, size_t count)
@@ -135,7 +147,7 @@ static int key_rows_by_place(spw_call *call, const struct spw_record *records, s
 		struct spw_slice value = records[i].value;
 		struct spw_slice text = value;
 
-		if (spw_key_skip(&text))
+		if (skip_place(&text))
 			result =
 				spw_emit(call, spw_bytes(value.data, value.size - text.size), text);
 	}
@@ -154,7 +166,9 @@ static spw_dataset *read_placed_rows(struct invocation *invocation)
 static spw_dataset *read_unwanted_rows(const struct invocation *invocation)
 {
 	struct row_shape shape = { .cells = (uint32_t)given.by.count };
-	struct spw_closure closure = { .config = &shape, .config_size = sizeof(shape) };
+	struct spw_closure closure = { .config = &shape,
+				       .config_size = sizeof(shape),
+				       .promises = SPW_IGNORES_ROW_POSITIONS };
 	struct spw_query query = { .cells = names_of(&given.by) };
 	spw_table *table = open_table(invocation, names_of(&given.against), query.cells);
 

@@ -22,27 +22,29 @@ struct climb {
 	bool entered_file; /* a file starts in this partition */
 };
 
-/* Resets the peak at the start of a file. A batch never spans two files. */
-static int begin_batch(spw_call *call, struct climb *climb, struct spw_slice first_line)
+/* Gives each file's first line a value. A batch never spans two files. */
+static int mark_starts(spw_call *call, const struct spw_record *lines, size_t count)
 {
 	struct spw_origin origin;
-	int result = spw_origin(call, first_line.data, &origin);
+	int result = spw_origin(call, lines->key.data, &origin);
 
-	if (result == SPW_OK && origin.offset == 0) {
-		climb->peak.size = 0;
-		climb->entered_file = true;
-	}
+	for (size_t i = 0; i < count && result == SPW_OK; i++)
+		result = spw_emit(call, lines[i].key, spw_bytes("*", i == 0 && origin.offset == 0));
 	return result;
 }
 
 /* Encodes a line, and raises the peak to its key. Returns 1 if the key is below the peak. */
-static int climb_line(spw_call *call, struct climb *climb, struct spw_slice line,
+static int climb_line(spw_call *call, struct climb *climb, struct spw_record line,
 		      struct spw_record *record)
 {
-	int result = line_order_record(call, spw_config(call), line, &climb->encoded, record);
+	int result = line_order_record(call, spw_config(call), line.key, &climb->encoded, record);
 
 	if (result < 0)
 		return result;
+	if (line.value.size > 0) {
+		climb->peak.size = 0;
+		climb->entered_file = true;
+	}
 	if (compare_bytes(record->key, scratch_bytes(&climb->peak)) < 0)
 		return 1;
 	return scratch_assign(call, &climb->peak, record->key);
@@ -60,11 +62,11 @@ static int start_low(spw_call *call)
 static int survey_lines(spw_call *call, const struct spw_record *lines, size_t count)
 {
 	struct climb *climb = spw_state(call);
-	int result = begin_batch(call, climb, lines->key);
+	int result = SPW_OK;
 	struct spw_record record;
 
 	for (size_t i = 0; i < count && result >= 0; i++)
-		result = climb_line(call, climb, lines[i].key, &record);
+		result = climb_line(call, climb, lines[i], &record);
 	return result < 0 ? result : SPW_OK;
 }
 
@@ -126,11 +128,11 @@ static int emit_by_peak(spw_call *call, struct spw_slice peak, struct spw_record
 static int key_by_peak(spw_call *call, const struct spw_record *lines, size_t count)
 {
 	struct climb *climb = spw_state(call);
-	int result = begin_batch(call, climb, lines->key);
+	int result = SPW_OK;
 	struct spw_record record;
 
 	for (size_t i = 0; i < count && result == SPW_OK; i++) {
-		result = climb_line(call, climb, lines[i].key, &record);
+		result = climb_line(call, climb, lines[i], &record);
 		if (result >= 0)
 			result = emit_by_peak(call, scratch_bytes(&climb->peak), record, result);
 	}
@@ -158,8 +160,10 @@ spw_dataset *merge_files(spw_dataset *lines, const struct line_order *order)
 {
 	struct spw_closure writing = line_order_closure(order);
 	struct spw_closure climbing = line_order_closure(order);
+	struct spw_closure marking = { .promises = SPW_IGNORES_FILE_NAMES };
 	spw_dataset *peaks;
 
+	lines = spw_divide(spw_map_batches(lines, mark_starts, &marking));
 	climbing.state_size = sizeof(struct climb);
 	climbing.whole_partitions = true;
 	climbing.begin = start_low;

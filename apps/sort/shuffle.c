@@ -110,9 +110,14 @@ static int emit_rows(spw_call *call, const struct spw_row *rows, size_t count)
 /* Rows are stored, so that each is parsed, and a bad one reported, only once. */
 static spw_dataset *read_records(struct invocation *invocation)
 {
+	spw_dataset *rows;
+	uint32_t partitions;
+
 	if (!shuffles_table())
-		return read_exact_lines(invocation, given.nul_terminated);
-	return spw_cache(read_table(invocation, (struct spw_names){ 0 }, true, emit_rows, NULL));
+		return spw_divide(read_exact_lines(invocation, given.nul_terminated));
+	rows = read_table(invocation, (struct spw_names){ 0 }, true, emit_rows, NULL);
+	return spw_partition_count(rows, &partitions) == SPW_OK ? spw_split(rows, partitions)
+								: NULL;
 }
 
 static int plan_shuffle(struct invocation *invocation)

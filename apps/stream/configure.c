@@ -1,4 +1,6 @@
 /* apps/stream/configure.c - what a job's flags and properties mean. */
+#include "apps/cli/job.h"
+#include "apps/stream/mentions.h"
 #include "apps/stream/problem.h"
 #include "apps/stream/properties.h"
 #include "apps/stream/shipping.h"
@@ -97,6 +99,8 @@ static void read_input(struct property_reader *reader)
 	streaming.split.count = at_most_32_bits(property_number(reader, MAP_COUNT, USUAL_MAPS, 0));
 	streaming.split.least = (uint64_t)property_number(reader, LEAST_SPLIT, usual_least, 0);
 	streaming.split.most = BLOCK_SIZE;
+	if (!property_text(reader, MAP_COUNT, NULL) && !property_text(reader, LEAST_SPLIT, NULL))
+		streaming.split.archive_slice = BLOCK_SIZE;
 	if (keyed)
 		streaming.input = (struct line_format){
 			.separator = spw_bytes(read_divider(reader, INPUT_SEPARATOR).data, 1),
@@ -225,6 +229,22 @@ static const char *prepare_programs(void)
 	return wrong ? wrong : prepare(&streaming.reducer, flags->reducer, "IdentityReducer");
 }
 
+/*
+ * A mapper that sees nothing of its split's bounds can get an archive in slices, with no decoded
+ * copy. One that has no use for its number is not told it in an incremental job, where the numbers
+ * shift: a use that was overlooked then shows, and does not give stale numbers.
+ */
+static void heed_mentions(void)
+{
+	streaming.mentions |= streaming.mapper.mentions | streaming.combiner.mentions;
+	for (size_t i = 0; i < streaming.flags.variables.count; i++)
+		streaming.mentions |= mentions_in_text(streaming.flags.variables.items[i]);
+	streaming.numbers_maps = !job_is_incremental() || (streaming.mentions & MENTIONS_TASK);
+	if (streaming.reduction == NO_REDUCERS ||
+	    (streaming.mentions & (MENTIONS_RANGE | MENTIONS_TASK)))
+		streaming.split.archive_slice = 0;
+}
+
 const char *streaming_configure(void)
 {
 	const struct streaming_flags *flags = &streaming.flags;
@@ -233,5 +253,8 @@ const char *streaming_configure(void)
 	if (!wrong)
 		wrong = prepare_programs();
 	streaming.identity = list_hash(&flags->properties, list_hash(&flags->variables, 0));
-	return wrong ? wrong : shipping_hash(&flags->shipped, &streaming.identity);
+	if (!wrong)
+		wrong = shipping_hash(&flags->shipped, &streaming.identity, &streaming.mentions);
+	heed_mentions();
+	return wrong;
 }

@@ -48,13 +48,15 @@ static bool export_task(struct list *environment, bool maps, uint32_t number)
 	char kind = maps ? 'm' : 'r';
 
 	snprintf(job, sizeof(job), "local%" PRIu32 "_0001", (uint32_t)streaming.identity);
-	return property_export(environment, "mapreduce.job.id", "job_%s", job) &&
-	       property_export(environment, "mapreduce.task.id", "task_%s_%c_%06" PRIu32, job, kind,
+	if (!property_export(environment, "mapreduce.job.id", "job_%s", job) ||
+	    !property_export(environment, "mapreduce.task.ismap", "%s", maps ? "true" : "false"))
+		return false;
+	if (maps && !streaming.numbers_maps)
+		return true;
+	return property_export(environment, "mapreduce.task.id", "task_%s_%c_%06" PRIu32, job, kind,
 			       number) &&
 	       property_export(environment, "mapreduce.task.attempt.id",
 			       "attempt_%s_%c_%06" PRIu32 "_0", job, kind, number) &&
-	       property_export(environment, "mapreduce.task.ismap", "%s",
-			       maps ? "true" : "false") &&
 	       property_export(environment, "mapreduce.task.partition", "%" PRIu32, number);
 }
 

@@ -1,9 +1,12 @@
 /* apps/stream/map.c - a split of a file through the mapper, and on to the shuffle or a part. */
 #include "apps/stream/aggregate.h"
 #include "apps/stream/combiner.h"
+#include "apps/stream/mentions.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 struct map_state {
 	struct task task;
@@ -100,18 +103,35 @@ static void map_release(spw_call *call)
 	task_release(call);
 }
 
+/* A mapper is told its file by an absolute path. */
+static uint64_t hash_directory_if_seen(void)
+{
+	char directory[PATH_MAX];
+
+	if (!(streaming.mentions & MENTIONS_FILE) || !getcwd(directory, sizeof(directory)))
+		return 0;
+	return spw_hash(directory, strlen(directory), 0);
+}
+
+static size_t promises(void)
+{
+	return (streaming.mentions & MENTIONS_FILE ? 0 : SPW_IGNORES_FILE_NAMES) |
+	       (streaming.numbers_maps ? 0 : SPW_IGNORES_PARTITION_NUMBER);
+}
+
 spw_dataset *streaming_map(spw_dataset *line_blocks)
 {
-	const uint64_t identity[] = { streaming.identity, streaming.mapper.identity,
+	const uint64_t identity[] = { streaming.identity,          streaming.mapper.identity,
 				      streaming.combiner.identity, streaming.aggregates,
-				      streaming.reduction };
+				      streaming.reduction,         hash_directory_if_seen() };
 	struct spw_closure closure = { .config = identity,
 				       .config_size = sizeof(identity),
 				       .state_size = sizeof(struct map_state),
 				       .begin = map_begin,
 				       .end = map_end,
 				       .release = map_release,
-				       .attempts = streaming.map.attempts };
+				       .attempts = streaming.map.attempts,
+				       .promises = promises() };
 
 	return spw_map_partitions(spw_split_files(line_blocks, &streaming.split), map_block,
 				  &closure);

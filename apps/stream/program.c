@@ -1,5 +1,6 @@
 #include "apps/stream/program.h"
 
+#include "apps/stream/mentions.h"
 #include "apps/stream/problem.h"
 #include "apps/stream/shipping.h"
 
@@ -176,7 +177,7 @@ static const char *adopt_script(struct program *program, char **words, struct li
 			continue;
 		if (shipped->count > 0 && !strpbrk(*word, "/="))
 			return shipping_add(shipped, *word);
-		wrong = hash_contents(*word, &program->identity);
+		wrong = hash_contents(*word, &program->identity, &program->mentions);
 		return wrong || shipped->count == 0 ? wrong : replace_word(word, script.path);
 	}
 	return NULL;
@@ -202,9 +203,12 @@ static const char *resolve(struct program *program, const struct list *words, st
 	if (!added)
 		return OUT_OF_MEMORY;
 	first_word = program->arguments.count - words->count;
-	program->identity = list_hash(&program->arguments, 0);
-	wrong = access(found.path, R_OK) == 0 ? hash_contents(found.path, &program->identity)
-					      : NULL;
+	program->identity = list_hash(words, 0);
+	for (size_t i = 0; i < words->count; i++)
+		program->mentions |= mentions_in_text(words->items[i]);
+	wrong = access(found.path, R_OK) == 0
+			? hash_contents(found.path, &program->identity, &program->mentions)
+			: NULL;
 	/* A script on PATH may be an interpreter's wrapper, such as pyenv's `python`. */
 	if (!wrong && (is_binary(&found) || !strchr(found.name, '/')))
 		wrong = adopt_script(program, program->arguments.items + first_word + 1, shipped);

@@ -6,7 +6,8 @@
 
 struct program {
 	struct list arguments; /* empty if there is no program, and pairs pass unchanged */
-	uint64_t identity;     /* a hash of the arguments and the script, shipped or not */
+	uint64_t identity;     /* a hash of its words, and of its script unless that is shipped */
+	unsigned mentions;     /* in those: see mentions.h */
 };
 
 /* Finds the program, and may add its script to `shipped`. Returns what is wrong, or NULL. */

@@ -1,5 +1,6 @@
 #include "apps/stream/shipping.h"
 
+#include "apps/stream/mentions.h"
 #include "apps/stream/paths.h"
 #include "apps/stream/problem.h"
 
@@ -82,7 +83,7 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-const char *hash_contents(const char *path, uint64_t *hash)
+const char *hash_contents(const char *path, uint64_t *hash, unsigned *mentions)
 {
 	char *const roots[] = { (char *)path, NULL };
 	FTS *tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, by_name);
@@ -95,8 +96,12 @@ const char *hash_contents(const char *path, uint64_t *hash)
 		/* A Python mapper writes this folder, which must not change the job's identity. */
 		if (strcmp(entry->fts_name, "__pycache__") == 0)
 			fts_set(tree, entry, FTS_SKIP);
-		if (entry->fts_info == FTS_F)
-			*hash = spw_hash(entry->fts_path, entry->fts_pathlen, *hash);
+		if (entry->fts_info == FTS_F) {
+			const char *below = entry->fts_path + strnlen(path, entry->fts_pathlen);
+
+			*hash = spw_hash(below, strlen(below), *hash);
+			*mentions |= mentions_in_file(entry->fts_path);
+		}
 		if (entry->fts_info == FTS_F && !hash_file(entry->fts_path, entry->fts_statp, hash))
 			wrong = problem("%s: %s", entry->fts_path, strerror(errno));
 		else if (entry->fts_errno != 0)
@@ -106,13 +111,16 @@ const char *hash_contents(const char *path, uint64_t *hash)
 	return wrong;
 }
 
-const char *shipping_hash(const struct list *shipped, uint64_t *hash)
+const char *shipping_hash(const struct list *shipped, uint64_t *hash, unsigned *mentions)
 {
 	const char *wrong = NULL;
 
-	*hash = list_hash(shipped, *hash);
-	for (size_t i = 0; i < shipped->count && !wrong; i++)
-		wrong = hash_contents(strchr(shipped->items[i], '=') + 1, hash);
+	for (size_t i = 0; i < shipped->count && !wrong; i++) {
+		size_t name_size = strcspn(shipped->items[i], "=") + 1;
+
+		*hash = spw_hash(shipped->items[i], name_size, *hash);
+		wrong = hash_contents(shipped->items[i] + name_size, hash, mentions);
+	}
 	return wrong;
 }
 

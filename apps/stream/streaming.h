@@ -59,6 +59,8 @@ struct streaming {
 	double timeout;
 	bool ignores_status;
 	uint64_t identity; /* a hash of the properties, variables and shipped files */
+	unsigned mentions; /* in what a map task runs: see mentions.h */
+	bool numbers_maps; /* map tasks are told their numbers */
 };
 
 extern struct streaming streaming;

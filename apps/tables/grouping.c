@@ -420,7 +420,8 @@ spw_dataset *group_rows(spw_table *table, const struct spw_query *query, struct 
 {
 	struct spw_closure closure = { .config = grouping,
 				       .config_size = sizeof(*grouping),
-				       .state_size = sizeof(struct workspace) };
+				       .state_size = sizeof(struct workspace),
+				       .promises = SPW_IGNORES_ROW_POSITIONS };
 	struct spw_shuffle_options shuffle = { .combine = combine, .closure = &closure };
 	struct spw_closure reducing = closure;
 	bool has_tallies = false;

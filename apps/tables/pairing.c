@@ -281,7 +281,9 @@ spw_dataset *pair_rows(spw_table *const tables[2], const struct spw_query querie
 					   (pairing->keeps >> side & 1) != 0,
 					   is_json(pairing->dialect),
 					   side == RIGHT && shows_literals(pairing) };
-		struct spw_closure keying = { .config = &mapping, .config_size = sizeof(mapping) };
+		struct spw_closure keying = { .config = &mapping,
+					      .config_size = sizeof(mapping),
+					      .promises = SPW_IGNORES_ROW_POSITIONS };
 
 		sides[side] = spw_table_map(tables[side], &queries[side], key_rows, &keying);
 	}

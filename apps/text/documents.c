@@ -86,34 +86,34 @@ static int bag_named_rows(spw_call *call, const struct spw_row *rows, size_t cou
 	return result;
 }
 
-/* A task cannot know a row's number. It gives the position, which name_by_number() replaces. */
+/* A task cannot know a row's number. It gives the rank, which name_by_number() replaces. */
 static int bag_unnamed_rows(spw_call *call, const struct spw_row *rows, size_t count)
 {
 	const enum tokens *tokens = spw_config(call);
-	int result = SPW_OK;
+	struct spw_rank rank;
+	int result = spw_rank(call, rows->cells, &rank);
 
-	for (size_t i = 0; i < count && result == SPW_OK; i++) {
-		struct spw_slice name = spw_bytes(&rows[i].position, sizeof(rows[i].position));
-
-		result = emit_bags(call, spw_state(call), *tokens, name, rows[i].cells[0]);
-	}
+	/* Each row takes a byte at least, so no later batch has these ranks. */
+	for (size_t i = 0; i < count && result == SPW_OK; i++, rank.offset++)
+		result = emit_bags(call, spw_state(call), *tokens, spw_bytes(&rank, sizeof(rank)),
+				   rows[i].cells[0]);
 	return result;
 }
 
 struct numbering {
 	uint64_t rows;
-	unsigned char last_key[SPW_KEY_STRING_BOUND(sizeof(uint64_t))];
+	unsigned char last_key[SPW_KEY_STRING_BOUND(sizeof(struct spw_rank))];
 };
 
-static int name_by_number(spw_call *call, struct spw_slice position, struct spw_slice bag)
+static int name_by_number(spw_call *call, struct spw_slice rank, struct spw_slice bag)
 {
 	struct numbering *numbering = spw_state(call);
 	unsigned char digits[DIGITS_BOUND];
 	unsigned char key[SPW_KEY_STRING_BOUND(DIGITS_BOUND)];
 	struct spw_slice name = { digits, 0 };
 
-	numbering->rows += memcmp(numbering->last_key, position.data, position.size) != 0;
-	memcpy(numbering->last_key, position.data, position.size);
+	numbering->rows += memcmp(numbering->last_key, rank.data, rank.size) != 0;
+	memcpy(numbering->last_key, rank.data, rank.size);
 	name.size = (size_t)(put_decimal(digits, numbering->rows, 0) - digits);
 	return spw_emit(call, spw_bytes(key, spw_key_put_string(key, name, SPW_ASCENDING)), bag);
 }
@@ -138,6 +138,7 @@ static spw_dataset *read_pieces(struct invocation *invocation)
 		.config = &given_documents.tokens,
 		.config_size = sizeof(given_documents.tokens),
 		.state_size = sizeof(struct bag_maker),
+		.promises = SPW_IGNORES_FILE_NAMES, /* but for those in the records */
 	};
 
 	if (given_documents.text_column)

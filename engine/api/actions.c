@@ -234,7 +234,7 @@ int spw_foreach(spw_dataset *dataset, spw_map_fn *visit, const struct spw_closur
 int spw_partition_count(spw_dataset *dataset, uint32_t *count)
 {
 	int rc = dataset != NULL ? spw_prepare(dataset, spw_job_expected_output(dataset->job),
-					       SPW_DIRECTORY_IF_STREAMED)
+					       SPW_DIRECTORY_ON_DEMAND)
 				 : SPW_EINVAL;
 
 	*count = rc == SPW_OK ? dataset->partitions : 0;

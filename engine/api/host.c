@@ -13,17 +13,23 @@ void spw_job_on_message(spw_job *job, spw_notice_fn *receive, void *argument)
 	job->callbacks.messages = (struct spw_listener){ receive, argument };
 }
 
-int spw_job_open(spw_job *job, const char *name, const char **directory)
+int spw_job_open_movable(spw_job *job, const char *name, const char *movable_name,
+			 const char *folder, const char **directory)
 {
-	/* A work directory is named after the first dataset that needs it. */
-	struct spw_record title = { spw_string(name), spw_string("") };
-	spw_dataset *namesake = spw_from_records(job, &title, 1);
-	int rc = namesake != NULL ? spw_prepare(namesake, NULL, SPW_DIRECTORY_ALWAYS)
-				  : (int)job->env.error.code;
+	struct spw_job_name names = { .exact = spw_hash(name, strlen(name), 0),
+				      .movable = spw_hash(movable_name, strlen(movable_name), 0),
+				      .folder = folder };
+	int rc = spw_fix_settings(job);
 
-	spw_release(namesake);
+	if (rc == SPW_OK)
+		rc = spw_open_directory(job, &names);
 	*directory = rc == SPW_OK ? job->workdir.path : NULL;
 	return rc;
+}
+
+int spw_job_open(spw_job *job, const char *name, const char **directory)
+{
+	return spw_job_open_movable(job, name, name, "/", directory);
 }
 
 int spw_job_use_fork_server(spw_job *job, const char *command)

@@ -4,6 +4,7 @@
 #include "engine/executor/executor.h"
 #include "engine/graph/graph.h"
 #include "engine/report/monitor.h"
+#include "engine/schedule/gc.h"
 
 #include <stdlib.h>
 
@@ -70,12 +71,17 @@ void spw_job_cancel(spw_job *job)
 	job->env.cancelled = true;
 }
 
-static void close_database(spw_job *job)
+static void end_readers(spw_job *job)
 {
 	while (job->iterators != NULL)
 		spw_iterator_free(job->iterators);
 	spw_backend_free(job->backend);
 	job->backend = NULL;
+}
+
+static void close_database(spw_job *job)
+{
+	end_readers(job);
 	spw_db_close(job->db);
 	job->db = NULL;
 	/* Slow teardown comes first. Once the checkpoint is gone, a kill means a full rerun.
@@ -90,10 +96,27 @@ static void close_monitor(spw_job *job, bool finished)
 		spw_monitor_close(job, finished);
 }
 
+static int keep_for_next_run(spw_job *job)
+{
+	int rc;
+
+	end_readers(job);
+	rc = spw_gc_for_next_run(job);
+	if (rc == SPW_OK)
+		spw_workdir_show_progress(&job->workdir,
+					  &(struct spw_progress){ .activity = "kept" });
+	close_database(job);
+	if (rc == SPW_OK)
+		spw_workdir_close(&job->workdir, &job->env);
+	return rc;
+}
+
 int spw_job_finish(spw_job *job)
 {
 	job->start.finished = true;
 	close_monitor(job, true);
+	if (job->settings.incremental && job->start.has_work)
+		return job->db != NULL ? keep_for_next_run(job) : SPW_OK;
 	close_database(job);
 	return job->workdir.path != NULL ? spw_workdir_remove(&job->workdir, &job->env) : SPW_OK;
 }

@@ -3,6 +3,7 @@
 #include "engine/graph/liveness.h"
 #include "engine/graph/stage.h"
 #include "engine/task/call.h"
+#include "formats/files/witness.h"
 
 #include <inttypes.h>
 
@@ -30,6 +31,31 @@ spw_dataset *spw_split(spw_dataset *input, uint32_t partitions)
 		input = spw_materialize_flat(input);
 	model.inputs[0] = input;
 	return spw_dataset_new(spw_job_of(input), &model, NULL);
+}
+
+static bool is_costly_to_divide(spw_dataset *dataset)
+{
+	const struct spw_source *source;
+
+	if (dataset == NULL || !spw_reads_files(dataset))
+		return false;
+	source = spw_source_of(dataset);
+	if (source != NULL)
+		return spw_input_is_decoded(&source->files) ||
+		       spw_input_count(&source->files) > SPW_MOST_PARTS;
+	return is_costly_to_divide(dataset->inputs[0]) || is_costly_to_divide(dataset->inputs[1]);
+}
+
+spw_dataset *spw_divide(spw_dataset *input)
+{
+	uint32_t partitions;
+
+	if (spw_partition_count(input, &partitions) < 0)
+		return NULL;
+	if (!is_costly_to_divide(input) &&
+	    !(input->job->settings.incremental && spw_reads_files(input)))
+		return input;
+	return spw_split(spw_materialize_flat(input), partitions);
 }
 
 spw_dataset *spw_split_files(spw_dataset *text, const struct spw_file_split *split)

@@ -159,7 +159,7 @@ static int sample_push(spw_call *call, struct spw_record *records, size_t count)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		const uint64_t place[] = { call->partition, (*seen)++ };
+		const uint64_t place[] = { spw_partition(call), (*seen)++ };
 		uint64_t draw = spw_hash(place, sizeof(place), sampling->seed);
 
 		records[kept] = records[i];

@@ -109,6 +109,8 @@ static int zip_begin(spw_call *call)
 		return spw_fail(call,
 				"zip: the datasets have %" PRIu32 " and %" PRIu32 " partitions",
 				call->step->partitions, count);
+	/* The closure's promises are about the user's function, and this is not that. */
+	call->task->result.seen |= SPW_SEES_PARTITION_NUMBER;
 	return spw_side_open(call, right_index(call), call->partition, &right->iterator);
 }
 

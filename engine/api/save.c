@@ -5,12 +5,22 @@
 #include "formats/saved/saved.h"
 #include "formats/text/text.h"
 
+/* An output cannot be changed in place, so an incremental job keeps what it maps in a stage. */
+static spw_dataset *keep_if_mapped(spw_dataset *input, const struct spw_save *save)
+{
+	if (!input->job->settings.incremental || !spw_reads_files(input))
+		return input;
+	return save->destination.parts ? spw_materialize(input) : spw_materialize_flat(input);
+}
+
 static int run_save(spw_dataset *input, const struct spw_save *model_save)
 {
 	spw_job *job = input->job;
 	spw_dataset *before = job->graph.newest;
-	spw_dataset model = { .kind = SPW_DATASET_SAVE, .inputs = { input }, .save = *model_save };
-	spw_dataset *dataset = spw_dataset_new(job, &model, NULL);
+	spw_dataset model = { .kind = SPW_DATASET_SAVE,
+			      .inputs = { keep_if_mapped(input, model_save) },
+			      .save = *model_save };
+	spw_dataset *dataset = spw_dataset_new(spw_job_of(model.inputs[0]), &model, NULL);
 	struct spw_save *save;
 	int rc;
 

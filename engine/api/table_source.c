@@ -19,13 +19,14 @@ spw_dataset *spw_table_source_new(spw_job *job, const char *const *paths, size_t
 int spw_table_source_list(spw_dataset *source, const struct spw_input **input)
 {
 	*input = &source->source.data.files;
-	return spw_prepare(source, spw_job_expected_output(source->job), SPW_DIRECTORY_IF_STREAMED);
+	return spw_prepare(source, spw_job_expected_output(source->job), SPW_DIRECTORY_ON_DEMAND);
 }
 
 static int rows_begin(spw_call *call)
 {
 	struct spw_complaints complaints = { call, spw_reject, spw_reject_number };
 
+	spw_task_show(call->task, &call->function, SPW_SEES_ROW_POSITIONS);
 	return spw_table_reader_ask(call->task->reader, call->function.parameters.data, complaints);
 }
 

@@ -55,6 +55,8 @@ static bool is_json(const spw_table *table)
 
 /* Surveys */
 
+static const struct spw_closure by_names_alone = { .promises = SPW_IGNORES_ROW_POSITIONS };
+
 /* The key is a list of names. The value is a byte, which tells whether they are JSON's. */
 static int emit_names(spw_call *call, const struct spw_row *rows, size_t count)
 {
@@ -91,9 +93,10 @@ static spw_dataset *names_met(spw_table *table, enum spw_request_purpose purpose
 	if (rc == SPW_OK && sought != NULL)
 		rc = spw_name_list_add(env, &request.lists[SPW_LIST_CELLS], spw_string(sought));
 	if (rc == SPW_OK && spw_table_request_pack(env, &request, &packed) == SPW_OK)
-		names = spw_table_source_rows(
-			table->source, spw_buffer_slice(&packed),
-			purpose == SPW_STREAM_FIELDS ? emit_each_name : emit_names, NULL);
+		names = spw_table_source_rows(table->source, spw_buffer_slice(&packed),
+					      purpose == SPW_STREAM_FIELDS ? emit_each_name
+									   : emit_names,
+					      &by_names_alone);
 	spw_table_request_release(env, &request);
 	spw_buffer_release(env, &packed);
 	return names;
@@ -324,7 +327,7 @@ static int read_first_header(spw_table *table)
 	const char *name = "";
 
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		const struct spw_input_file *file = &spw_input_files(input)[i];
+		const struct spw_input_file *file = spw_input_file(input, i);
 		int rc = spw_layout_read(env_of(table), layout, &table->options, input, file);
 
 		/* No task runs here that could go on with the decoder. */

@@ -284,6 +284,11 @@ void spw_db_remove_prefix(struct spw_db *db, struct spw_slice prefix)
 	(void)note(db, prefix, 0);
 }
 
+void spw_db_abandon(struct spw_db *db)
+{
+	db->changes.size = 0;
+}
+
 int spw_db_commit(struct spw_db *db)
 {
 	int rc = (int)db->failure.code;
@@ -347,6 +352,8 @@ int spw_db_scan(struct spw_db *db, struct spw_slice prefix, spw_db_visitor *visi
 		code = spw_txn_move_within(&txn, spw_entry_tag_key(tagged, prefix), how);
 		if (code == 0)
 			rc = visit(argument, spw_txn_key(&txn), spw_entry_value(txn.stored));
+		if (code == 0 && db->scans == 1)
+			code = spw_txn_shed_pages(&txn);
 	}
 	db->scans--;
 	(void)spw_txn_end(&txn, false);
@@ -398,6 +405,8 @@ static int copy_entries(struct spw_db *copy, struct spw_txn *old)
 		rc = (int)copy->failure.code;
 		if (rc == SPW_OK && copy->changes.size >= COPY_BATCH)
 			rc = write_changes(copy);
+		if (rc == SPW_OK && spw_txn_shed_pages(old) != 0)
+			return failure(copy, MDB_CORRUPTED, "reading");
 	}
 	if (rc < 0)
 		return rc;

@@ -33,6 +33,9 @@ void spw_db_put(struct spw_db *db, struct spw_slice key, const struct spw_slice 
 		size_t count);
 void spw_db_remove_prefix(struct spw_db *db, struct spw_slice prefix);
 
+/* Forgets the noted changes. */
+void spw_db_abandon(struct spw_db *db);
+
 /* Makes the noted changes, in order, all or none, and durably. Forgets them either way. */
 int spw_db_commit(struct spw_db *db);
 

@@ -2,7 +2,7 @@
 #ifndef SPW_ENGINE_CHECKPOINT_DB_FORMAT_H
 #define SPW_ENGINE_CHECKPOINT_DB_FORMAT_H
 
-#define SPW_DB_VERSION 1
+#define SPW_DB_VERSION 2
 
 /* LMDB's limit, less the byte that tags a key. */
 #define SPW_LONGEST_DB_KEY 510

@@ -78,6 +78,27 @@ int spw_txn_end(struct spw_txn *txn, bool commit)
 	return 0;
 }
 
+int spw_txn_shed_pages(struct spw_txn *txn)
+{
+	MDB_env *lmdb = mdb_txn_env(txn->handle);
+	uint8_t key[1 + SPW_LONGEST_DB_KEY];
+	size_t key_size = txn->key.mv_size;
+	int code;
+
+	txn->visited += key_size + txn->stored.mv_size;
+	if (txn->visited < SPW_MIB)
+		return 0;
+	memcpy(key, txn->key.mv_data, key_size);
+	(void)spw_txn_end(txn, false);
+	*txn = (struct spw_txn){ .key = { key_size, key }, .root = txn->root };
+	code = mdb_env_set_mapsize(lmdb, 0);
+	if (code == 0)
+		code = spw_txn_begin(txn, lmdb, MDB_RDONLY);
+	if (code == 0)
+		code = spw_txn_move(txn, MDB_SET_KEY);
+	return code == MDB_NOTFOUND ? MDB_CORRUPTED : code;
+}
+
 int spw_txn_read_root(struct spw_txn *txn)
 {
 	int code = spw_txn_move(txn, MDB_FIRST);

@@ -27,6 +27,7 @@ struct spw_txn {
 	MDB_cursor *cursor;
 	MDB_val key, stored; /* at the cursor */
 	struct spw_db_root root;
+	size_t visited; /* bytes, since its pages were last shed */
 };
 
 /* Writes a key as it is stored, which takes one byte more. */
@@ -44,6 +45,11 @@ int spw_txn_end(struct spw_txn *txn, bool commit);
 int spw_txn_move(struct spw_txn *txn, MDB_cursor_op how);
 /* The same, but MDB_NOTFOUND once the keys stop having this tagged prefix. */
 int spw_txn_move_within(struct spw_txn *txn, MDB_val prefix, MDB_cursor_op how);
+/*
+ * For the only transaction of a process, which reads: once it has passed a mebibyte, it begins anew
+ * at the same entry. That drops the pages behind it from the process's memory.
+ */
+int spw_txn_shed_pages(struct spw_txn *txn);
 /* At the cursor, without its tag. */
 struct spw_slice spw_txn_key(const struct spw_txn *txn);
 

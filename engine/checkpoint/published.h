@@ -22,4 +22,7 @@ void spw_publication_put(struct spw_db *db, const struct spw_output_identity *ou
 int spw_publication_find(struct spw_db *db, const struct spw_output_identity *output,
 			 struct spw_publication *publication);
 
+/* Notes the removal of the records of all other starts. */
+int spw_publications_forget_older(struct spw_db *db, uint64_t start);
+
 #endif

@@ -4,11 +4,13 @@
  */
 #include "engine/checkpoint/workdir.h"
 
+#include "engine/checkpoint/address.h"
 #include "engine/checkpoint/status.h"
 #include "engine/checkpoint/workdir_lock.h"
 #include "engine/checkpoint/workdir_names.h"
 #include "formats/output/output.h"
 #include "spill/fs/local.h"
+#include "spill/hash.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -109,12 +111,48 @@ static int move_in(struct spw_workdir *workdir, struct spw_env *env)
 	return rc < 0 ? rc : spw_directory_sync(env, workdir->path);
 }
 
-int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const char *parent,
-		     const char *output, uint64_t name)
+static int make_address(struct spw_env *env, const char *parent, const struct spw_job_name *name,
+			struct spw_address *address)
 {
+	const char *folder = name->folder != NULL ? name->folder : ".";
+	struct spw_path_parts output;
+	int cause = 0;
+
+	address->name = name->movable;
+	if (name->output != NULL) {
+		cause = spw_path_split(name->output, &output);
+		address->name = spw_hash(output.name, strlen(output.name), 0);
+		folder = output.directory;
+	}
+	if (cause == 0)
+		cause = spw_local_resolve(env, folder, address->folder);
+	return cause != 0 ? cause : spw_local_resolve(env, parent, address->parent);
+}
+
+/* If this fails, the job starts afresh in a directory of its own. */
+static void adopt_if_moved(struct spw_env *env, const char *parent, const struct spw_job_name *name,
+			   const struct spw_address *address)
+{
+	struct spw_path_status status;
+	char found[PATH_MAX];
+	char path[PATH_MAX];
+	int rc = name->output != NULL ? spw_workdir_locate(env, path, parent, name->output)
+				      : spw_workdir_locate_copy(env, path, parent, name->exact, 0);
+
+	if (rc == SPW_OK && spw_try_examine(env, path, SPW_KEEP_LINKS, &status) == ENOENT &&
+	    spw_address_find(env, address, found) == SPW_OK)
+		(void)spw_try_rename(env, found, path);
+}
+
+int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const char *parent,
+		     const struct spw_job_name *name)
+{
+	const char *output = name->output;
 	const char *chosen = parent != NULL && *parent != '\0' ? parent : NULL;
 	const char *home = chosen != NULL ? chosen : spw_temporary_folder();
 	bool lies_by_output = chosen == NULL && output != NULL && spw_path_is_local(output);
+	struct spw_address address;
+	bool has_address;
 	int rc;
 
 	*workdir = (struct spw_workdir){ 0 };
@@ -123,11 +161,17 @@ int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const cha
 				     "the work-dir cannot be %.*s://...; name a local directory",
 				     (int)spw_scheme_length(home), home);
 	rc = chosen != NULL ? make_parent(env, chosen) : SPW_OK;
+	has_address =
+		rc == SPW_OK && !lies_by_output && make_address(env, home, name, &address) == 0;
+	if (has_address)
+		adopt_if_moved(env, chosen, name, &address);
 	if (rc == SPW_OK)
 		rc = output != NULL ? claim_for_output(workdir, env, chosen, output)
-				    : claim_numbered(workdir, env, chosen, name);
+				    : claim_numbered(workdir, env, chosen, name->exact);
 	if (rc == SPW_OK)
 		rc = move_in(workdir, env);
+	if (rc == SPW_OK && has_address)
+		rc = spw_address_write(env, &address, workdir->path);
 	if (rc < 0) {
 		spw_workdir_close(workdir, env);
 		return rc;

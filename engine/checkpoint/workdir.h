@@ -22,15 +22,22 @@ struct spw_workdir {
 	bool on_network; /* other hosts may have its file system mounted too */
 };
 
+struct spw_job_name {
+	const char *output; /* if it is not NULL, the rest follows from it */
+	uint64_t exact;
+	uint64_t movable;   /* these two are for address.h */
+	const char *folder; /* NULL is the current directory */
+};
+
 /*
  * Makes or finds the directory, locks it, and points env->directory at it.
  *  - With an `output` it is OUTPUT.spillway or, in `parent`, named by a hash of the
  *    output's path. A second copy of the job gets SPW_EBUSY.
- *  - With none it is named by `name` and the user, in `parent`, $TMPDIR or /var/tmp.
+ *  - With none it is named by `exact` and the user, in `parent`, $TMPDIR or /var/tmp.
  *    A second copy gets a directory of its own.
  */
 int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const char *parent,
-		     const char *output, uint64_t name);
+		     const struct spw_job_name *name);
 
 /* Only locks the directory at `path`, so that it can be removed. SPW_EBUSY if its job runs. */
 int spw_workdir_take(struct spw_workdir *workdir, struct spw_env *env, const char *path);

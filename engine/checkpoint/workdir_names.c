@@ -26,7 +26,7 @@ enum spw_work_file spw_work_file_of(const char *name)
 		return SPW_WORK_STATUS;
 	if (strcmp(name, SPW_DB_NAME) == 0)
 		return SPW_WORK_DB;
-	if (spw_ends_with(name, ".note"))
+	if (spw_ends_with(name, ".note") || strcmp(name, SPW_ADDRESS_NAME) == 0)
 		return SPW_WORK_NOTE;
 	return spw_ends_with(name, SPW_SCRATCH_SUFFIX) ? SPW_WORK_SCRATCH : SPW_WORK_FOREIGN;
 }

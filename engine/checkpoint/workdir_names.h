@@ -5,6 +5,7 @@
 #include "formats/files/folder.h"
 
 #define SPW_STATUS_NAME "status"
+#define SPW_ADDRESS_NAME "address"
 
 enum spw_work_file {
 	SPW_WORK_FOREIGN, /* not a name that spillway gives */
@@ -14,7 +15,7 @@ enum spw_work_file {
 	SPW_WORK_RUN,
 	SPW_WORK_STAGED,
 	SPW_WORK_SCRATCH,
-	SPW_WORK_NOTE, /* the host's, for as long as the directory lasts */
+	SPW_WORK_NOTE, /* the host's, or the address: for as long as the directory lasts */
 };
 
 enum spw_work_file spw_work_file_of(const char *name);

@@ -36,8 +36,10 @@ struct porter {
 	struct spw_buffer shared; /* of struct shared_bytes */
 	struct spw_file file;
 	struct spw_buffer
-		unwritten;        /* the items just before `offset`, which are yet to be written */
+		unwritten; /* the items just before `offset`, which are yet to be written */
+	bool is_for_other_hosts;
 	struct spw_buffer *image; /* what is being read */
+	struct spw_buffer *attached;
 };
 
 struct spw_segment_path spw_parcel_path(const struct spw_env *env, uint64_t id)
@@ -264,6 +266,23 @@ static void carry_function(struct porter *porter, const struct spw_function *con
 	carry_slice(porter, &(*field)->config);
 }
 
+/* An array that has a file stays there, and the reader maps it. */
+static void carry_paged(struct porter *porter, const struct spw_paged *paged)
+{
+	if (paged->file == 0) {
+		carry_bytes(porter, &paged->bytes.data, paged->bytes.size);
+		return;
+	}
+	if (porter->rc == SPW_OK && porter->is_for_other_hosts)
+		porter->rc = spw_paged_flush(porter->env, paged);
+	if (porter->rc < 0 || porter->direction != READING)
+		return;
+	aim(&paged->bytes.data, NULL);
+	porter->rc = spw_buffer_append(porter->env, porter->attached, &paged, sizeof(void *));
+	if (porter->rc == SPW_OK)
+		porter->rc = spw_paged_attach(porter->env, (struct spw_paged *)paged);
+}
+
 static void carry_source(struct porter *porter, struct spw_source *const *field)
 {
 	const struct spw_input *files;
@@ -274,8 +293,8 @@ static void carry_source(struct porter *porter, struct spw_source *const *field)
 	carry_source_format(porter, &(*field)->format);
 	carry_slice(porter, &(*field)->parameters);
 	carry_slice(porter, &(*field)->paths);
-	carry_bytes(porter, &files->files.data, files->files.size);
-	carry_bytes(porter, &files->names.data, files->names.size);
+	carry_paged(porter, &files->files);
+	carry_paged(porter, &files->names);
 	carry_string(porter, &files->encoding);
 }
 
@@ -354,9 +373,12 @@ int spw_parcel_measure(struct spw_env *env, const struct spw_plan *plan, size_t 
 	return rc;
 }
 
-int spw_parcel_write(struct spw_env *env, const struct spw_plan *plan, uint64_t id)
+int spw_parcel_write(struct spw_env *env, const struct spw_plan *plan, uint64_t id,
+		     bool is_for_other_hosts)
 {
-	struct porter porter = { .direction = WRITING, .env = env };
+	struct porter porter = { .direction = WRITING,
+				 .env = env,
+				 .is_for_other_hosts = is_for_other_hosts };
 	char directory[PATH_MAX];
 	struct spw_parcel parcel = { .plan = plan,
 				     .directory = getcwd(directory, sizeof(directory)) };
@@ -392,7 +414,10 @@ static int read_image(struct spw_env *env, const char *path, struct spw_buffer *
 int spw_parcel_read(struct spw_env *env, uint64_t id, struct spw_parcel *parcel)
 {
 	static const struct spw_plan unread;
-	struct porter porter = { .direction = READING, .env = env, .image = &parcel->image };
+	struct porter porter = { .direction = READING,
+				 .env = env,
+				 .image = &parcel->image,
+				 .attached = &parcel->attached };
 
 	/* The walk passes over a NULL pointer, so these start as anything else. */
 	*parcel = (struct spw_parcel){ .plan = &unread, .directory = "" };
@@ -400,4 +425,12 @@ int spw_parcel_read(struct spw_env *env, uint64_t id, struct spw_parcel *parcel)
 	if (carry_parcel(&porter, parcel) == SPW_OK && porter.offset != parcel->image.size)
 		refuse_image(&porter);
 	return porter.rc;
+}
+
+void spw_parcel_release(struct spw_env *env, struct spw_parcel *parcel)
+{
+	for (size_t i = 0; i < SPW_LENGTH(parcel->attached, struct spw_paged *); i++)
+		spw_paged_detach(SPW_ITEMS(parcel->attached, struct spw_paged *)[i]);
+	spw_buffer_release(env, &parcel->attached);
+	spw_buffer_release(env, &parcel->image);
 }

@@ -77,8 +77,11 @@ struct spw_save {
  * engine/schedule/repair.h. */
 struct spw_identity {
 	struct spw_digest shape;
+	uint64_t paths; /* a hash of where its lineage's files lie, which only names work
+			   directories */
 	struct spw_digest stamp;
 	struct spw_digest ancestry;
+	bool has_twin;    /* an older source reads the same paths, and has the same shape */
 	bool streamed;    /* it depends on a pipe, which no later start can read again */
 	bool too_lenient; /* it was made by skipping more bad records than are now allowed */
 };
@@ -95,15 +98,15 @@ struct spw_liveness {
 /* Steps that each dataset goes through once, after its parents. */
 enum spw_pass {
 	SPW_PASS_LISTED = 1,    /* its files are known */
-	SPW_PASS_STAMPED = 2,   /* so are its stamp and its number of partitions */
-	SPW_PASS_LOADED = 4,    /* the work of earlier starts has been looked up */
+	SPW_PASS_SIZED = 2,     /* so are their sizes, and its number of partitions */
+	SPW_PASS_LOADED = 4,    /* it is stamped, and the work of earlier starts is looked up */
 	SPW_PASS_ACCOUNTED = 8, /* its counters are in the job's */
 };
 
 struct spw_dataset {
 	/* What it computes. Its maker fills these in a model, for spw_dataset_new(). */
 	enum spw_dataset_kind kind;
-	uint32_t partitions; /* if 0, they follow from the input when it is stamped */
+	uint32_t partitions; /* if 0, they follow from the input when it is sized */
 	spw_dataset *inputs[2];
 	struct spw_partitioning order;
 	union {
@@ -119,8 +122,9 @@ struct spw_dataset {
 	spw_dataset *newer;
 	spw_dataset **sides;
 	size_t side_count;
-	unsigned depth; /* the most datasets on a path back to a stage or a source */
-	uint8_t fused;  /* the most operators on such a path */
+	unsigned depth;  /* the most datasets on a path back to a stage or a source */
+	uint8_t fused;   /* the most operators on such a path */
+	bool maps_files; /* its records come from files, with no stage between */
 	uint8_t passes;
 	uint64_t last_walk; /* see walk.h */
 
@@ -137,6 +141,12 @@ static inline bool spw_is_operator(const spw_dataset *dataset)
 static inline bool spw_is_stage(const spw_dataset *dataset)
 {
 	return dataset->kind >= SPW_DATASET_SHUFFLE;
+}
+
+/* True if a stage that is built on the dataset maps files. */
+static inline bool spw_reads_files(const spw_dataset *dataset)
+{
+	return dataset->maps_files && !spw_is_stage(dataset);
 }
 
 static inline bool spw_is_sorted_stage(const spw_dataset *dataset)

@@ -15,6 +15,16 @@
 /* Where a function lets its input be divided between tasks, from the most freedom to the least. */
 enum spw_slicing { SPW_SLICE_ANYWHERE, SPW_SLICE_BETWEEN_KEYS, SPW_SLICE_NEVER };
 
+/* What a function has been shown, and has not promised to ignore. */
+enum spw_sight {
+	SPW_SEES_FILE_NAMES = SPW_IGNORES_FILE_NAMES,
+	SPW_SEES_PARTITION_NUMBER = SPW_IGNORES_PARTITION_NUMBER,
+	SPW_SEES_ROW_POSITIONS = SPW_IGNORES_ROW_POSITIONS,
+	SPW_SEES_RANKS = 8, /* of files, through spw_rank() */
+};
+
+#define SPW_ALL_PROMISES (SPW_SEES_RANKS - 1)
+
 /* Any function of the user's. Its operator casts it back to the right type. */
 typedef void spw_code(void);
 
@@ -47,6 +57,7 @@ struct spw_function {
 	spw_hook_fn *end;
 	void (*release)(spw_call *call);
 	size_t attempts;
+	size_t promises;
 };
 
 /* The parameters of every operator that takes groups. */

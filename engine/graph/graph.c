@@ -77,6 +77,7 @@ static void bind_closure(spw_dataset *model, const struct spw_closure *closure)
 	function->end = closure->end;
 	function->release = closure->release;
 	function->attempts = closure->attempts;
+	function->promises = closure->promises;
 	function->in_turn = closure->partitions_in_turn != 0;
 	if (closure->whole_partitions)
 		function->slicing = SPW_SLICE_NEVER;
@@ -131,6 +132,17 @@ static bool limit_fusion(spw_dataset *dataset)
 	return true;
 }
 
+static void trace_files(spw_dataset *dataset)
+{
+	const struct spw_source *source = spw_source_of(dataset);
+
+	dataset->maps_files = source != NULL && source->format->reads_files;
+	for (size_t i = 0; i < SPW_COUNT(dataset->inputs) && dataset->inputs[i] != NULL; i++)
+		dataset->maps_files |= spw_reads_files(dataset->inputs[i]);
+	for (size_t i = 0; i < dataset->side_count; i++)
+		dataset->sides[i]->stage->serves_map |= dataset->maps_files;
+}
+
 static void add_to_graph(spw_dataset *dataset)
 {
 	struct spw_graph *graph = &dataset->job->graph;
@@ -153,6 +165,8 @@ static bool refuse_closure(spw_job *job, const struct spw_closure *closure)
 		spw_refuse(job, "a closure has a config_size but no config");
 	else if (closure->sides == NULL && closure->side_count > 0)
 		spw_refuse(job, "a closure has a side_count but no sides");
+	else if (closure->promises > SPW_ALL_PROMISES)
+		spw_refuse(job, "a closure makes a promise that this version does not know");
 	else
 		return SPW_REFUSE_RESERVED(job, closure);
 	return true;
@@ -174,6 +188,7 @@ spw_dataset *spw_dataset_new(spw_job *job, const spw_dataset *model,
 		spw_delete(&job->env, dataset);
 		return NULL;
 	}
+	trace_files(dataset);
 	add_to_graph(dataset);
 	return dataset;
 }

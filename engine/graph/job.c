@@ -3,12 +3,9 @@
 #include <assert.h>
 #include <stdio.h>
 
-/* An attempt numbers its segments upwards from its id. */
-#define ID_SPACING ((uint64_t)1 << 24)
-
 uint64_t spw_job_fresh_id(spw_job *job)
 {
-	job->start.last_id += ID_SPACING;
+	job->start.last_id += SPW_IDS_AT_A_TIME;
 	return job->start.last_id;
 }
 
@@ -17,7 +14,7 @@ bool spw_job_made_id(const spw_job *job, uint64_t id)
 {
 	const struct spw_start *start = &job->start;
 
-	return id - start->first_id < start->last_id + ID_SPACING - start->first_id;
+	return id - start->first_id < start->last_id + SPW_IDS_AT_A_TIME - start->first_id;
 }
 
 const char *spw_stat_name(enum spw_stat stat)
@@ -65,6 +62,11 @@ void spw_job_tell_of_change(spw_job *job, bool streamed)
 	job->start.told_of_change = true;
 	if (streamed)
 		spw_job_notice(job, "a job that reads a pipe cannot resume; starting over");
+	else if (job->start.change[0] != '\0')
+		spw_job_notice(job,
+			       "the input changed since the last start (%s); redoing the work that "
+			       "depends on it",
+			       job->start.change);
 	else
 		spw_job_notice(job, "the input, options or code changed since the last start; "
 				    "redoing the work that depends on them");

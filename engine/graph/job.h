@@ -54,6 +54,7 @@ struct spw_start {
 	/* Notices that are given only once, or only a few times. */
 	bool told_of_resume;
 	bool told_of_change;
+	char change[896]; /* the first file that differs from the last start, and how; or empty */
 	unsigned rejections_told;
 };
 
@@ -115,8 +116,9 @@ static inline const char *spw_job_expected_output(const spw_job *job)
 	return job->expected_output[0] != '\0' ? job->expected_output : NULL;
 }
 
-/* An id that nothing else in any start has. The caller also owns the ids that follow it, 2^24 in
- * all. */
+#define SPW_IDS_AT_A_TIME ((uint64_t)1 << 24)
+
+/* The first of that many ids, which nothing else in any start has. */
 uint64_t spw_job_fresh_id(spw_job *job);
 
 /* Whether this start has handed out the id. */
@@ -133,6 +135,14 @@ void spw_job_tell_of_change(spw_job *job, bool streamed);
 void spw_job_note_setting(spw_job *job, const char *name, bool refused);
 /* Gives a notice for each refusal that was not made good, and forgets it. */
 void spw_job_tell_of_refusals(spw_job *job);
+
+/* Fails with the error that an entry of the database makes no sense. */
+static inline int spw_job_refuse_checkpoint(spw_job *job)
+{
+	return spw_error_set(&job->env.error, SPW_ECORRUPT,
+			     "the checkpoint in %s is malformed; run the job with --restart",
+			     job->workdir.path);
+}
 
 /* SPW_ECANCELLED, with the job's error set, if the job was cancelled. */
 int spw_job_check_cancel(spw_job *job);

@@ -226,6 +226,11 @@ static bool set_restart(struct spw_settings *settings, const char *value)
 	return parse_yes_or_no(value, &settings->restart);
 }
 
+static bool set_incremental(struct spw_settings *settings, const char *value)
+{
+	return parse_yes_or_no(value, &settings->incremental);
+}
+
 static bool set_overwrite(struct spw_settings *settings, const char *value)
 {
 	return parse_yes_or_no(value, &settings->overwrite);
@@ -266,6 +271,7 @@ static const struct setting {
 	{ "encoding", set_encoding, "a name that iconv --list shows, such as UTF-16 or latin1" },
 	{ "compression", set_compression, "gzip, zstd, bzip2, xz, lz4, deflate, none or auto" },
 	{ "restart", set_restart, "yes or no" },
+	{ "incremental", set_incremental, "yes or no" },
 	{ "overwrite", set_overwrite, "yes or no" },
 	{ "skip-bad", set_skip_bad, "a whole number of records" },
 	{ "heartbeat", set_heartbeat, "a number of seconds above 0, up to a day" },

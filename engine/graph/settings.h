@@ -21,6 +21,7 @@ struct spw_settings {
 	struct spw_compression compression; /* of the input */
 	int compress;                       /* for runs, as in spill/codec.h */
 	bool restart;
+	bool incremental;
 	bool overwrite;
 	double heartbeat;
 	uint64_t skip_bad;

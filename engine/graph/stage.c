@@ -1,17 +1,10 @@
 #include "engine/graph/stage.h"
 
 #include "engine/checkpoint/counters.h"
+#include "engine/checkpoint/entries.h"
 
 #include <assert.h>
-
-/* The first byte of a key. engine/checkpoint/published.c has one more. */
-enum entry_kind {
-	ENTRY_HEADER = 'h',
-	ENTRY_CUTS = 'c',
-	ENTRY_PIECE = 'p',
-	ENTRY_RESTART = 'r',
-	ENTRY_CARRY = 'y'
-};
+#include <stdlib.h>
 
 struct __attribute__((packed)) entry_key {
 	uint8_t kind;
@@ -21,12 +14,12 @@ struct __attribute__((packed)) entry_key {
 
 #define STAGE_KEY_SIZE offsetof(struct entry_key, start)
 
-static struct entry_key key_of(enum entry_kind kind, struct spw_digest shape, uint64_t start)
+static struct entry_key key_of(enum spw_entry_kind kind, struct spw_digest shape, uint64_t start)
 {
 	return (struct entry_key){ kind, shape, __builtin_bswap64(start) };
 }
 
-static int scan(spw_job *job, enum entry_kind kind, const struct spw_digest *shape,
+static int scan(spw_job *job, enum spw_entry_kind kind, const struct spw_digest *shape,
 		spw_db_visitor *visit, void *argument)
 {
 	struct entry_key key = { .kind = kind };
@@ -37,7 +30,7 @@ static int scan(spw_job *job, enum entry_kind kind, const struct spw_digest *sha
 			   argument);
 }
 
-static void forget(spw_job *job, enum entry_kind kind, struct spw_digest shape)
+static void forget(spw_job *job, enum spw_entry_kind kind, struct spw_digest shape)
 {
 	struct entry_key key = key_of(kind, shape, 0);
 
@@ -48,10 +41,7 @@ static void forget(spw_job *job, enum entry_kind kind, struct spw_digest shape)
 static int take(spw_job *job, struct spw_slice *value, size_t size, struct spw_slice *front)
 {
 	if (value->size < size)
-		return spw_error_set(
-			&job->env.error, SPW_ECORRUPT,
-			"the checkpoint in %s is malformed; run the job with --restart",
-			job->workdir.path);
+		return spw_job_refuse_checkpoint(job);
 	*front = spw_bytes(value->data, size);
 	*value = spw_bytes((const uint8_t *)value->data + size, value->size - size);
 	return SPW_OK;
@@ -94,7 +84,7 @@ static int load_header(void *argument, struct spw_slice key, struct spw_slice va
 
 int spw_stage_load(spw_dataset *dataset)
 {
-	return scan(dataset->job, ENTRY_HEADER, &dataset->identity.shape, load_header, dataset);
+	return scan(dataset->job, SPW_ENTRY_HEADER, &dataset->identity.shape, load_header, dataset);
 }
 
 struct header_scan {
@@ -119,7 +109,7 @@ int spw_headers_scan(spw_job *job, spw_header_visitor *visit, void *argument)
 {
 	struct header_scan headers = { job, visit, argument };
 
-	return scan(job, ENTRY_HEADER, NULL, parse_header, &headers);
+	return scan(job, SPW_ENTRY_HEADER, NULL, parse_header, &headers);
 }
 
 struct piece_scan {
@@ -146,7 +136,23 @@ int spw_pieces_scan(spw_job *job, const struct spw_digest *shape, spw_piece_visi
 {
 	struct piece_scan pieces = { job, visit, argument };
 
-	return scan(job, ENTRY_PIECE, shape, parse_piece, &pieces);
+	return scan(job, SPW_ENTRY_PIECE, shape, parse_piece, &pieces);
+}
+
+int spw_overlay_scan(spw_job *job, const struct spw_digest *shape, spw_piece_visitor *visit,
+		     void *argument)
+{
+	struct piece_scan pieces = { job, visit, argument };
+
+	return scan(job, SPW_ENTRY_OVERLAY, shape, parse_piece, &pieces);
+}
+
+int spw_stage_scan_coverage(spw_dataset *dataset, uint64_t start, spw_db_visitor *visit,
+			    void *argument)
+{
+	struct entry_key key = key_of(SPW_ENTRY_COVERAGE, dataset->identity.shape, start);
+
+	return spw_db_scan(dataset->job->db, spw_bytes(&key, sizeof(key)), visit, argument);
 }
 
 struct buffer_filling {
@@ -166,14 +172,14 @@ int spw_stage_load_cuts(spw_dataset *dataset, struct spw_buffer *cuts)
 {
 	struct buffer_filling filling = { dataset->job, cuts };
 
-	return scan(dataset->job, ENTRY_CUTS, &dataset->identity.shape, copy_value, &filling);
+	return scan(dataset->job, SPW_ENTRY_CUTS, &dataset->identity.shape, copy_value, &filling);
 }
 
 int spw_stage_load_carry(spw_dataset *dataset, struct spw_buffer *carry)
 {
 	struct buffer_filling filling = { dataset->job, carry };
 
-	return scan(dataset->job, ENTRY_CARRY, &dataset->identity.shape, copy_value, &filling);
+	return scan(dataset->job, SPW_ENTRY_CARRY, &dataset->identity.shape, copy_value, &filling);
 }
 
 static int gather_piece(void *argument, const struct spw_piece *piece)
@@ -213,7 +219,11 @@ int spw_stage_open(spw_dataset *dataset)
 	stage->bounds.size = count * sizeof(*bounds);
 	bounds = memset(stage->bounds.data, 0, stage->bounds.size);
 	stage->segments.size = 0;
-	rc = spw_pieces_scan(dataset->job, &dataset->identity.shape, gather_piece, dataset);
+	if (stage->header.merged == SPW_OVERLAID)
+		rc = spw_overlay_scan(dataset->job, &dataset->identity.shape, gather_piece,
+				      dataset);
+	else
+		rc = spw_pieces_scan(dataset->job, &dataset->identity.shape, gather_piece, dataset);
 	for (size_t i = 1; i < count; i++)
 		bounds[i] += bounds[i - 1];
 	stage->open = rc == SPW_OK;
@@ -230,7 +240,7 @@ void spw_stage_close(spw_dataset *dataset)
 void spw_stage_put_header(spw_dataset *dataset)
 {
 	struct spw_stage *stage = dataset->stage;
-	struct entry_key key = key_of(ENTRY_HEADER, dataset->identity.shape, 0);
+	struct entry_key key = key_of(SPW_ENTRY_HEADER, dataset->identity.shape, 0);
 	struct spw_slice value[] = { spw_bytes(&stage->header, sizeof(stage->header)),
 				     spw_buffer_slice(&stage->counters) };
 
@@ -239,50 +249,68 @@ void spw_stage_put_header(spw_dataset *dataset)
 
 void spw_stage_put_cuts(spw_dataset *dataset, struct spw_slice cuts)
 {
-	struct entry_key key = key_of(ENTRY_CUTS, dataset->identity.shape, 0);
+	struct entry_key key = key_of(SPW_ENTRY_CUTS, dataset->identity.shape, 0);
 
 	spw_db_put(dataset->job->db, spw_bytes(&key, STAGE_KEY_SIZE), &cuts, 1);
 }
 
 void spw_stage_put_carry(spw_dataset *dataset, struct spw_slice carry)
 {
-	struct entry_key key = key_of(ENTRY_CARRY, dataset->identity.shape, 0);
+	struct entry_key key = key_of(SPW_ENTRY_CARRY, dataset->identity.shape, 0);
 
 	if (carry.size > 0)
 		spw_db_put(dataset->job->db, spw_bytes(&key, STAGE_KEY_SIZE), &carry, 1);
 	else
-		forget(dataset->job, ENTRY_CARRY, dataset->identity.shape);
+		forget(dataset->job, SPW_ENTRY_CARRY, dataset->identity.shape);
 }
 
 void spw_stage_put_restart(spw_dataset *dataset, uint64_t position, const struct spw_slice *parts,
 			   size_t count)
 {
-	struct entry_key key = key_of(ENTRY_RESTART, dataset->identity.shape, position);
+	struct entry_key key = key_of(SPW_ENTRY_RESTART, dataset->identity.shape, position);
 
 	spw_db_put(dataset->job->db, spw_bytes(&key, sizeof(key)), parts, count);
 }
 
 void spw_stage_forget_restart(spw_dataset *dataset, uint64_t position)
 {
-	struct entry_key key = key_of(ENTRY_RESTART, dataset->identity.shape, position);
+	struct entry_key key = key_of(SPW_ENTRY_RESTART, dataset->identity.shape, position);
 
 	spw_db_remove_prefix(dataset->job->db, spw_bytes(&key, sizeof(key)));
 }
 
 int spw_stage_scan_restarts(spw_dataset *dataset, spw_db_visitor *visit, void *argument)
 {
-	return scan(dataset->job, ENTRY_RESTART, &dataset->identity.shape, visit, argument);
+	return scan(dataset->job, SPW_ENTRY_RESTART, &dataset->identity.shape, visit, argument);
 }
 
-void spw_stage_put_piece(spw_dataset *dataset, const struct spw_piece *piece)
+static void put_piece_as(enum spw_entry_kind kind, spw_dataset *dataset,
+			 const struct spw_piece *piece)
 {
-	struct entry_key key = key_of(ENTRY_PIECE, dataset->identity.shape, piece->header.start);
+	struct entry_key key = key_of(kind, dataset->identity.shape, piece->header.start);
 	struct spw_piece_header header = piece->header;
 	struct spw_slice value[] = { spw_bytes(&header, sizeof(header)), piece->segments,
 				     piece->counters };
 
 	header.segments_size = piece->segments.size;
 	spw_db_put(dataset->job->db, spw_bytes(&key, sizeof(key)), value, SPW_COUNT(value));
+}
+
+void spw_stage_put_piece(spw_dataset *dataset, const struct spw_piece *piece)
+{
+	put_piece_as(SPW_ENTRY_PIECE, dataset, piece);
+}
+
+void spw_stage_put_overlay(spw_dataset *dataset, const struct spw_piece *piece)
+{
+	put_piece_as(SPW_ENTRY_OVERLAY, dataset, piece);
+}
+
+void spw_stage_put_coverage(spw_dataset *dataset, uint64_t start, struct spw_slice coverage)
+{
+	struct entry_key key = key_of(SPW_ENTRY_COVERAGE, dataset->identity.shape, start);
+
+	spw_db_put(dataset->job->db, spw_bytes(&key, sizeof(key)), &coverage, 1);
 }
 
 int spw_stage_commit_pieces(spw_dataset *dataset)
@@ -297,23 +325,27 @@ int spw_stage_commit_pieces(spw_dataset *dataset)
 
 void spw_stage_forget_piece(spw_dataset *dataset, uint64_t start)
 {
-	struct entry_key key = key_of(ENTRY_PIECE, dataset->identity.shape, start);
+	struct entry_key key = key_of(SPW_ENTRY_PIECE, dataset->identity.shape, start);
 
+	spw_db_remove_prefix(dataset->job->db, spw_bytes(&key, sizeof(key)));
+	key.kind = SPW_ENTRY_COVERAGE;
 	spw_db_remove_prefix(dataset->job->db, spw_bytes(&key, sizeof(key)));
 }
 
 void spw_forget_pieces(spw_job *job, struct spw_digest shape)
 {
-	forget(job, ENTRY_PIECE, shape);
-	forget(job, ENTRY_CUTS, shape);
-	forget(job, ENTRY_RESTART, shape);
-	forget(job, ENTRY_CARRY, shape);
+	forget(job, SPW_ENTRY_PIECE, shape);
+	forget(job, SPW_ENTRY_COVERAGE, shape);
+	forget(job, SPW_ENTRY_OVERLAY, shape);
+	forget(job, SPW_ENTRY_CUTS, shape);
+	forget(job, SPW_ENTRY_RESTART, shape);
+	forget(job, SPW_ENTRY_CARRY, shape);
 }
 
 void spw_forget_stage(spw_job *job, struct spw_digest shape)
 {
 	spw_forget_pieces(job, shape);
-	forget(job, ENTRY_HEADER, shape);
+	forget(job, SPW_ENTRY_HEADER, shape);
 }
 
 int spw_piece_list_ids(spw_job *job, const struct spw_piece *piece, struct spw_buffer *ids)
@@ -338,8 +370,44 @@ static int list_ids(void *argument, const struct spw_piece *piece)
 int spw_stage_list_ids(spw_job *job, const struct spw_digest *shape, struct spw_buffer *ids)
 {
 	struct buffer_filling filling = { job, ids };
+	int rc = spw_pieces_scan(job, shape, list_ids, &filling);
 
-	return spw_pieces_scan(job, shape, list_ids, &filling);
+	return rc < 0 ? rc : spw_overlay_scan(job, shape, list_ids, &filling);
+}
+
+int spw_stage_spare_pieces(spw_dataset *dataset, struct spw_buffer *ids)
+{
+	struct spw_buffer spared = { 0 };
+	struct buffer_filling filling = { dataset->job, &spared };
+	uint64_t *listed = SPW_ITEMS(*ids, uint64_t);
+	size_t count = 0;
+	int rc = spw_pieces_scan(dataset->job, &dataset->identity.shape, list_ids, &filling);
+
+	spw_ids_sort(&spared);
+	for (size_t i = 0; i < SPW_LENGTH(*ids, uint64_t); i++) {
+		if (!spw_ids_hold(&spared, listed[i]))
+			listed[count++] = listed[i];
+	}
+	ids->size = count * sizeof(*listed);
+	spw_buffer_release(&dataset->job->env, &spared);
+	return rc;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return (spw_load64(a) > spw_load64(b)) - (spw_load64(a) < spw_load64(b));
+}
+
+void spw_ids_sort(struct spw_buffer *ids)
+{
+	if (ids->size > 0)
+		qsort(ids->data, SPW_LENGTH(*ids, uint64_t), sizeof(uint64_t), compare_ids);
+}
+
+bool spw_ids_hold(const struct spw_buffer *ids, uint64_t id)
+{
+	return ids->size > 0 &&
+	       bsearch(&id, ids->data, SPW_LENGTH(*ids, uint64_t), sizeof(id), compare_ids) != NULL;
 }
 
 int spw_commit_and_delete(spw_job *job, struct spw_buffer *ids, int rc)
@@ -353,6 +421,26 @@ int spw_commit_and_delete(spw_job *job, struct spw_buffer *ids, int rc)
 	return rc < 0 ? rc : SPW_OK;
 }
 
+int spw_stage_drop_overlay(spw_dataset *dataset)
+{
+	struct spw_stage_header *header = &dataset->stage->header;
+	struct spw_buffer ids = { 0 };
+	int rc;
+
+	if (header->merged != SPW_OVERLAID)
+		return SPW_OK;
+	rc = spw_stage_list_ids(dataset->job, &dataset->identity.shape, &ids);
+	if (rc == SPW_OK)
+		rc = spw_stage_spare_pieces(dataset, &ids);
+	if (rc == SPW_OK) {
+		header->merged = SPW_UNMERGED;
+		spw_stage_close(dataset);
+		forget(dataset->job, SPW_ENTRY_OVERLAY, dataset->identity.shape);
+		spw_stage_put_header(dataset);
+	}
+	return spw_commit_and_delete(dataset->job, &ids, rc);
+}
+
 int spw_stage_discard(spw_dataset *dataset)
 {
 	struct spw_stage_header *header = &dataset->stage->header;
@@ -361,7 +449,7 @@ int spw_stage_discard(spw_dataset *dataset)
 
 	if (rc == SPW_OK) {
 		header->state = SPW_STAGE_ABSENT;
-		header->merged = false;
+		header->merged = SPW_UNMERGED;
 		spw_stage_close(dataset);
 		spw_forget_pieces(dataset->job, dataset->identity.shape);
 		spw_stage_put_header(dataset);

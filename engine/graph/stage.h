@@ -26,6 +26,15 @@ enum spw_stage_state {
 	SPW_STAGE_COMPLETE,
 };
 
+/* What merge passes have done to a shuffle. */
+enum spw_merging {
+	SPW_UNMERGED,
+	SPW_MERGED, /* one piece has replaced all the others */
+	/* The pieces stay for the next run, and readers take another list of runs: the *overlay*.
+	 */
+	SPW_OVERLAID,
+};
+
 /* What a stage was when it was last complete. A repair compares its result with this. */
 struct spw_stage_history {
 	uint64_t generation; /* see engine/schedule/repair.h */
@@ -44,7 +53,7 @@ struct spw_stage_header {
 	uint64_t tasks;
 	uint32_t action; /* the number of the action in which it ran */
 	uint16_t state;
-	uint8_t merged;        /* a merge pass has replaced its pieces by one */
+	uint8_t merged;        /* an enum spw_merging */
 	uint8_t fingerprinted; /* its tasks compute fingerprints */
 	struct spw_stage_history history;
 	/* For a save: what it published, and the stamp of all inputs but that output itself. */
@@ -56,7 +65,10 @@ struct spw_stage_header {
 struct spw_piece_header {
 	uint64_t start, end; /* positions in the stage's plan */
 	uint64_t part_size;  /* for a save: the size of the current part, with this piece */
-	struct spw_fingerprint fingerprint;
+	union {
+		struct spw_fingerprint fingerprint;
+		struct spw_body_sum body; /* for a save */
+	};
 	uint32_t partition;
 	uint32_t segments_size;
 };
@@ -82,11 +94,12 @@ struct spw_stage {
 	struct spw_stage_header header;
 	struct spw_buffer counters;
 	struct spw_buffer messages; /* see engine/schedule/messages.h */
-	bool stale;  /* its checkpoint is of no use: it is outdated, or is for other inputs or
-			settings */
-	bool ran;    /* in this start */
-	bool cached; /* until spw_release() */
-	bool result; /* of an action: kept to the end of the job, for a later start to replay */
+	bool stale;      /* its checkpoint is of no use: it is outdated, or is for other inputs or
+			    settings */
+	bool ran;        /* in this start */
+	bool cached;     /* until spw_release() */
+	bool serves_map; /* it is a side of a function that maps files */
+	bool result;     /* of an action: kept to the end of the job, for a later start to replay */
 
 	uint32_t serial; /* its number on the job's page: from 1, once an action needs it */
 	unsigned line;   /* its number in the latest spw_explain() */
@@ -116,6 +129,13 @@ static inline bool spw_stage_outdated(const spw_dataset *dataset)
 
 	return header->state != SPW_STAGE_ABSENT &&
 	       !spw_digest_equal(header->ancestry, dataset->identity.ancestry);
+}
+
+/* True for a stage that an incremental job keeps for its next run. */
+static inline bool spw_is_lasting(const spw_dataset *dataset)
+{
+	return dataset->job->settings.incremental && !dataset->identity.streamed &&
+	       dataset->stage != NULL && (dataset->maps_files || dataset->stage->serves_map);
 }
 
 /* The segments of an open stage. They form several runs for a shuffle, and otherwise one. */
@@ -158,6 +178,14 @@ typedef int spw_piece_visitor(void *argument, const struct spw_piece *piece);
 int spw_pieces_scan(spw_job *job, const struct spw_digest *shape, spw_piece_visitor *visit,
 		    void *argument);
 
+/* Visits the overlay as one piece, if the stage has one. */
+int spw_overlay_scan(spw_job *job, const struct spw_digest *shape, spw_piece_visitor *visit,
+		     void *argument);
+
+/* Visits the coverage of the piece at `start` (engine/reuse/carry_over.h), if it has one. */
+int spw_stage_scan_coverage(spw_dataset *dataset, uint64_t start, spw_db_visitor *visit,
+			    void *argument);
+
 typedef int spw_header_visitor(void *argument, struct spw_digest shape,
 			       const struct spw_stage_header *header);
 int spw_headers_scan(spw_job *job, spw_header_visitor *visit, void *argument);
@@ -180,6 +208,8 @@ void spw_stage_put_restart(spw_dataset *dataset, uint64_t position, const struct
 			   size_t count);
 void spw_stage_forget_restart(spw_dataset *dataset, uint64_t position);
 void spw_stage_put_piece(spw_dataset *dataset, const struct spw_piece *piece);
+void spw_stage_put_overlay(spw_dataset *dataset, const struct spw_piece *piece);
+void spw_stage_put_coverage(spw_dataset *dataset, uint64_t start, struct spw_slice coverage);
 void spw_stage_forget_piece(spw_dataset *dataset, uint64_t start);
 void spw_forget_pieces(spw_job *job, struct spw_digest shape);
 void spw_forget_stage(spw_job *job, struct spw_digest shape);
@@ -191,8 +221,18 @@ int spw_stage_commit_pieces(spw_dataset *dataset);
 int spw_piece_list_ids(spw_job *job, const struct spw_piece *piece, struct spw_buffer *ids);
 int spw_stage_list_ids(spw_job *job, const struct spw_digest *shape, struct spw_buffer *ids);
 
+/* For an array of ids. The second call needs it sorted. */
+void spw_ids_sort(struct spw_buffer *ids);
+bool spw_ids_hold(const struct spw_buffer *ids, uint64_t id);
+
+/* Takes the ids of the segments that the stage's pieces have out of an array. */
+int spw_stage_spare_pieces(spw_dataset *dataset, struct spw_buffer *ids);
+
 /* Unless `rc` is a failure, commits and then deletes these segments. Always releases the array. */
 int spw_commit_and_delete(spw_job *job, struct spw_buffer *ids, int rc);
+
+/* Deletes the overlay, if there is one, with the segments that only it has. */
+int spw_stage_drop_overlay(spw_dataset *dataset);
 
 /* Drops the stage's pieces and files. Its counters stay, so that a later start reports the same. */
 int spw_stage_discard(spw_dataset *dataset);

@@ -1,11 +1,15 @@
 #include "engine/plan/backlog.h"
 
+#include "formats/files/witness.h"
+
 #include <assert.h>
 
 #define TASKS_PER_WORKER 8
 #define PARTS_PER_TASK 4
 #define LEAST_BYTES (256 * SPW_KIB)
 #define LEAST_RECORDS 256
+/* An incremental job has a task for each file, until they are so many that runs would be short. */
+#define MOST_GROUPS 512
 /* Bounds the output that waits in the page cache, and what spw_take() reads in vain. */
 #define GREATEST_SLICE (32 * SPW_MIB)
 
@@ -198,7 +202,7 @@ static const struct spw_input_file *sparse_file_at(const struct spw_backlog *bac
 
 	if (input == NULL)
 		return NULL;
-	return &spw_input_files(input)[spw_input_find(input, spw_span_offset(span, position))];
+	return spw_input_file_at(input, spw_span_offset(span, position));
 }
 
 static bool is_decoded_as(const struct spw_backlog *backlog, uint64_t position,
@@ -209,6 +213,16 @@ static bool is_decoded_as(const struct spw_backlog *backlog, uint64_t position,
 	return file != NULL && file->decoding == decoding;
 }
 
+/* spw_leg_slice_end(), in positions. */
+static uint64_t slice_end(const struct spw_backlog *backlog, uint64_t position)
+{
+	const struct spw_span *span = spw_plan_span(backlog->plan, position);
+	uint64_t offset = spw_span_offset(span, position);
+	uint64_t end = spw_leg_slice_end(spw_plan_leg(backlog->plan, span->leg), offset);
+
+	return end > 0 ? position + (end - offset) : 0;
+}
+
 bool spw_backlog_ready(const struct spw_backlog *backlog)
 {
 	const struct interval *gap = gaps_of(backlog);
@@ -216,8 +230,12 @@ bool spw_backlog_ready(const struct spw_backlog *backlog)
 	if (spw_backlog_empty(backlog) || gap->start >= backlog->horizon)
 		return false;
 	/* Positions to the end of a file are many, so the last of its text never waits. */
-	return gap->end <= backlog->horizon || !is_decoded_as(backlog, gap->start, SPW_FED) ||
-	       gap->start + backlog->least_fed <= backlog->horizon;
+	if (spw_min(gap->end, spw_plan_span(backlog->plan, gap->start)->end) <= backlog->horizon ||
+	    !is_decoded_as(backlog, gap->start, SPW_FED))
+		return true;
+	if (slice_end(backlog, gap->start) > 0)
+		return slice_end(backlog, gap->start) < backlog->horizon;
+	return gap->start + backlog->least_fed <= backlog->horizon;
 }
 
 /* The index of the gap with which a worker can go on from `reached`, or else the number of gaps. */
@@ -238,6 +256,47 @@ static size_t find_continuation(const struct spw_backlog *backlog, uint64_t reac
 bool spw_backlog_continues(const struct spw_backlog *backlog, uint64_t reached)
 {
 	return find_continuation(backlog, reached) < gap_count(backlog);
+}
+
+/* The last slice takes the rest of the file's positions. In a streamed file, only its task knows.
+ */
+static uint64_t end_of_slice_task(const struct spw_backlog *backlog, uint64_t start, uint64_t limit)
+{
+	const struct spw_span *span = spw_plan_span(backlog->plan, start);
+	const struct spw_input *input = &spw_plan_leg(backlog->plan, span->leg)->source->files;
+	const struct spw_input_file *file = spw_input_file_at(input, span->from);
+	uint64_t size = file->decoding == SPW_FED ? file->estimate : file->size;
+	uint64_t end = slice_end(backlog, start);
+
+	if (file->decoding == SPW_STREAMED)
+		return limit;
+	/* The estimate is exact once the horizon has passed the file. */
+	return span->end <= backlog->horizon && end - span->start >= size ? limit : end;
+}
+
+/*
+ * A task's files share one fate when any of them changes, and its witnesses must fit its result. So
+ * they are limited in number.
+ */
+static uint64_t limit_files(const struct spw_backlog *backlog, uint64_t start, uint64_t limit)
+{
+	const struct spw_span *span = spw_plan_span(backlog->plan, start);
+	const struct spw_leg *leg = spw_plan_leg(backlog->plan, span->leg);
+	uint64_t offset = spw_span_offset(span, start);
+	const struct spw_input *input;
+	size_t most = SPW_MOST_PARTS;
+	size_t next;
+
+	if (leg->source == NULL || leg->slicing == SPW_SLICE_NEVER ||
+	    offset >= leg->source->files.size)
+		return limit;
+	input = &leg->source->files;
+	if (backlog->plan->rules.is_incremental)
+		most = spw_min(most, (spw_input_count(input) - 1) / MOST_GROUPS + 1);
+	next = spw_input_find(input, offset) + most;
+	if (next >= spw_input_count(input))
+		return limit;
+	return spw_min(limit, start + (spw_input_file(input, next)->position - offset));
 }
 
 /* Where a task that starts at `start` and may go as far as `limit` is to end. */
@@ -281,8 +340,11 @@ struct spw_allotment spw_backlog_take(struct spw_backlog *backlog, unsigned idle
 		allotment.quota = 2 * GREATEST_SLICE; /* its weight was only a guess */
 	if (gap->slice > 0)
 		gap->start += slice_size(gap, idle);
+	else if (slice_end(backlog, gap->start) > 0)
+		gap->start = end_of_slice_task(backlog, gap->start, limit);
 	else
-		gap->start = task_end(backlog, gap->start, limit, sharing);
+		gap->start = limit_files(backlog, gap->start,
+					 task_end(backlog, gap->start, limit, sharing));
 	allotment.end = gap->start;
 	assert(allotment.start < allotment.end);
 	if (gap->start == gap->end)

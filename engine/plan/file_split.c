@@ -21,8 +21,11 @@ uint64_t spw_file_split_size(const spw_dataset *split)
 uint64_t spw_file_split_count(const spw_dataset *split, size_t file, uint64_t size)
 {
 	const struct spw_input *input = files_of(split);
-	uint64_t bytes = spw_input_guess_size(input, &spw_input_files(input)[file]);
+	uint64_t bytes = spw_input_guess_size(input, spw_input_file(input, file));
 
+	if (split->split.sizes.archive_slice > 0 &&
+	    spw_input_file(input, file)->decoding != SPW_AS_STORED)
+		return 1;
 	/* A remainder of less than a tenth is not worth a partition. */
 	return spw_max(bytes / size + (bytes % size > size / 10), 1);
 }

@@ -26,12 +26,14 @@ static int lay_out_files(struct spw_planner *planner, uint32_t leg)
 	int rc = SPW_OK;
 
 	for (size_t i = 0; i < spw_input_count(input) && rc == SPW_OK; i++) {
-		const struct spw_input_file *file = &spw_input_files(input)[i];
+		const struct spw_input_file *file = spw_input_file(input, i);
 		uint64_t count = spw_file_split_count(split, i, size);
 
 		for (uint64_t slice = 1; slice <= count && rc == SPW_OK; slice++) {
 			span.from = span.to;
-			span.to = file->position + spw_fraction(file->size + 1, slice, count);
+			span.to = slice < count ? file->position +
+							  spw_fraction(file->size + 1, slice, count)
+						: spw_input_file_end(input, file);
 			rc = add_span(planner, span);
 			span.partition++;
 		}
@@ -122,14 +124,16 @@ int spw_planner_lay_out(struct spw_planner *planner)
 	int rc = SPW_OK;
 
 	for (uint32_t i = 0; i < spw_plan_leg_count(&planner->plan) && rc == SPW_OK; i++) {
-		enum spw_leg_kind kind = spw_plan_leg(&planner->plan, i)->kind;
+		struct spw_leg *leg = spw_plan_leg(&planner->plan, i);
 
-		if (kind == SPW_LEG_SOURCE)
+		leg->start = planner->plan.size;
+		if (leg->kind == SPW_LEG_SOURCE)
 			rc = lay_out_source(planner, i);
-		else if (kind == SPW_LEG_MATERIALIZED)
+		else if (leg->kind == SPW_LEG_MATERIALIZED)
 			rc = lay_out_materialized(planner, i);
 		else
 			rc = lay_out_ranges(planner, i, &list);
+		leg->end = planner->plan.size;
 	}
 	return rc;
 }

@@ -41,6 +41,19 @@ const struct spw_input *spw_plan_sparse_input(const struct spw_plan *plan,
 	return source != NULL && source->files.is_sparse ? &source->files : NULL;
 }
 
+uint64_t spw_leg_slice_end(const struct spw_leg *leg, uint64_t offset)
+{
+	const struct spw_input_file *file;
+
+	if (leg->archive_slice == 0 || offset >= leg->source->files.size)
+		return 0;
+	file = spw_input_file_at(&leg->source->files, offset);
+	if (file->decoding == SPW_AS_STORED)
+		return 0;
+	return file->position +
+	       ((offset - file->position) / leg->archive_slice + 1) * leg->archive_slice;
+}
+
 static bool has_sparse_input(const struct spw_plan *plan)
 {
 	for (size_t i = 0; i < spw_plan_leg_count(plan); i++) {
@@ -61,10 +74,12 @@ uint64_t spw_plan_weigh(const struct spw_plan *plan, uint64_t start, uint64_t en
 	while (start < end) {
 		const struct spw_span *span = spw_plan_span(plan, start);
 		const struct spw_input *input = spw_plan_sparse_input(plan, span);
-		uint64_t stop = spw_min(end, span->end);
+		uint64_t stop = spw_min(end, spw_plan_leg(plan, span->leg)->end);
 
 		if (input != NULL)
-			weight += spw_input_weigh(input, spw_span_offset(span, stop)) -
+			weight += spw_input_weigh(
+					  input,
+					  spw_span_offset(spw_plan_span(plan, stop - 1), stop)) -
 				  spw_input_weigh(input, spw_span_offset(span, start));
 		else
 			weight += stop - start;

@@ -63,6 +63,9 @@ struct spw_leg {
 	uint32_t first_partition; /* as the stage numbers them */
 	bool by_partition;        /* it has a span for each partition */
 	bool by_file;             /* and none of those spans two files */
+	uint64_t
+		archive_slice; /* as in struct spw_file_split; 0 unless it needs whole partitions */
+	uint64_t start, end;   /* its positions */
 	bool counts_keys; /* the hash combiner takes each value as 1, in place of a last step */
 
 	/* For sorted input. */
@@ -101,6 +104,7 @@ struct spw_product {
 struct spw_rules {
 	int compress;
 	uint64_t skip_bad;
+	bool is_incremental;
 	double heartbeat;
 };
 
@@ -169,6 +173,12 @@ static inline uint64_t spw_span_offset(const struct spw_span *span, uint64_t pos
 /* A span's input, if its layout is sparse (formats/files/input.h), and otherwise NULL. */
 const struct spw_input *spw_plan_sparse_input(const struct spw_plan *plan,
 					      const struct spw_span *span);
+
+/*
+ * If an offset of a leg lies in an archive that is read in slices, the offset at which that slice
+ * ends, should the text go so far. Otherwise 0.
+ */
+uint64_t spw_leg_slice_end(const struct spw_leg *leg, uint64_t offset);
 
 /* How much work some positions are: their number, less those that a sparse input leaves empty. */
 uint64_t spw_plan_weigh(const struct spw_plan *plan, uint64_t start, uint64_t end);

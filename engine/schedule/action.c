@@ -7,6 +7,7 @@
 #include "engine/graph/walk.h"
 #include "engine/plan/file_split.h"
 #include "engine/report/monitor.h"
+#include "engine/reuse/recognize.h"
 #include "engine/schedule/gc.h"
 #include "engine/schedule/repair.h"
 #include "engine/schedule/workforce.h"
@@ -50,23 +51,19 @@ static int share_standard_input(spw_dataset *dataset)
 			source != NULL ? spw_input_standard(&source->files) : NULL;
 
 		if (other != dataset && file != NULL &&
-		    ((other->passes & SPW_PASS_STAMPED) || file->spooled || file->torn))
+		    ((other->passes & SPW_PASS_SIZED) || file->spooled || file->torn))
 			return spw_input_share_standard(&dataset->job->env, input, &source->files);
 	}
 	return SPW_OK;
 }
 
-static int stamp_source(spw_dataset *dataset)
+static int spool(spw_dataset *source)
 {
-	spw_job *job = dataset->job;
-	int rc = share_standard_input(dataset);
+	int rc = share_standard_input(source);
 
-	if (rc == SPW_OK && dataset->identity.streamed) {
-		rc = spw_input_spool(&job->env, &dataset->source.data.files);
-		/* No other start has this id, so none will take this one's work for its own. */
-		spw_digest_add_number(&dataset->identity.stamp, job->start.first_id);
-	}
-	return rc < 0 ? rc : spw_stamp_source(dataset, NULL, &dataset->identity.stamp);
+	if (rc < 0 || !source->identity.streamed)
+		return rc;
+	return spw_input_spool(&source->job->env, &source->source.data.files);
 }
 
 static uint64_t partitions_of(spw_dataset *dataset)
@@ -82,17 +79,11 @@ static uint64_t partitions_of(spw_dataset *dataset)
 	return dataset->partitions > 0 ? dataset->partitions : dataset->inputs[0]->partitions;
 }
 
-static int stamp(spw_dataset *dataset, void *unused)
+static int size(spw_dataset *dataset, void *unused)
 {
-	struct spw_digest *own = &dataset->identity.stamp;
-	const spw_dataset *parent;
+	int rc = dataset->kind == SPW_DATASET_SOURCE ? spool(dataset) : SPW_OK;
 	uint64_t count;
-	int rc;
 
-	*own = (struct spw_digest){ 0 };
-	for (size_t i = 0; (parent = spw_dataset_parent(dataset, i)) != NULL; i++)
-		spw_digest_add(own, &parent->identity.stamp, sizeof(*own));
-	rc = dataset->kind == SPW_DATASET_SOURCE ? stamp_source(dataset) : SPW_OK;
 	if (rc < 0)
 		return rc;
 	count = partitions_of(dataset);
@@ -111,24 +102,26 @@ static unsigned database_flags(const spw_job *job)
 	return (job->settings.restart ? SPW_DB_FRESH : 0) | (shared ? SPW_DB_SHARED : 0);
 }
 
-static int open_directory(spw_job *job, const char *output, uint64_t name)
+int spw_open_directory(spw_job *job, const struct spw_job_name *name)
 {
 	struct spw_env *env = &job->env;
 	enum spw_db_start start = SPW_DB_NEW;
 	int rc = SPW_OK;
 
+	if (job->db != NULL)
+		return SPW_OK;
 	if (getrandom(&job->start.first_id, sizeof(job->start.first_id), 0) < 0)
 		return spw_error_system(&env->error, errno, "getting random numbers");
 	job->start.last_id = job->start.first_id;
 	if (job->workdir.path == NULL)
-		rc = spw_workdir_open(&job->workdir, env, spw_job_parent_directory(job), output,
-				      name);
+		rc = spw_workdir_open(&job->workdir, env, spw_job_parent_directory(job), name);
 	if (rc == SPW_OK && job->settings.work_group_given)
 		rc = spw_workdir_share(&job->workdir, job->settings.work_group);
 	if (rc == SPW_OK)
 		rc = spw_db_open(&job->db, env, database_flags(job), &start);
 	if (rc < 0)
 		return rc;
+	env->next_segment = spw_job_fresh_id(job);
 	job->start.has_work = start == SPW_DB_RESUMED;
 	if (start == SPW_DB_DAMAGED)
 		spw_job_notice(job, "the checkpoint in %s is damaged; starting over",
@@ -136,34 +129,72 @@ static int open_directory(spw_job *job, const char *output, uint64_t name)
 	return spw_gc_directory(job);
 }
 
-int spw_prepare(spw_dataset *dataset, const char *output, enum spw_directory_need need)
+int spw_fix_settings(spw_job *job)
 {
-	spw_job *job = dataset->job;
-	int rc;
-
 	spw_job_serve(job);
 	if (job->start.finished)
 		return spw_error_set(&job->env.error, SPW_EINVAL, "the job is finished");
 	job->start.settings_fixed = true;
 	spw_job_tell_of_refusals(job);
+	return SPW_OK;
+}
+
+struct demand {
+	spw_job *job;
+	struct spw_job_name name;
+};
+
+static int open_on_demand(void *argument)
+{
+	const struct demand *demand = argument;
+
+	return spw_open_directory(demand->job, &demand->name);
+}
+
+int spw_prepare(spw_dataset *dataset, const char *output, enum spw_directory_need need)
+{
+	spw_job *job = dataset->job;
+	uint64_t shape = dataset->identity.shape.low;
+	struct demand demand = { job, { output, shape ^ dataset->identity.paths, shape } };
+	int rc = spw_fix_settings(job);
+
+	if (rc < 0)
+		return rc;
+	job->env.open_directory = open_on_demand;
+	job->env.directory_argument = &demand;
 	rc = spw_walk_pass(dataset, SPW_PASS_LISTED, list_files);
-	if (rc == SPW_OK && job->db == NULL &&
-	    (need == SPW_DIRECTORY_ALWAYS || dataset->identity.streamed))
-		rc = open_directory(job, output, dataset->identity.shape.low);
-	return rc < 0 ? rc : spw_walk_pass(dataset, SPW_PASS_STAMPED, stamp);
+	job->env.open_directory = NULL;
+	if (rc == SPW_OK && (need == SPW_DIRECTORY_ALWAYS || dataset->identity.streamed))
+		rc = spw_open_directory(job, &demand.name);
+	return rc < 0 ? rc : spw_walk_pass(dataset, SPW_PASS_SIZED, size);
+}
+
+static int stamp(spw_dataset *dataset)
+{
+	struct spw_digest *own = &dataset->identity.stamp;
+	const spw_dataset *parent;
+	int rc;
+
+	*own = (struct spw_digest){ 0 };
+	for (size_t i = 0; (parent = spw_dataset_parent(dataset, i)) != NULL; i++)
+		spw_digest_add(own, &parent->identity.stamp, sizeof(*own));
+	if (dataset->kind != SPW_DATASET_SOURCE || !dataset->maps_files)
+		return SPW_OK;
+	rc = spw_recognize(dataset);
+	return rc < 0 ? rc : spw_stamp_source(dataset, NULL, own);
 }
 
 static int load(spw_dataset *dataset, void *unused)
 {
 	spw_job *job = dataset->job;
 	const spw_dataset *parent;
-	int rc;
+	int rc = stamp(dataset);
 
 	for (size_t i = 0; (parent = spw_dataset_parent(dataset, i)) != NULL; i++)
 		dataset->identity.too_lenient |= parent->identity.too_lenient;
 	spw_trace_ancestry(dataset);
-	if (dataset->stage == NULL)
-		return SPW_OK;
+	if (rc < 0 || dataset->stage == NULL)
+		return rc;
 	spw_monitor_add_stage(dataset);
 	rc = spw_stage_load(dataset);
 	spw_liveness_update(dataset);
@@ -230,6 +261,6 @@ int spw_action_end(spw_dataset *dataset, int rc)
 		return spw_walk_pass(dataset, SPW_PASS_ACCOUNTED, account);
 	if (rc == SPW_ECANCELLED)
 		job->env.cancelled = false;
-	job->start.disposable |= rc == SPW_EPIPE;
+	job->start.disposable |= rc == SPW_EPIPE && !job->settings.incremental;
 	return rc;
 }

@@ -295,7 +295,7 @@ static struct slot *slot_of(struct spw_appender *appender, uint64_t body)
 }
 
 int spw_appender_accept(struct spw_appender *appender, uint64_t body, const struct spw_piece *piece,
-			uint64_t body_size, struct spw_slice messages)
+			struct spw_slice messages)
 {
 	struct slot *slot = slot_of(appender, body);
 	int rc = spw_buffer_assign(appender->env, &slot->counters, piece->counters);
@@ -303,7 +303,7 @@ int spw_appender_accept(struct spw_appender *appender, uint64_t body, const stru
 	assert(slot->state == SLOT_RESERVED && piece->header.start >= appender->placed.position);
 	slot->state = SLOT_FULL;
 	slot->header = piece->header;
-	slot->size = body_size;
+	slot->size = piece->header.body.size;
 	slot->messages.size = 0;
 	if (rc == SPW_OK && messages.size > 0)
 		rc = spw_buffer_assign(appender->env, &slot->messages, messages);
@@ -325,7 +325,7 @@ void spw_appender_accept_errand(struct spw_appender *appender,
 				const struct spw_assignment *assignment,
 				const struct spw_task_result *result)
 {
-	spw_errands_accept(&appender->errands, assignment->body, result->body_size);
+	spw_errands_accept(&appender->errands, assignment->body, result->body.size);
 }
 
 /* Appending bodies */

@@ -34,7 +34,7 @@ bool spw_appender_reserve(struct spw_appender *appender, uint64_t start, uint64_
 
 /* Takes a finished task. Its piece and its messages wait with its body. */
 int spw_appender_accept(struct spw_appender *appender, uint64_t body, const struct spw_piece *piece,
-			uint64_t body_size, struct spw_slice messages);
+			struct spw_slice messages);
 
 /* Taking an errand fills in an assignment's errand, body and allotment. */
 bool spw_appender_has_errand(const struct spw_appender *appender, enum spw_errand_kind kind);

@@ -1,7 +1,9 @@
 #include "engine/schedule/decoding.h"
 
 #include "engine/executor/executor.h"
+#include "engine/plan/file_split.h"
 #include "engine/report/monitor.h"
+#include "engine/reuse/evidence.h"
 #include "formats/files/copies.h"
 
 /* A save's tasks wait for each other to keep its order, so they share any file larger than this. */
@@ -42,10 +44,21 @@ static int make_copies(spw_job *job, struct spw_input *input)
 static bool needs_sizes(const struct spw_plan *plan, const struct spw_source *source)
 {
 	for (size_t i = 0; i < spw_plan_leg_count(plan); i++) {
-		if (spw_plan_leg(plan, i)->source == source && spw_plan_leg(plan, i)->by_partition)
+		const struct spw_leg *leg = spw_plan_leg(plan, i);
+
+		if (leg->source == source && leg->by_partition && !leg->by_file)
 			return true;
 	}
 	return !source->is_sequential;
+}
+
+static size_t count_legs(const struct spw_plan *plan, const struct spw_source *source)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < spw_plan_leg_count(plan); i++)
+		count += spw_plan_leg(plan, i)->source == source;
+	return count;
 }
 
 /* What the choice for each file of one input depends on. */
@@ -54,6 +67,7 @@ struct survey {
 	bool is_save;
 	bool is_in_process;
 	bool can_feed;
+	bool in_turn; /* a file has one task at a time, so nothing is gained by sharing it */
 	unsigned workers;
 	uint64_t large; /* a file of a greater guessed size would keep other workers waiting */
 	size_t large_count;
@@ -84,8 +98,6 @@ static struct survey survey_plan(const struct spw_planner *planner)
 	struct survey survey = {
 		.is_save = planner->plan.product.kind == SPW_PRODUCT_BODIES,
 		.is_in_process = job->settings.workers == 0 && !job->backend->is_remote,
-		/* Other hosts cannot be trusted to see a file grow. */
-		.can_feed = !job->backend->is_remote && spw_plan_leg_count(&planner->plan) == 1,
 		.workers = spw_max(spw_shares_usual(job).workers, 2),
 	};
 
@@ -101,7 +113,7 @@ static void survey_input(struct survey *survey, const struct spw_input *input)
 	survey->input = input;
 	survey->large_count = 0;
 	for (size_t i = 0; i < spw_input_count(input); i++)
-		survey->large_count += is_large(survey, &spw_input_files(input)[i]);
+		survey->large_count += is_large(survey, spw_input_file(input, i));
 }
 
 static enum spw_decoding choose(const struct survey *survey, const struct spw_input_file *file)
@@ -113,7 +125,7 @@ static enum spw_decoding choose(const struct survey *survey, const struct spw_in
 
 	if (survey->input->is_dense || survey->input->must_copy)
 		return SPW_TO_COPY;
-	if (survey->is_in_process || !is_large(survey, file))
+	if (survey->is_in_process || survey->in_turn || !is_large(survey, file))
 		return SPW_STREAMED;
 	if (!survey->is_save && (too_slow || are_several))
 		return SPW_STREAMED;
@@ -124,42 +136,72 @@ static enum spw_decoding choose(const struct survey *survey, const struct spw_in
 static void change_all(struct spw_input *input, enum spw_decoding from, enum spw_decoding to)
 {
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		struct spw_input_file *file = &spw_input_files(input)[i];
+		struct spw_input_file *file = spw_input_file(input, i);
 
 		if (file->decoding == from)
 			file->decoding = to;
 	}
 }
 
-static int prepare_source(const struct spw_planner *planner, struct survey *survey,
-			  struct spw_source *source, struct spw_feed **feed)
+/* A file that is divided into several partitions needs its size too. */
+static void choose_all(const struct spw_planner *planner, size_t number,
+		       const struct survey *survey)
 {
-	struct spw_input *input = &source->files;
-	bool feeds = false;
-	int rc = SPW_OK;
+	const struct spw_leg *leg = spw_plan_leg(&planner->plan, number);
+	const spw_dataset *split = spw_planner_origin(planner, number)->split;
+	bool divides_files = leg->by_file && leg->by_partition;
+	uint64_t split_size = divides_files ? spw_file_split_size(split) : 0;
+
+	for (size_t i = 0; i < spw_input_count(survey->input); i++) {
+		struct spw_input_file *file = spw_input_file(survey->input, i);
+
+		if (spw_input_file_is_sized(file))
+			continue;
+		if (divides_files && spw_file_split_count(split, i, split_size) > 1)
+			file->decoding = SPW_TO_COPY;
+		else
+			file->decoding = choose(survey, file);
+		if (file->decoding == SPW_FED)
+			file->estimate = spw_input_guess_size(survey->input, file);
+	}
+}
+
+static bool has_fed_file(const struct spw_input *input)
+{
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		if (spw_input_file(input, i)->decoding == SPW_FED)
+			return true;
+	}
+	return false;
+}
+
+static int prepare_leg(const struct spw_planner *planner, size_t number, struct survey *survey,
+		       struct spw_feed **feed)
+{
+	const struct spw_leg *leg = spw_plan_leg(&planner->plan, number);
+	spw_dataset *source = spw_planner_origin(planner, number)->inputs[0];
+	struct spw_input *input = &leg->source->files;
+	int rc = spw_evidence_mark_witnessed(source);
 
 	survey_input(survey, input);
-	input->is_dense = needs_sizes(&planner->plan, source);
-	for (size_t i = 0; i < spw_input_count(input); i++) {
-		struct spw_input_file *file = &spw_input_files(input)[i];
-
-		if (!spw_input_file_is_sized(file))
-			file->decoding = choose(survey, file);
-		if (file->decoding == SPW_FED) {
-			file->estimate = spw_input_guess_size(input, file);
-			feeds = true;
-		}
-	}
-	if (spw_copies_wanted(input) > 0)
+	survey->in_turn = leg->in_turn && leg->archive_slice == 0;
+	/* Other hosts cannot be trusted to see a file grow. */
+	survey->can_feed = !source->job->backend->is_remote && *feed == NULL &&
+			   count_legs(&planner->plan, leg->source) == 1;
+	input->is_dense = needs_sizes(&planner->plan, leg->source);
+	choose_all(planner, number, survey);
+	if (rc == SPW_OK && spw_copies_wanted(input) > 0)
 		rc = make_copies(planner->dataset->job, input);
-	if (rc == SPW_OK && feeds)
-		rc = spw_feed_open(feed, planner->dataset, input);
+	if (rc == SPW_OK && has_fed_file(input))
+		rc = spw_feed_open(feed, planner, number);
 	if (rc == SPW_DONE) {
 		change_all(input, SPW_FED, SPW_TO_COPY);
 		spw_feed_free(*feed);
 		*feed = NULL;
 		rc = make_copies(planner->dataset->job, input);
 	}
+	if (rc == SPW_OK)
+		rc = spw_evidence_put_copies(source);
 	if (rc < 0) {
 		change_all(input, SPW_TO_COPY, SPW_STREAMED);
 		input->is_dense = false;
@@ -175,10 +217,8 @@ int spw_decoding_prepare(const struct spw_planner *planner, struct spw_feed **fe
 
 	*feed = NULL;
 	for (size_t i = 0; i < spw_plan_leg_count(&planner->plan) && rc == SPW_OK; i++) {
-		struct spw_source *source = spw_plan_leg(&planner->plan, i)->source;
-
-		if (source != NULL)
-			rc = prepare_source(planner, &survey, source, feed);
+		if (spw_reads_files(spw_planner_origin(planner, i)->inputs[0]))
+			rc = prepare_leg(planner, i, &survey, feed);
 	}
 	return rc;
 }

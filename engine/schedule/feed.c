@@ -1,6 +1,7 @@
 #include "engine/schedule/feed.h"
 
 #include "engine/graph/job.h"
+#include "engine/reuse/evidence.h"
 #include "engine/schedule/restarts.h"
 #include "formats/files/ring.h"
 
@@ -25,7 +26,10 @@
 
 struct spw_feed {
 	spw_dataset *stage;
+	spw_dataset *source;
+	const struct spw_leg *leg;
 	struct spw_input *input;
+	struct spw_witness_log witnesses;
 	struct spw_input_file *file; /* NULL after the last */
 	struct spw_decoder decoder;
 	struct spw_ring ring;
@@ -41,7 +45,7 @@ struct spw_feed {
 
 static size_t index_of(const struct spw_feed *feed)
 {
-	return (size_t)(feed->file - spw_input_files(feed->input));
+	return spw_input_index(feed->input, feed->file);
 }
 
 /* Supposes that the rest of the file will expand as its start did. */
@@ -92,13 +96,11 @@ static int decode_some(struct spw_feed *feed)
 static int begin_file(struct spw_feed *feed, size_t index, uint64_t floor)
 {
 	struct spw_input *input = feed->input;
-	struct spw_input_file *files = spw_input_files(input);
-
 	while (index < spw_input_count(input) &&
-	       (files[index].decoding != SPW_FED ||
-		spw_input_file_end(input, &files[index]) <= floor))
+	       (spw_input_file(input, index)->decoding != SPW_FED ||
+		spw_input_file_end(input, spw_input_file(input, index)) <= floor))
 		index++;
-	feed->file = index < spw_input_count(input) ? &files[index] : NULL;
+	feed->file = index < spw_input_count(input) ? spw_input_file(input, index) : NULL;
 	if (feed->file == NULL)
 		return SPW_OK;
 	feed->ring = (struct spw_ring){ feed->decoder.env, input, feed->file };
@@ -115,11 +117,14 @@ static void size_ring(struct spw_feed *feed)
 
 	feed->stretch = spw_clamp(feed->file->estimate / RING_FRACTION / tasks, LEAST_STRETCH,
 				  spw_max(shares.each, GREATEST_STRETCH));
+	feed->stretch = spw_max(feed->stretch, feed->leg->archive_slice);
 	feed->input->ring_reach = feed->stretch * tasks + LEAD;
 }
 
-int spw_feed_open(struct spw_feed **result, spw_dataset *stage, struct spw_input *input)
+int spw_feed_open(struct spw_feed **result, const struct spw_planner *planner, size_t leg)
 {
+	spw_dataset *stage = planner->dataset;
+	struct spw_input *input = &spw_plan_leg(&planner->plan, leg)->source->files;
 	spw_job *job = stage->job;
 	struct spw_feed *feed = spw_new(&job->env, sizeof(*feed));
 	struct spw_unpacker *unpacker;
@@ -128,9 +133,13 @@ int spw_feed_open(struct spw_feed **result, spw_dataset *stage, struct spw_input
 	*result = feed;
 	if (feed == NULL)
 		return SPW_EMEMORY;
-	*feed = (struct spw_feed){
-		.stage = stage, .input = input, .decoder.env = &job->env, .restarts.stage = stage
-	};
+	*feed = (struct spw_feed){ .stage = stage,
+				   .source = spw_planner_origin(planner, leg)->inputs[0],
+				   .leg = spw_plan_leg(&planner->plan, leg),
+				   .input = input,
+				   .decoder.env = &job->env,
+				   .restarts.stage = stage };
+	job->env.witnesses = &feed->witnesses;
 	input->ring_id = spw_job_fresh_id(job);
 	spw_input_lay_out(input, 0);
 	rc = spw_io_buffer_reserve(&job->env, &feed->text, BUFFER_SIZE);
@@ -180,6 +189,8 @@ static int tend_restarts(struct spw_feed *feed)
 						     spw_min(kept_from, reach * RINGS_OF_POINTS));
 	rc = spw_restarts_note(&feed->restarts, &feed->decoder,
 			       scaled_to_start(feed->decoded, reach / POINTS_PER_RING));
+	if (rc == SPW_OK)
+		spw_feed_testify(feed);
 	/* While the decoder only catches up, there is no piece to commit the point with. */
 	if (rc == SPW_OK && feed->decoder.offset < kept_from)
 		return spw_db_commit(feed->stage->job->db);
@@ -214,8 +225,8 @@ static uint64_t horizon_of(const struct spw_feed *feed)
 	if (!feed->at_end)
 		return feed->file->position + decoded - spw_min(decoded, LEAD);
 	for (size_t i = index_of(feed) + 1; i < spw_input_count(input); i++) {
-		if (spw_input_files(input)[i].decoding == SPW_FED)
-			return spw_input_files(input)[i].position;
+		if (spw_input_file(input, i)->decoding == SPW_FED)
+			return spw_input_file(input, i)->position;
 	}
 	return UINT64_MAX;
 }
@@ -231,16 +242,25 @@ static uint64_t least_task(const struct spw_feed *feed, const struct spw_plan *p
 
 int spw_feed_step(struct spw_feed *feed, struct spw_backlog *backlog, uint64_t floor)
 {
-	int rc = advance(feed, floor);
+	uint64_t shift = feed->leg->start;
+	int rc = advance(feed, floor - spw_min(floor, shift));
 
-	assert(backlog->plan->size == feed->input->size);
+	assert(feed->leg->end - shift == feed->input->size);
 	feed->starved = rc == SPW_EMEMORY;
 	if (rc < 0)
 		return rc;
-	backlog->horizon = horizon_of(feed);
+	backlog->horizon = spw_min(horizon_of(feed), UINT64_MAX - shift) + shift;
 	backlog->least_fed = least_task(feed, backlog->plan);
 	backlog->most_fed = feed->stretch;
 	return rc;
+}
+
+void spw_feed_testify(struct spw_feed *feed)
+{
+	if (feed == NULL)
+		return;
+	spw_evidence_put(feed->source, spw_buffer_slice(&feed->witnesses.bytes));
+	feed->witnesses.bytes.size = 0;
 }
 
 bool spw_feed_starved(const struct spw_feed *feed)
@@ -257,11 +277,13 @@ void spw_feed_free(struct spw_feed *feed)
 	env = feed->decoder.env;
 	if (feed->file != NULL)
 		spw_ring_remove(&feed->ring);
+	env->witnesses = NULL;
+	spw_buffer_release(env, &feed->witnesses.bytes);
 	spw_decoder_release(&feed->decoder);
 	spw_restarts_release(&feed->restarts);
 	spw_io_buffer_release(env, &feed->text);
 	for (size_t i = 0; i < spw_input_count(feed->input); i++) {
-		struct spw_input_file *file = &spw_input_files(feed->input)[i];
+		struct spw_input_file *file = spw_input_file(feed->input, i);
 
 		if (file->decoding == SPW_FED)
 			file->decoding = SPW_STREAMED;

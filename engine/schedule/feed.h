@@ -6,7 +6,7 @@
  * slowest task. Several such files are fed one after another.
  *
  * Invariants:
- *  - The plan has one leg and one span, so its positions are the input's.
+ *  - The input is that of one leg, whose positions are the input's, shifted.
  *  - A file's last positions are dealt out only once its checksums have passed.
  *  - A full ring always holds enough for a task, so feed and workers never wait for each other.
  */
@@ -19,10 +19,10 @@
 struct spw_feed;
 
 /*
- * Begins the first of the input's files that are marked SPW_FED, and takes its decoder's memory.
+ * Begins the first of the leg's files that are marked SPW_FED, and takes its decoder's memory.
  * SPW_DONE if that would leave the workers too little. Free the feed whatever this returns.
  */
-int spw_feed_open(struct spw_feed **result, spw_dataset *stage, struct spw_input *input);
+int spw_feed_open(struct spw_feed **result, const struct spw_planner *planner, size_t leg);
 
 /*
  * Does a few milliseconds of work, and sets the backlog's horizon. `floor` is the lowest position
@@ -31,6 +31,9 @@ int spw_feed_open(struct spw_feed **result, spw_dataset *stage, struct spw_input
 int spw_feed_step(struct spw_feed *feed, struct spw_backlog *backlog, uint64_t floor);
 
 /* The rest accept NULL. */
+
+/* Notes the witnesses of what has been decoded, for the next commit. */
+void spw_feed_testify(struct spw_feed *feed);
 
 /* True if a later member or file needed more memory than the workers had left. */
 bool spw_feed_starved(const struct spw_feed *feed);

@@ -17,4 +17,10 @@ int spw_gc_staged(spw_job *job, struct spw_digest shape);
 /* Deletes the stages and decoded archives that engine/graph/liveness.h lists as unneeded. */
 int spw_gc_unneeded(spw_job *job);
 
+/*
+ * When an incremental job has succeeded: deletes all but its lasting stages, the results of its
+ * actions and the records of its outputs. So what it keeps does not grow from run to run.
+ */
+int spw_gc_for_next_run(spw_job *job);
+
 #endif

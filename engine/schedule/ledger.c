@@ -4,6 +4,9 @@
 #include "engine/plan/cut_list.h"
 #include "engine/plan/cutter.h"
 #include "engine/report/monitor.h"
+#include "engine/reuse/carry_over.h"
+#include "engine/reuse/evidence.h"
+#include "engine/reuse/manifest.h"
 #include "engine/schedule/messages.h"
 
 #include <assert.h>
@@ -93,15 +96,12 @@ static bool wants_fingerprint(const spw_dataset *dataset)
 						     stage->header.history.has_fingerprint);
 }
 
-/* The new header and cuts are committed with the first piece. */
-static int start_afresh(struct spw_ledger *ledger)
+/* Notes a new header and the cuts. */
+static void begin_epoch(struct spw_ledger *ledger, bool fingerprinted)
 {
 	spw_dataset *dataset = ledger->dataset;
 	struct spw_stage *stage = dataset->stage;
-	int rc = stage->header.state != SPW_STAGE_ABSENT ? spw_stage_discard(dataset) : SPW_OK;
 
-	if (rc < 0)
-		return rc;
 	/* With other input this is no repair: all that was derived from the stage is stale anyway.
 	 */
 	if (!spw_digest_equal(stage->header.stamp, dataset->identity.stamp))
@@ -112,12 +112,43 @@ static int start_afresh(struct spw_ledger *ledger)
 						   .epoch = spw_job_fresh_id(dataset->job),
 						   .action = dataset->job->start.actions,
 						   .state = SPW_STAGE_PARTIAL,
-						   .fingerprinted = wants_fingerprint(dataset),
+						   .fingerprinted = fingerprinted,
 						   .history = stage->header.history };
 	stage->counters.size = 0;
 	stage->stale = false;
 	spw_stage_put_header(dataset);
 	spw_stage_put_cuts(dataset, spw_buffer_slice(&ledger->planner->cut_list));
+}
+
+/* Keeps what it can of pieces that were made from other input. `*has_pieces` tells. */
+static int carry_over(struct spw_ledger *ledger, bool *has_pieces)
+{
+	spw_dataset *dataset = ledger->dataset;
+	struct spw_buffer doomed = { 0 };
+	int rc = spw_carry_over(ledger->planner, &doomed);
+
+	*has_pieces = rc == SPW_OK;
+	if (rc == SPW_DONE)
+		return SPW_OK;
+	spw_stage_close(dataset);
+	if (rc == SPW_OK)
+		begin_epoch(ledger, dataset->stage->header.fingerprinted);
+	rc = spw_commit_and_delete(dataset->job, &doomed, rc);
+	/* The pieces may lie where they did before. */
+	dataset->stage->stale = rc < 0;
+	return rc;
+}
+
+/* The new header and cuts are committed with the first piece. */
+static int start_afresh(struct spw_ledger *ledger)
+{
+	spw_dataset *dataset = ledger->dataset;
+	int rc = dataset->stage->header.state != SPW_STAGE_ABSENT ? spw_stage_discard(dataset)
+								  : SPW_OK;
+
+	if (rc < 0)
+		return rc;
+	begin_epoch(ledger, wants_fingerprint(dataset));
 	rc = read_pieces(ledger);
 	if (rc < 0 || ledger->appender == NULL)
 		return rc;
@@ -158,6 +189,8 @@ int spw_ledger_open(struct spw_ledger *ledger, struct spw_planner *planner)
 		rc = spw_appender_new(&ledger->appender, dataset, &planner->plan);
 	if (rc == SPW_OK)
 		rc = lay_out(planner, &resumed);
+	if (rc == SPW_OK && !resumed)
+		rc = carry_over(ledger, &resumed);
 	if (rc == SPW_OK && resumed)
 		rc = resume(ledger, &resumed);
 	if (rc == SPW_OK && !resumed)
@@ -214,6 +247,18 @@ static int enter_piece(struct spw_ledger *ledger, const struct spw_piece *piece,
 	return rc < 0 ? rc : spw_messages_hold(ledger->dataset, messages);
 }
 
+static void note_what_was_seen(const struct spw_ledger *ledger, const struct spw_span *span,
+			       const struct spw_task_result *result)
+{
+	spw_dataset *input = spw_planner_origin(ledger->planner, span->leg)->inputs[0];
+
+	if (!spw_reads_files(input) || input->identity.streamed)
+		return;
+	spw_evidence_put(input, spw_result_section(result, SPW_RESULT_WITNESSES));
+	if (result->seen & SPW_SEES_FILE_NAMES)
+		spw_manifest_put_names_seen(input);
+}
+
 int spw_ledger_enter(struct spw_ledger *ledger, const struct spw_assignment *assignment,
 		     const struct spw_task_result *result)
 {
@@ -230,11 +275,14 @@ int spw_ledger_enter(struct spw_ledger *ledger, const struct spw_assignment *ass
 
 	assert(piece.header.start < piece.header.end);
 	pin_cuts_if_counted(ledger, span, result->end);
-	if (ledger->appender != NULL)
-		rc = spw_appender_accept(ledger->appender, assignment->body, &piece,
-					 result->body_size, messages);
-	else
+	note_what_was_seen(ledger, span, result);
+	if (ledger->appender != NULL) {
+		piece.header.body = result->body;
+		rc = spw_appender_accept(ledger->appender, assignment->body, &piece, messages);
+	} else {
+		spw_coverage_put(ledger->planner, &piece.header, result->seen);
 		rc = enter_piece(ledger, &piece, messages);
+	}
 	if (rc == SPW_OK)
 		rc = tally(ledger, &piece);
 	return rc < 0 ? rc

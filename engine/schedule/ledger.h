@@ -3,7 +3,7 @@
  *
  * Opening the ledger is how a stage resumes: it reads the pieces that the checkpoint has, and puts
  * the positions between them into the backlog. If those pieces were made from other input, it
- * discards them and starts the stage afresh.
+ * carries over the ones that it can (engine/reuse/carry_over.h), and discards the rest.
  *
  * This is how a task commits. Its worker has synced the task's segments. The ledger then enters
  * one *piece*, which names them, and commits it in one database transaction with those of all other

@@ -114,7 +114,20 @@ static struct window cheapest(struct spw_run list, size_t most, size_t memory)
 	return best;
 }
 
-/* In one commit, puts the merge's run in the place of the old ones. All become a single piece. */
+static void put_merged(spw_dataset *shuffle, const struct spw_piece *piece)
+{
+	if (spw_is_lasting(shuffle)) {
+		shuffle->stage->header.merged = SPW_OVERLAID;
+		spw_stage_put_overlay(shuffle, piece);
+		return;
+	}
+	shuffle->stage->header.merged = SPW_MERGED;
+	spw_forget_pieces(shuffle->job, shuffle->identity.shape);
+	spw_stage_put_piece(shuffle, piece);
+}
+
+/* In one commit, puts the merge's run in the place of the old ones. All become a single piece or,
+ * where the pieces are to last, an overlay. */
 static int replace_runs(spw_dataset *shuffle, struct spw_run old, const spw_dataset *merge)
 {
 	spw_job *job = shuffle->job;
@@ -133,12 +146,12 @@ static int replace_runs(spw_dataset *shuffle, struct spw_run old, const spw_data
 
 	for (size_t i = 0; i < SPW_COUNT(parts) && rc == SPW_OK; i++)
 		rc = spw_buffer_append(&job->env, &list, parts[i].data, parts[i].size);
+	if (rc == SPW_OK && spw_is_lasting(shuffle))
+		rc = spw_stage_spare_pieces(shuffle, &ids);
 	if (rc == SPW_OK) {
 		piece.segments = spw_buffer_slice(&list);
-		shuffle->stage->header.merged = true;
 		spw_forget_stage(job, merge->identity.shape);
-		spw_forget_pieces(job, shuffle->identity.shape);
-		spw_stage_put_piece(shuffle, &piece);
+		put_merged(shuffle, &piece);
 		spw_stage_put_header(shuffle);
 		spw_stage_close(shuffle);
 	}

@@ -20,6 +20,7 @@ struct lane {
 	struct spw_assignment assignment;
 	unsigned failures; /* of this task */
 	uint64_t began;    /* for the monitor */
+	uint64_t latest;   /* the attempt at a task that last counted, or 0 */
 	uint64_t reached;  /* the position at which its latest task ended */
 	uint64_t memory;   /* as its latest result told */
 };
@@ -76,6 +77,7 @@ static int begin_attempt(struct phase *phase, unsigned worker)
 	struct lane *lane = &phase->lanes[worker];
 
 	lane->assignment.attempt = spw_job_fresh_id(phase->job);
+	lane->assignment.follows = lane->latest;
 	lane->assignment.bad_allowed = spw_ledger_bad_allowed(&phase->ledger);
 	lane->assignment.fingerprinted = phase->dataset->stage->header.fingerprinted;
 	lane->assignment.block_size =
@@ -277,7 +279,9 @@ static int accept_result(struct phase *phase, const struct spw_outcome *outcome)
 	}
 	/* Its files stay from here on: a commit that reports a failure may still be durable. */
 	vacate(phase, outcome->worker);
+	lane->latest = outcome->result->attempt;
 	lane->reached = outcome->result->end;
+	spw_feed_testify(phase->feed);
 	rc = spw_ledger_enter(&phase->ledger, &lane->assignment, outcome->result);
 	if (rc < 0)
 		return rc;

@@ -3,6 +3,7 @@
 #include "engine/checkpoint/published.h"
 #include "engine/graph/identity.h"
 #include "engine/graph/walk.h"
+#include "engine/reuse/output_check.h"
 #include "engine/schedule/driver.h"
 #include "engine/schedule/gc.h"
 #include "formats/output/destination.h"
@@ -23,6 +24,7 @@ int spw_save_check(spw_job *job, struct spw_save *save)
 {
 	int rc = spw_check_output_name(&job->env.error, save->destination.path, ending_of(save));
 
+	save->archive = spw_archive_of(ending_of(save));
 	return rc < 0 ? rc : spw_destination_check(&job->env, &save->destination, &save->is_stream);
 }
 
@@ -40,7 +42,7 @@ static int stamp_source(spw_dataset *dataset, void *argument)
 	return spw_stamp_source(dataset, stamping->except, stamping->stamp);
 }
 
-/* The versions of all files in the lineage but `except`, which may be NULL. */
+/* The ids of all files in the lineage but `except`, which may be NULL. */
 static int stamp_inputs(spw_dataset *dataset, const char *except, struct spw_digest *stamp)
 {
 	struct stamping stamping = { except, stamp };
@@ -84,7 +86,6 @@ static int write_output(spw_dataset *dataset)
 	int rc = spw_output_open(&save->output, &job->env, &save->destination,
 				 dataset->identity.shape.low, buffer_size);
 
-	save->archive = spw_archive_of(ending_of(save));
 	if (rc == SPW_OK && save->archive != SPW_NO_ARCHIVE)
 		rc = spw_output_pack(&save->output, save->archive);
 	/* An earlier start got as far as the commit before the rename, but its output is not there.
@@ -143,6 +144,25 @@ static int find_publication(spw_job *job, struct search *search)
 	return rc;
 }
 
+/* A copy of the output has another identity, so its bytes must tell. */
+static int adopt_if_copied(spw_dataset *dataset, const struct spw_output_identity *output)
+{
+	struct spw_stage_header *header = &dataset->stage->header;
+	int rc;
+
+	if (header->state != SPW_STAGE_COMPLETE || header->output.size != output->size ||
+	    has_published(header, output))
+		return SPW_OK;
+	rc = spw_output_check(dataset);
+	if (rc != SPW_OK)
+		return rc < 0 ? rc : SPW_OK;
+	header->output = *output;
+	spw_stage_put_header(dataset);
+	spw_publication_put(dataset->job->db, output,
+			    (struct spw_publication){ .action = header->action });
+	return spw_db_commit(dataset->job->db);
+}
+
 /* For OCCUPANT_EARLIER, `*action` is the number of the action that published it. */
 static int find_occupant(spw_dataset *dataset, enum occupant *occupant, uint64_t *action)
 {
@@ -156,6 +176,8 @@ static int find_occupant(spw_dataset *dataset, enum occupant *occupant, uint64_t
 	if (dataset->save.is_stream)
 		return SPW_OK;
 	rc = spw_output_examine(&dataset->job->env, path, &search.output);
+	if (rc == SPW_OK)
+		rc = adopt_if_copied(dataset, &search.output);
 	if (rc != SPW_OK)
 		return rc < 0 ? rc : SPW_OK;
 	if (has_published(header, &search.output) && !dataset->identity.streamed &&
@@ -186,7 +208,7 @@ static int finish_publishing(spw_dataset *dataset)
 		rc = spw_directory_sync(&job->env, target.directory);
 	/* It now counts as this start's output, which a later save of this start may not replace.
 	 */
-	if (rc == SPW_OK && !job->settings.overwrite) {
+	if (rc == SPW_OK && (!job->settings.overwrite || job->settings.incremental)) {
 		note_publication(dataset);
 		rc = spw_db_commit(job->db);
 	}

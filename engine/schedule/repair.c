@@ -75,13 +75,15 @@ static int reopen(struct damage *damage)
 {
 	spw_dataset *dataset = damage->dataset;
 	struct spw_stage_header *header = &dataset->stage->header;
-	int rc = mark_deleted_ancestors(dataset);
+	int rc = spw_stage_drop_overlay(dataset);
 
+	if (rc == SPW_OK)
+		rc = mark_deleted_ancestors(dataset);
 	if (rc < 0)
 		return rc;
 	header->history.damaged = true;
 	/* A merge pass has mixed the tasks' records, so no single piece can be made again. */
-	if (header->merged)
+	if (header->merged == SPW_MERGED)
 		return spw_stage_discard(dataset);
 	/* The new piece may hold other records, so what has read the old one must start over. */
 	header->epoch = spw_job_fresh_id(dataset->job);
@@ -111,6 +113,9 @@ int spw_repair_begin(spw_job *job)
 		if (spw_is_complete(damage.dataset))
 			rc = spw_pieces_scan(job, &damage.dataset->identity.shape, find_damage,
 					     &damage);
+		if (rc == SPW_OK && spw_is_complete(damage.dataset))
+			rc = spw_overlay_scan(job, &damage.dataset->identity.shape, find_damage,
+					      &damage);
 		if (rc < 0)
 			return rc;
 		if (damage.found) {

@@ -46,7 +46,7 @@ static uint64_t source_bytes(const struct spw_source *source)
 	if (!source->format->reads_files || input->encoding != NULL)
 		return UNFORESEEABLE;
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		const struct spw_input_file *file = &spw_input_files(input)[i];
+		const struct spw_input_file *file = spw_input_file(input, i);
 
 		if (spw_input_archive(input, file) != SPW_NO_ARCHIVE)
 			return UNFORESEEABLE;

@@ -37,11 +37,12 @@ struct spw_errand {
 
 struct spw_assignment {
 	struct spw_allotment allotment;
-	uint64_t attempt;       /* its id, which is also that of its first segment */
-	uint64_t body;          /* for a save: the id of the scratch file to encode into */
-	uint64_t bad_allowed;   /* how many records it may skip */
-	uint64_t fingerprinted; /* true or false */
-	uint64_t block_size;    /* of the runs that it writes */
+	uint64_t attempt;         /* its id, which is also that of its first segment */
+	uint64_t follows;         /* the attempt whose decoder it may take over, or 0 */
+	uint64_t body;            /* for a save: the id of the scratch file to encode into */
+	uint64_t bad_allowed;     /* how many records it may skip */
+	uint64_t fingerprinted;   /* true or false */
+	uint64_t block_size;      /* of the runs that it writes */
 	struct spw_errand errand; /* if any; the allotment is then that of its body, for messages */
 };
 
@@ -56,14 +57,17 @@ enum spw_result_section {
 	SPW_RESULT_COUNTERS,
 	SPW_RESULT_REJECTIONS, /* strings: why the first few skipped records were bad */
 	SPW_RESULT_MESSAGES,   /* strings, from spw_send() */
+	SPW_RESULT_WITNESSES,  /* formats/files/witness.h */
 	SPW_RESULT_SECTIONS,
 };
 
 struct spw_task_result {
 	uint64_t section_sizes[SPW_RESULT_SECTIONS];
+	uint64_t attempt;
 	uint64_t end; /* the position that the task reached */
 	struct spw_hot_key hot_key;
-	uint64_t body_size;
+	struct spw_body_sum body;
+	uint64_t seen;   /* any of enum spw_sight */
 	uint64_t memory; /* of the worker's process */
 	struct spw_fingerprint fingerprint;
 	struct spw_error error; /* its code is SPW_OK if the task succeeded */

@@ -127,8 +127,7 @@ static struct spw_sink *body_sink(struct spw_task *task)
 	/* Not truncated: writing over cached pages is much cheaper than getting new ones. */
 	if (spw_file_open(env, &task->body, path.text, O_WRONLY | O_CREAT) < 0)
 		return NULL;
-	return spw_encoder_new(env, &task->plan->product.style, &task->body,
-			       &task->result.body_size);
+	return spw_encoder_new(env, &task->plan->product.style, &task->body, &task->result.body);
 }
 
 static struct spw_sink *product_sinks(struct spw_task *task)

@@ -28,8 +28,8 @@ static int compress_block(struct compression *compression, uint64_t *offset)
 	if (rc != SPW_OK)
 		return rc;
 	rc = spw_file_write(task->env, &task->body, member.data, member.size,
-			    task->result.body_size);
-	task->result.body_size += member.size;
+			    task->result.body.size);
+	task->result.body.size += member.size;
 	*offset += missing;
 	block->size = 0;
 	return rc < 0 ? rc : spw_task_check_cancel(task);

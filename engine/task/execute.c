@@ -9,6 +9,7 @@
 #include "engine/task/groups.h"
 #include "engine/task/pump.h"
 #include "engine/task/run_readers.h"
+#include "formats/files/witness.h"
 
 #include <assert.h>
 
@@ -18,11 +19,24 @@ void spw_workplace_init(struct spw_workplace *workplace, const struct spw_plan *
 	struct spw_env *env = &workplace->env;
 
 	workplace->plan = plan;
+	workplace->last_attempt = 0;
 	workplace->copies = 0;
 	workplace->cancelled = &parent->cancelled;
 	spw_env_init_child(env, parent, plan->shares.each);
 	env->largest_record = plan->shares.largest_record;
 	env->codec.setting = plan->rules.compress;
+}
+
+/* A slice of a streamed archive comes with the rest of the file, in case its text ends there. */
+static uint64_t end_of_reading(const struct spw_task *task)
+{
+	uint64_t from = spw_task_from(task);
+	uint64_t slice_end = spw_leg_slice_end(task->leg, from);
+
+	if (slice_end == 0 ||
+	    spw_input_file_at(&task->leg->source->files, from)->decoding != SPW_STREAMED)
+		return spw_task_to(task);
+	return spw_min(slice_end, spw_task_to(task));
 }
 
 static struct spw_reader *open_reader(struct spw_task *task)
@@ -32,7 +46,7 @@ static struct spw_reader *open_reader(struct spw_task *task)
 
 	if (leg->kind == SPW_LEG_SOURCE)
 		return leg->source->format->open(task->env, leg->source, spw_task_from(task),
-						 spw_task_to(task));
+						 end_of_reading(task));
 	if (leg->kind == SPW_LEG_MATERIALIZED)
 		return spw_stored_reader_new(task->env, leg->runs[0], spw_task_from(task),
 					     spw_task_to(task));
@@ -55,9 +69,14 @@ static void free_sinks(struct spw_task *task)
 
 static int execute(struct spw_task *task)
 {
+	struct spw_witness_log witnesses = { .file = NULL };
 	struct spw_groups *groups = NULL;
 	int rc;
 
+	/* What a decoder holds was witnessed by the task that read it, which must have counted. */
+	if (task->assignment.follows != task->workplace->last_attempt)
+		spw_env_drop_kept(task->env);
+	task->env->witnesses = &witnesses;
 	/* The input takes its memory first: the chain ends in sinks that take all that is left. */
 	if (task->leg->kind == SPW_LEG_GROUPS)
 		groups = spw_groups_new(task);
@@ -87,6 +106,9 @@ static int execute(struct spw_task *task)
 	spw_groups_free(groups);
 	spw_reader_free(task->reader);
 	spw_file_release(task->env, &task->body);
+	task->env->witnesses = NULL;
+	task->sections[SPW_RESULT_WITNESSES] = witnesses.bytes;
+	task->workplace->last_attempt = task->assignment.attempt;
 	return rc;
 }
 
@@ -102,6 +124,7 @@ void spw_task_run(struct spw_task *task, struct spw_workplace *workplace,
 	task->span = spw_plan_span(plan, assignment->allotment.start);
 	task->leg = spw_plan_leg(plan, task->span->leg);
 	assert(assignment->allotment.end <= task->span->end);
+	task->result.attempt = assignment->attempt;
 	task->result.end = assignment->allotment.end;
 	env->next_segment = assignment->attempt;
 	env->error = (struct spw_error){ .code = SPW_OK };

@@ -62,6 +62,11 @@ static int stop_before(struct spw_task *task, const struct pending *pending)
 	return SPW_OK;
 }
 
+static int end_slice(struct spw_task *task)
+{
+	return stop_before(task, &(struct pending){ NULL, 0 });
+}
+
 static int pump_positions(struct spw_task *task)
 {
 	struct spw_reader *reader = task->reader;
@@ -75,6 +80,8 @@ static int pump_positions(struct spw_task *task)
 
 		if (pending.count == 0) {
 			rc = reader->ops->next(reader, &pending.records, &pending.count);
+			if (rc == SPW_DONE && spw_leg_slice_end(task->leg, spw_task_from(task)) > 0)
+				return end_slice(task);
 			if (rc != SPW_OK)
 				return rc;
 			consumed += extent_of(task, &pending);

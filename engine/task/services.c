@@ -23,6 +23,7 @@ void *spw_state(const spw_call *call)
 
 uint32_t spw_partition(const spw_call *call)
 {
+	spw_task_show(call->task, &call->function, SPW_SEES_PARTITION_NUMBER);
 	return call->partition;
 }
 
@@ -32,14 +33,19 @@ bool spw_partition_extent(const spw_call *call, struct spw_extent *extent)
 	const struct spw_leg *leg = call->task->leg;
 	const struct spw_input *input;
 	const struct spw_input_file *file;
+	uint64_t end;
 
 	if (!leg->by_file || leg->slicing != SPW_SLICE_NEVER || leg->source->files.size == 0)
 		return false;
 	input = &leg->source->files;
-	file = &spw_input_files(input)[spw_input_find(input, span->from)];
+	file = spw_input_file_at(input, span->from);
+	end = spw_leg_slice_end(leg, spw_task_from(call->task));
+	if (end == 0)
+		end = spw_min(span->to, file->position + file->size);
 	extent->file = spw_input_text(input, file->name);
-	extent->offset = span->from - file->position;
-	extent->size = spw_min(span->to - file->position, file->size) - extent->offset;
+	extent->offset = spw_task_from(call->task) - file->position;
+	extent->size = end - file->position - extent->offset;
+	spw_task_show(call->task, &call->function, SPW_SEES_FILE_NAMES);
 	return true;
 }
 
@@ -178,8 +184,20 @@ int spw_origin(spw_call *call, const void *where, struct spw_origin *origin)
 {
 	int rc = spw_call_note(call, find_origin(call, where, origin));
 
+	spw_task_show(call->task, &call->function, SPW_SEES_FILE_NAMES);
 	return rc == SPW_DONE ? misuse(call, "spw_origin() needs a byte of the text being read")
 			      : rc;
+}
+
+int spw_rank(spw_call *call, const void *where, struct spw_rank *rank)
+{
+	struct spw_reader *reader = call->task->reader;
+
+	spw_task_show(call->task, &call->function, SPW_SEES_RANKS);
+	if (reader == NULL || reader->ops->rank == NULL ||
+	    reader->ops->rank(reader, where, rank) != SPW_OK)
+		return misuse(call, "spw_rank() needs a byte of the text being read");
+	return SPW_OK;
 }
 
 int spw_counter_add(spw_call *call, const char *name, int64_t amount)

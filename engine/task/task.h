@@ -10,8 +10,9 @@ struct spw_workplace {
 	const struct spw_plan *plan;
 	struct spw_env env;
 	const atomic_bool
-		*cancelled; /* the job's flag, which matters in the caller's own process */
-	uint64_t copies;    /* errands that a writer has run */
+		*cancelled;    /* the job's flag, which matters in the caller's own process */
+	uint64_t last_attempt; /* at a task, or 0 */
+	uint64_t copies;       /* errands that a writer has run */
 };
 
 struct spw_task {
@@ -45,6 +46,13 @@ static inline uint64_t spw_task_from(const struct spw_task *task)
 static inline uint64_t spw_task_to(const struct spw_task *task)
 {
 	return spw_span_offset(task->span, task->assignment.allotment.end);
+}
+
+/* Notes that a function has been shown this, unless it has promised to ignore it. */
+static inline void spw_task_show(struct spw_task *task, const struct spw_function *function,
+				 enum spw_sight sight)
+{
+	task->result.seen |= sight & ~function->promises;
 }
 
 /* Says that the task has handled only the records before this offset in its leg. */

@@ -1,6 +1,7 @@
 #include "formats/files/copies.h"
 
 #include "formats/files/decoder.h"
+#include "formats/files/witness.h"
 
 #include <assert.h>
 #include <fcntl.h>
@@ -30,6 +31,7 @@ struct member {
 	struct spw_file copy; /* holds the text of all its files, end to end */
 	uint64_t copy_size;
 	struct spw_buffer text;
+	struct spw_witness_log witnesses; /* of the current file */
 	int rc;
 };
 
@@ -38,7 +40,7 @@ size_t spw_copies_wanted(const struct spw_input *input)
 	size_t count = 0;
 
 	for (size_t i = 0; i < spw_input_count(input); i++)
-		count += spw_input_files(input)[i].decoding == SPW_TO_COPY;
+		count += spw_input_file(input, i)->decoding == SPW_TO_COPY;
 	return count;
 }
 
@@ -47,7 +49,7 @@ uint64_t spw_copies_guess_size(const struct spw_input *input)
 	uint64_t size = 0;
 
 	for (size_t i = 0; i < spw_input_count(input); i++)
-		size += spw_input_guess_size(input, &spw_input_files(input)[i]) + 1;
+		size += spw_input_guess_size(input, spw_input_file(input, i)) + 1;
 	return size;
 }
 
@@ -75,9 +77,12 @@ static int copy_file(struct member *member, struct spw_decoder *decoder,
 	struct spw_copy copy = { member->copy_id, member->copy_size };
 	int rc = spw_decoder_begin(decoder, crew->input, file);
 
+	member->witnesses.bytes.size = 0;
 	while (rc == SPW_OK && !atomic_load(&crew->stop))
 		rc = copy_some(member, decoder);
 	if (rc == SPW_DONE) {
+		assert(decoder->consumed == file->stored_size);
+		copy.checksum = spw_witness_latest(&member->witnesses);
 		file->decoding = SPW_COPIED;
 		file->copy = copy;
 		file->size = decoder->offset;
@@ -94,6 +99,7 @@ static void *work(void *argument)
 	struct spw_decoder decoder = { .env = env };
 	int rc = spw_io_buffer_reserve(env, &member->text, STEP_SIZE);
 
+	env->witnesses = &member->witnesses;
 	if (rc == SPW_OK)
 		rc = spw_file_open(env, &member->copy, spw_copy_path(env, member->copy_id).text,
 				   O_WRONLY | O_CREAT | O_TRUNC);
@@ -102,8 +108,8 @@ static void *work(void *argument)
 
 		if (index >= spw_input_count(crew->input))
 			break;
-		if (spw_input_files(crew->input)[index].decoding == SPW_TO_COPY)
-			rc = copy_file(member, &decoder, &spw_input_files(crew->input)[index]);
+		if (spw_input_file(crew->input, index)->decoding == SPW_TO_COPY)
+			rc = copy_file(member, &decoder, spw_input_file(crew->input, index));
 	}
 	/* A network file system shows others what was written only after this. */
 	if (rc == SPW_OK)
@@ -113,6 +119,7 @@ static void *work(void *argument)
 	spw_decoder_release(&decoder);
 	spw_file_release(env, &member->copy);
 	spw_io_buffer_release(env, &member->text);
+	spw_buffer_release(env, &member->witnesses.bytes);
 	spw_env_release(env);
 	member->rc = rc;
 	return NULL;
@@ -161,8 +168,8 @@ static int run_crew(struct spw_env *env, struct spw_input *input,
 	if (members == NULL)
 		return SPW_EMEMORY;
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		if (spw_input_files(input)[i].decoding == SPW_TO_COPY)
-			crew.total += spw_input_files(input)[i].stored_size;
+		if (spw_input_file(input, i)->decoding == SPW_TO_COPY)
+			crew.total += spw_input_file(input, i)->stored_size;
 	}
 	spw_budget_trim(env);
 	while (started < count && cause == 0) {
@@ -196,7 +203,7 @@ int spw_copies_make(struct spw_env *env, struct spw_input *input,
 void spw_copies_drop(struct spw_env *env, struct spw_input *input)
 {
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		struct spw_input_file *file = &spw_input_files(input)[i];
+		struct spw_input_file *file = spw_input_file(input, i);
 
 		if (file->decoding != SPW_COPIED)
 			continue;

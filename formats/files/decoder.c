@@ -1,5 +1,6 @@
 #include "formats/files/decoder.h"
 
+#include "formats/files/witness.h"
 #include "formats/scan/scan.h"
 
 #include <assert.h>
@@ -94,6 +95,8 @@ static int read_source(struct spw_decoder *decoder, uint8_t *to, size_t room, si
 	if (rc == SPW_OK)
 		rc = spw_input_file_verify(decoder->env, file, &decoder->source,
 					   file_name(decoder));
+	if (rc == SPW_OK)
+		rc = spw_witness_read(decoder->env, file, decoder->consumed, spw_bytes(to, *size));
 	if (rc < 0)
 		return rc;
 	decoder->consumed += *size;

@@ -49,8 +49,16 @@ int spw_input_changed(struct spw_env *env, const char *name)
 int spw_input_keep_text(struct spw_env *env, struct spw_input *input, const char *text,
 			size_t *offset)
 {
-	*offset = input->names.size;
-	return spw_buffer_append(env, &input->names, text, strlen(text) + 1);
+	*offset = input->names.bytes.size;
+	return spw_paged_append(env, &input->names, text, strlen(text) + 1);
+}
+
+void spw_input_truncate(struct spw_input *input, size_t first)
+{
+	for (size_t i = first; i < spw_input_count(input); i++)
+		input->names.bytes.size =
+			spw_min(input->names.bytes.size, spw_input_file(input, i)->path);
+	input->files.bytes.size = first * sizeof(struct spw_input_file);
 }
 
 uint64_t spw_input_guess_size(const struct spw_input *input, const struct spw_input_file *file)
@@ -92,13 +100,12 @@ static void place_after(const struct spw_input *input, struct spw_input_file *fi
 
 void spw_input_lay_out(struct spw_input *input, size_t first)
 {
-	struct spw_input_file *files = spw_input_files(input);
 	size_t count = spw_input_count(input);
 
 	if (first == 0)
 		input->is_sparse = false;
 	for (size_t i = first; i < count; i++) {
-		struct spw_input_file *file = &files[i];
+		struct spw_input_file *file = spw_input_file(input, i);
 
 		if (!spw_input_file_is_sized(file))
 			file->size = room_of(file);
@@ -108,13 +115,12 @@ void spw_input_lay_out(struct spw_input *input, size_t first)
 		else
 			file->position = file->sparse_position = file->weight_before = 0;
 	}
-	input->size = count > 0 ? spw_input_file_end(input, &files[count - 1]) : 0;
+	input->size = count > 0 ? spw_input_file_end(input, spw_input_file(input, count - 1)) : 0;
 }
 
 uint64_t spw_input_weigh(const struct spw_input *input, uint64_t position)
 {
-	const struct spw_input_file *file =
-		&spw_input_files(input)[spw_input_find(input, position)];
+	const struct spw_input_file *file = spw_input_file_at(input, position);
 
 	return file->weight_before + spw_min(position - file->position, weight_of(input, file)) +
 	       (position >= input->size);
@@ -122,19 +128,18 @@ uint64_t spw_input_weigh(const struct spw_input *input, uint64_t position)
 
 static const struct spw_input_file *find_by_weight(const struct spw_input *input, uint64_t weight)
 {
-	const struct spw_input_file *files = spw_input_files(input);
 	size_t low = 0;
 	size_t high = spw_input_count(input);
 
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
 
-		if (files[middle].weight_before <= weight)
+		if (spw_input_file(input, middle)->weight_before <= weight)
 			low = middle;
 		else
 			high = middle;
 	}
-	return &files[low];
+	return spw_input_file(input, low);
 }
 
 uint64_t spw_input_cut(const struct spw_input *input, uint64_t start, uint64_t weight)
@@ -156,7 +161,7 @@ void spw_input_set_decoding(struct spw_input *input, struct spw_compression comp
 	input->compression = compression;
 	input->encoding = encoding;
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		struct spw_input_file *file = &spw_input_files(input)[i];
+		struct spw_input_file *file = spw_input_file(input, i);
 
 		if (encoding != NULL || spw_input_archive(input, file) != SPW_NO_ARCHIVE)
 			file->decoding = SPW_STREAMED;
@@ -166,8 +171,8 @@ void spw_input_set_decoding(struct spw_input *input, struct spw_compression comp
 
 void spw_input_release(struct spw_env *env, struct spw_input *input)
 {
-	spw_buffer_release(env, &input->files);
-	spw_buffer_release(env, &input->names);
+	spw_paged_release(env, &input->files);
+	spw_paged_release(env, &input->names);
 	input->size = 0;
 }
 
@@ -180,19 +185,18 @@ enum spw_archive spw_input_archive(const struct spw_input *input, const struct s
 
 int spw_input_check_names(struct spw_env *env, const struct spw_input *input)
 {
-	const struct spw_input_file *files = spw_input_files(input);
 	int rc = SPW_OK;
 
 	if (input->compression.given)
 		return SPW_OK;
 	for (size_t i = 0; rc == SPW_OK && i < spw_input_count(input); i++)
-		rc = spw_check_input_name(&env->error, spw_input_text(input, files[i].name));
+		rc = spw_check_input_name(&env->error,
+					  spw_input_text(input, spw_input_file(input, i)->name));
 	return rc;
 }
 
 size_t spw_input_find(const struct spw_input *input, uint64_t position)
 {
-	const struct spw_input_file *files = spw_input_files(input);
 	size_t low = 0;
 	size_t high = spw_input_count(input);
 
@@ -200,7 +204,7 @@ size_t spw_input_find(const struct spw_input *input, uint64_t position)
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
 
-		if (files[middle].position <= position)
+		if (spw_input_file(input, middle)->position <= position)
 			low = middle;
 		else
 			high = middle;
@@ -210,10 +214,17 @@ size_t spw_input_find(const struct spw_input *input, uint64_t position)
 
 bool spw_input_has_stream(const struct spw_input *input)
 {
-	const struct spw_input_file *files = spw_input_files(input);
-
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		if (files[i].unspooled || files[i].spooled)
+		if (spw_input_file(input, i)->unspooled || spw_input_file(input, i)->spooled)
+			return true;
+	}
+	return false;
+}
+
+bool spw_input_is_decoded(const struct spw_input *input)
+{
+	for (size_t i = 0; i < spw_input_count(input); i++) {
+		if (spw_input_file(input, i)->decoding != SPW_AS_STORED)
 			return true;
 	}
 	return false;
@@ -221,11 +232,9 @@ bool spw_input_has_stream(const struct spw_input *input)
 
 struct spw_input_file *spw_input_standard(const struct spw_input *input)
 {
-	struct spw_input_file *files = spw_input_files(input);
-
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		if (files[i].standard)
-			return &files[i];
+		if (spw_input_file(input, i)->standard)
+			return spw_input_file(input, i);
 	}
 	return NULL;
 }
@@ -274,10 +283,8 @@ static int is_excepted(struct spw_env *env, const struct spw_input *input,
 int spw_input_stamp(struct spw_env *env, const struct spw_input *input,
 		    const struct spw_path_status *except, struct spw_digest *stamp)
 {
-	if (input->encoding != NULL)
-		spw_digest_add_string(stamp, input->encoding);
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		const struct spw_input_file *file = &spw_input_files(input)[i];
+		const struct spw_input_file *file = spw_input_file(input, i);
 		bool excepted;
 		int rc = is_excepted(env, input, file, except, &excepted);
 
@@ -285,16 +292,8 @@ int spw_input_stamp(struct spw_env *env, const struct spw_input *input,
 			return rc;
 		if (excepted)
 			continue;
-		spw_digest_add_string(stamp, spw_input_text(input, file->name));
-		/* Release 0.1.0 took the kinds after xz for text. That work must not be reused. */
-		if (input->compression.given || spw_input_archive(input, file) > SPW_XZ)
-			spw_digest_add_number(stamp, spw_input_archive(input, file));
-		spw_digest_add_number(stamp, file->stored_size);
-		spw_digest_add_number(stamp, file->version.contents);
-		spw_digest_add_number(stamp, file->version.entry);
-		/* The name of standard input does not tell which file it is. */
-		if (file->standard)
-			spw_digest_add_number(stamp, file->id.number);
+		spw_digest_add_number(stamp, file->content);
+		spw_digest_add_number(stamp, file->rank);
 	}
 	return SPW_OK;
 }
@@ -311,8 +310,8 @@ void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t 
 		(void)snprintf(text, size, "no input");
 		return;
 	}
-	first = &spw_input_files(input)[spw_input_find(input, start)];
-	last = &spw_input_files(input)[spw_input_find(input, end - 1)];
+	first = spw_input_file_at(input, start);
+	last = spw_input_file_at(input, end - 1);
 	from = start - first->position;
 	to = spw_min(end - last->position, last->size);
 	if (to == last->size && !spw_input_file_is_sized(last))

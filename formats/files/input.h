@@ -9,6 +9,8 @@
  * layout is *sparse*. It follows from the listing alone, so it is the same in every start, however
  * the files are decoded. To size tasks, a range of it is *weighed*: its bytes of text are
  * estimated.
+ *
+ * The list is data like any other: a long one lies in the work directory (spill/paged.h).
  */
 #ifndef SPW_FORMATS_FILES_INPUT_H
 #define SPW_FORMATS_FILES_INPUT_H
@@ -16,6 +18,7 @@
 #include "formats/compression/archive.h"
 #include "spill/env.h"
 #include "spill/hash.h"
+#include "spill/paged.h"
 
 /* How readers get a file's text. */
 enum spw_decoding {
@@ -28,6 +31,7 @@ enum spw_decoding {
 
 struct spw_copy {
 	uint64_t id, offset;
+	uint64_t checksum; /* of the stored bytes that it was made from */
 };
 
 struct spw_copy_path {
@@ -52,6 +56,15 @@ struct spw_input_file {
 	};
 	struct spw_file_id id;
 	struct spw_version version;
+
+	/* From engine/reuse/recognize.h */
+	uint64_t
+		content; /* an id that it keeps for as long as what was read of it stays the same */
+	uint64_t rank;   /* rises along the list, and mostly stays when other files come or go */
+	uint64_t witnessed; /* how many of its first bytes have committed witnesses */
+	bool is_witnessed;  /* reads of it need no more */
+	bool is_doubted;    /* its version is not that of the last start */
+
 	enum spw_decoding decoding;
 	bool unspooled; /* a pipe or device, whose size is unknown until it is spooled */
 	bool spooled;
@@ -61,8 +74,8 @@ struct spw_input_file {
 
 /* All zero is empty. */
 struct spw_input {
-	struct spw_buffer files;
-	struct spw_buffer names;
+	struct spw_paged files;
+	struct spw_paged names;
 	uint64_t size;        /* the position past the last file */
 	const char *encoding; /* NULL takes bytes as they are */
 	struct spw_compression compression;
@@ -79,20 +92,27 @@ static inline bool spw_input_file_is_sized(const struct spw_input_file *file)
 	return file->decoding == SPW_AS_STORED || file->decoding == SPW_COPIED;
 }
 
-static inline struct spw_input_file *spw_input_files(const struct spw_input *input)
-{
-	return SPW_ITEMS(input->files, struct spw_input_file);
-}
-
 static inline size_t spw_input_count(const struct spw_input *input)
 {
-	return SPW_LENGTH(input->files, struct spw_input_file);
+	return SPW_LENGTH(input->files.bytes, struct spw_input_file);
+}
+
+/* Valid until files are added. */
+static inline struct spw_input_file *spw_input_file(const struct spw_input *input, size_t index)
+{
+	return spw_paged_at(&input->files, index * sizeof(struct spw_input_file));
+}
+
+static inline size_t spw_input_index(const struct spw_input *input,
+				     const struct spw_input_file *file)
+{
+	return (size_t)(file - SPW_ITEMS(input->files.bytes, struct spw_input_file));
 }
 
 /* A file's `path` or `name`, padded. Valid until the input changes. */
 static inline const char *spw_input_text(const struct spw_input *input, size_t offset)
 {
-	return (const char *)input->names.data + offset;
+	return spw_paged_at(&input->names, offset);
 }
 
 /* Has the archives, or with an encoding all files, streamed. `encoding` must outlive the input. */
@@ -108,6 +128,12 @@ int spw_input_check_names(struct spw_env *env, const struct spw_input *input);
 
 /* The index of the file that holds a position below input->size. */
 size_t spw_input_find(const struct spw_input *input, uint64_t position);
+
+static inline struct spw_input_file *spw_input_file_at(const struct spw_input *input,
+						       uint64_t position)
+{
+	return spw_input_file(input, spw_input_find(input, position));
+}
 
 /* The position at which the next file starts. */
 uint64_t spw_input_file_end(const struct spw_input *input, const struct spw_input_file *file);
@@ -139,6 +165,9 @@ void spw_input_release(struct spw_env *env, struct spw_input *input);
 /* True if some file is a pipe or device, spooled or not: what it gave cannot be had again. */
 bool spw_input_has_stream(const struct spw_input *input);
 
+/* True if some file is an archive, or is converted from an encoding. */
+bool spw_input_is_decoded(const struct spw_input *input);
+
 /* The first file that is standard input, or NULL. */
 struct spw_input_file *spw_input_standard(const struct spw_input *input);
 
@@ -150,7 +179,7 @@ int spw_input_share_standard(struct spw_env *env, struct spw_input *input,
 int spw_input_spool(struct spw_env *env, struct spw_input *input);
 
 /*
- * Adds each file's name, size and version to `stamp`. Leaves out the file `except`, or if that
+ * Adds each file's content id and rank to `stamp`. Leaves out the file `except`, or if that
  * is a directory the files directly in it. `except` may be NULL, or absent.
  */
 int spw_input_stamp(struct spw_env *env, const struct spw_input *input,
@@ -165,6 +194,9 @@ void spw_input_describe(const struct spw_input *input, uint64_t start, uint64_t 
 /* Stores a path or name, and tells its offset. */
 int spw_input_keep_text(struct spw_env *env, struct spw_input *input, const char *text,
 			size_t *offset);
+
+/* Drops the files from index `first` on, whose names must be the last. */
+void spw_input_truncate(struct spw_input *input, size_t first);
 
 /* Takes the size, id and version from `status`. */
 void spw_input_file_note(struct spw_input_file *file, const struct spw_path_status *status);

@@ -2,25 +2,19 @@
  * formats/files/listing.c - from a path, directory, pattern or "-" to the files of an input.
  *
  * The files of one path are sorted by name, so their order does not depend on the file system.
- * The whole list stays in memory, and is refused as soon as it leaves no room for a worker.
  */
 #include "formats/files/folder.h"
 #include "formats/files/input.h"
+#include "formats/files/name_order.h"
 #include "formats/files/pattern.h"
 #include "spill/fs/local.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #define STANDARD_NAME "standard input"
-
-/* No job runs in less than this, beside its list of files. */
-#define ROOM_TO_WORK (11 * SPW_MIB)
-/* A shorter list is not what has used up the memory. */
-#define LONG_LIST (4 * SPW_MIB)
 
 struct listing {
 	struct spw_env *env;
@@ -50,21 +44,6 @@ static int learn_if_sized(struct spw_env *env, const char *path,
 	return cause;
 }
 
-static size_t list_size(const struct spw_input *input)
-{
-	return input->files.size + input->names.size;
-}
-
-static int refuse_long_list(const struct listing *listing)
-{
-	size_t count = spw_input_count(listing->input);
-
-	return spw_error_set(&listing->env->error, SPW_EMEMORY,
-			     "too many input files: the list of the first %zu fills the memory; "
-			     "raise --memory by %zuM for each 100,000 more, or combine small files",
-			     count, list_size(listing->input) / count * 125000 / SPW_MIB + 1);
-}
-
 static int append_file(struct listing *listing, struct spw_input_file *file, const char *path)
 {
 	struct spw_env *env = listing->env;
@@ -74,11 +53,7 @@ static int append_file(struct listing *listing, struct spw_input_file *file, con
 	file->name = file->path;
 	if (rc == SPW_OK && file->standard)
 		rc = spw_input_keep_text(env, input, STANDARD_NAME, &file->name);
-	if (rc == SPW_OK)
-		rc = spw_buffer_append(env, &input->files, file, sizeof(*file));
-	if (list_size(input) >= LONG_LIST && (rc < 0 || spw_budget_available(env) < ROOM_TO_WORK))
-		return refuse_long_list(listing);
-	return rc;
+	return rc < 0 ? rc : spw_paged_append(env, &input->files, file, sizeof(*file));
 }
 
 static int add_file(struct listing *listing, const char *path, const struct spw_path_status *status)
@@ -205,30 +180,19 @@ static int add_path_or_pattern(struct listing *listing, const char *path)
 	return spw_io_result(listing->env, cause, "matching", path);
 }
 
-static int compare_names(const void *left, const void *right, void *input)
-{
-	const struct spw_input_file *a = left;
-	const struct spw_input_file *b = right;
-
-	return strcmp(spw_input_text(input, a->name), spw_input_text(input, b->name));
-}
-
 int spw_input_add(struct spw_env *env, struct spw_input *input, const char *path)
 {
 	struct listing listing = { env, input };
 	size_t first = spw_input_count(input);
-	size_t names_size = input->names.size;
 	int rc = strcmp(path, "-") == 0 ? add_standard_input(&listing)
 					: add_path_or_pattern(&listing, path);
 
+	if (rc == SPW_OK)
+		rc = spw_input_sort(env, input, first);
 	if (rc < 0) {
-		input->files.size = first * sizeof(struct spw_input_file);
-		input->names.size = names_size;
+		spw_input_truncate(input, first);
 		return rc;
 	}
-	if (spw_input_count(input) > first)
-		qsort_r(spw_input_files(input) + first, spw_input_count(input) - first,
-			sizeof(struct spw_input_file), compare_names, input);
 	spw_input_lay_out(input, first);
 	return SPW_OK;
 }

@@ -38,6 +38,8 @@ struct spw_reader_ops {
 	bool (*divide)(struct spw_reader *reader, const void *where, uint64_t *position);
 	/* For a byte of the last batch. SPW_DONE if `where` is none. May be NULL. */
 	int (*origin)(struct spw_reader *reader, const void *where, struct spw_origin *origin);
+	/* The same, for spw_rank(). */
+	int (*rank)(struct spw_reader *reader, const void *where, struct spw_rank *rank);
 	/* Writes "FILE, line N" for such a byte. Slow; false if `where` is none. May be NULL. */
 	bool (*locate)(struct spw_reader *reader, const void *where, char *text, size_t size);
 	/* Frees what it points to. May be NULL. */

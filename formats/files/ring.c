@@ -16,8 +16,8 @@ static struct spw_copy_path chunk_path(const struct spw_env *env, const struct s
 	struct spw_copy_path path;
 
 	(void)snprintf(path.text, sizeof(path.text),
-		       "%s/ring-%016" PRIx64 "-%tx-%" PRIx64 SPW_SCRATCH_SUFFIX, env->directory,
-		       input->ring_id, file - spw_input_files(input), number);
+		       "%s/ring-%016" PRIx64 "-%zx-%" PRIx64 SPW_SCRATCH_SUFFIX, env->directory,
+		       input->ring_id, spw_input_index(input, file), number);
 	return path;
 }
 

@@ -49,15 +49,6 @@ int spw_files_list_text(struct spw_env *env, struct spw_source *source,
 	return rc < 0 ? rc : spw_input_check_names(env, &source->files);
 }
 
-int spw_files_identify(struct spw_env *env, const struct spw_source *source, const char *except,
-		       struct spw_digest *stamp)
-{
-	struct spw_path_status status = { .kind = SPW_PATH_ABSENT };
-	int rc = except != NULL ? spw_path_examine(env, except, SPW_FOLLOW_LINKS, &status) : SPW_OK;
-
-	return rc < 0 ? rc : spw_input_stamp(env, &source->files, &status, stamp);
-}
-
 uint64_t spw_files_partitions(const struct spw_source *source)
 {
 	uint64_t size = spw_copies_guess_size(&source->files);

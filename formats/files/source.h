@@ -1,9 +1,11 @@
 /*
  * formats/files/source.h - the interface between the engine and an input format.
  *
- * The engine lists a source once, asks what identifies it and how large it is, and then has
- * tasks open ranges of it. It never asks which format a source has. A position is the format's
+ * The engine lists a source once, asks how large it is, and then has tasks
+ * open ranges of it. It never asks which format a source has. A position is the format's
  * own unit, such as a byte or a record: the engine only cuts [0, size) into ranges.
+ *
+ * A source is identified by its parameters and by the bytes that its readers get from its files.
  *
  * To add a format, implement spw_source_format in a folder of its own and give it a line in
  * formats/catalog/catalog.c. A format whose positions are the bytes of its files can take
@@ -31,6 +33,8 @@ struct spw_source {
 	struct spw_input files;
 	size_t paths_listed; /* in bytes */
 	bool is_sequential;  /* readers need not know where a file ends, so it may still grow */
+	bool shows_names;    /* its records hold the files' names */
+	bool is_unread; /* and nothing else, so only a file's version tells that it is the same */
 };
 
 struct spw_source_format {
@@ -42,13 +46,6 @@ struct spw_source_format {
 	/* Finds the files. After a failure it may be called again. May be NULL. */
 	int (*list)(struct spw_env *env, struct spw_source *source,
 		    const struct spw_listing_options *options);
-	/*
-	 * Adds whatever changes when the data does, leaving out the file at `except`, or the
-	 * files directly in it. `except` may be NULL. A format whose parameters are its data leaves
-	 * this member NULL.
-	 */
-	int (*identify)(struct spw_env *env, const struct spw_source *source, const char *except,
-			struct spw_digest *stamp);
 
 	/* How many partitions it has by default. This must follow from the listing alone. */
 	uint64_t (*partitions)(const struct spw_source *source);
@@ -78,13 +75,10 @@ int spw_files_list_decoded(struct spw_env *env, struct spw_source *source,
 			   const struct spw_listing_options *options);
 /*
  * Lists and decodes text that is read in order. Refuses a file whose name promises something else.
- * The last file may still grow, so `open` must begin with spw_copies_catch_up().
  */
 int spw_files_list_text(struct spw_env *env, struct spw_source *source,
 			const struct spw_listing_options *options);
 
-int spw_files_identify(struct spw_env *env, const struct spw_source *source, const char *except,
-		       struct spw_digest *stamp);
 uint64_t spw_files_partitions(const struct spw_source *source);
 uint64_t spw_files_size(const struct spw_source *source);
 void spw_files_summarize(const struct spw_source *source, char *text, size_t size);

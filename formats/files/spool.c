@@ -79,7 +79,7 @@ static int create_copy(struct spw_env *env, size_t number, struct spw_file *copy
 
 static int spool_file(struct spw_env *env, struct spw_input *input, size_t index)
 {
-	struct spw_input_file *file = &spw_input_files(input)[index];
+	struct spw_input_file *file = spw_input_file(input, index);
 	struct spw_file copy = { 0 };
 	struct spw_path_status status;
 	char path[PATH_MAX];
@@ -119,7 +119,7 @@ int spw_input_spool(struct spw_env *env, struct spw_input *input)
 	int rc = SPW_OK;
 
 	for (size_t i = 0; rc == SPW_OK && i < spw_input_count(input); i++) {
-		if (spw_input_files(input)[i].unspooled)
+		if (spw_input_file(input, i)->unspooled)
 			rc = spool_file(env, input, i);
 	}
 	spw_input_lay_out(input, 0);

@@ -1,6 +1,7 @@
 #include "formats/files/window.h"
 
 #include "formats/files/ring.h"
+#include "formats/files/witness.h"
 #include "spill/fs/local.h"
 
 #include <fcntl.h>
@@ -52,6 +53,8 @@ int spw_window_open(struct spw_env *env, struct spw_window *window, const struct
 	if (rc < 0)
 		return rc;
 	window->is_open = true;
+	if (source->stored_size == 0 && (rc = spw_witness_read(env, source, 0, spw_string(""))) < 0)
+		return rc;
 	if (spw_input_file_is_sized(source) && horizon > offset + SPW_WINDOW_SIZE)
 		spw_file_expect_sequential(&window->file);
 	return spw_window_verify(env, window);
@@ -140,9 +143,12 @@ static int read_at(struct spw_env *env, struct spw_window *window, void *data, s
 	if (atomic_load(&env->cancelled))
 		return spw_error_set(&env->error, SPW_ECANCELLED, "cancelled while reading %s",
 				     window->name);
-	if (spw_input_file_is_sized(source)) {
-		offset += source->decoding == SPW_COPIED ? source->copy.offset : source->skip;
-		return spw_file_read(env, &window->file, data, size, offset, got);
+	if (source->decoding == SPW_COPIED)
+		return spw_file_read(env, &window->file, data, size, source->copy.offset + offset,
+				     got);
+	if (source->decoding == SPW_AS_STORED) {
+		rc = spw_file_read(env, &window->file, data, size, source->skip + offset, got);
+		return rc < 0 ? rc : spw_witness_read(env, source, offset, spw_bytes(data, *got));
 	}
 	assert(source->decoding != SPW_TO_COPY);
 	rc = source->decoding == SPW_FED ? read_fed(env, window, &request, is_progress)

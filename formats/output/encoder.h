@@ -10,9 +10,27 @@
 #ifndef SPW_FORMATS_OUTPUT_ENCODER_H
 #define SPW_FORMATS_OUTPUT_ENCODER_H
 
+#include "spill/hash.h"
 #include "spill/sink.h"
 
 #include <spillway/dataset.h>
+
+/* What has been written of a body. */
+struct spw_body_sum {
+	uint64_t size;
+	uint64_t checksum; /* spw_crc() */
+};
+
+/* Every byte of a body leaves through here. */
+static inline int spw_body_append(struct spw_env *env, struct spw_file *file,
+				  struct spw_body_sum *sum, struct spw_slice bytes)
+{
+	uint64_t offset = sum->size;
+
+	sum->size += bytes.size;
+	sum->checksum = spw_crc(sum->checksum, bytes.data, bytes.size);
+	return spw_file_write(env, file, bytes.data, bytes.size, offset);
+}
 
 /* One use of a format. A format ignores the options that it has no use for. */
 struct spw_output_style {
@@ -27,11 +45,11 @@ struct spw_output_format {
 	bool may_be_archived; /* a name that ends in .gz or .zst asks for that compression */
 
 	/*
-	 * Returns a sink that writes a body at the start of `file`, and adds its bytes to `*size`.
+	 * Returns a sink that writes a body into `file`, through spw_body_append().
 	 * The body is whole after a flush. NULL means that env->error is set.
 	 */
 	struct spw_sink *(*new_encoder)(struct spw_env *env, const struct spw_output_style *style,
-					struct spw_file *file, uint64_t *size);
+					struct spw_file *file, struct spw_body_sum *sum);
 
 	/* Fills two empty buffers with what precedes and what follows the bodies of a file. */
 	int (*ends)(struct spw_env *env, const struct spw_output_style *style,
@@ -40,10 +58,10 @@ struct spw_output_format {
 
 static inline struct spw_sink *spw_encoder_new(struct spw_env *env,
 					       const struct spw_output_style *style,
-					       struct spw_file *file, uint64_t *size)
+					       struct spw_file *file, struct spw_body_sum *sum)
 {
-	*size = 0;
-	return style->format->new_encoder(env, style, file, size);
+	*sum = (struct spw_body_sum){ 0 };
+	return style->format->new_encoder(env, style, file, sum);
 }
 
 static inline int spw_output_ends(struct spw_env *env, const struct spw_output_style *style,

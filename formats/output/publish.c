@@ -94,6 +94,8 @@ static int replace_parts(struct spw_staging *staging)
 	int rc = spw_parts_check(env, target);
 	int cause;
 
+	if (rc == SPW_OK)
+		rc = spw_staging_seal(staging);
 	if (rc < 0)
 		return rc;
 	cause = spw_local_exchange(env, staging->path, target);

@@ -9,24 +9,23 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define HIDDEN_PREFIX ".spillway-"
 #define PARTS_NAME "parts"
 #define ASIDE_LINK "aside"
-#define WITNESS_PREFIX "inode-"
+#define SEAL_PREFIX "inode-"
+#define OWNER_MARK '+'
+#define HIDDEN_FORMAT "%s/" HIDDEN_PREFIX "%016" PRIx64 "+%016" PRIx64
 
 /* Removing */
-
-static int remove_known_tree(struct spw_env *env, const char *path);
 
 /* Whatever else has found its way here is not ours to remove. */
 static int remove_if_known(struct spw_env *env, const char *path, const char *name, void *unused)
 {
 	(void)unused;
-	if (strcmp(name, PARTS_NAME) == 0)
-		return remove_known_tree(env, path);
 	if (spw_is_part_name(name) || strcmp(name, SPW_REPLACING_NAME) == 0 ||
-	    spw_starts_with(name, WITNESS_PREFIX))
+	    spw_starts_with(name, SEAL_PREFIX))
 		return spw_path_remove(env, path);
 	return SPW_OK;
 }
@@ -42,19 +41,31 @@ static int remove_known_tree(struct spw_env *env, const char *path)
 	return rc < 0 || status.kind == SPW_PATH_ABSENT ? rc : spw_path_remove(env, path);
 }
 
-/* SPW_DONE unless `path` is a link to one of our hidden names. */
-static int read_hidden_link(struct spw_env *env, const char *path, char hidden[PATH_MAX])
+/* Of the work directory that has this entry. */
+static uint64_t owner_of(const char *entry)
+{
+	const char *slash = strrchr(entry, '/');
+
+	return spw_hash(entry, slash != NULL ? (size_t)(slash - entry) : 0, 0);
+}
+
+/* SPW_DONE unless `path` is a link to one of our hidden names. The first release gave no owner. */
+static int read_hidden_link(struct spw_env *env, const char *path, uint64_t owner,
+			    char hidden[PATH_MAX])
 {
 	int rc = spw_link_read(env, path, hidden);
 	const char *slash = rc == SPW_OK ? strrchr(hidden, '/') : NULL;
+	const char *mark = slash != NULL ? strchr(slash, OWNER_MARK) : NULL;
 
 	if (rc < 0)
 		return rc;
-	return slash != NULL && spw_starts_with(slash + 1, HIDDEN_PREFIX) ? SPW_OK : SPW_DONE;
+	if (slash == NULL || !spw_starts_with(slash + 1, HIDDEN_PREFIX))
+		return SPW_DONE;
+	return mark == NULL || strtoull(mark + 1, NULL, 16) == owner ? SPW_OK : SPW_DONE;
 }
 
 /* Old parts that were set aside go only if the new ones have taken their place. */
-static int remove_aside(struct spw_env *env, const char *root)
+static int remove_aside(struct spw_env *env, const char *root, uint64_t owner)
 {
 	char link[PATH_MAX];
 	char aside[PATH_MAX];
@@ -63,32 +74,49 @@ static int remove_aside(struct spw_env *env, const char *root)
 	int rc = spw_path_format(env, link, "%s/" ASIDE_LINK, root);
 
 	if (rc == SPW_OK)
-		rc = read_hidden_link(env, link, aside);
+		rc = read_hidden_link(env, link, owner, aside);
 	if (rc == SPW_OK)
 		rc = spw_path_format(env, parts, "%s/" PARTS_NAME, root);
 	if (rc == SPW_OK)
 		rc = spw_path_examine(env, parts, SPW_KEEP_LINKS, &new_parts);
 	if (rc == SPW_OK && new_parts.kind == SPW_PATH_ABSENT)
 		rc = remove_known_tree(env, aside);
-	return rc == SPW_OK ? spw_path_remove(env, link) : rc;
+	return rc < 0 ? rc : spw_path_remove(env, link);
 }
 
-static int remove_root(struct spw_env *env, const char *root)
+/* Old parts must not outlast the seal, even across a loss of power. */
+static int remove_parts_first(struct spw_env *env, const char *root)
 {
-	int rc = remove_aside(env, root);
+	char parts[PATH_MAX];
+	int rc = spw_path_format(env, parts, "%s/" PARTS_NAME, root);
 
+	if (rc == SPW_OK)
+		rc = remove_known_tree(env, parts);
+	return rc < 0 ? rc : spw_directory_sync(env, root);
+}
+
+/* Follows no link, which may lead to another job's root. */
+static int remove_root(struct spw_env *env, const char *root, uint64_t owner)
+{
+	struct spw_path_status status;
+	int rc = spw_path_examine(env, root, SPW_KEEP_LINKS, &status);
+
+	if (rc == SPW_OK && status.kind == SPW_PATH_DIRECTORY)
+		rc = remove_aside(env, root, owner);
+	if (rc == SPW_OK && status.kind == SPW_PATH_DIRECTORY)
+		rc = remove_parts_first(env, root);
 	return rc < 0 ? rc : remove_known_tree(env, root);
 }
 
 int spw_staged_remove(struct spw_env *env, const char *path)
 {
 	char root[PATH_MAX];
-	int rc = read_hidden_link(env, path, root);
+	int rc = read_hidden_link(env, path, owner_of(path), root);
 
 	if (rc == SPW_DONE)
-		return remove_root(env, path);
+		return remove_root(env, path, owner_of(path));
 	if (rc == SPW_OK)
-		rc = remove_root(env, root);
+		rc = remove_root(env, root, owner_of(path));
 	return rc < 0 ? rc : spw_path_remove(env, path);
 }
 
@@ -170,33 +198,33 @@ int spw_staging_init(struct spw_staging *staging, struct spw_env *env,
 		rc = spw_path_format(env, staging->entry, "%s/%016" PRIx64 SPW_STAGED_SUFFIX,
 				     env->directory, tag);
 	if (rc == SPW_OK && staging->beside)
-		rc = spw_path_format(env, staging->root,
-				     "%s/" HIDDEN_PREFIX "%016" PRIx64 SPW_STAGED_SUFFIX,
-				     target->directory, unique);
+		rc = spw_path_format(env, staging->root, HIDDEN_FORMAT SPW_STAGED_SUFFIX,
+				     target->directory, unique, owner_of(staging->entry));
 	else
 		memcpy(staging->root, staging->entry, PATH_MAX);
 	if (rc == SPW_OK)
 		rc = spw_path_format(env, staging->path, "%s%s", staging->root,
 				     parts ? "/" PARTS_NAME : "");
 	if (rc == SPW_OK)
-		rc = spw_path_format(env, staging->aside, "%s/" HIDDEN_PREFIX "%016" PRIx64 ".old",
-				     target->directory, unique);
+		rc = spw_path_format(env, staging->aside, HIDDEN_FORMAT ".old", target->directory,
+				     unique, owner_of(staging->entry));
 	return rc;
 }
 
 /* Creating and reopening */
 
 /* Records a hidden name in a durable link, and then deletes whatever has that name. */
-static int reserve_hidden(struct spw_env *env, const char *hidden, const char *link,
+static int reserve_hidden(struct spw_staging *staging, const char *hidden, const char *link,
 			  const char *link_directory)
 {
+	struct spw_env *env = staging->env;
 	int rc = remove_known_tree(env, link);
 
 	if (rc == SPW_OK)
 		rc = spw_io_result(env, spw_local_make_link(env, hidden, link), "creating", link);
 	if (rc == SPW_OK)
 		rc = spw_directory_sync(env, link_directory);
-	return rc < 0 ? rc : remove_root(env, hidden);
+	return rc < 0 ? rc : remove_root(env, hidden, owner_of(staging->entry));
 }
 
 int spw_staging_claim_aside(struct spw_staging *staging)
@@ -209,30 +237,36 @@ int spw_staging_claim_aside(struct spw_staging *staging)
 	if (!spw_path_is_local(staging->root))
 		return remove_known_tree(staging->env, staging->aside);
 	rc = spw_path_format(staging->env, link, "%s/" ASIDE_LINK, staging->root);
-	return rc < 0 ? rc : reserve_hidden(staging->env, staging->aside, link, staging->root);
+	return rc < 0 ? rc : reserve_hidden(staging, staging->aside, link, staging->root);
 }
 
-static int name_witness(struct spw_staging *staging, struct spw_file_id parts,
-			char witness[PATH_MAX])
+static int name_seal(struct spw_staging *staging, struct spw_file_id parts, char seal[PATH_MAX])
 {
-	return spw_path_format(staging->env, witness, "%s/" WITNESS_PREFIX "%" PRIu64,
-			       staging->root, parts.number);
+	return spw_path_format(staging->env, seal, "%s/" SEAL_PREFIX "%" PRIu64, staging->root,
+			       parts.number);
+}
+
+int spw_staging_seal(struct spw_staging *staging)
+{
+	struct spw_env *env = staging->env;
+	struct spw_path_status parts;
+	char seal[PATH_MAX];
+	int rc = spw_path_examine(env, staging->path, SPW_KEEP_LINKS, &parts);
+
+	if (rc == SPW_OK)
+		rc = name_seal(staging, parts.id, seal);
+	if (rc == SPW_OK)
+		rc = spw_path_examine(env, seal, SPW_KEEP_LINKS, &parts);
+	if (rc == SPW_OK && parts.kind == SPW_PATH_ABSENT)
+		rc = make_file(env, seal, DEFFILEMODE);
+	return rc < 0 ? rc : spw_directory_sync(env, staging->root);
 }
 
 static int create_parts(struct spw_staging *staging)
 {
-	struct spw_env *env = staging->env;
-	struct spw_path_status parts;
-	char witness[PATH_MAX];
-	int rc = spw_directory_make(env, staging->root, S_IRWXU);
+	int rc = spw_directory_make(staging->env, staging->root, S_IRWXU);
 
-	if (rc == SPW_OK)
-		rc = spw_directory_make(env, staging->path, ACCESSPERMS);
-	if (rc == SPW_OK)
-		rc = spw_path_examine(env, staging->path, SPW_KEEP_LINKS, &parts);
-	if (rc == SPW_OK)
-		rc = name_witness(staging, parts.id, witness);
-	return rc < 0 ? rc : make_file(env, witness, DEFFILEMODE);
+	return rc < 0 ? rc : spw_directory_make(staging->env, staging->path, ACCESSPERMS);
 }
 
 /* What replaces a private file is private from its first byte. */
@@ -253,13 +287,35 @@ int spw_staging_create(struct spw_staging *staging)
 	int rc = spw_staged_remove(env, staging->entry);
 
 	if (rc == SPW_OK && staging->beside)
-		rc = reserve_hidden(env, staging->root, staging->entry, env->directory);
+		rc = reserve_hidden(staging, staging->root, staging->entry, env->directory);
 	if (rc < 0)
 		return rc;
 	return staging->parts ? create_parts(staging) : create_single_file(staging);
 }
 
-/* SPW_DONE if the earlier start chose the other place. */
+/* If the job has been moved with its target's directory, the hidden root has come along. */
+static int adopt_root(struct spw_staging *staging, const char *linked)
+{
+	struct spw_env *env = staging->env;
+	const char *name = strrchr(linked, '/');
+	struct spw_path_status status = { .kind = SPW_PATH_ABSENT };
+	char carried[PATH_MAX];
+	int rc;
+
+	if (name == NULL || !spw_starts_with(name + 1, HIDDEN_PREFIX))
+		return SPW_DONE;
+	rc = spw_path_format(env, carried, "%s%s", staging->target.directory, name);
+	if (rc == SPW_OK && strcmp(carried, linked) != 0)
+		rc = spw_path_examine(env, carried, SPW_KEEP_LINKS, &status);
+	if (rc < 0 || status.kind == SPW_PATH_ABSENT)
+		return rc < 0 ? rc : SPW_DONE;
+	rc = staging->beside
+		     ? reserve_hidden(staging, staging->root, staging->entry, env->directory)
+		     : spw_path_remove(env, staging->entry);
+	return rc < 0 ? rc : spw_path_rename(env, carried, staging->root);
+}
+
+/* SPW_DONE if the earlier start chose another place. */
 static int check_entry(struct spw_staging *staging)
 {
 	char linked[PATH_MAX];
@@ -267,19 +323,31 @@ static int check_entry(struct spw_staging *staging)
 
 	if (rc == SPW_DONE)
 		return staging->beside ? SPW_DONE : SPW_OK;
-	return rc < 0 || strcmp(linked, staging->root) == 0 ? rc : SPW_DONE;
+	return rc < 0 || strcmp(linked, staging->root) == 0 ? rc : adopt_root(staging, linked);
 }
 
-/* SPW_DONE if these are the old parts, which a start that was killed has just swapped in. */
-static int check_witness(struct spw_staging *staging, struct spw_file_id parts)
+struct seal_search {
+	char own[PATH_MAX];
+	bool found_other;
+};
+
+static int note_seal(struct spw_env *env, const char *path, const char *name, void *argument)
 {
-	struct spw_path_status status;
-	char witness[PATH_MAX];
-	int rc = name_witness(staging, parts, witness);
+	struct seal_search *search = argument;
+
+	search->found_other |= spw_starts_with(name, SEAL_PREFIX) && strcmp(path, search->own) != 0;
+	return SPW_OK;
+}
+
+/* SPW_DONE if these may be the old parts, which a start that was killed has just swapped in. */
+static int check_seal(struct spw_staging *staging, struct spw_file_id parts)
+{
+	struct seal_search search = { .found_other = false };
+	int rc = name_seal(staging, parts, search.own);
 
 	if (rc == SPW_OK)
-		rc = spw_path_examine(staging->env, witness, SPW_KEEP_LINKS, &status);
-	return rc == SPW_OK && status.kind == SPW_PATH_ABSENT ? SPW_DONE : rc;
+		rc = spw_entries_visit(staging->env, staging->root, note_seal, &search);
+	return rc == SPW_OK && search.found_other ? SPW_DONE : rc;
 }
 
 int spw_staging_reopen(struct spw_staging *staging)
@@ -295,7 +363,7 @@ int spw_staging_reopen(struct spw_staging *staging)
 		return rc;
 	if (status.kind != (staging->parts ? SPW_PATH_DIRECTORY : SPW_PATH_FILE))
 		return SPW_DONE;
-	rc = staging->parts ? check_witness(staging, status.id) : SPW_OK;
+	rc = staging->parts ? check_seal(staging, status.id) : SPW_OK;
 	if (rc != SPW_OK || !spw_path_is_local(staging->path) || (status.mode & needed) == needed)
 		return rc;
 	/* It has been finished once, with the mode of a read-only target. */

@@ -7,9 +7,11 @@
  * Invariants:
  *  - Before anything is staged under a hidden name, a durable link in the work directory leads to
  *    that name. So cleaning the work directory finds it after any crash.
- *  - Parts wait one level down, in ROOT/parts. Publishing swaps that with the old output, so an
- *    empty file in ROOT, the witness, is named after the inode of the new one. It keeps a later
- *    start from taking the old parts for its own.
+ *  - Parts wait one level down, in ROOT/parts. Publishing swaps that with the old output, so it
+ *    first puts an empty file in ROOT, the *seal*, which is named after the inode of the new one.
+ *    It keeps a later start from taking the old parts for its own.
+ *  - A hidden name ends with a hash of its work directory's path. So a copy of that directory
+ *    leaves the original's files alone.
  */
 #ifndef SPW_FORMATS_OUTPUT_STAGING_H
 #define SPW_FORMATS_OUTPUT_STAGING_H
@@ -42,6 +44,9 @@ int spw_staging_sync(struct spw_staging *staging);
 
 /* Durably gives it the target's mode, owner and extended attributes, as far as that is allowed. */
 int spw_staging_inherit(struct spw_staging *staging);
+
+/* Before parts are swapped: durably notes which ones are new. */
+int spw_staging_seal(struct spw_staging *staging);
 
 /* Frees the name `aside`, and links to it from the root, so that it is not forgotten. */
 int spw_staging_claim_aside(struct spw_staging *staging);

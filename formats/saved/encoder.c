@@ -7,7 +7,7 @@
 struct saved_encoder {
 	struct spw_sink sink;
 	struct spw_file *file;
-	uint64_t *size;
+	struct spw_body_sum *sum;
 	struct spw_buffer payload;
 	size_t records; /* in it */
 	struct spw_buffer block;
@@ -18,7 +18,6 @@ static int end_block(struct saved_encoder *encoder, enum spw_saved_kind kind)
 	struct spw_env *env = encoder->sink.env;
 	struct spw_slice payload = spw_buffer_slice(&encoder->payload);
 	uint8_t *stored = encoder->block.data + sizeof(struct spw_saved_header);
-	uint64_t offset = *encoder->size;
 	size_t size;
 
 	if (payload.size == 0)
@@ -30,10 +29,10 @@ static int end_block(struct saved_encoder *encoder, enum spw_saved_kind kind)
 	}
 	spw_saved_seal(encoder->block.data, kind, payload.size, size);
 	size += sizeof(struct spw_saved_header);
-	*encoder->size += size;
 	encoder->payload.size = 0;
 	encoder->records = 0;
-	return spw_file_write(env, encoder->file, encoder->block.data, size, offset);
+	return spw_body_append(env, encoder->file, encoder->sum,
+			       spw_bytes(encoder->block.data, size));
 }
 
 SPW_INLINE uint8_t *put_sizes(uint8_t *to, const struct spw_record *record)
@@ -126,7 +125,7 @@ static void saved_release(struct spw_sink *sink)
 }
 
 static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_output_style *style,
-				    struct spw_file *file, uint64_t *size)
+				    struct spw_file *file, struct spw_body_sum *sum)
 {
 	static const struct spw_sink_ops ops = { saved_push, saved_flush, saved_release };
 	struct saved_encoder *encoder = spw_sink_new_last(env, &ops, sizeof(*encoder));
@@ -135,7 +134,7 @@ static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_output
 	if (encoder == NULL)
 		return NULL;
 	encoder->file = file;
-	encoder->size = size;
+	encoder->sum = sum;
 	rc = spw_codec_prepare(env);
 	if (rc == SPW_OK)
 		rc = spw_buffer_reserve(env, &encoder->payload, SPW_SAVED_PAYLOAD);

@@ -111,8 +111,7 @@ static int find_block(struct binary_reader *reader, uint64_t offset)
 static int open_file(struct binary_reader *reader)
 {
 	const struct spw_input *input = reader->input;
-	const struct spw_input_file *file =
-		&spw_input_files(input)[spw_input_find(input, reader->position)];
+	const struct spw_input_file *file = spw_input_file_at(input, reader->position);
 	uint64_t offset = reader->position - file->position;
 	int rc = spw_window_open(reader->reader.env, &reader->window, input, file, offset,
 				 spw_min(reader->end - file->position, file->size));

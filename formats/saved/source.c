@@ -12,7 +12,6 @@ const struct spw_source_format spw_saved_source = {
 	.label = "load",
 	.reads_files = true,
 	.list = spw_files_list,
-	.identify = spw_files_identify,
 	.partitions = spw_files_partitions,
 	.size = spw_files_size,
 	.open = saved_open,

@@ -71,8 +71,7 @@ static int enter_file(struct table_reader *reader)
 {
 	struct spw_env *env = reader->base.env;
 	const struct spw_input *input = reader->input;
-	const struct spw_input_file *file =
-		&spw_input_files(input)[spw_input_find(input, reader->position)];
+	const struct spw_input_file *file = spw_input_file_at(input, reader->position);
 	struct spw_layout *layout = &reader->layout;
 	uint64_t from = reader->position - file->position;
 	bool starts_at_row = spw_window_stopped_at(env, file, from);
@@ -195,6 +194,16 @@ static int table_origin(struct spw_reader *base, const void *where, struct spw_o
 	return find_offset(reader, where, &origin->offset) ? SPW_OK : SPW_DONE;
 }
 
+static int table_rank(struct spw_reader *base, const void *where, struct spw_rank *rank)
+{
+	const struct table_reader *reader = (struct table_reader *)base;
+
+	if (!find_offset(reader, where, &rank->offset))
+		return SPW_DONE;
+	rank->file = reader->file->rank;
+	return SPW_OK;
+}
+
 static bool table_locate(struct spw_reader *base, const void *where, char *text, size_t size)
 {
 	struct table_reader *reader = (struct table_reader *)base;
@@ -226,6 +235,7 @@ struct spw_reader *spw_table_reader_new(struct spw_env *env, const struct spw_in
 		.next = table_next,
 		.stop = table_stop,
 		.origin = table_origin,
+		.rank = table_rank,
 		.locate = table_locate,
 		.release = table_release,
 	};

@@ -23,7 +23,6 @@ const struct spw_source_format spw_table_source = {
 	.label = "text",
 	.reads_files = true,
 	.list = table_list,
-	.identify = spw_files_identify,
 	.partitions = spw_files_partitions,
 	.size = spw_files_size,
 	.open = table_open,

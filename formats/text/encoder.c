@@ -12,7 +12,7 @@ struct text_encoder {
 	enum spw_value_format format;
 	uint8_t terminator;
 	struct spw_file *file;
-	uint64_t *size;
+	struct spw_body_sum *sum;
 	struct spw_buffer buffer;
 };
 
@@ -134,16 +134,12 @@ static size_t pack(struct text_encoder *encoder, const struct spw_record *record
 	}
 }
 
-/* Every byte of a body leaves through here. */
 static int drain(struct text_encoder *encoder)
 {
-	struct spw_buffer *buffer = &encoder->buffer;
-	int rc = spw_file_write(encoder->sink.env, encoder->file, buffer->data, buffer->size,
-				*encoder->size);
+	struct spw_slice bytes = spw_buffer_slice(&encoder->buffer);
 
-	*encoder->size += buffer->size;
-	buffer->size = 0;
-	return rc;
+	encoder->buffer.size = 0;
+	return spw_body_append(encoder->sink.env, encoder->file, encoder->sum, bytes);
 }
 
 static int pour(struct text_encoder *encoder, struct spw_slice bytes)
@@ -207,7 +203,7 @@ static void text_release(struct spw_sink *sink)
 }
 
 static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_output_style *style,
-				    struct spw_file *file, uint64_t *size)
+				    struct spw_file *file, struct spw_body_sum *sum)
 {
 	static const struct spw_sink_ops ops = { text_push, text_flush, text_release };
 	struct text_encoder *encoder = spw_sink_new_last(env, &ops, sizeof(*encoder));
@@ -217,7 +213,7 @@ static struct spw_sink *new_encoder(struct spw_env *env, const struct spw_output
 	encoder->format = style->values;
 	encoder->terminator = (uint8_t)style->terminator;
 	encoder->file = file;
-	encoder->size = size;
+	encoder->sum = sum;
 	return spw_sink_ready(&encoder->sink,
 			      spw_buffer_reserve(env, &encoder->buffer, BUFFER_SIZE));
 }

@@ -343,8 +343,7 @@ static void advance_to_next_file(struct text_reader *reader)
 static int enter_file(struct text_reader *reader)
 {
 	const struct spw_input *input = reader->input;
-	const struct spw_input_file *file =
-		&spw_input_files(input)[spw_input_find(input, reader->position)];
+	const struct spw_input_file *file = spw_input_file_at(input, reader->position);
 
 	reader->file = file;
 	reader->limit = spw_min(file->size, reader->end - file->position);
@@ -368,6 +367,30 @@ static int leave_file(struct text_reader *reader)
 	advance_to_next_file(reader);
 	reader->file = NULL;
 	return rc;
+}
+
+/*
+ * A range ends inside a streamed file only where an archive is read in slices. If text follows,
+ * the file stays open, so that the worker keeps its decoder. Otherwise the range takes in the rest
+ * of the file's positions. SPW_DONE in the first case.
+ */
+static int end_slice(struct text_reader *reader)
+{
+	uint64_t file_end = spw_input_file_end(reader->input, reader->file);
+	uint8_t next;
+	size_t got = 0;
+	int rc;
+
+	if (reader->file->decoding != SPW_STREAMED || reader->end >= file_end)
+		return SPW_OK;
+	rc = spw_window_peek_some(reader->base.env, &reader->window, &next, 1,
+				  reader->end - reader->file->position, &got);
+	if (rc < 0)
+		return rc;
+	if (got == 0)
+		reader->end = file_end;
+	reader->position = reader->end;
+	return got > 0 ? SPW_DONE : SPW_OK;
 }
 
 static int read_batch(struct text_reader *reader, size_t *count)
@@ -402,8 +425,10 @@ static int text_next(struct spw_reader *base, struct spw_record **records, size_
 			rc = read_batch(reader, count);
 		if (rc != SPW_DONE)
 			return rc;
-		rc = leave_file(reader);
-		if (rc < 0)
+		rc = end_slice(reader);
+		if (rc == SPW_OK)
+			rc = leave_file(reader);
+		if (rc != SPW_OK)
 			return rc;
 	}
 	*count = 0;
@@ -490,6 +515,16 @@ static int text_origin(struct spw_reader *base, const void *where, struct spw_or
 	return SPW_OK;
 }
 
+static int text_rank(struct spw_reader *base, const void *where, struct spw_rank *rank)
+{
+	const struct text_reader *reader = (struct text_reader *)base;
+
+	if (!find_offset(reader, where, &rank->offset))
+		return SPW_DONE;
+	rank->file = reader->file->rank;
+	return SPW_OK;
+}
+
 static bool text_locate(struct spw_reader *base, const void *where, char *text, size_t size)
 {
 	struct text_reader *reader = (struct text_reader *)base;
@@ -519,6 +554,7 @@ struct spw_reader *spw_text_reader_new(struct spw_env *env, const struct spw_inp
 		.tell = text_tell,
 		.divide = text_divide,
 		.origin = text_origin,
+		.rank = text_rank,
 		.locate = text_locate,
 		.release = text_release,
 	};

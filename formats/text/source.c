@@ -9,7 +9,10 @@ static enum spw_text_unit unit_of(const struct spw_source *source)
 static int text_list(struct spw_env *env, struct spw_source *source,
 		     const struct spw_listing_options *options)
 {
-	if (unit_of(source) == SPW_FILE_NAMES)
+	source->is_unread = unit_of(source) == SPW_FILE_NAMES;
+	source->shows_names = source->is_unread || unit_of(source) == SPW_WHOLE_FILES ||
+			      unit_of(source) == SPW_FILE_PIECES;
+	if (source->is_unread)
 		return spw_files_list(env, source, options);
 	/* A whole file may hold anything, and is read into a buffer of its size. */
 	if (unit_of(source) == SPW_WHOLE_FILES)
@@ -28,7 +31,6 @@ const struct spw_source_format spw_text_source = {
 	.label = "text",
 	.reads_files = true,
 	.list = text_list,
-	.identify = spw_files_identify,
 	.partitions = spw_files_partitions,
 	.size = spw_files_size,
 	.open = text_open,

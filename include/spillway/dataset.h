@@ -92,10 +92,24 @@ SPW_API spw_dataset *spw_zip(spw_dataset *left, spw_dataset *right, spw_pair_fn 
 /* The same records in the same order, as `partitions` slices of about equal size. */
 SPW_API spw_dataset *spw_split(spw_dataset *input, uint32_t partitions);
 
+/*
+ * The same records in the same order, for a function that needs whole partitions but does not mind
+ * where they end. Plain files are still read in place. Archives, very many files and the input of
+ * an incremental job are stored first, because dividing them evenly would cost more. Lists the
+ * files.
+ */
+SPW_API spw_dataset *spw_divide(spw_dataset *input);
+
 /* A partition aims for a `count`th of all the bytes, but at most `most` and above all `least`. */
 struct spw_file_split {
 	uint64_t count, least, most;
-	void *reserved[4];
+	/*
+	 * An archive can be divided evenly only through a decoded copy. Unless this is 0, it is one
+	 * partition instead, and functions that see whole partitions get it in slices of this many
+	 * bytes, each as if it were a partition.
+	 */
+	uint64_t archive_slice;
+	void *reserved[3];
 };
 
 /*

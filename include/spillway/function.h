@@ -61,6 +61,16 @@ typedef uint32_t spw_partition_fn(spw_call *call, struct spw_slice key, uint32_t
 
 typedef int spw_hook_fn(spw_call *call);
 
+/*
+ * What a function has seen decides which work stays valid when the input changes. These promise
+ * that its result does not depend on something that it is shown.
+ */
+enum spw_promise {
+	SPW_IGNORES_FILE_NAMES = 1,       /* so a job can resume after a move */
+	SPW_IGNORES_PARTITION_NUMBER = 2, /* so a file's work stays when earlier files come or go */
+	SPW_IGNORES_ROW_POSITIONS = 4,    /* the same, for spillway/table.h */
+};
+
 /* What a function carries with it. */
 struct spw_closure {
 	/* Copied, and part of the work's identity: so no pointers, and zero any padding. */
@@ -89,7 +99,9 @@ struct spw_closure {
 	size_t attempts;
 	/* Unless 0, a partition has one task at a time, in order. Tasks still stop to commit. */
 	size_t partitions_in_turn;
-	void *reserved[4];
+	/* Any of enum spw_promise. */
+	size_t promises;
+	void *reserved[3];
 };
 
 /* Copies a record to the function's output. SPW_DONE says that no more are wanted. */
@@ -177,6 +189,17 @@ struct spw_origin {
  * records that it was given. A batch never spans two files.
  */
 SPW_API int spw_origin(spw_call *call, const void *where, struct spw_origin *origin);
+
+/* Orders the bytes of one source: by `file`, and then by `offset`. Both are below 2^63. */
+struct spw_rank {
+	uint64_t file, offset;
+};
+
+/*
+ * The same for a function that only needs to know what came first. `file` is no index: it may
+ * differ from run to run, and in an incremental job it mostly stays when other files come or go.
+ */
+SPW_API int spw_rank(spw_call *call, const void *where, struct spw_rank *rank);
 
 /*
  * Lets a slow function stop inside a block of SPW_LINE_BLOCKS, so that its work is committed.

@@ -34,6 +34,13 @@ SPW_API int spw_job_use_fork_server(spw_job *job, const char *command);
  */
 SPW_API int spw_job_open(spw_job *job, const char *name, const char **directory);
 
+/*
+ * The same for a job that may be moved. If no directory has this `name`, it adopts one that has the
+ * `movable_name` and has been copied here, or whose `folder` is gone.
+ */
+SPW_API int spw_job_open_movable(spw_job *job, const char *name, const char *movable_name,
+				 const char *folder, const char **directory);
+
 /* Counts memory that the function allocates by itself against the budget, until its task ends. */
 SPW_API int spw_reserve(spw_call *call, size_t size);
 

@@ -30,6 +30,8 @@ SPW_API spw_job *spw_job_new(void);
  *   compression  how all text that is read is packed: "gzip", "zstd", "bzip2", "xz",
  *              "lz4", "deflate" or "none". By default ("auto") each file's name tells.
  *   restart    "yes" discards the checkpoints of an earlier start.
+ *   incremental  "yes" keeps what was mapped from files when the job is finished. The
+ *              next run maps only new and changed files. Set it before building datasets.
  *   overwrite  "no" refuses to save over anything but what an earlier start of this
  *              unfinished job left. The output of the very same save is kept.
  *   skip-bad   how many records spw_reject() may skip in one pass over the
@@ -62,8 +64,9 @@ SPW_API int spw_job_fail(spw_job *job, int code, const char *format, ...) SPW_PR
 SPW_API void spw_job_cancel(spw_job *job);
 
 /*
- * Declares success, frees the open iterators and removes the work directory. Figures stay
- * readable, but no action may follow. A job that is freed unfinished can be resumed.
+ * Declares success, frees the open iterators and removes the work directory, but for what an
+ * incremental job keeps. Figures stay readable, but no action may follow. A job that is freed
+ * unfinished can be resumed.
  */
 SPW_API int spw_job_finish(spw_job *job);
 

@@ -7,6 +7,7 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -356,6 +357,25 @@ int spw_local_truncate(struct spw_env *env, struct spw_file *file, uint64_t size
 	int cause = spw_local_begin(env, SPW_IO_WRITE, file->path);
 
 	return cause != 0 ? cause : cause_of(ftruncate(file->fd, (off_t)size));
+}
+
+int spw_local_map(struct spw_env *env, struct spw_file *file, size_t size, bool writable,
+		  void **address)
+{
+	int cause = spw_local_begin(env, writable ? SPW_IO_WRITE : SPW_IO_READ, file->path);
+	void *mapping;
+
+	if (cause == 0 && writable)
+		cause = posix_fallocate(file->fd, 0, (off_t)size);
+	if (cause != 0)
+		return cause;
+	mapping =
+		mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file->fd, 0);
+	if (mapping == MAP_FAILED)
+		return errno;
+	(void)madvise(mapping, size, MADV_RANDOM);
+	*address = mapping;
+	return 0;
 }
 
 /* Hints */

@@ -84,6 +84,13 @@ int spw_local_open_nameless(struct spw_env *env, struct spw_file *file, const ch
 
 int spw_local_truncate(struct spw_env *env, struct spw_file *file, uint64_t size);
 
+/*
+ * Maps the first `size` bytes, shared and without reading ahead. A file that is to be written gets
+ * its disk space first, because a full disk would otherwise show only as a signal.
+ */
+int spw_local_map(struct spw_env *env, struct spw_file *file, size_t size, bool writable,
+		  void **address);
+
 /* Streams and inherited descriptors. EAGAIN means that nothing has moved yet: call again. */
 
 /* Waits a moment at most, so that the caller can look for a cancellation. No bytes is the end. */

@@ -72,17 +72,18 @@ static inline void append_body(struct spw_env *env, const struct spw_output_styl
 	const size_t before = bytes->size;
 	struct spw_file file;
 	struct spw_sink *encoder;
-	uint64_t size = 1;
+	struct spw_body_sum sum = { 1, 1 };
 
 	assert_ok(spw_file_open(env, &file, "body", O_WRONLY | O_CREAT | O_TRUNC));
-	encoder = spw_encoder_new(env, style, &file, &size);
+	encoder = spw_encoder_new(env, style, &file, &sum);
 	assert_non_null(encoder);
 	assert_ok(push_all(encoder, records));
 	assert_ok(spw_sink_flush(encoder));
 	spw_sink_free(encoder);
 	assert_ok(spw_file_close(env, &file));
 	append_contents(env, bytes, "body");
-	assert_int_equal(bytes->size - before, size);
+	assert_int_equal(bytes->size - before, sum.size);
+	assert_int_equal(spw_crc(0, bytes->data + before, sum.size), sum.checksum);
 }
 
 #endif

@@ -44,8 +44,8 @@ static struct spw_slice encode(struct spw_env *env, struct spw_slice input,
 {
 	char name[] = "body";
 	struct spw_file file = { .path = name, .fd = memfd_create(name, MFD_CLOEXEC) };
-	uint64_t size = 0;
-	struct spw_sink *encoder = spw_encoder_new(env, &style, &file, &size);
+	struct spw_body_sum sum;
+	struct spw_sink *encoder = spw_encoder_new(env, &style, &file, &sum);
 	void *body;
 
 	require(file.fd >= 0 && encoder != NULL);
@@ -62,10 +62,11 @@ static struct spw_slice encode(struct spw_env *env, struct spw_slice input,
 	}
 	require(spw_sink_flush(encoder) == SPW_OK);
 	spw_sink_free(encoder);
-	body = scratch(size);
-	require(pread(file.fd, body, size, 0) == (ssize_t)size);
+	body = scratch(sum.size);
+	require(pread(file.fd, body, sum.size, 0) == (ssize_t)sum.size);
+	require(sum.checksum == spw_crc(0, body, sum.size));
 	require(close(file.fd) == 0);
-	return spw_bytes(body, size);
+	return spw_bytes(body, sum.size);
 }
 
 /* What was saved comes back, however the file is divided. */

@@ -97,7 +97,7 @@ static bool open_table(struct spw_env *env, struct spw_table_request *request,
 	request->flags.keep_empty_rows = choice & PADS;
 	if (choice & REQUIRES)
 		add_name(env, request, SPW_LIST_REQUIRED, "id");
-	rc = spw_layout_read(env, &layout, request, file, spw_input_files(file));
+	rc = spw_layout_read(env, &layout, request, file, spw_input_file(file, 0));
 	require(rc == SPW_OK || rc == SPW_EDATA);
 	if (rc == SPW_OK && !layout.empty && layout.dialect.format == SPW_JSON_LINES)
 		require(spw_survey_head(env, &layout) == SPW_OK);

@@ -99,12 +99,13 @@ static PyObject *dataset_apply(PyObject *self, PyObject *arguments)
 	int whole;
 	int in_turn;
 	int keeps_keys;
+	int sees_partition;
 	spw_dataset *applied;
 
 	if (job == NULL ||
-	    !PyArg_ParseTuple(arguments, "O!IIy#y#ppp", &dataset_type, &other, &reading,
+	    !PyArg_ParseTuple(arguments, "O!IIy#y#pppp", &dataset_type, &other, &reading,
 			      &partitions, &program, &size, &identity, &identity_size, &whole,
-			      &in_turn, &keeps_keys) ||
+			      &in_turn, &keeps_keys, &sees_partition) ||
 	    job_of(other) == NULL)
 		return NULL;
 	closure.config_size = sizeof(*config) + (size_t)size;
@@ -118,6 +119,7 @@ static PyObject *dataset_apply(PyObject *self, PyObject *arguments)
 	closure.whole_partitions = whole;
 	closure.partitions_in_turn = (size_t)in_turn;
 	closure.keeps_keys = keeps_keys;
+	closure.promises = sees_partition ? 0 : SPW_IGNORES_PARTITION_NUMBER;
 	applied = apply(self, other, &closure, partitions);
 	PyMem_Free(config);
 	return dataset_new(job, applied);
@@ -185,6 +187,13 @@ static PyObject *dataset_cache(PyObject *self, PyObject *unused)
 	return job != NULL ? dataset_new(job, spw_cache(held(self))) : NULL;
 }
 
+static PyObject *dataset_divide(PyObject *self, PyObject *unused)
+{
+	struct job *job = job_of(self);
+
+	return job != NULL ? dataset_new(job, spw_divide(held(self))) : NULL;
+}
+
 static PyObject *dataset_partitions(PyObject *self, PyObject *unused)
 {
 	struct job *job = job_of(self);
@@ -236,6 +245,7 @@ static PyObject *dataset_save(PyObject *self, PyObject *arguments)
 static PyMethodDef dataset_methods[] = {
 	{ "apply", dataset_apply, METH_VARARGS },
 	{ "shuffle", dataset_shuffle, METH_O },
+	{ "divide", dataset_divide, METH_NOARGS },
 	{ "split", dataset_split, METH_O },
 	{ "split_files", dataset_split_files, METH_VARARGS },
 	{ "take", dataset_take, METH_O },

@@ -193,10 +193,14 @@ static PyObject *job_open(PyObject *self, PyObject *arguments)
 {
 	struct job *job = (struct job *)self;
 	const char *name;
+	const char *movable_name;
+	const char *folder;
 	const char *directory;
 
-	if (job_check_open(job) < 0 || !PyArg_ParseTuple(arguments, "y", &name) ||
-	    job_settle(job, spw_job_open(job->handle, name, &directory)) < 0)
+	if (job_check_open(job) < 0 ||
+	    !PyArg_ParseTuple(arguments, "yyy", &name, &movable_name, &folder) ||
+	    job_settle(job, spw_job_open_movable(job->handle, name, movable_name, folder,
+						 &directory)) < 0)
 		return NULL;
 	return PyUnicode_DecodeFSDefault(directory);
 }

@@ -103,18 +103,12 @@ def _memory_of(size: str) -> str:
     return bare if bare.endswith(("K", "M", "G", "T")) else size
 
 
-def _script_name() -> str | None:
-    """What tells this run of a script from others, or None at a prompt or in a notebook."""
-    script = getattr(sys.modules.get("__main__"), "__file__", None)
+def _script_path() -> str | None:
+    """None at a prompt or in a notebook."""
+    script: str | None = getattr(sys.modules.get("__main__"), "__file__", None)
     if script is None or hasattr(sys, "ps1") or not os.path.isfile(script):
         return None
-    return repr((os.path.realpath(script), sys.argv[1:], os.getcwd()))
-
-
-def _is_yes(name: str, value: str) -> bool:
-    if value.lower() not in ("true", "yes", "false", "no"):
-        raise ValueError(f"{OWN_PREFIX}{name} cannot be {value!r}; give true or false")
-    return value.lower() in ("true", "yes")
+    return os.path.realpath(script)
 
 
 class Settings:
@@ -135,8 +129,9 @@ class Settings:
         if folders := conf.get("spark.local.dir"):
             self.engine["work-dir"] = folders.split(",")[0]
         self.engine.update(item for item in own.items() if item[0] not in _DRIVER_SETTINGS)
-        if "restart" in self.engine:
-            self.engine["restart"] = "yes" if _is_yes("restart", self.engine["restart"]) else "no"
+        for name in {"restart", "incremental"} & self.engine.keys():
+            self.engine[name] = "yes" if _is_yes(name, self.engine[name]) else "no"
+        self.incremental = self.engine.get("incremental") == "yes"
 
         self.executor_environment = conf._under("spark.executorEnv.")
         # This shapes the plan. It ignores --workers, so a script may resume with other workers.
@@ -144,8 +139,12 @@ class Settings:
         self.parallelism = int(chosen or workers or len(os.sched_getaffinity(0)))
         # Only if the user chose it is it also the default width of a shuffle.
         self.parallelism_is_set = chosen is not None
-        # The name under which the job resumes, or None if it does not.
-        self.script = _script_name() if _is_yes("resume", own.get("resume", "yes")) else None
+        # The script that the job resumes as, or None if it does not.
+        self.script = _script_path() if _is_yes("resume", own.get("resume", "yes")) else None
+        self.arguments = sys.argv[1:]
+        self.directory = os.getcwd()
+        if self.incremental and self.script is None:
+            raise ValueError(f"{OWN_PREFIX}incremental needs a script that resumes")
         self.resume_foreach = _is_yes("resume-foreach", own.get("resume-foreach", "no"))
         self.quiet = _is_yes("quiet", own.get("quiet", "no"))
         self.progress = _is_yes("progress", own.get("progress", "no"))

@@ -35,6 +35,7 @@ struct node {
 	struct spw_executor *pool;
 	unsigned workers;
 	uint64_t *attempts; /* for each worker; 0 if it is idle */
+	uint64_t *latest;   /* the attempt at a task that each worker began last, or 0 */
 };
 
 /* A node that cannot be heard has nothing left to do, and its workers die with it. */
@@ -77,7 +78,9 @@ static void end_phase(struct node *node)
 
 	spw_executor_free(node->pool);
 	spw_delete(env, node->attempts);
-	spw_buffer_release(env, &node->parcel.image);
+	spw_delete(env, node->latest);
+	node->latest = NULL;
+	spw_parcel_release(env, &node->parcel);
 	spw_budget_trim(env);
 	node->pool = NULL;
 	node->attempts = NULL;
@@ -104,7 +107,8 @@ static int begin_phase(struct node *node, uint64_t parcel_id)
 	if (rc < 0)
 		return rc;
 	node->attempts = spw_new(env, parcel->plan->shares.local * sizeof(*node->attempts));
-	if (node->attempts == NULL)
+	node->latest = spw_new(env, parcel->plan->shares.local * sizeof(*node->latest));
+	if (node->attempts == NULL || node->latest == NULL)
 		return SPW_EMEMORY;
 	node->workers = parcel->plan->shares.local;
 	node->parcel_id = parcel_id;
@@ -121,10 +125,20 @@ static unsigned worker_with(const struct node *node, uint64_t attempt)
 	return worker;
 }
 
+/* An idle one, or node->workers. Each task goes where its predecessor may have left a decoder. */
+static unsigned choose_worker(const struct node *node, uint64_t follows)
+{
+	for (unsigned worker = 0; worker < node->workers; worker++) {
+		if (node->attempts[worker] == 0 && node->latest[worker] == follows)
+			return worker;
+	}
+	return worker_with(node, 0);
+}
+
 static int start_task(struct node *node, uint64_t attempt, const struct spw_task_order *order)
 {
 	int rc = order->parcel != node->parcel_id ? begin_phase(node, order->parcel) : SPW_OK;
-	unsigned worker = worker_with(node, 0);
+	unsigned worker = choose_worker(node, order->assignment.follows);
 
 	if (rc < 0)
 		return rc;
@@ -134,6 +148,8 @@ static int start_task(struct node *node, uint64_t attempt, const struct spw_task
 	rc = spw_executor_submit(node->pool, worker, &order->assignment);
 	if (rc == SPW_OK)
 		node->attempts[worker] = attempt;
+	if (rc == SPW_OK && !spw_is_errand(&order->assignment))
+		node->latest[worker] = attempt;
 	return rc;
 }
 

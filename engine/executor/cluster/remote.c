@@ -27,6 +27,7 @@ struct attempt {
 struct lane {
 	struct spw_assignment assignment;
 	struct attempt attempts[2];
+	struct spw_link *home; /* where its latest task ran, whose decoder the next may need */
 	bool backed_up;
 	struct spw_buffer message;
 };
@@ -64,6 +65,12 @@ static struct spw_link *roomiest_link(struct remote *remote, const struct spw_li
 		}
 	}
 	return best;
+}
+
+static bool has_seat(struct remote *remote, const struct spw_link *link)
+{
+	return link != NULL &&
+	       spw_link_seats(link, remote->plan->shares.local) > *taken_on(remote, link);
 }
 
 static void seat(struct remote *remote, struct lane *lane, struct attempt *attempt,
@@ -108,7 +115,7 @@ static void fill_seats(struct remote *remote)
 
 		if (attempt->id == 0 || attempt->link != NULL)
 			continue;
-		link = roomiest_link(remote, NULL);
+		link = has_seat(remote, lane->home) ? lane->home : roomiest_link(remote, NULL);
 		if (link == NULL)
 			return;
 		seat(remote, lane, attempt, link);
@@ -174,6 +181,7 @@ static int accept_result(struct remote *remote, struct lane *lane, struct attemp
 			return SPW_OK;
 	} else if (seconds > remote->slowest)
 		remote->slowest = seconds;
+	lane->home = attempt->link;
 	vacate(remote, attempt);
 	abandon(remote, &lane->attempts[0]);
 	abandon(remote, &lane->attempts[1]);
@@ -255,7 +263,8 @@ static int remote_submit(struct spw_executor *executor, unsigned worker,
 	if (remote->parcel != 0)
 		return SPW_OK;
 	remote->parcel = spw_job_fresh_id(remote->job);
-	return spw_parcel_write(&remote->job->env, remote->plan, remote->parcel);
+	return spw_parcel_write(&remote->job->env, remote->plan, remote->parcel,
+				remote->cluster->fork_server == NULL);
 }
 
 static void remote_free(struct spw_executor *executor)

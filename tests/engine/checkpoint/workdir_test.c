@@ -45,7 +45,7 @@ static int tear_down(void **state)
 static void open_job(const char *parent, const char *output)
 {
 	spw_workdir_close(&workdir, &env);
-	if (spw_workdir_open(&workdir, &env, parent, output, 7) != SPW_OK)
+	if (spw_workdir_open(&workdir, &env, parent, &(struct spw_job_name){ output, 7 }) != SPW_OK)
 		fail_msg("%s", env.error.message);
 	assert_ptr_equal(env.directory, workdir.path);
 }
@@ -60,7 +60,8 @@ static void check_refused(int code, const char *mention)
 {
 	struct spw_workdir second;
 
-	assert_int_equal(spw_workdir_open(&second, &env, NULL, "out", 0), code);
+	assert_int_equal(spw_workdir_open(&second, &env, NULL, &(struct spw_job_name){ "out", 0 }),
+			 code);
 	assert_non_null(strstr(env.error.message, mention));
 	assert_null(second.path);
 }
@@ -152,7 +153,7 @@ static void a_directory_is_ours_if_our_files_get_its_owner(void **state)
 		skip();
 	}
 	leave_job(NULL, "out");
-	reopened = spw_workdir_open(&workdir, &env, NULL, "out", 0);
+	reopened = spw_workdir_open(&workdir, &env, NULL, &(struct spw_job_name){ "out", 0 });
 	spw_workdir_close(&workdir, &env);
 	cleaned = spw_workdir_clean(&env, NULL, "out");
 	assert_int_equal(setfsuid(0), NOBODY);
@@ -212,7 +213,8 @@ static void copies_without_an_output_get_a_directory_each(void **state)
 	leave_job("tmp", NULL);
 	open_job("tmp", NULL);
 	assert_int_equal(count_entries("tmp"), 1);
-	assert_int_equal(spw_workdir_open(&second, &env, "tmp", NULL, 7), SPW_OK);
+	assert_int_equal(spw_workdir_open(&second, &env, "tmp", &(struct spw_job_name){ NULL, 7 }),
+			 SPW_OK);
 	assert_int_equal(count_entries("tmp"), 2);
 	assert_int_equal(spw_workdir_remove(&second, &env), SPW_OK);
 	assert_int_equal(count_entries("tmp"), 1);
@@ -241,7 +243,7 @@ static void the_lock_dies_with_its_last_holder(void **state)
 static bool take_turns(void)
 {
 	for (int turn = 0; turn < 200; turn++) {
-		int rc = spw_workdir_open(&workdir, &env, NULL, "out", 0);
+		int rc = spw_workdir_open(&workdir, &env, NULL, &(struct spw_job_name){ "out", 0 });
 
 		if (rc == SPW_EBUSY)
 			continue;

@@ -89,7 +89,7 @@ static void finish_from(struct spw_env *env, const struct spw_input *input,
 {
 	struct spw_decoder decoder = { .env = env };
 
-	assert_ok(spw_decoder_begin(&decoder, input, spw_input_files(input)));
+	assert_ok(spw_decoder_begin(&decoder, input, spw_input_file(input, 0)));
 	step(&decoder);
 	assert_ok(spw_decoder_restart(&decoder, point, state));
 	while (step(&decoder) == SPW_OK)
@@ -106,7 +106,7 @@ static size_t restart_at_each_point(struct spw_env *env, enum spw_archive archiv
 	uint64_t latest = 0;
 	size_t count = 0;
 
-	assert_ok(spw_decoder_begin(&decoder, &input, spw_input_files(&input)));
+	assert_ok(spw_decoder_begin(&decoder, &input, spw_input_file(&input, 0)));
 	while (step(&decoder) == SPW_OK) {
 		struct spw_restart_point point;
 		struct spw_slice state = spw_unpacker_save(decoder.unpacker, &point);
@@ -198,7 +198,7 @@ static void a_cursor_reads_any_range(void **state)
 
 	assert_non_null(cursor);
 	for (int i = 0; i < 300; i++) {
-		struct spw_text_request request = { &input, spw_input_files(&input), unpacked };
+		struct spw_text_request request = { &input, spw_input_file(&input, 0), unpacked };
 
 		request.offset = random_below(i % 4 == 0 ? ROOM : TEXT_SIZE);
 		request.size = random_below(i % 7 == 0 ? TEXT_SIZE : ROOM);

@@ -103,8 +103,8 @@ static void patterns_match_what_glob_matches(void **state)
 			assert_ok(spw_input_add(env, &expected, found.gl_pathv[j]));
 		assert_int_equal(spw_input_count(&input), spw_input_count(&expected));
 		for (size_t j = 0; j < spw_input_count(&input); j++)
-			assert_true(spw_same_file(spw_input_files(&input)[j].id,
-						  spw_input_files(&expected)[j].id));
+			assert_true(spw_same_file(spw_input_file(&input, j)->id,
+						  spw_input_file(&expected, j)->id));
 		globfree(&found);
 		spw_input_release(env, &expected);
 		spw_input_release(env, &input);
@@ -270,7 +270,7 @@ static void pipes_and_devices_are_spooled(void **state)
 	assert_true(spw_input_has_stream(&input));
 	assert_keys(env, &input, SPW_LINES, 1, "a|b|c|d|e|");
 	assert_keys(env, &other, SPW_FILE_NAMES, 1, "/proc/self/comm|");
-	assert_true(spw_input_files(&other)->size > 0);
+	assert_true(spw_input_file(&other, 0)->size > 0);
 	assert_system(close(fd));
 	spw_input_release(env, &input);
 	spw_input_release(env, &other);

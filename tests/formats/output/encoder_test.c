@@ -77,7 +77,7 @@ static void long_records_take_no_more_memory(void **state)
 	struct records records = { 0 };
 	struct spw_sink *encoder;
 	struct spw_file file;
-	uint64_t size;
+	struct spw_body_sum sum;
 
 	random_fill(noise, sizeof(noise));
 	for (size_t near = 256 * SPW_KIB - 24; near <= 256 * SPW_KIB; near += 6)
@@ -88,7 +88,7 @@ static void long_records_take_no_more_memory(void **state)
 
 	env->budget.limit = 300 * SPW_KIB;
 	assert_ok(spw_file_open(env, &file, "body", O_WRONLY));
-	encoder = spw_encoder_new(env, &style, &file, &size);
+	encoder = spw_encoder_new(env, &style, &file, &sum);
 	assert_non_null(encoder);
 	assert_ok(push_all(encoder, records));
 	spw_sink_free(encoder);
@@ -144,7 +144,7 @@ static void a_full_disk_fails_either_encoder(void **state)
 	struct fault full = { .step = SPW_IO_WRITE, .error = ENOSPC };
 	struct records records = { 0 };
 	struct spw_file file;
-	uint64_t size;
+	struct spw_body_sum sum;
 
 	records_add_noise(&records, spw_string("key"), SPW_MIB);
 	assert_ok(spw_file_open(env, &file, "body", O_WRONLY | O_CREAT));
@@ -152,7 +152,7 @@ static void a_full_disk_fails_either_encoder(void **state)
 	for (int binary = 0; binary <= 1; binary++) {
 		const struct spw_output_style style = { .format = binary ? &spw_saved_output
 									 : &spw_text_output };
-		struct spw_sink *encoder = spw_encoder_new(env, &style, &file, &size);
+		struct spw_sink *encoder = spw_encoder_new(env, &style, &file, &sum);
 
 		assert_int_equal(push_all(encoder, records), SPW_EIO);
 		assert_int_equal(env->error.system_error, ENOSPC);

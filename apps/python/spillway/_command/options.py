@@ -35,7 +35,7 @@ VALUED_OPTIONS = {
     "queue": "spark.yarn.queue",
     "total-executor-cores": "spark.cores.max",
 }
-SWITCHES = {name: OWN_PREFIX + name for name in ("restart", "quiet", "progress")}
+SWITCHES = {name: OWN_PREFIX + name for name in ("restart", "incremental", "quiet", "progress")}
 
 _PROPERTY = re.compile(r"\s*([^#!\s=:][^\s=:]*)\s*[=:]?\s*(.*?)\s*")
 

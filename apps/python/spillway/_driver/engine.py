@@ -31,6 +31,15 @@ class _ThreadState(threading.local):
         self.tags: set[str] = set()
 
 
+def _names(settings: Settings) -> tuple[str, str, str]:
+    """What tells this run of a script from others, the same without folders, and its folder."""
+    if settings.script is None:
+        return "a session that does not resume", "", "/"
+    words = [settings.script, *settings.arguments]
+    last_names = [os.path.basename(word.rstrip("/")) for word in words]
+    return repr((words, settings.directory)), repr(last_names), os.path.dirname(settings.script)
+
+
 class Engine:
     def __init__(self, job: _native.Job, settings: Settings) -> None:
         self.settings = settings
@@ -43,7 +52,6 @@ class Engine:
         self.lock = threading.RLock()
         self.thread = _ThreadState()
         self.actions = 0
-        self._name = settings.script or "a session that does not resume"
         self._stats_path = settings.stats and os.path.abspath(settings.stats)
         self._first_environment = dict(os.environ)
 
@@ -51,7 +59,7 @@ class Engine:
         """Return the work directory, which the first call makes."""
         with self.lock:
             if not self.listener.directory:
-                self.listener.directory = self.job.open(os.fsencode(self._name))
+                self.listener.directory = self.job.open(*map(os.fsencode, _names(self.settings)))
         return self.listener.directory
 
     @functools.cached_property
@@ -119,6 +127,8 @@ class Engine:
             keeps_work = self.resumable and not succeeded
             checkpoint = self.job.checkpoint() if keeps_work else None
             self.job.close(not keeps_work)
+            if succeeded and self.settings.incremental and "packer" in vars(self):
+                self.packer.keep_for_next_run()
         if checkpoint is not None:
             self.listener.notice_once(
                 f"run the script again to resume, or 'spillway clean {checkpoint}' to give up"

@@ -5,6 +5,7 @@ import os
 import site
 import sys
 import sysconfig
+import zlib
 
 from .._shared.tracebacks import PACKAGE_FOLDER
 
@@ -50,7 +51,11 @@ def file_stamp(path: str | None) -> tuple[int, int] | None:
     if path is None or not os.path.exists(path):
         return None
     status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
+    # An installed library stands for all its files, which only its time of installation tells.
+    if (is_library_file(path) and not path.startswith(PACKAGE_FOLDER)) or not path.endswith(".py"):
+        return status.st_size, status.st_mtime_ns
+    with open(path, "rb") as file:
+        return status.st_size, zlib.crc32(file.read())
 
 
 def library_stamp(name: str) -> tuple[str, tuple[int, int] | None]:

@@ -6,6 +6,7 @@ import pickle
 import sys
 from typing import NamedTuple
 
+from .._shared import notes
 from .._shared.blob import Blob
 from .._shared.program import Config, Program, Surroundings
 from .._shared.stand_in import stands_in_for_pyspark
@@ -28,10 +29,11 @@ class Packed(NamedTuple):
     needs_whole_partitions: bool
 
 
-def _stamps_below(path: str) -> list[tuple[str, int, int]]:
+def _stamps_below(path: str) -> list[tuple[str, str]]:
     below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
     files = sorted(below) if os.path.isdir(path) else [path]
-    return [(file, os.stat(file).st_size, os.stat(file).st_mtime_ns) for file in files]
+    parent = os.path.dirname(path)
+    return [(os.path.relpath(file, parent), notes.stamp_of(file)) for file in files]
 
 
 class Packer:
@@ -42,7 +44,10 @@ class Packer:
         self._first_environment = first_environment
         self._directory = listener.directory
         restart = settings.engine.get("restart") == "yes"
-        self._generations = Generations(self._directory, restart, listener.notice_once)
+        self._script_folder = os.path.dirname(settings.script or "/")
+        self._generations = Generations(
+            self._directory, self._script_folder, restart, listener.notice_once
+        )
         self._numbers = itertools.count()
         self._added_stamps: list[object] = []
 
@@ -60,6 +65,9 @@ class Packer:
 
     def check_before_action(self) -> None:
         self._generations.check_before_action()
+
+    def keep_for_next_run(self) -> None:
+        self._generations.compact()
 
     def _surroundings(self) -> Surroundings:
         now, first = os.environ, self._first_environment
@@ -116,6 +124,7 @@ class Packer:
             number=next(self._numbers),
             local_properties=properties,
             notes_prefix=notes_prefix,
+            script_folder=self._script_folder,
             library_folders=libraries.library_folders(),
         )
         # No other start will draw the same bytes, so none will reuse the work.

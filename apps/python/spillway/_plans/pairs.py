@@ -26,6 +26,10 @@ def width(plan: Plan, asked: int | None) -> int:
     return settings.parallelism if settings.parallelism_is_set else plan.partitions
 
 
+def _is_fixed(plan: Plan, asked: int | None) -> bool:
+    return asked is not None or plan.engine.settings.parallelism_is_set
+
+
 def _joint_width(plans: Sequence[Plan], asked: int | None) -> int:
     """That of the widest input which is partitioned already, to spare it a shuffle."""
     widths = [plan.partitions for plan in plans if plan.hashed]
@@ -46,7 +50,9 @@ def shuffled(
 ) -> Plan:
     count = width(plan, partitions)
     hashed = placement is portable_hash
-    keyed = plan.keyed(count, sink if hashed else sink._replace(place=placed_by(placement, count)))
+    if not hashed:
+        sink = sink._replace(place=placed_by(placement, count))
+    keyed = plan.keyed(count, sink, is_fixed=_is_fixed(plan, partitions))
     return plan.derive(
         "ShuffledRDD", reading, keyed, count, hashed=hashed, placement=placement, merge=merge
     )
@@ -54,7 +60,8 @@ def shuffled(
 
 def cogrouped(left: Plan, right: Plan, reading: Reading, partitions: int | None) -> Plan:
     count = _joint_width([left, right], partitions)
-    first, second = left.keyed(count), right.keyed(count)
+    is_fixed = _is_fixed(left, partitions)
+    first, second = left.keyed(count, is_fixed=is_fixed), right.keyed(count, is_fixed=is_fixed)
     return left.derive("CoGroupedRDD", reading, first, count, other=second, hashed=True)
 
 

@@ -1,5 +1,6 @@
 """Paths as Spark takes them: URIs, lists with commas, and globs with braces."""
 
+import contextlib
 import glob
 import os
 import re
@@ -46,12 +47,21 @@ def input_paths(paths: StrPath) -> list[bytes]:
     return [os.fsencode("./-" if path == "-" else path) for path in found]
 
 
+def _names_below(folder: bytes) -> Iterator[bytes]:
+    """Unlike os.walk(), this never holds all the names of a folder."""
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _names_below(entry.path)
+            elif not entry.name.startswith((b"_", b".")):
+                yield entry.name
+
+
 def _file_names(patterns: list[bytes]) -> Iterator[bytes]:
     for pattern in patterns:
         for path in [pattern] if os.path.exists(pattern) else glob.iglob(pattern):
             yield path
-            for _, _, names in os.walk(path):
-                yield from (name for name in names if not name.startswith((b"_", b".")))
+            yield from _names_below(path)
 
 
 def has_archive(patterns: list[bytes]) -> bool:

@@ -12,6 +12,7 @@ from __future__ import annotations
 import enum
 import functools
 import operator
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -221,6 +222,11 @@ class Plan:
             or source.reading == Reading.ZIPPED
             or any(step.scope == Scope.PARTITION for step in self.steps)
         )
+        sees_partition = packed.needs_whole_partitions or any(
+            step.apply is steps.map_all_with_index for step in self.steps
+        )
+        # The elements of whole files hold absolute paths.
+        directory = os.getcwdb() if source.reading == Reading.FILES else b""
         with self.engine.lock:
             is_divided = divided or whole_partitions or source.in_turn
             dataset = source.divided if is_divided else source.dataset
@@ -229,10 +235,11 @@ class Plan:
                 source.reading,
                 source.partitions,
                 packed.config,
-                packed.identity + bytes([source.reading]),
+                packed.identity + bytes([source.reading]) + directory,
                 whole_partitions,
                 source.in_turn,
                 keeps_keys,
+                sees_partition,
             )
 
     def encoded(self, *, divided: bool = True) -> Dataset:
@@ -242,12 +249,19 @@ class Plan:
                 return self.source.divided if divided else self.source.dataset
         return self.write(Sink("values"), divided=divided)
 
-    def keyed(self, partitions: int, sink: Sink = PAIRS) -> Dataset:
-        """The pairs, partitioned and sorted by key. Shuffles unless they are so already."""
+    def keyed(self, partitions: int, sink: Sink = PAIRS, *, is_fixed: bool = True) -> Dataset:
+        """The pairs, partitioned and sorted by key. Shuffles unless they are so already.
+
+        Unless it `is_fixed`, the number of partitions follows the number of files. An incremental
+        job then keeps the pairs before they are partitioned.
+        """
         in_place = self.hashed and self.partitions == partitions and sink.place is None
         with self.engine.lock:
             if not in_place or sink.merge is not None:
-                return self.write(sink).shuffle(partitions)
+                pairs = self.write(sink)
+                if self.engine.settings.incremental and not is_fixed:
+                    pairs = pairs.divide()
+                return pairs.shuffle(partitions)
             if self.source.reading == Reading.PAIRS and not self.steps:
                 return self.source.dataset
             keyed = self._keyed or self.write(sink, keeps_keys=True).cache()

@@ -58,4 +58,5 @@ class Config(NamedTuple):
     local_properties: dict[str, str]
     # How the names of this program's notes begin, or None if its work is never reused.
     notes_prefix: str | None
+    script_folder: str
     library_folders: tuple[str, ...]

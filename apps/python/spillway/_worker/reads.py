@@ -33,6 +33,8 @@ class Reads:
     def __init__(self, config: Config, prefix: str) -> None:
         self._writer = notes.Writer(config.work_directory, prefix)
         self._fingerprinted_modules = {"__main__", "__mp_main__", *config.surroundings.own_modules}
+        self._directory = config.surroundings.current_directory
+        self._script_folder = config.script_folder
         self._known: set[str] = set()
         # Added files are part of every identity already.
         folders = filter(None, (config.work_directory, config.surroundings.added_files_folder))
@@ -42,20 +44,23 @@ class Reads:
             *(os.path.join(folder, "") for folder in folders),
         )
 
-    def see(self, name: object, is_output: bool = False) -> None:
+    def see(self, name: object, is_output: bool = False, is_module: bool = False) -> None:
         """Note a file, unless this process wrote it first. `name` may also be a descriptor."""
         if not isinstance(name, (str, bytes, os.PathLike)):
             return
-        path = os.fsdecode(name)
+        path = noted = os.fsdecode(name)
         if not os.path.isabs(path):
             path = os.path.join(os.getcwd(), path)
+            noted = noted if os.getcwd() == self._directory else path
         if path in self._known or "\0" in path or (path + "/").startswith(self._ignored):
             return
         if len(self._known) == MOST_PATHS_REMEMBERED:
             self._known.clear()
         self._known.add(path)
+        if is_module:
+            noted = notes.name_of_module(path, self._script_folder)
         if not is_output:
-            self._writer.add(path)
+            self._writer.add_entries([(noted, notes.stamp_of(path))])
 
     def _see_modules(self) -> None:
         """Note the modules that the driver never imported, and so could not fingerprint."""
@@ -64,7 +69,8 @@ class Reads:
             if name.partition(".")[0] not in self._fingerprinted_modules:
                 # Not by getattr(), which would wake a module that loads lazily.
                 with contextlib.suppress(AttributeError):
-                    self.see(object.__getattribute__(module, "__dict__").get("__file__"))
+                    members = object.__getattribute__(module, "__dict__")
+                    self.see(members.get("__file__"), is_module=True)
 
     def commit(self) -> None:
         """Make the notes durable, ahead of the task's own commit."""
