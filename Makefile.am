@@ -215,6 +215,8 @@ engine_sources = \
 	engine/checkpoint/entries.h \
 	engine/checkpoint/fingerprint.c \
 	engine/checkpoint/fingerprint.h \
+	engine/checkpoint/journal.c \
+	engine/checkpoint/journal.h \
 	engine/checkpoint/published.c \
 	engine/checkpoint/published.h \
 	engine/checkpoint/snapshot.c \

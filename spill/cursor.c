@@ -45,8 +45,7 @@ static int open_segment(struct spw_cursor *cursor, size_t number, uint64_t offse
 		rc = spw_error_set(&env->error, SPW_ECORRUPT, "its index is out of order");
 	else
 		rc = spw_file_reader_open(&cursor->reader, spw_segment_path(env, segment->id).text,
-					  offset, end,
-					  segment->data_size >= SPW_DIRECT_SEGMENT_SIZE);
+					  offset, end, !spw_segment_is_small(segment));
 	return spw_segment_blame(env, segment, rc);
 }
 

@@ -181,7 +181,7 @@ int spw_file_writer_finish(struct spw_file_writer *writer, struct spw_slice trai
 	/* Only a local file has been extended past its end. */
 	if (rc == SPW_OK && spw_file_is_local(&writer->file))
 		rc = spw_file_truncate(env, &writer->file, size);
-	if (rc == SPW_OK)
+	if (rc == SPW_OK && !writer->skips_sync)
 		rc = spw_file_sync(env, &writer->file);
 	return rc < 0 ? rc : spw_file_close(env, &writer->file);
 }

@@ -88,6 +88,11 @@ static inline uint64_t spw_checksum_seed(uint64_t segment, uint64_t offset, uint
 	return spw_hash(place, sizeof(place), 0);
 }
 
+static inline bool spw_segment_is_small(const struct spw_segment *segment)
+{
+	return segment->data_size < SPW_DIRECT_SEGMENT_SIZE;
+}
+
 static inline uint64_t spw_segment_index_offset(const struct spw_segment *segment)
 {
 	return spw_round_up(segment->data_size, SPW_PAGE);

@@ -19,6 +19,7 @@ struct run_writer {
 	struct spw_file_writer file;
 	struct spw_segment segment; /* being written, if it has records */
 	bool run_started;
+	bool spares_syncs;
 	struct spw_buffer index;
 	struct spw_buffer block;
 	size_t block_size; /* at which a block ends */
@@ -49,6 +50,7 @@ static int close_segment(struct run_writer *writer)
 
 	segment->data_size = spw_file_writer_size(&writer->file);
 	spw_index_seal(&writer->index, segment);
+	writer->file.skips_sync = writer->spares_syncs && spw_segment_is_small(segment);
 	rc = spw_file_writer_finish(&writer->file, spw_buffer_slice(&writer->index));
 	if (rc == SPW_OK)
 		rc = spw_buffer_append(writer->sink.env, writer->segments, segment,
@@ -256,4 +258,9 @@ void spw_run_writer_set_block_size(struct spw_sink *sink, size_t size)
 {
 	assert(size >= SPW_LEAST_BLOCK_SIZE && size <= SPW_BLOCK_SIZE);
 	((struct run_writer *)sink)->block_size = size;
+}
+
+void spw_run_writer_spare_syncs(struct spw_sink *sink)
+{
+	((struct run_writer *)sink)->spares_syncs = true;
 }

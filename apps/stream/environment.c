@@ -39,7 +39,9 @@ static bool export_input(struct list *environment, const struct spw_extent *inpu
 			       resolved && absolute[1] ? absolute : "", basename(input->file)) &&
 	       property_export(environment, "mapreduce.map.input.start", "%" PRIu64,
 			       input->offset) &&
-	       property_export(environment, "mapreduce.map.input.length", "%" PRIu64, input->size);
+	       (input->size == UINT64_MAX ||
+		property_export(environment, "mapreduce.map.input.length", "%" PRIu64,
+				input->size));
 }
 
 static bool export_task(struct list *environment, bool maps, uint32_t number)

@@ -116,6 +116,7 @@ static uint64_t hash_directory_if_seen(void)
 static size_t promises(void)
 {
 	return (streaming.mentions & MENTIONS_FILE ? 0 : SPW_IGNORES_FILE_NAMES) |
+	       (streaming.mentions & MENTIONS_RANGE ? 0 : SPW_IGNORES_EXTENT_SIZE) |
 	       (streaming.numbers_maps ? 0 : SPW_IGNORES_PARTITION_NUMBER);
 }
 

@@ -117,6 +117,7 @@ int spw_job_finish(spw_job *job)
 	close_monitor(job, true);
 	if (job->settings.incremental && job->start.has_work)
 		return job->db != NULL ? keep_for_next_run(job) : SPW_OK;
+	spw_db_give_up(job->db);
 	close_database(job);
 	return job->workdir.path != NULL ? spw_workdir_remove(&job->workdir, &job->env) : SPW_OK;
 }

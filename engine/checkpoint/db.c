@@ -10,9 +10,11 @@
 #include "engine/checkpoint/db.h"
 
 #include "engine/checkpoint/db_txn.h"
+#include "engine/checkpoint/journal.h"
 #include "engine/checkpoint/snapshot.h"
 #include "engine/os/isolate.h"
 #include "spill/fs/local.h"
+#include "spill/run.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -24,18 +26,19 @@
 
 #define SMALLEST_MAP (256 * SPW_KIB)
 #define COPY_BATCH (512 * SPW_KIB)
+#define GREATEST_JOURNALED (64 * SPW_KIB)
 #define SECONDS_PER_SNAPSHOT 2.0
 
 /*
  * Where one of its two header pages is damaged, LMDB may quietly go back a commit. So the
  * count of commits is repeated here, in the unused half of the first, after each of them.
  */
-#define WITNESS_OFFSET 2048
+#define ECHO_OFFSET 2048
 
 /* Followed by the tagged key, then the value and its checksum. */
 struct change {
-	size_t key_size;
-	size_t stored_size; /* 0 removes the keys with this prefix */
+	uint64_t key_size;
+	uint64_t stored_size; /* 0 removes the keys with this prefix */
 };
 
 struct spw_db {
@@ -49,6 +52,10 @@ struct spw_db {
 	unsigned scans; /* under way, and so pointing into the map */
 	struct spw_buffer changes;
 	struct spw_error failure; /* in noting a change; the next commit returns it */
+
+	struct spw_journal journal;
+	struct spw_txn open;    /* a transaction that has the journal's changes, or zero */
+	uint64_t durable_state; /* the root's checksums when that began */
 
 	struct spw_file live; /* open if the database is shared */
 	char live_path[PATH_MAX];
@@ -119,8 +126,18 @@ static int attach(struct spw_db *db)
 	return code != 0 ? code : spw_local_close_on_exec(db->fd);
 }
 
+static int end_open(struct spw_db *db, bool commit)
+{
+	int code = spw_txn_end(&db->open, commit);
+
+	db->open.handle = NULL;
+	db->open.cursor = NULL;
+	return code;
+}
+
 static void detach(struct spw_db *db)
 {
+	(void)end_open(db, false);
 	mdb_env_close(db->lmdb);
 	db->lmdb = NULL;
 	db->fd = -1;
@@ -132,29 +149,59 @@ static int remap(struct spw_db *db)
 	return mdb_env_set_mapsize(db->lmdb, db->map_size);
 }
 
-static int try_changes(struct spw_db *db)
+static int try_applying(struct spw_db *db, const struct spw_buffer *changes)
 {
-	struct spw_txn txn = { 0 };
-	int code = spw_txn_begin(&txn, db->lmdb, 0);
+	struct spw_txn *txn = &db->open;
+	int code = 0;
+
+	if (txn->handle == NULL) {
+		*txn = (struct spw_txn){ 0 };
+		code = spw_txn_begin(txn, db->lmdb, 0);
+		if (code == 0)
+			code = spw_txn_read_root(txn);
+		if (code == MDB_NOTFOUND && !db->published)
+			code = 0;
+		db->durable_state = txn->root.checksums;
+		/* A commit that reported a failure has gone through after all. */
+		if (code == 0 && !spw_journal_is_empty(&db->journal) &&
+		    db->journal.base != db->durable_state)
+			spw_journal_clear(&db->journal);
+		if (code == 0)
+			code = apply_changes(txn, &db->journal.changes);
+	}
+	return code == 0 ? apply_changes(txn, changes) : code;
+}
+
+static int try_committing(struct spw_db *db, const struct spw_buffer *changes)
+{
+	int code = try_applying(db, changes);
 
 	if (code == 0)
-		code = spw_txn_read_root(&txn);
-	if (code == 0 || (code == MDB_NOTFOUND && !db->published))
-		code = apply_changes(&txn, &db->changes);
+		code = spw_txn_write_root(&db->open);
 	if (code == 0)
-		code = spw_txn_write_root(&txn);
-	if (code != 0) {
-		(void)spw_txn_end(&txn, false);
-		return code;
-	}
-	code = spw_txn_end(&txn, true);
+		code = end_open(db, true);
 	if (code == 0) {
 		struct spw_file file = borrow_file(db);
 
-		/* A failure does no harm: a witness that lags behind is no sign of damage.
-		 */
-		(void)spw_try_write(db->env, &file, &txn.root.commits, sizeof(uint64_t),
-				    WITNESS_OFFSET);
+		/* A failure does no harm: an echo that lags behind is no sign of damage. */
+		(void)spw_try_write(db->env, &file, &db->open.root.commits, sizeof(uint64_t),
+				    ECHO_OFFSET);
+	}
+	return code;
+}
+
+/* Tries again with a larger map, as long as that is what fails. */
+static int persist(struct spw_db *db, int (*try)(struct spw_db *, const struct spw_buffer *),
+		   const struct spw_buffer *changes)
+{
+	int code = attach(db);
+
+	while (code == 0 && (code = try(db, changes)) != 0) {
+		(void)end_open(db, false);
+		if (code == MDB_MAP_FULL) {
+			db->map_size *= 2;
+			code = remap(db);
+		}
 	}
 	return code;
 }
@@ -187,11 +234,7 @@ static int write_changes(struct spw_db *db)
 	int code = spw_io_fault(db->env, SPW_IO_COMMIT, db->path);
 
 	if (code == 0)
-		code = attach(db);
-	while (code == 0 && (code = try_changes(db)) == MDB_MAP_FULL) {
-		db->map_size *= 2;
-		code = remap(db);
-	}
+		code = persist(db, try_committing, &db->changes);
 	db->changes.size = 0;
 	if (code == EIO && db->lmdb != NULL)
 		code = cause_of_short_write(db);
@@ -226,7 +269,9 @@ static int install(struct spw_db *db)
 
 static void drop_pages(struct spw_db *db, bool failed)
 {
-	if (db->scans == 0 && db->lmdb != NULL && (failed || remap(db) != 0))
+	if (db->scans > 0 || db->lmdb == NULL)
+		return;
+	if (failed || (db->open.handle == NULL && remap(db) != 0))
 		detach(db);
 }
 
@@ -289,7 +334,8 @@ void spw_db_abandon(struct spw_db *db)
 	db->changes.size = 0;
 }
 
-int spw_db_commit(struct spw_db *db)
+/* Returns the failure in noting a change, if there was one, and then forgets all the changes. */
+static int check_noted(struct spw_db *db)
 {
 	int rc = (int)db->failure.code;
 
@@ -297,24 +343,104 @@ int spw_db_commit(struct spw_db *db)
 	if (rc < 0) {
 		db->env->error = db->failure;
 		db->failure.code = SPW_OK;
-	} else if (db->changes.size > 0) {
-		rc = write_changes(db);
-		if (rc == SPW_OK && is_shared(db))
-			db->published = db->unsettled = true;
-		else if (rc == SPW_OK && !db->published)
-			rc = install(db);
-		drop_pages(db, rc < 0);
+		spw_buffer_release(db->env, &db->changes);
 	}
+	return rc;
+}
+
+/* The journal's commits go in too. */
+static int commit_durably(struct spw_db *db)
+{
+	int rc = spw_journal_sync_segments(&db->journal);
+
+	if (rc == SPW_OK)
+		rc = write_changes(db);
+	if (rc == SPW_OK && is_shared(db))
+		db->published = db->unsettled = true;
+	else if (rc == SPW_OK && !db->published)
+		rc = install(db);
+	if (rc == SPW_OK)
+		spw_journal_clear(&db->journal);
+	drop_pages(db, rc < 0);
 	spw_buffer_release(db->env, &db->changes);
 	return rc;
 }
 
-static int settle(struct spw_db *db)
+int spw_db_commit(struct spw_db *db)
+{
+	int rc = check_noted(db);
+
+	return rc < 0 || db->changes.size == 0 ? rc : commit_durably(db);
+}
+
+bool spw_db_has_journal(const struct spw_db *db)
+{
+	return !is_shared(db);
+}
+
+int spw_db_note_unsynced(struct spw_db *db, uint64_t segment)
+{
+	assert(spw_db_has_journal(db));
+	return spw_journal_add_segment(&db->journal, segment);
+}
+
+static int commit_to_journal(struct spw_db *db, struct spw_slice dropped)
+{
+	int rc = check_noted(db);
+	int code;
+
+	if (rc < 0 || db->changes.size == 0)
+		return rc;
+	code = spw_io_fault(db->env, SPW_IO_COMMIT, db->path);
+	if (code == 0)
+		code = persist(db, try_applying, &db->changes);
+	rc = code == 0 ? spw_journal_append(&db->journal, db->durable_state,
+					    spw_buffer_slice(&db->changes), dropped)
+		       : failure(db, code, "writing");
+	drop_pages(db, rc < 0);
+	spw_buffer_release(db->env, &db->changes);
+	return rc;
+}
+
+/* A journal continues a file, so that is made first. */
+static int publish_empty(struct spw_db *db)
+{
+	struct spw_buffer changes = db->changes;
+	int rc;
+
+	db->changes = (struct spw_buffer){ 0 };
+	rc = write_changes(db);
+	if (rc == SPW_OK)
+		rc = install(db);
+	drop_pages(db, rc < 0);
+	db->changes = changes;
+	if (rc < 0)
+		spw_buffer_release(db->env, &db->changes);
+	return rc;
+}
+
+static bool should_use_journal(const struct spw_db *db)
+{
+	return spw_db_has_journal(db) && !spw_journal_is_due(&db->journal) &&
+	       db->changes.size < GREATEST_JOURNALED;
+}
+
+int spw_db_commit_soon(struct spw_db *db)
 {
 	int rc;
 
-	if (!db->unsettled)
-		return SPW_OK;
+	if (!should_use_journal(db))
+		return spw_db_commit(db);
+	rc = db->published ? SPW_OK : publish_empty(db);
+	return rc < 0 ? rc : commit_to_journal(db, spw_bytes(NULL, 0));
+}
+
+static int settle(struct spw_db *db)
+{
+	int rc = spw_journal_is_empty(&db->journal) ? SPW_OK : commit_durably(db);
+
+	if (rc < 0 || !db->unsettled)
+		return rc;
 	rc = spw_snapshot_take(db->env, &db->live, db->scratch_path, db->path);
 	if (rc == SPW_OK)
 		rc = sync_names(db->env);
@@ -330,32 +456,63 @@ int spw_db_commit_and_settle(struct spw_db *db)
 	return rc < 0 ? rc : settle(db);
 }
 
+int spw_db_commit_and_delete(struct spw_db *db, struct spw_slice ids)
+{
+	struct spw_env *env = db->env;
+	int rc;
+
+	/* With no ids, the caller is about to change some other file that the commit has dropped.
+	 */
+	if (ids.size > 0 && db->changes.size > 0 && !spw_journal_is_empty(&db->journal) &&
+	    should_use_journal(db) && spw_journal_can_drop(&db->journal, ids))
+		return commit_to_journal(db, ids);
+	rc = spw_db_commit_and_settle(db);
+	for (size_t at = 0; at < ids.size && rc == SPW_OK; at += sizeof(uint64_t))
+		rc = spw_path_remove(
+			env,
+			spw_segment_path(env, spw_load64((const uint8_t *)ids.data + at)).text);
+	return rc;
+}
+
 int spw_db_tend(struct spw_db *db)
 {
+	if (!is_shared(db))
+		return spw_journal_is_due(&db->journal) ? spw_db_commit_and_settle(db) : SPW_OK;
 	return spw_now() - db->settled_at < SECONDS_PER_SNAPSHOT ? SPW_OK : settle(db);
+}
+
+/* Only the open transaction has the journal's changes, so a scan borrows that. */
+static int begin_scan(struct spw_db *db, struct spw_txn *txn, bool borrows)
+{
+	int code = borrows ? persist(db, try_applying, &(struct spw_buffer){ 0 }) : attach(db);
+
+	if (code != 0)
+		return code;
+	return borrows ? spw_txn_borrow(txn, &db->open) : spw_txn_begin(txn, db->lmdb, MDB_RDONLY);
 }
 
 int spw_db_scan(struct spw_db *db, struct spw_slice prefix, spw_db_visitor *visit, void *argument)
 {
 	uint8_t tagged[1 + SPW_LONGEST_DB_KEY];
+	bool borrows = db->open.handle != NULL || !spw_journal_is_empty(&db->journal);
 	struct spw_txn txn = { 0 };
 	int rc = SPW_OK;
 	int code;
 
 	if (!db->published || prefix.size > SPW_LONGEST_DB_KEY)
 		return SPW_OK;
-	code = attach(db);
-	if (code == 0)
-		code = spw_txn_begin(&txn, db->lmdb, MDB_RDONLY);
+	code = begin_scan(db, &txn, borrows);
 	db->scans++;
 	for (MDB_cursor_op how = MDB_SET_RANGE; code == 0 && rc >= 0; how = MDB_NEXT) {
 		code = spw_txn_move_within(&txn, spw_entry_tag_key(tagged, prefix), how);
 		if (code == 0)
 			rc = visit(argument, spw_txn_key(&txn), spw_entry_value(txn.stored));
-		if (code == 0 && db->scans == 1)
+		if (code == 0 && db->scans == 1 && !borrows)
 			code = spw_txn_shed_pages(&txn);
 	}
 	db->scans--;
+	if (borrows)
+		txn.handle = NULL;
 	(void)spw_txn_end(&txn, false);
 	if (code != 0 && code != MDB_NOTFOUND)
 		rc = failure(db, code, "reading");
@@ -367,7 +524,7 @@ int spw_db_scan(struct spw_db *db, struct spw_slice prefix, spw_db_visitor *visi
  * Reads the old file once without LMDB, and tries a map of its size. That rules out the disk and
  * the limits, so a later failure to read it means that it is damaged.
  */
-static int rehearse(struct spw_db *db, uint64_t *witness)
+static int rehearse(struct spw_db *db, uint64_t *echo)
 {
 	struct spw_env *env = db->env;
 	uint8_t block[4 * SPW_PAGE];
@@ -380,7 +537,7 @@ static int rehearse(struct spw_db *db, uint64_t *witness)
 	for (; rc == SPW_OK && got == sizeof(block); size += got)
 		rc = spw_file_read(env, &file, block, sizeof(block), size, &got);
 	if (rc == SPW_OK)
-		rc = spw_file_read(env, &file, witness, sizeof(*witness), WITNESS_OFFSET, &got);
+		rc = spw_file_read(env, &file, echo, sizeof(*echo), ECHO_OFFSET, &got);
 	spw_file_release(env, &file);
 	if (rc < 0)
 		return rc;
@@ -421,12 +578,12 @@ static int rebuild(struct spw_env *env, const void *argument)
 {
 	struct spw_db copy = *(const struct spw_db *)argument;
 	struct spw_txn old = { 0 };
-	uint64_t witness = 0;
+	uint64_t echo = 0;
 	MDB_env *lmdb;
 	int rc;
 
 	copy.env = env;
-	rc = rehearse(&copy, &witness);
+	rc = rehearse(&copy, &echo);
 	if (rc < 0)
 		return rc;
 	if (open_lmdb(&lmdb, copy.path, copy.map_size, MDB_RDONLY) != 0 ||
@@ -437,7 +594,7 @@ static int rebuild(struct spw_env *env, const void *argument)
 				     "it has format %" PRIu64 ", from a later spillway; "
 				     "finish the job with that, or restart it",
 				     old.root.version);
-	if (old.root.commits < witness)
+	if (old.root.commits < echo)
 		return failure(&copy, MDB_CORRUPTED, "reading");
 	return copy_entries(&copy, &old);
 }
@@ -476,6 +633,22 @@ static int recover(struct spw_db *db, bool fresh, enum spw_db_start *start)
 	return rc < 0 ? rc : spw_directory_sync(env, env->directory);
 }
 
+/* Takes over the commits that an earlier start left in its journal. */
+static int recover_journal(struct spw_db *db)
+{
+	struct spw_journal *journal = &db->journal;
+	int code = db->published ? persist(db, try_applying, &db->changes) : 0;
+	int rc = code == 0 ? SPW_OK : failure(db, code, "reading");
+
+	(void)end_open(db, false);
+	if (rc == SPW_OK && db->published)
+		rc = spw_journal_recover(journal, db->durable_state);
+	if (rc == SPW_OK)
+		rc = settle(db);
+	spw_journal_clear(journal);
+	return rc < 0 ? rc : spw_journal_remove(db->env, db->env->directory);
+}
+
 int spw_db_open(struct spw_db **db, struct spw_env *env, unsigned flags, enum spw_db_start *start)
 {
 	struct spw_db *opened = spw_new(env, sizeof(*opened));
@@ -485,6 +658,7 @@ int spw_db_open(struct spw_db **db, struct spw_env *env, unsigned flags, enum sp
 	if (opened == NULL)
 		return (int)env->error.code;
 	opened->env = env;
+	opened->journal.env = env;
 	opened->fd = -1;
 	opened->map_size = SMALLEST_MAP;
 	(void)snprintf(opened->path, PATH_MAX, "%s/" SPW_DB_NAME, env->directory);
@@ -494,11 +668,21 @@ int spw_db_open(struct spw_db **db, struct spw_env *env, unsigned flags, enum sp
 				   : SPW_OK;
 	if (rc == SPW_OK)
 		rc = recover(opened, flags & SPW_DB_FRESH, start);
+	if (rc == SPW_OK)
+		rc = recover_journal(opened);
 	if (rc < 0)
 		spw_db_close(opened);
 	else
 		*db = opened;
 	return rc;
+}
+
+void spw_db_give_up(struct spw_db *db)
+{
+	if (db == NULL)
+		return;
+	detach(db);
+	spw_journal_release(&db->journal);
 }
 
 void spw_db_close(struct spw_db *db)
@@ -507,11 +691,13 @@ void spw_db_close(struct spw_db *db)
 
 	if (db == NULL)
 		return;
-	detach(db);
 	/* A failure costs seconds of work, and must not hide why the job ended. */
 	error = db->env->error;
+	spw_db_abandon(db);
 	(void)settle(db);
 	db->env->error = error;
+	detach(db);
+	spw_journal_release(&db->journal);
 	spw_file_release(db->env, &db->live);
 	spw_buffer_release(db->env, &db->changes);
 	spw_delete(db->env, db);

@@ -25,7 +25,9 @@ enum spw_db_flag {
 
 /* Opens it in env->directory. Refuses a later version. A new one has no file until a commit. */
 int spw_db_open(struct spw_db **db, struct spw_env *env, unsigned flags, enum spw_db_start *start);
-/* Accepts NULL. */
+/* Before closing one that is about to be removed: spares the syncs of its journal. Accepts NULL. */
+void spw_db_give_up(struct spw_db *db);
+/* Makes its commits durable, if it can. Accepts NULL. */
 void spw_db_close(struct spw_db *db);
 
 /* Both only note the change, and a failure to do so, for the next commit. Keys are not empty. */
@@ -43,7 +45,21 @@ int spw_db_commit(struct spw_db *db);
  * must be durable before a deletion or a rename. */
 int spw_db_commit_and_settle(struct spw_db *db);
 
-/* Settles a shared database every few seconds. */
+/* The same, and then deletes the segments with these ids. If all are small, it may only do what
+ * spw_db_commit_soon() does. */
+int spw_db_commit_and_delete(struct spw_db *db, struct spw_slice ids);
+
+/* False for a shared database, whose commits wait for no disk anyway. */
+bool spw_db_has_journal(const struct spw_db *db);
+
+/* For the next commit, which names this segment although it has not been synced. Needs a journal.
+ */
+int spw_db_note_unsynced(struct spw_db *db, uint64_t segment);
+
+/* Commits so that it survives a kill, but is durable only some seconds later: see journal.h. */
+int spw_db_commit_soon(struct spw_db *db);
+
+/* Every few seconds, makes all commits durable. */
 int spw_db_tend(struct spw_db *db);
 
 /* The slices are unaligned and valid until it returns. It may note changes, but not commit. */

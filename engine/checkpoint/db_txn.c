@@ -69,6 +69,12 @@ int spw_txn_begin(struct spw_txn *txn, MDB_env *lmdb, unsigned flags)
 	return code == 0 ? mdb_cursor_open(txn->handle, table, &txn->cursor) : code;
 }
 
+int spw_txn_borrow(struct spw_txn *txn, const struct spw_txn *lender)
+{
+	txn->handle = lender->handle;
+	return mdb_cursor_open(txn->handle, mdb_cursor_dbi(lender->cursor), &txn->cursor);
+}
+
 int spw_txn_end(struct spw_txn *txn, bool commit)
 {
 	mdb_cursor_close(txn->cursor);

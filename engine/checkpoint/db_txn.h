@@ -39,6 +39,8 @@ uint64_t spw_entry_checksum(MDB_val stored);
 
 /* To be followed by spw_txn_end(), whatever it returns. */
 int spw_txn_begin(struct spw_txn *txn, MDB_env *lmdb, unsigned flags);
+/* Opens another cursor in the same transaction. Set `handle` to NULL before ending it. */
+int spw_txn_borrow(struct spw_txn *txn, const struct spw_txn *lender);
 int spw_txn_end(struct spw_txn *txn, bool commit);
 
 /* Moves the cursor and checks what it finds there. */

@@ -5,6 +5,7 @@
 #include "engine/checkpoint/workdir.h"
 
 #include "engine/checkpoint/address.h"
+#include "engine/checkpoint/journal.h"
 #include "engine/checkpoint/status.h"
 #include "engine/checkpoint/workdir_lock.h"
 #include "engine/checkpoint/workdir_names.h"
@@ -257,6 +258,8 @@ static int remove_work(struct spw_env *env, const char *path, struct sweep *swee
 		return SPW_OK;
 	if (rc == SPW_OK)
 		rc = remove_file(env, path, SPW_STATUS_NAME);
+	if (rc == SPW_OK)
+		rc = spw_journal_remove(env, path);
 	if (rc < 0)
 		return rc;
 	/* The database goes even if the sync fails, since its runs are gone. */

@@ -1,5 +1,6 @@
 #include "engine/checkpoint/workdir_names.h"
 
+#include "engine/checkpoint/journal.h"
 #include "formats/output/output.h"
 #include "spill/fs/local.h"
 #include "spill/hash.h"
@@ -24,7 +25,7 @@ enum spw_work_file spw_work_file_of(const char *name)
 		return SPW_WORK_LOCK;
 	if (strcmp(name, SPW_STATUS_NAME) == 0)
 		return SPW_WORK_STATUS;
-	if (strcmp(name, SPW_DB_NAME) == 0)
+	if (strcmp(name, SPW_DB_NAME) == 0 || strcmp(name, SPW_JOURNAL_NAME) == 0)
 		return SPW_WORK_DB;
 	if (spw_ends_with(name, ".note") || strcmp(name, SPW_ADDRESS_NAME) == 0)
 		return SPW_WORK_NOTE;

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#define SMALL_STAGE (8 * SPW_MIB)
 #define DEFAULT_HEARTBEAT 5.0
 #define LONGEST_HEARTBEAT 86400.0
 #define MOST_WORKERS 65536
@@ -284,6 +285,7 @@ void spw_settings_init(struct spw_settings *settings)
 	*settings = (struct spw_settings){
 		.compress = SPW_COMPRESS_AUTO,
 		.overwrite = true,
+		.small_stage = SMALL_STAGE,
 		.heartbeat = DEFAULT_HEARTBEAT,
 	};
 	set_defaults(settings, spw_machine_measure(""));

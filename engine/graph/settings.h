@@ -23,6 +23,8 @@ struct spw_settings {
 	bool restart;
 	bool incremental;
 	bool overwrite;
+	uint64_t small_stage; /* the most input of a stage that does not wait for the disk; for
+				 tests */
 	double heartbeat;
 	uint64_t skip_bad;
 	char cluster[1024];          /* empty: none */

@@ -313,12 +313,19 @@ void spw_stage_put_coverage(spw_dataset *dataset, uint64_t start, struct spw_sli
 	spw_db_put(dataset->job->db, spw_bytes(&key, sizeof(key)), &coverage, 1);
 }
 
+int spw_stage_commit(spw_dataset *dataset)
+{
+	struct spw_db *db = dataset->job->db;
+
+	return dataset->stage->is_small ? spw_db_commit_soon(db) : spw_db_commit(db);
+}
+
 int spw_stage_commit_pieces(spw_dataset *dataset)
 {
 	int rc;
 
 	assert(dataset->stage->header.state == SPW_STAGE_PARTIAL);
-	rc = spw_db_commit(dataset->job->db);
+	rc = spw_stage_commit(dataset);
 	dataset->job->start.has_work |= rc == SPW_OK && !dataset->identity.streamed;
 	return rc;
 }
@@ -413,10 +420,7 @@ bool spw_ids_hold(const struct spw_buffer *ids, uint64_t id)
 int spw_commit_and_delete(spw_job *job, struct spw_buffer *ids, int rc)
 {
 	if (rc >= 0)
-		rc = spw_db_commit_and_settle(job->db);
-	for (size_t i = 0; i < SPW_LENGTH(*ids, uint64_t) && rc >= 0; i++)
-		rc = spw_path_remove(
-			&job->env, spw_segment_path(&job->env, SPW_ITEMS(*ids, uint64_t)[i]).text);
+		rc = spw_db_commit_and_delete(job->db, spw_buffer_slice(ids));
 	spw_buffer_release(&job->env, ids);
 	return rc < 0 ? rc : SPW_OK;
 }

@@ -9,7 +9,7 @@
  * Invariants:
  *  - A stage's pieces do not overlap. Those of a complete stage cover all its positions, unless it
  * has a limit.
- *  - A piece is committed only after its segments are durable.
+ *  - A piece is committed only after its segments are durable, or else in the journal.
  *  - A file is deleted only after the commit that forgets it.
  */
 #ifndef SPW_ENGINE_GRAPH_STAGE_H
@@ -97,6 +97,7 @@ struct spw_stage {
 	bool stale;      /* its checkpoint is of no use: it is outdated, or is for other inputs or
 			    settings */
 	bool ran;        /* in this start */
+	bool is_small;   /* so its commits go through the journal (engine/checkpoint/journal.h) */
 	bool cached;     /* until spw_release() */
 	bool serves_map; /* it is a side of a function that maps files */
 	bool result;     /* of an action: kept to the end of the job, for a later start to replay */
@@ -213,6 +214,9 @@ void spw_stage_put_coverage(spw_dataset *dataset, uint64_t start, struct spw_sli
 void spw_stage_forget_piece(spw_dataset *dataset, uint64_t start);
 void spw_forget_pieces(spw_job *job, struct spw_digest shape);
 void spw_forget_stage(spw_job *job, struct spw_digest shape);
+
+/* Commits all that has been noted: durably, unless the stage is small. */
+int spw_stage_commit(spw_dataset *dataset);
 
 /* The commit of tasks: of the pieces that have been put, with all else that has been noted. */
 int spw_stage_commit_pieces(spw_dataset *dataset);

@@ -105,6 +105,7 @@ struct spw_rules {
 	int compress;
 	uint64_t skip_bad;
 	bool is_incremental;
+	bool is_small; /* tasks need not sync small segments */
 	double heartbeat;
 };
 

@@ -1,5 +1,7 @@
 #include "engine/plan/planner.h"
 
+#include "formats/files/copies.h"
+
 #include <assert.h>
 
 /* The operators between a dataset and the stage, as a list that lives on the call stack. */
@@ -198,10 +200,33 @@ static void begin(struct spw_planner *planner, spw_dataset *dataset, struct spw_
 						  .heartbeat = settings->heartbeat };
 }
 
+static uint64_t input_size(const struct spw_leg *leg)
+{
+	if (leg->source == NULL)
+		return spw_run_totals(leg->runs[0]).weight + spw_run_totals(leg->runs[1]).weight;
+	return leg->source->format->reads_files ? spw_copies_guess_size(&leg->source->files)
+						: leg->source->format->size(leg->source);
+}
+
+static bool is_small(const struct spw_planner *planner)
+{
+	const spw_job *job = planner->dataset->job;
+	uint64_t room = job->settings.small_stage;
+
+	for (size_t i = 0; i < spw_plan_leg_count(&planner->plan) && room > 0; i++)
+		room -= spw_min(room, input_size(spw_plan_leg(&planner->plan, i)));
+	return room > 0 && planner->dataset->kind != SPW_DATASET_SAVE &&
+	       spw_db_has_journal(job->db);
+}
+
 int spw_planner_trace(struct spw_planner *planner, spw_dataset *dataset)
 {
+	int rc;
+
 	begin(planner, dataset, product_of(dataset));
-	return trace(planner, dataset->inputs[0], 0, NULL);
+	rc = trace(planner, dataset->inputs[0], 0, NULL);
+	planner->plan.rules.is_small = is_small(planner);
+	return rc;
 }
 
 int spw_planner_trace_merge(struct spw_planner *planner, spw_dataset *merge, struct spw_run runs)

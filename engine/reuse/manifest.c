@@ -8,8 +8,10 @@
 #define CHUNK_SIZE (8 * SPW_KIB)
 /* The chunks whose numbers differ only in the last byte go in one commit. */
 #define CHUNKS_PER_COMMIT 256
-#define NUMBERS 5
-#define ENTRY_BOUND (NUMBERS * SPW_VARINT_BOUND + sizeof(uint64_t) + PATH_MAX)
+#define ENTRY_BOUND (NUMBERS * SPW_KEY_NUMBER_BOUND + PATH_MAX)
+
+/* An entry is these, as key fields, and then the rest of its name. */
+enum number { CONTENT_STEP, RANK_STEP, SIZE, FILE_VERSION, SHARED_LENGTH, REST_LENGTH, NUMBERS };
 
 struct __attribute__((packed)) chunk_key {
 	struct spw_entry_key entry;
@@ -95,32 +97,33 @@ struct scan {
 	spw_job *job;
 	spw_manifest_visitor *visit;
 	void *argument;
-	uint8_t chunk[CHUNK_SIZE + 2 * ENTRY_BOUND]; /* with room to read past a malformed end */
 	char name[PATH_MAX];
 };
 
-static int scan_chunk(void *argument, struct spw_slice key, struct spw_slice value)
+static int scan_chunk(void *argument, struct spw_slice key, struct spw_slice chunk)
 {
 	struct scan *scan = argument;
 	struct spw_manifest_entry entry = { .name = scan->name };
-	const uint8_t *at = scan->chunk;
-	const uint8_t *end = at + spw_min(value.size, CHUNK_SIZE + ENTRY_BOUND);
 	int rc = SPW_OK;
 
-	memcpy(scan->chunk, value.data, (size_t)(end - at));
-	while (at < end && rc == SPW_OK) {
-		size_t content, rank, size, shared, rest;
+	while (chunk.size > 0 && rc == SPW_OK) {
+		uint64_t numbers[NUMBERS];
+		size_t rest;
 
-		at = spw_varint_get(spw_varint_get(spw_varint_get(at, &content), &rank), &size);
-		at = spw_varint_get(spw_varint_get(at, &shared), &rest);
-		if (shared >= PATH_MAX || rest >= PATH_MAX - shared)
+		for (size_t i = 0; i < NUMBERS; i++) {
+			if (!spw_key_get_int(&chunk, (int64_t *)&numbers[i]))
+				return spw_job_refuse_checkpoint(scan->job);
+		}
+		rest = numbers[REST_LENGTH];
+		if (rest > spw_min(chunk.size, PATH_MAX) ||
+		    numbers[SHARED_LENGTH] >= PATH_MAX - rest)
 			return spw_job_refuse_checkpoint(scan->job);
-		entry.content += content;
-		entry.rank += rank;
-		entry.size = size;
-		entry.version = spw_load64(at);
-		*(char *)mempcpy(scan->name + shared, at + sizeof(entry.version), rest) = '\0';
-		at += sizeof(entry.version) + rest;
+		*(char *)mempcpy(scan->name + numbers[SHARED_LENGTH], chunk.data, rest) = '\0';
+		chunk = spw_bytes((const char *)chunk.data + rest, chunk.size - rest);
+		entry.content += numbers[CONTENT_STEP];
+		entry.rank += numbers[RANK_STEP];
+		entry.size = numbers[SIZE];
+		entry.version = numbers[FILE_VERSION];
 		rc = scan->visit(scan->argument, &entry);
 	}
 	return rc;
@@ -138,20 +141,22 @@ int spw_manifest_scan(spw_dataset *source, const struct spw_manifest *manifest,
 
 /* Writing */
 
-/* Each number and name is stored by its difference from that of `last`. */
 static uint8_t *put_entry(uint8_t *to, const struct spw_manifest_entry *entry,
 			  const struct spw_manifest_entry *last)
 {
 	size_t length = strnlen(entry->name, PATH_MAX - 1);
+	uint64_t numbers[NUMBERS] = { [CONTENT_STEP] = entry->content - last->content,
+				      [RANK_STEP] = entry->rank - last->rank,
+				      [SIZE] = entry->size,
+				      [FILE_VERSION] = entry->version };
 	size_t shared = 0;
 
 	while (shared < length && entry->name[shared] == last->name[shared])
 		shared++;
-	to = spw_varint_put(to, entry->content - last->content);
-	to = spw_varint_put(to, entry->rank - last->rank);
-	to = spw_varint_put(to, entry->size);
-	to = spw_varint_put(spw_varint_put(to, shared), length - shared);
-	to = mempcpy(to, &entry->version, sizeof(entry->version));
+	numbers[SHARED_LENGTH] = shared;
+	numbers[REST_LENGTH] = length - shared;
+	for (size_t i = 0; i < NUMBERS; i++)
+		to += spw_key_put_int(to, (int64_t)numbers[i], SPW_ASCENDING);
 	return mempcpy(to, entry->name + shared, length - shared);
 }
 

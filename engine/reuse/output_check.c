@@ -117,13 +117,13 @@ static int check_end(struct check *check)
 	return rc == SPW_OK && kind != SPW_PATH_ABSENT ? SPW_DONE : rc;
 }
 
-int spw_output_check(spw_dataset *save)
+int spw_output_check(spw_dataset *save, struct spw_digest shape)
 {
 	struct check check = { .dataset = save, .env = &save->job->env };
 	int rc = spw_output_ends(check.env, &save->save.style, &check.head, &check.tail);
 
 	if (rc == SPW_OK)
-		rc = spw_pieces_scan(save->job, &save->identity.shape, check_piece, &check);
+		rc = spw_pieces_scan(save->job, &shape, check_piece, &check);
 	if (rc == SPW_OK)
 		rc = check_end(&check);
 	close_part(&check);

@@ -5,9 +5,9 @@
 #include "engine/graph/stage.h"
 
 /*
- * For a complete save whose `archive` is set: compares what is at its path with the checksums in
- * its pieces. SPW_DONE if that is anything else.
+ * Compares what is at a save's path with the checksums in the pieces of the complete save that has
+ * this shape, which may be an earlier version of it. SPW_DONE if that is anything else.
  */
-int spw_output_check(spw_dataset *save);
+int spw_output_check(spw_dataset *save, struct spw_digest shape);
 
 #endif

@@ -143,6 +143,21 @@ static void change_all(struct spw_input *input, enum spw_decoding from, enum spw
 	}
 }
 
+/* Whether a function may ask spw_partition_extent() for the size of a whole file. */
+static bool shows_sizes(const struct spw_plan *plan, const struct spw_leg *leg)
+{
+	if (!leg->by_file || leg->slicing != SPW_SLICE_NEVER || leg->archive_slice > 0)
+		return false;
+	for (size_t i = 0; i < leg->step_count; i++) {
+		const struct spw_function *function =
+			spw_plan_step(plan, leg->first_step + i)->function;
+
+		if (function->code != NULL && !(function->promises & SPW_IGNORES_EXTENT_SIZE))
+			return true;
+	}
+	return false;
+}
+
 /* A file that is divided into several partitions needs its size too. */
 static void choose_all(const struct spw_planner *planner, size_t number,
 		       const struct survey *survey)
@@ -150,6 +165,7 @@ static void choose_all(const struct spw_planner *planner, size_t number,
 	const struct spw_leg *leg = spw_plan_leg(&planner->plan, number);
 	const spw_dataset *split = spw_planner_origin(planner, number)->split;
 	bool divides_files = leg->by_file && leg->by_partition;
+	bool needs_all = shows_sizes(&planner->plan, leg);
 	uint64_t split_size = divides_files ? spw_file_split_size(split) : 0;
 
 	for (size_t i = 0; i < spw_input_count(survey->input); i++) {
@@ -157,7 +173,7 @@ static void choose_all(const struct spw_planner *planner, size_t number,
 
 		if (spw_input_file_is_sized(file))
 			continue;
-		if (divides_files && spw_file_split_count(split, i, split_size) > 1)
+		if (needs_all || (divides_files && spw_file_split_count(split, i, split_size) > 1))
 			file->decoding = SPW_TO_COPY;
 		else
 			file->decoding = choose(survey, file);

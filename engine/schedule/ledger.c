@@ -184,6 +184,7 @@ int spw_ledger_open(struct spw_ledger *ledger, struct spw_planner *planner)
 	int rc = SPW_OK;
 
 	*ledger = (struct spw_ledger){ .planner = planner, .dataset = dataset };
+	stage->is_small = planner->plan.rules.is_small;
 	spw_backlog_init(&ledger->backlog, &dataset->job->env, &planner->plan);
 	if (dataset->kind == SPW_DATASET_SAVE)
 		rc = spw_appender_new(&ledger->appender, dataset, &planner->plan);
@@ -237,8 +238,16 @@ int spw_ledger_commit(struct spw_ledger *ledger)
 static int enter_piece(struct spw_ledger *ledger, const struct spw_piece *piece,
 		       struct spw_slice messages)
 {
-	int rc;
+	int rc = SPW_OK;
 
+	for (size_t i = 0; i < spw_piece_segment_count(piece) && rc == SPW_OK; i++) {
+		struct spw_segment segment = spw_piece_segment(piece, i);
+
+		if (ledger->dataset->stage->is_small && spw_segment_is_small(&segment))
+			rc = spw_db_note_unsynced(ledger->dataset->job->db, segment.id);
+	}
+	if (rc < 0)
+		return rc;
 	spw_stage_put_piece(ledger->dataset, piece);
 	ledger->has_entries = true;
 	if (messages.size == 0)

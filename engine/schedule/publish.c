@@ -144,23 +144,51 @@ static int find_publication(spw_job *job, struct search *search)
 	return rc;
 }
 
-/* A copy of the output has another identity, so its bytes must tell. */
-static int adopt_if_copied(spw_dataset *dataset, const struct spw_output_identity *output)
+struct adoption {
+	spw_dataset *dataset;
+	const struct spw_output_identity *output;
+	bool found;
+};
+
+static int adopt_if_equal(void *argument, struct spw_digest shape,
+			  const struct spw_stage_header *header)
 {
-	struct spw_stage_header *header = &dataset->stage->header;
+	struct adoption *adoption = argument;
+	spw_dataset *dataset = adoption->dataset;
+	bool is_own = spw_digest_equal(shape, dataset->identity.shape);
 	int rc;
 
-	if (header->state != SPW_STAGE_COMPLETE || header->output.size != output->size ||
-	    has_published(header, output))
+	/* Only a save's header has an output, and that has a version. */
+	if (header->state != SPW_STAGE_COMPLETE || header->output.version == 0 ||
+	    header->output.size != adoption->output->size)
 		return SPW_OK;
-	rc = spw_output_check(dataset);
+	/* Another save that this start has made has a path of its own. */
+	if (!is_own && (adoption->found || spw_shape_is_known(dataset->job, shape)))
+		return SPW_OK;
+	rc = spw_output_check(dataset, shape);
 	if (rc != SPW_OK)
-		return rc < 0 ? rc : SPW_OK;
-	header->output = *output;
-	spw_stage_put_header(dataset);
-	spw_publication_put(dataset->job->db, output,
+		return rc;
+	adoption->found = true;
+	spw_publication_put(dataset->job->db, adoption->output,
 			    (struct spw_publication){ .action = header->action });
-	return spw_db_commit(dataset->job->db);
+	if (is_own) {
+		dataset->stage->header.output = *adoption->output;
+		spw_stage_put_header(dataset);
+	}
+	return SPW_OK;
+}
+
+/* A copy of an output has another identity, so its bytes must tell whether the job published it. */
+static int adopt_if_copied(spw_dataset *dataset, const struct spw_output_identity *output)
+{
+	struct adoption adoption = { dataset, output };
+	struct spw_publication known;
+	int rc = spw_publication_find(dataset->job->db, output, &known);
+
+	if (rc < 0 || known.action > 0)
+		return rc;
+	rc = spw_headers_scan(dataset->job, adopt_if_equal, &adoption);
+	return rc < 0 || !adoption.found ? rc : spw_db_commit(dataset->job->db);
 }
 
 /* For OCCUPANT_EARLIER, `*action` is the number of the action that published it. */

@@ -186,7 +186,7 @@ int spw_stage_finish(spw_dataset *dataset, bool *outdated_others)
 	};
 	header->state = SPW_STAGE_COMPLETE;
 	spw_stage_put_header(dataset);
-	rc = spw_db_commit(dataset->job->db);
+	rc = spw_stage_commit(dataset);
 	if (rc < 0)
 		*header = before;
 	spw_liveness_update(dataset);

@@ -140,6 +140,8 @@ static struct spw_sink *product_sinks(struct spw_task *task)
 	writer = spw_run_writer_new(task->env, &task->sections[SPW_RESULT_SEGMENTS]);
 	if (writer != NULL)
 		spw_run_writer_set_block_size(writer, task->assignment.block_size);
+	if (writer != NULL && task->plan->rules.is_small)
+		spw_run_writer_spare_syncs(writer);
 	switch (product->kind) {
 	case SPW_PRODUCT_SHUFFLED:
 		return shuffle_sinks(writer, task);

@@ -67,6 +67,18 @@ static void free_sinks(struct spw_task *task)
 	}
 }
 
+static bool has_synced_segment(const struct spw_task *task)
+{
+	const struct spw_buffer *segments = &task->sections[SPW_RESULT_SEGMENTS];
+
+	for (size_t i = 0; i < SPW_LENGTH(*segments, struct spw_segment); i++) {
+		if (!task->plan->rules.is_small ||
+		    !spw_segment_is_small(&SPW_ITEMS(*segments, struct spw_segment)[i]))
+			return true;
+	}
+	return false;
+}
+
 static int execute(struct spw_task *task)
 {
 	struct spw_witness_log witnesses = { .file = NULL };
@@ -93,7 +105,7 @@ static int execute(struct spw_task *task)
 		rc = spw_pump(task);
 	if (rc >= 0)
 		rc = spw_sink_flush(task->chain);
-	if (rc == SPW_OK && task->sections[SPW_RESULT_SEGMENTS].size > 0)
+	if (rc == SPW_OK && has_synced_segment(task))
 		rc = spw_directory_sync(task->env, task->env->directory);
 	/* A network file system may report a failed write only when the file is closed. */
 	if (rc == SPW_OK && task->body.path != NULL)

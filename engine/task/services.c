@@ -45,6 +45,8 @@ bool spw_partition_extent(const spw_call *call, struct spw_extent *extent)
 	extent->file = spw_input_text(input, file->name);
 	extent->offset = spw_task_from(call->task) - file->position;
 	extent->size = end - file->position - extent->offset;
+	if (!spw_input_file_is_sized(file) && leg->archive_slice == 0)
+		extent->size = UINT64_MAX;
 	spw_task_show(call->task, &call->function, SPW_SEES_FILE_NAMES);
 	return true;
 }

@@ -281,18 +281,6 @@ static int create_single_file(struct spw_staging *staging)
 	return rc < 0 ? rc : make_file(staging->env, staging->path, mode);
 }
 
-int spw_staging_create(struct spw_staging *staging)
-{
-	struct spw_env *env = staging->env;
-	int rc = spw_staged_remove(env, staging->entry);
-
-	if (rc == SPW_OK && staging->beside)
-		rc = reserve_hidden(staging, staging->root, staging->entry, env->directory);
-	if (rc < 0)
-		return rc;
-	return staging->parts ? create_parts(staging) : create_single_file(staging);
-}
-
 /* If the job has been moved with its target's directory, the hidden root has come along. */
 static int adopt_root(struct spw_staging *staging, const char *linked)
 {
@@ -324,6 +312,20 @@ static int check_entry(struct spw_staging *staging)
 	if (rc == SPW_DONE)
 		return staging->beside ? SPW_DONE : SPW_OK;
 	return rc < 0 || strcmp(linked, staging->root) == 0 ? rc : adopt_root(staging, linked);
+}
+
+int spw_staging_create(struct spw_staging *staging)
+{
+	struct spw_env *env = staging->env;
+	int rc = check_entry(staging); /* so that a root that has come along is removed too */
+
+	if (rc >= 0)
+		rc = spw_staged_remove(env, staging->entry);
+	if (rc == SPW_OK && staging->beside)
+		rc = reserve_hidden(staging, staging->root, staging->entry, env->directory);
+	if (rc < 0)
+		return rc;
+	return staging->parts ? create_parts(staging) : create_single_file(staging);
 }
 
 struct seal_search {

@@ -69,6 +69,7 @@ enum spw_promise {
 	SPW_IGNORES_FILE_NAMES = 1,       /* so a job can resume after a move */
 	SPW_IGNORES_PARTITION_NUMBER = 2, /* so a file's work stays when earlier files come or go */
 	SPW_IGNORES_ROW_POSITIONS = 4,    /* the same, for spillway/table.h */
+	SPW_IGNORES_EXTENT_SIZE = 8,      /* so an archive need not be decoded before it is read */
 };
 
 /* What a function carries with it. */
@@ -146,7 +147,8 @@ SPW_API uint32_t spw_partition(const spw_call *call);
 /* A range of bytes in an input file. */
 struct spw_extent {
 	const char *file;
-	uint64_t offset, size;
+	uint64_t offset;
+	uint64_t size; /* with SPW_IGNORES_EXTENT_SIZE, it is UINT64_MAX where it is not known */
 };
 
 /* Tells what such a partition is, if it comes straight from spw_split_files(). */

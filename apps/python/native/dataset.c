@@ -119,7 +119,8 @@ static PyObject *dataset_apply(PyObject *self, PyObject *arguments)
 	closure.whole_partitions = whole;
 	closure.partitions_in_turn = (size_t)in_turn;
 	closure.keeps_keys = keeps_keys;
-	closure.promises = sees_partition ? 0 : SPW_IGNORES_PARTITION_NUMBER;
+	closure.promises =
+		SPW_IGNORES_EXTENT_SIZE | (sees_partition ? 0 : SPW_IGNORES_PARTITION_NUMBER);
 	applied = apply(self, other, &closure, partitions);
 	PyMem_Free(config);
 	return dataset_new(job, applied);

@@ -111,6 +111,12 @@ def _script_path() -> str | None:
     return os.path.realpath(script)
 
 
+def _is_yes(name: str, value: str) -> bool:
+    if value.lower() not in ("true", "yes", "false", "no"):
+        raise ValueError(f"{OWN_PREFIX}{name} cannot be {value!r}; give true or false")
+    return value.lower() in ("true", "yes")
+
+
 class Settings:
     """What a configuration means here."""
 

@@ -65,15 +65,16 @@ class InputTest(CommandTest):
             self.assertNotIn("secret", outcome.stderr)
         self.assert_nothing_left()
 
-    def test_more_files_than_the_memory_can_list(self):
-        # Long paths fill the list with few files.
-        deep = "/".join(["d" * 200] * 12)
-        for number in range(9000):
-            self.write(f"many/{deep}/{number}", b"a\n")
-        command = ("wordcount", self.scratch / "many", "--workers", "2")
-        outcome = self.spillway(*command, "--memory", "32M", status=FAILED)
-        self.assert_error(outcome, "too many input files", "--memory")
-        self.assertEqual(self.spillway(*command, "--memory", "64M").stdout, b"a\t9000\n")
+    def test_a_list_of_files_that_is_larger_than_the_memory(self):
+        # Long paths make a large list of few files.
+        deep = "/".join(["d" * 250] * 14)
+        numbers = sorted(str(number) for number in range(12000))
+        for number in numbers:
+            self.write(f"many/{deep}/{number}", f"{number}\n".encode())
+        expected = "".join(f"{number}\n" for number in numbers).encode()
+        for path in (self.scratch / "many", self.scratch / "many" / deep / "*"):
+            self.assert_same(self.run_within(32 * MIB, "dedup", path, *TIGHT).stdout, expected)
+        self.assert_nothing_left()
 
     def test_unusual_names(self):
         for name in ("a[1].txt", "two words", "line\nbreak", "-r", os.fsdecode(b"\xff")):

@@ -239,8 +239,21 @@ class SortInPlaceTest(CommandTest):
     def test_run_again_in_other_words(self):
         self.kill_just_after_the_rename()
         respelled = [self.output.name if word == self.output else word for word in self.arguments]
-        self.assert_error(self.spillway(*respelled, status=2), "is an input", "--restart")
+        self.assertEqual(self.run_job(*respelled).stats["tasks_run"], 0)
         self.assert_same(self.output, self.expected)
+
+    def test_run_again_with_other_options(self):
+        self.kill_just_after_the_rename()
+        outcome = self.spillway(*self.arguments, "-r", status=2)
+        self.assert_error(outcome, "is an input", "--restart")
+        self.assert_same(self.output, self.expected)
+
+    def test_run_again_on_a_copy(self):
+        self.kill_just_after_the_rename()
+        copy = shutil.copytree(self.folder, self.root / "copy", copy_function=shutil.copyfile)
+        moved = [copy / self.output.name if word == self.output else word for word in self.arguments]
+        self.assertEqual(self.run_job(*moved).stats["tasks_run"], 0)
+        self.assert_same(copy / self.output.name, self.expected)
 
     def test_killed_just_after_the_rename(self):
         self.kill_just_after_the_rename()

@@ -8,6 +8,7 @@
 
 #define INPUT "./numbers"
 #define ARCHIVES "./archives"
+#define DAYS "./days"
 #define LARGE_ARCHIVE "./both.gz"
 #define FAULT_OUTPUT DISK "/out"
 #define PACKED_OUTPUT DISK "/out.gz"
@@ -46,6 +47,10 @@ void write_fault_inputs(void)
 	assert_int_equal(mkdir(ARCHIVES, 0700), 0);
 	write_archive(ARCHIVES "/first.gz", 0, KEYS / 2, 0);
 	write_archive(ARCHIVES "/second.gz", KEYS / 2, KEYS, 0);
+	assert_int_equal(mkdir(DAYS, 0700), 0);
+	write_archive(DAYS "/0.gz", 0, KEYS / 8, 0);
+	write_archive(DAYS "/1.gz", KEYS / 8, 2 * KEYS - KEYS / 8, 0);
+	write_archive(DAYS "/2.gz", 2 * KEYS - KEYS / 8, 2 * KEYS, 0);
 	write_archive(LARGE_ARCHIVE, 0, 2 * KEYS, LONG_LINE);
 }
 
@@ -163,6 +168,28 @@ static void model_sort(FILE *answer)
 		print_line(answer, key, value_of(LEFT_STRIDE, key));
 		print_line(answer, key, value_of(RIGHT_STRIDE, key));
 	}
+}
+
+/* The sort again, as an incremental job. Of yesterday's files one is gone, and one is new. */
+static int sort_days(spw_job *job, const char *first, const char *second, const char *third)
+{
+	const char *const paths[] = { first, second, third };
+	int result = spw_job_set(job, "incremental", "yes");
+	spw_dataset *lines = spw_read_text(job, paths, COUNT_OF(paths), NULL);
+
+	if (result < 0)
+		return result;
+	return save(spw_sort_by_key(spw_flat_map(lines, scatter_both, NULL), &ranges), false);
+}
+
+static int run_yesterday(spw_job *job)
+{
+	return sort_days(job, INPUT, DAYS "/0.gz", DAYS "/2.gz");
+}
+
+static int run_today(spw_job *job)
+{
+	return sort_days(job, DAYS "/0.gz", DAYS "/1.gz", DAYS "/2.gz");
 }
 
 static int widen(spw_call *call, struct spw_slice key, struct spw_slice value)
@@ -295,3 +322,5 @@ const struct fault_job unpack_job = { "unpack", run_unpack, model_sort, FAULT_OU
 const struct fault_job pack_job = { "pack", run_pack, model_pack, PACKED_OUTPUT, 0 };
 const struct fault_job feed_job = { "feed", run_feed, model_sort, FAULT_OUTPUT, 0 };
 const struct fault_job copy_job = { "copy", run_copy, model_copy, FAULT_OUTPUT, 0 };
+static const struct fault_job yesterday = { "yesterday", run_yesterday };
+const struct fault_job daily_job = { "daily", run_today, model_sort, FAULT_OUTPUT, 0, &yesterday };

@@ -14,10 +14,12 @@ struct fault_job {
 	/* Prints the right output, or all its parts in order. */
 	void (*model)(FILE *answer);
 	const char *output;
-	unsigned parts; /* 0 if the output is one file */
+	unsigned parts;                  /* 0 if the output is one file */
+	const struct fault_job *earlier; /* an incremental run that comes first, or NULL */
 };
 
-extern const struct fault_job sort_job, join_job, loop_job, unpack_job, feed_job, pack_job, copy_job;
+extern const struct fault_job sort_job, join_job, loop_job, unpack_job, feed_job, pack_job,
+	copy_job, daily_job;
 
 /* Into the current directory. */
 void write_fault_inputs(void);

@@ -149,6 +149,8 @@ static int run_job(spw_job *job)
 {
 	int result = spw_job_set(job, "memory", "48M");
 
+	if (!current->setting->journal)
+		job->settings.small_stage = 0;
 	job->env.io.fault = fault_hook;
 	job->env.budget.meter = meter;
 	spw_job_on_notice(job, note_damage, NULL);

@@ -24,7 +24,8 @@ enum fault_kind {
 struct setting {
 	const char *name;
 	const char *workers;
-	bool shared; /* the directory seems to be on NFS, so the store is kept by snapshots */
+	bool shared;  /* the directory seems to be on NFS, so the store is kept by snapshots */
+	bool journal; /* stages count as small; otherwise they commit as large ones do */
 };
 
 struct start {

@@ -90,6 +90,7 @@ REPLACES_LIBC int statfs(const char *file, struct statfs *buf)
 enum aftermath { POWER_STAYS, POWER_DROPS, POWER_GARBLES, ANY_OF_THEM };
 
 static const struct setting alone = { "one process", "0", false };
+static const struct setting journaled = { "journal", "0", .journal = true };
 static const struct setting shared = { "snapshots", "0", true };
 static const struct setting workers = { "two workers", "2", false };
 
@@ -134,10 +135,19 @@ static const struct method {
 	{ "one allocation", &alone, NO_MEMORY, .only = &pack_job },
 	{ "two crashes", &workers, CRASH, ANY_OF_THEM, .crash_again = true, .only = &copy_job },
 	{ "ENOSPC", &workers, DISK_FULL, .only = &copy_job },
+	{ "two crashes", &alone, CRASH, ANY_OF_THEM, .crash_again = true, .only = &daily_job },
+	{ "two crashes", &journaled, CRASH, ANY_OF_THEM, .crash_again = true, .only = &daily_job },
+	{ "ENOSPC", &journaled, DISK_FULL, .only = &daily_job },
+	{ "EIO", &alone, IO_ERROR, .only = &daily_job },
+	{ "one allocation", &journaled, NO_MEMORY, .only = &daily_job },
+	{ "power loss, garbled", &journaled, CRASH, POWER_GARBLES, .only = &loop_job },
+	{ "two crashes", &journaled, CRASH, ANY_OF_THEM, .crash_again = true },
+	{ "EIO", &journaled, IO_ERROR, .only = &loop_job },
+	{ "EIO in a resume", &journaled, IO_ERROR, .in_resume = true, .only = &loop_job },
 };
 
 static const struct fault_job *const jobs[] = { &sort_job, &join_job, &loop_job, &unpack_job,
-						&feed_job, &pack_job, &copy_job };
+						&feed_job, &pack_job, &copy_job, &daily_job };
 
 struct sweep {
 	char name[96];
@@ -300,6 +310,12 @@ static void follow_with(struct trial *trial, enum aftermath aftermath)
 static struct trial begin_trial(struct sweep *sweep, uint64_t step)
 {
 	disk_format();
+	if (sweep->job->earlier != NULL) {
+		const struct start start = { sweep->job->earlier, sweep->method->setting, CRASH,
+					     NEVER };
+
+		assert_int_equal(run_start(&start)->result, SPW_OK);
+	}
 	write_old_output(sweep->job);
 	disk_settle();
 	return (struct trial){ .sweep = sweep, .step = step, .random = random_at(seed, step) };
@@ -328,7 +344,8 @@ static uint64_t run_trial(struct sweep *sweep, uint64_t step)
 	}
 	if (method->kind == CRASH || ending->result < 0)
 		sweep->resumes += start_job(&trial, CRASH, NEVER)->tasks_reused > 0;
-	expect(&trial, count_entries(DISK) == 1, "the job left files behind");
+	expect(&trial, count_entries(DISK) == (sweep->job->earlier != NULL ? 2 : 1),
+	       "the job left files behind");
 	follow_with(&trial, POWER_DROPS);
 	sweep->trials++;
 	sweep->failures += trial.failed;
@@ -342,6 +359,8 @@ static void rehearse(struct sweep *sweep)
 
 	assert_false(trial.failed);
 	assert_in_range(ending->runs_written, 8, INT64_MAX);
+	if (sweep->job->earlier != NULL)
+		assert_in_range(ending->tasks_reused, 2, INT64_MAX);
 	assert_in_range(ending->merge_passes, 1, INT64_MAX);
 	if (sweep->job == &copy_job)
 		assert_in_range(ending->writes_of_writers, 1, INT64_MAX);

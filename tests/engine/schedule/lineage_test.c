@@ -391,6 +391,13 @@ static void unions_may_nest_deeper_than_the_stack(void **state)
 
 enum { ACTIONS = 3 * SPW_STAGES_SHOWN };
 
+/* Without the buffers of the journal, which come and go with time. */
+static size_t memory_in_use(spw_job *job)
+{
+	assert_ok(job, spw_db_commit_and_settle(job->db));
+	return job->env.budget.used;
+}
+
 static void run_actions(spw_job *job)
 {
 	spw_dataset *numbers = spw_cache(spw_range(job, 0, 4));
@@ -399,10 +406,10 @@ static void run_actions(spw_job *job)
 	for (int i = 0; i < ACTIONS; i++) {
 		assert_int_equal(sum_of(job, numbers), 6);
 		if (i == SPW_STAGES_SHOWN)
-			used = job->env.budget.used;
+			used = memory_in_use(job);
 	}
 	/* Only the shapes of their two stages stay. */
-	assert_in_range(job->env.budget.used, 1, used + (size_t)ACTIONS * 128);
+	assert_in_range(memory_in_use(job), 1, used + (size_t)ACTIONS * 128);
 }
 
 static void actions_leave_little_in_memory_and_are_still_replayed(void **state)

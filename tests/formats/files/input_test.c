@@ -138,9 +138,19 @@ static void work_directories_are_never_listed(void **state)
 	assert_lists(env, "a.spillway/", "");
 }
 
-static bool stamps_differ(struct spw_env *env, const struct spw_input *old, const char *except)
+/* Gives each file its size as its content id. */
+static struct spw_input identified(struct spw_env *env)
 {
 	struct spw_input input = listed(env, "d");
+
+	for (size_t i = 0; i < spw_input_count(&input); i++)
+		spw_input_file(&input, i)->content = spw_input_file(&input, i)->stored_size;
+	return input;
+}
+
+static bool stamps_differ(struct spw_env *env, const struct spw_input *old, const char *except)
+{
+	struct spw_input input = identified(env);
 	struct spw_digest stamps[2] = { 0 };
 	struct spw_path_status status = { .kind = SPW_PATH_ABSENT };
 
@@ -158,7 +168,7 @@ static void stamps_cover_all_but_the_exception(void **state)
 	struct spw_input input;
 
 	TREE("d/", "d/x", "d/out/", "d/out/part");
-	input = listed(env, "d");
+	input = identified(env);
 	assert_false(stamps_differ(env, &input, NULL));
 	put_text("d/out/part", "of another size");
 	assert_true(stamps_differ(env, &input, NULL));

@@ -37,7 +37,8 @@ class Reads:
         self._script_folder = config.script_folder
         self._known: set[str] = set()
         # Added files are part of every identity already.
-        folders = filter(None, (config.work_directory, config.surroundings.added_files_folder))
+        added = (config.surroundings.added_files_folder, *config.surroundings.added_files.values())
+        folders = filter(None, (config.work_directory, *added))
         self._ignored = (
             *_SYSTEM_FOLDERS,
             *config.library_folders,
