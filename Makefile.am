@@ -69,6 +69,8 @@ spill_sources = \
 	spill/index.h \
 	spill/io.c \
 	spill/io.h \
+	spill/lookup.c \
+	spill/lookup.h \
 	spill/merge.c \
 	spill/merge.h \
 	spill/paged.c \
@@ -89,12 +91,17 @@ formats_sources = \
 	formats/catalog/catalog.h \
 	formats/compression/archive.c \
 	formats/compression/archive.h \
+	formats/compression/boundary.c \
+	formats/compression/boundary.h \
 	formats/compression/bzip2_primer.c \
 	formats/compression/bzip2_primer.h \
+	formats/compression/flow.h \
 	formats/compression/library_memory.c \
 	formats/compression/library_memory.h \
 	formats/compression/unpacker.c \
 	formats/compression/unpacker.h \
+	formats/compression/xz.c \
+	formats/compression/xz.h \
 	formats/files/copies.c \
 	formats/files/copies.h \
 	formats/files/cursor.c \
@@ -112,6 +119,8 @@ formats_sources = \
 	formats/files/name_order.h \
 	formats/files/pattern.c \
 	formats/files/pattern.h \
+	formats/files/portion.c \
+	formats/files/portion.h \
 	formats/files/reader.h \
 	formats/files/ring.c \
 	formats/files/ring.h \
@@ -350,6 +359,8 @@ engine_sources = \
 	engine/schedule/messages.h \
 	engine/schedule/phase.c \
 	engine/schedule/phase.h \
+	engine/schedule/portions.c \
+	engine/schedule/portions.h \
 	engine/schedule/publish.c \
 	engine/schedule/publish.h \
 	engine/schedule/repair.c \

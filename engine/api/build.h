@@ -37,6 +37,9 @@ spw_dataset *spw_apply_builtin(spw_dataset *input, const struct spw_operator *op
 spw_dataset *spw_fold_neighbours(spw_dataset *input, spw_combine_fn *combine,
 				 const struct spw_closure *closure, enum spw_slicing slicing);
 
+/* A broadcast whose records can be looked up by key. */
+spw_dataset *spw_broadcast_hashed(spw_dataset *input);
+
 /* After a successful action: frees the datasets that it made, as spw_graph_remove() describes. */
 void spw_action_tidy(spw_dataset *before, spw_dataset *last);
 

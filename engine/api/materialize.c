@@ -89,6 +89,13 @@ spw_dataset *spw_broadcast(spw_dataset *input)
 	return materialize_as(input, (struct spw_materialized){ .is_broadcast = true });
 }
 
+spw_dataset *spw_broadcast_hashed(spw_dataset *input)
+{
+	struct spw_materialized hashed = { .is_broadcast = true, .is_hashed = true };
+
+	return materialize_as(input, hashed);
+}
+
 static int limit_push(spw_call *call, struct spw_record *records, size_t count)
 {
 	uint64_t limit = *(const uint64_t *)call->function.parameters.data;

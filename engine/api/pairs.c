@@ -1,8 +1,9 @@
-/* engine/api/pairs.c - cross and zip, which read their right dataset as a side. */
+/* engine/api/pairs.c - cross, zip and the hash join, which read their right dataset as a side. */
 #include "engine/api/build.h"
 #include "engine/task/call.h"
 #include "engine/task/iterator.h"
 #include "formats/memory/memory.h"
+#include "spill/lookup.h"
 
 #include <inttypes.h>
 
@@ -155,4 +156,65 @@ spw_dataset *spw_zip(spw_dataset *left, spw_dataset *right, spw_pair_fn *pair,
 
 	whole.whole_partitions = true;
 	return apply_with_side(left, right, &operation, pair, whole);
+}
+
+/* Matches are found this many at a time. */
+#define PROBES 64
+
+static int pair_matches(spw_call *call, const struct spw_record *left, struct spw_slice lookup,
+			spw_match match)
+{
+	spw_pair_fn *pair = (spw_pair_fn *)call->function.code;
+	int rc = SPW_OK;
+
+	while (match != 0 && (rc | call->failure) == SPW_OK) {
+		struct spw_record right;
+
+		match = spw_lookup_read(lookup, match, &right);
+		rc = pair(call, left, &right);
+	}
+	return rc;
+}
+
+static int probe(spw_call *call, struct spw_record *records, size_t count, bool keeps_unmatched)
+{
+	spw_pair_fn *pair = (spw_pair_fn *)call->function.code;
+	struct spw_slice lookup = spw_call_side(call, right_index(call))->bytes;
+	spw_match matches[PROBES];
+	int rc = SPW_OK;
+
+	for (size_t i = 0; i < count && (rc | call->failure) == SPW_OK; i++) {
+		if (i % PROBES == 0)
+			spw_lookup_find(lookup, records + i, spw_min(count - i, PROBES), matches);
+		call->where = records[i].key.data;
+		if (matches[i % PROBES] != 0)
+			rc = pair_matches(call, &records[i], lookup, matches[i % PROBES]);
+		else if (keeps_unmatched)
+			rc = pair(call, &records[i], NULL);
+	}
+	return rc;
+}
+
+static int inner_push(spw_call *call, struct spw_record *records, size_t count)
+{
+	return probe(call, records, count, false);
+}
+
+static int left_push(spw_call *call, struct spw_record *records, size_t count)
+{
+	return probe(call, records, count, true);
+}
+
+spw_dataset *spw_hash_join(spw_dataset *left, spw_dataset *right, enum spw_join_kind kind,
+			   spw_pair_fn *pair, const struct spw_closure *closure)
+{
+	static const struct spw_operator operations[] = {
+		[SPW_INNER_JOIN] = { .name = "hash_join", .push = inner_push },
+		[SPW_LEFT_JOIN] = { .name = "left_hash_join", .push = left_push },
+	};
+
+	if (kind != SPW_INNER_JOIN && kind != SPW_LEFT_JOIN)
+		return spw_refuse(spw_job_of(left), "a hash join is inner or left");
+	return apply_with_side(left, spw_broadcast_hashed(right), &operations[kind], pair,
+			       spw_closure_of(closure));
 }

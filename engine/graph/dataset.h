@@ -60,7 +60,8 @@ struct spw_materialized {
 	bool is_limited; /* only the first `limit` records are wanted */
 	uint64_t limit;
 	bool is_broadcast;
-	struct spw_buffer bytes; /* a broadcast's values, while a phase reads them */
+	bool is_hashed;          /* a broadcast that is held as a lookup (spill/lookup.h) */
+	struct spw_buffer bytes; /* a broadcast's values, or that, while a phase reads them */
 };
 
 struct spw_save {

@@ -34,7 +34,7 @@ struct spw_side {
 	struct spw_run run;
 	struct spw_slice bounds; /* of uint64_t: where each partition starts, then the end */
 	bool is_broadcast;
-	struct spw_slice bytes; /* the values of a broadcast */
+	struct spw_slice bytes; /* of a broadcast: its values, or its lookup */
 };
 
 struct spw_step {

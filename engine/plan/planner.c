@@ -131,7 +131,7 @@ static int add_leg(struct spw_planner *planner, spw_dataset *start, uint32_t fir
 	leg.first_step = SPW_LENGTH(planner->plan.steps, struct spw_step);
 	leg.first_partition = first_partition;
 	rc = add_steps(planner, &leg, trail);
-	if (leg.by_file && leg.slicing == SPW_SLICE_NEVER)
+	if (origin.split != NULL && leg.by_file && leg.slicing == SPW_SLICE_NEVER)
 		leg.archive_slice = origin.split->split.sizes.archive_slice;
 	leg.by_partition = leg.in_turn || planner->plan.product.keeps_partitions;
 	for (size_t i = 0; i < SPW_COUNT(origin.inputs) && origin.inputs[i] != NULL; i++) {

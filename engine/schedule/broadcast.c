@@ -1,6 +1,7 @@
 #include "engine/schedule/broadcast.h"
 
 #include "engine/task/run_readers.h"
+#include "spill/lookup.h"
 
 static int append_values(struct spw_reader *reader, struct spw_buffer *bytes)
 {
@@ -16,6 +17,23 @@ static int append_values(struct spw_reader *reader, struct spw_buffer *bytes)
 	return rc < 0 ? rc : SPW_OK;
 }
 
+static int build_lookup(struct spw_reader *reader, struct spw_segment totals,
+			struct spw_buffer *lookup)
+{
+	struct spw_record *records;
+	size_t count;
+	int rc = spw_lookup_begin(reader->env, lookup, totals.records, totals.weight);
+
+	while (rc == SPW_OK && (rc = reader->ops->next(reader, &records, &count)) == SPW_OK) {
+		for (size_t i = 0; i < count; i++)
+			spw_lookup_add(lookup, records[i]);
+	}
+	if (rc < 0)
+		return rc;
+	spw_lookup_finish(lookup);
+	return SPW_OK;
+}
+
 static int load(spw_dataset *broadcast)
 {
 	struct spw_env *env = &broadcast->job->env;
@@ -29,7 +47,10 @@ static int load(spw_dataset *broadcast)
 	reader = spw_stored_reader_new(env, run, 0, spw_run_totals(run).weight);
 	if (reader == NULL)
 		return (int)env->error.code;
-	rc = append_values(reader, &broadcast->materialized.bytes);
+	if (broadcast->materialized.is_hashed)
+		rc = build_lookup(reader, spw_run_totals(run), &broadcast->materialized.bytes);
+	else
+		rc = append_values(reader, &broadcast->materialized.bytes);
 	spw_reader_free(reader);
 	if (rc == SPW_EMEMORY)
 		spw_error_prefix(&env->error, "loading a broadcast");

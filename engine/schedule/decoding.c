@@ -119,8 +119,8 @@ static void survey_input(struct survey *survey, const struct spw_input *input)
 static enum spw_decoding choose(const struct survey *survey, const struct spw_input_file *file)
 {
 	enum spw_archive archive = spw_input_archive(survey->input, file);
-	/* Files are fed one by one, and a single such decoder cannot keep even one worker busy. */
-	bool too_slow = survey->large_count > 1 && (archive == SPW_BZIP2 || archive == SPW_XZ);
+	/* Files are fed one by one, and one that is a single block could not keep a worker busy. */
+	bool too_slow = survey->large_count > 1 && archive == SPW_XZ;
 	bool are_several = survey->large_count >= spw_max(SEVERAL, survey->workers / BUSY_FRACTION);
 
 	if (survey->input->is_dense || survey->input->must_copy)

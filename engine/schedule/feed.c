@@ -2,6 +2,7 @@
 
 #include "engine/graph/job.h"
 #include "engine/reuse/evidence.h"
+#include "engine/schedule/portions.h"
 #include "engine/schedule/restarts.h"
 #include "formats/files/ring.h"
 
@@ -19,6 +20,8 @@
 #define GREATEST_STRETCH (32 * SPW_MIB) /* or a worker's share, if that is more */
 /* A task is worth starting with this much text. A shuffle waits for more, to get longer runs. */
 #define WORTHWHILE (8 * SPW_MIB)
+/* While the workers decode, none idles, so a shuffle can wait for as much as this. */
+#define LONGEST_WAIT (128 * SPW_MIB)
 
 #define POINTS_PER_RING 4
 /* A save commits a task some time after it has ended, so its points must last longer. */
@@ -33,6 +36,7 @@ struct spw_feed {
 	struct spw_input_file *file; /* NULL after the last */
 	struct spw_decoder decoder;
 	struct spw_ring ring;
+	struct spw_portions portions;
 	struct spw_restarts restarts;
 	struct spw_buffer text;
 	uint64_t stretch; /* the most text for one task */
@@ -40,6 +44,8 @@ struct spw_feed {
 	uint64_t fresh;   /* and how much of that was for tasks */
 	bool has_resumed; /* it has looked for a restart point in this file */
 	bool at_end;      /* of this file */
+	bool has_room;    /* in the ring */
+	bool is_pressed;  /* a task waits for text, and perhaps no worker is free to decode it */
 	bool starved;
 };
 
@@ -67,28 +73,57 @@ static void estimate_size(struct spw_feed *feed)
 	spw_input_lay_out(feed->input, index_of(feed));
 }
 
+/* Counts the text from `offset` to the decoder's. */
+static void count_text(struct spw_feed *feed, uint64_t offset)
+{
+	uint64_t end = feed->decoder.offset;
+	uint64_t wanted = spw_max(offset, spw_max(feed->ring.kept_from, SPW_RING_HEAD));
+
+	feed->decoded += end - offset;
+	feed->fresh += end - spw_min(end, wanted);
+	estimate_size(feed);
+}
+
+/* A start's first tasks do not wait for portions, so that they commit as early as possible. */
+static bool may_divide(const struct spw_feed *feed)
+{
+	return feed->file != NULL && !feed->at_end && feed->fresh > STEP_SIZE &&
+	       feed->decoder.offset >= SPW_RING_HEAD;
+}
+
+static bool is_left_to_workers(struct spw_feed *feed)
+{
+	if (spw_portions_are_awaited(&feed->portions))
+		return true;
+	if (!may_divide(feed) || !spw_portions_are_due(&feed->portions))
+		return false;
+	feed->is_pressed = feed->is_pressed || spw_ring_is_awaited(&feed->ring);
+	return !feed->is_pressed;
+}
+
 static int decode_some(struct spw_feed *feed)
 {
 	struct spw_decoder *decoder = &feed->decoder;
+	uint64_t start = decoder->offset;
 	/* An archive may hold any number of empty members, so what is read counts too. */
-	uint64_t goal = decoder->consumed + decoder->offset + STEP_SIZE;
+	uint64_t goal = decoder->consumed + start + STEP_SIZE;
 	int rc = SPW_OK;
 
 	assert(feed->file != NULL);
-	while (rc == SPW_OK && !feed->at_end && decoder->consumed + decoder->offset < goal) {
+	do {
 		uint64_t offset = decoder->offset;
 
 		rc = spw_decoder_step(decoder, feed->text.data, BUFFER_SIZE);
 		if (rc < 0)
 			return rc;
 		feed->at_end = rc == SPW_DONE;
-		feed->decoded += decoder->offset - offset;
-		if (offset >= spw_max(feed->ring.kept_from, SPW_CHUNK_SIZE))
-			feed->fresh += decoder->offset - offset;
 		rc = spw_ring_write(&feed->ring,
 				    spw_bytes(feed->text.data, decoder->offset - offset), offset);
-	}
-	estimate_size(feed);
+	} while (rc == SPW_OK && !feed->at_end && decoder->consumed + decoder->offset < goal &&
+		 !spw_portions_have_stopped(&feed->portions));
+	count_text(feed, start);
+	if (rc == SPW_OK)
+		rc = spw_ring_end_chunk(&feed->ring);
 	return rc == SPW_OK && feed->at_end ? spw_ring_seal(&feed->ring, decoder->offset) : rc;
 }
 
@@ -139,6 +174,8 @@ int spw_feed_open(struct spw_feed **result, const struct spw_planner *planner, s
 				   .input = input,
 				   .decoder.env = &job->env,
 				   .restarts.stage = stage };
+	feed->portions =
+		(struct spw_portions){ &feed->decoder, &feed->ring, &planner->plan.shares };
 	job->env.witnesses = &feed->witnesses;
 	input->ring_id = spw_job_fresh_id(job);
 	spw_input_lay_out(input, 0);
@@ -169,7 +206,7 @@ static bool can_resume(const struct spw_feed *feed)
  */
 static uint64_t scaled_to_start(uint64_t so_far, uint64_t usual)
 {
-	return spw_clamp(so_far / 2, SPW_CHUNK_SIZE, spw_max(usual, SPW_CHUNK_SIZE));
+	return spw_clamp(so_far / 2, STEP_SIZE, spw_max(usual, STEP_SIZE));
 }
 
 static int tend_restarts(struct spw_feed *feed)
@@ -178,9 +215,9 @@ static int tend_restarts(struct spw_feed *feed)
 	uint64_t kept_from = feed->ring.kept_from;
 	int rc;
 
-	if (!can_resume(feed) || feed->at_end || feed->decoder.offset < SPW_CHUNK_SIZE)
+	if (!can_resume(feed) || feed->at_end || feed->decoder.offset < SPW_RING_HEAD)
 		return SPW_OK;
-	/* Only now, since readers want the first chunk wherever they start. */
+	/* Only now, since readers want the head wherever they start. */
 	if (!feed->has_resumed) {
 		feed->has_resumed = true;
 		return spw_restarts_resume(&feed->restarts, &feed->decoder, kept_from);
@@ -197,11 +234,22 @@ static int tend_restarts(struct spw_feed *feed)
 	return rc < 0 ? rc : SPW_OK;
 }
 
+static int adopt_portions(struct spw_feed *feed)
+{
+	uint64_t offset = feed->decoder.offset;
+	int rc = spw_portions_adopt(&feed->portions);
+
+	if (rc == SPW_OK && feed->decoder.offset > offset)
+		count_text(feed, offset);
+	return rc;
+}
+
 static int advance(struct spw_feed *feed, uint64_t floor)
 {
 	int rc = SPW_OK;
 
 	if (feed->file != NULL && floor >= spw_input_file_end(feed->input, feed->file)) {
+		spw_portions_abandon(&feed->portions);
 		spw_ring_remove(&feed->ring);
 		rc = begin_file(feed, index_of(feed) + 1, floor);
 	}
@@ -209,10 +257,20 @@ static int advance(struct spw_feed *feed, uint64_t floor)
 		return rc < 0 ? rc : SPW_DONE;
 	floor -= spw_min(floor, feed->file->position);
 	spw_ring_raise_floor(&feed->ring, floor);
-	if (feed->at_end || feed->decoder.offset >= floor + feed->input->ring_reach)
+	if (feed->at_end)
 		return SPW_DONE;
-	rc = tend_restarts(feed);
-	return rc < 0 ? rc : decode_some(feed);
+	rc = adopt_portions(feed);
+	if (rc == SPW_OK)
+		rc = tend_restarts(feed);
+	if (rc < 0)
+		return rc;
+	feed->has_room = feed->decoder.offset < floor + feed->input->ring_reach;
+	if (!feed->has_room || is_left_to_workers(feed))
+		return SPW_DONE;
+	/* No portion starts here after all, and stopping at every member would make tiny chunks. */
+	if (spw_portions_have_stopped(&feed->portions))
+		feed->decoder.stop = UINT64_MAX;
+	return decode_some(feed);
 }
 
 static uint64_t horizon_of(const struct spw_feed *feed)
@@ -235,7 +293,9 @@ static uint64_t least_task(const struct spw_feed *feed, const struct spw_plan *p
 {
 	uint64_t usual = WORTHWHILE;
 
-	if (plan->product.kind == SPW_PRODUCT_SHUFFLED)
+	if (plan->product.kind == SPW_PRODUCT_SHUFFLED && feed->portions.next > 0)
+		usual = spw_clamp(plan->shares.each, WORTHWHILE, LONGEST_WAIT);
+	else if (plan->product.kind == SPW_PRODUCT_SHUFFLED)
 		usual = spw_clamp(plan->shares.each / 4, WORTHWHILE, GREATEST_STRETCH);
 	return scaled_to_start(feed->fresh, spw_min(usual, feed->stretch));
 }
@@ -253,6 +313,32 @@ int spw_feed_step(struct spw_feed *feed, struct spw_backlog *backlog, uint64_t f
 	backlog->least_fed = least_task(feed, backlog->plan);
 	backlog->most_fed = feed->stretch;
 	return rc;
+}
+
+bool spw_feed_has_errand(const struct spw_feed *feed)
+{
+	return feed != NULL && may_divide(feed) && feed->has_room &&
+	       (feed->has_resumed || !can_resume(feed)) && spw_portions_can_give(&feed->portions);
+}
+
+int spw_feed_take_errand(struct spw_feed *feed, struct spw_assignment *assignment)
+{
+	uint64_t position = feed->leg->start + feed->file->position;
+
+	*assignment =
+		(struct spw_assignment){ .allotment = { .start = position, .end = position + 1 },
+					 .body = spw_job_fresh_id(feed->stage->job),
+					 .errand.kind = SPW_ERRAND_DECODE };
+	feed->is_pressed = false;
+	(void)spw_ring_is_awaited(&feed->ring);
+	return spw_portions_give(&feed->portions, assignment->body, &assignment->errand.portion);
+}
+
+void spw_feed_accept_errand(struct spw_feed *feed, const struct spw_assignment *assignment,
+			    const struct spw_task_result *result)
+{
+	spw_evidence_put(feed->source, spw_result_section(result, SPW_RESULT_WITNESSES));
+	spw_portions_accept(&feed->portions, assignment->body, &result->portion);
 }
 
 void spw_feed_testify(struct spw_feed *feed)
@@ -275,6 +361,7 @@ void spw_feed_free(struct spw_feed *feed)
 	if (feed == NULL)
 		return;
 	env = feed->decoder.env;
+	spw_portions_abandon(&feed->portions);
 	if (feed->file != NULL)
 		spw_ring_remove(&feed->ring);
 	env->witnesses = NULL;

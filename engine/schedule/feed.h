@@ -3,7 +3,8 @@
  *
  * The coordinator decodes it between its other duties, into a ring (formats/files/ring.h), and
  * tasks get the positions that it has reached. It pauses while it is a ring's length ahead of the
- * slowest task. Several such files are fed one after another.
+ * slowest task. Where the archive allows it, the workers decode it instead, and the coordinator
+ * only strings their portions together (portions.h). Several files are fed one after another.
  *
  * Invariants:
  *  - The input is that of one leg, whose positions are the input's, shifted.
@@ -13,8 +14,8 @@
 #ifndef SPW_ENGINE_SCHEDULE_FEED_H
 #define SPW_ENGINE_SCHEDULE_FEED_H
 
-#include "engine/plan/backlog.h"
 #include "engine/plan/planner.h"
+#include "engine/task/attempt.h"
 
 struct spw_feed;
 
@@ -26,11 +27,17 @@ int spw_feed_open(struct spw_feed **result, const struct spw_planner *planner, s
 
 /*
  * Does a few milliseconds of work, and sets the backlog's horizon. `floor` is the lowest position
- * that is not yet done. SPW_DONE if there is nothing to do until a task has ended.
+ * that is not yet done. SPW_DONE if there is nothing to do until a worker has answered.
  */
 int spw_feed_step(struct spw_feed *feed, struct spw_backlog *backlog, uint64_t floor);
 
+int spw_feed_take_errand(struct spw_feed *feed, struct spw_assignment *assignment);
+void spw_feed_accept_errand(struct spw_feed *feed, const struct spw_assignment *assignment,
+			    const struct spw_task_result *result);
+
 /* The rest accept NULL. */
+
+bool spw_feed_has_errand(const struct spw_feed *feed);
 
 /* Notes the witnesses of what has been decoded, for the next commit. */
 void spw_feed_testify(struct spw_feed *feed);

@@ -117,8 +117,9 @@ static unsigned workers_wanted(const struct phase *phase)
 }
 
 /*
- * Errands come first, since the output waits for them. With `only_continuing`, the worker gets a
- * task only if it can go on inside an archive. `*found` is false if there is no work.
+ * Compressing comes first, since the output waits for it, and decoding last, since it commits
+ * nothing. With `only_continuing`, the worker gets a task only if it can go on inside an archive.
+ * `*found` is false if there is no work.
  */
 static int find_work(struct phase *phase, struct lane *lane, bool only_continuing, bool *found)
 {
@@ -138,7 +139,10 @@ static int find_work(struct phase *phase, struct lane *lane, bool only_continuin
 					      &assignment->body);
 	if (*found)
 		assignment->allotment = spw_backlog_take(backlog, idle, lane->reached);
-	return SPW_OK;
+	if (*found || only_continuing || spw_backlog_empty(backlog))
+		return SPW_OK;
+	*found = spw_feed_has_errand(phase->feed);
+	return *found ? spw_feed_take_errand(phase->feed, assignment) : SPW_OK;
 }
 
 static int deal(struct phase *phase, bool only_continuing)
@@ -299,7 +303,11 @@ static int accept_errand(struct phase *phase, const struct spw_outcome *outcome)
 		lane->memory = spw_max(lane->memory, outcome->result->memory);
 	else
 		spw_monitor_end_errand(phase->job, outcome->worker, lane->began);
-	spw_appender_accept_errand(phase->ledger.appender, &lane->assignment, outcome->result);
+	if (lane->assignment.errand.kind == SPW_ERRAND_DECODE)
+		spw_feed_accept_errand(phase->feed, &lane->assignment, outcome->result);
+	else
+		spw_appender_accept_errand(phase->ledger.appender, &lane->assignment,
+					   outcome->result);
 	return SPW_OK;
 }
 
@@ -360,7 +368,7 @@ static uint64_t lowest_unfinished(const struct phase *phase)
 	uint64_t lowest = spw_backlog_first(&phase->ledger.backlog);
 
 	for (unsigned i = 0; i < phase->plan->shares.workers; i++) {
-		if (phase->lanes[i].busy)
+		if (phase->lanes[i].busy && !spw_is_errand(&phase->lanes[i].assignment))
 			lowest = spw_min(lowest, phase->lanes[i].assignment.allotment.start);
 	}
 	return lowest;

@@ -114,7 +114,7 @@ int spw_restarts_note(struct spw_restarts *restarts, const struct spw_decoder *d
 
 	if (!spw_decoder_can_restart(decoder))
 		return SPW_DONE;
-	parts[1] = spw_unpacker_save(decoder->unpacker, &stored.point);
+	parts[1] = spw_decoder_save(decoder, &stored.point);
 	stored.position = decoder->file->position + stored.point.text_offset;
 	index = count_up_to(restarts, stored.position);
 	if (index > 0)

@@ -10,16 +10,18 @@
 
 #include "engine/checkpoint/fingerprint.h"
 #include "engine/plan/backlog.h"
-#include "formats/compression/archive.h"
+#include "formats/files/portion.h"
 
 enum spw_errand_kind {
 	SPW_ERRAND_NONE,
 	SPW_ERRAND_COMPRESS, /* into members, which the worker writes as if they were a body */
 	SPW_ERRAND_COPY,     /* into the staged output */
+	SPW_ERRAND_DECODE,   /* a portion of the archive in which the allotment lies, into a body */
 };
 
 /*
- * Work on a stretch of a body, which can be done only once the body's place in the output is known.
+ * Work that commits nothing. Two kinds handle a stretch of a body, once the body's place in the
+ * output is known.
  */
 struct spw_errand {
 	enum spw_errand_kind kind;
@@ -33,6 +35,9 @@ struct spw_errand {
 	/* To copy. */
 	uint32_t part;
 	uint64_t place; /* the offset in that part of the body's first byte */
+
+	/* To decode. */
+	struct spw_portion_order portion;
 };
 
 struct spw_assignment {
@@ -67,6 +72,7 @@ struct spw_task_result {
 	uint64_t end; /* the position that the task reached */
 	struct spw_hot_key hot_key;
 	struct spw_body_sum body;
+	struct spw_portion portion;
 	uint64_t seen;   /* any of enum spw_sight */
 	uint64_t memory; /* of the worker's process */
 	struct spw_fingerprint fingerprint;

@@ -1,6 +1,7 @@
 #include "engine/task/errand.h"
 
 #include "engine/os/self.h"
+#include "formats/files/witness.h"
 #include "formats/output/compressor.h"
 #include "spill/fs/local.h"
 
@@ -96,7 +97,7 @@ static int copy_stretch(struct spw_task *task, struct spw_file *text)
 	return rc;
 }
 
-void spw_errand_run(struct spw_task *task)
+static int handle_body(struct spw_task *task)
 {
 	const struct spw_errand *errand = &task->assignment.errand;
 	struct spw_env *env = task->env;
@@ -107,6 +108,38 @@ void spw_errand_run(struct spw_task *task)
 		rc = errand->kind == SPW_ERRAND_COPY ? copy_stretch(task, &text)
 						     : compress_stretch(task, &text);
 	spw_file_release(env, &text);
-	task->result.error = env->error;
+	return rc;
+}
+
+static int decode_portion(struct spw_task *task)
+{
+	const struct spw_input *input = &task->leg->source->files;
+	struct spw_env *env = task->env;
+	struct spw_witness_log witnesses = { .file = NULL };
+	struct spw_decoder decoder = { .env = env };
+	int rc = spw_decoder_begin(&decoder, input, spw_input_file_at(input, spw_task_from(task)));
+
+	env->witnesses = &witnesses;
+	if (rc == SPW_OK)
+		rc = spw_file_open(env, &task->body, spw_body_path(env, task->assignment.body).text,
+				   O_WRONLY | O_CREAT);
+	if (rc == SPW_OK)
+		rc = spw_portion_decode(&decoder, &task->assignment.errand.portion, &task->body,
+					&task->result.portion);
+	if (rc == SPW_OK)
+		rc = spw_file_close(env, &task->body);
+	spw_file_release(env, &task->body);
+	spw_decoder_release(&decoder);
+	env->witnesses = NULL;
+	task->sections[SPW_RESULT_WITNESSES] = witnesses.bytes;
+	return rc;
+}
+
+void spw_errand_run(struct spw_task *task)
+{
+	bool decodes = task->assignment.errand.kind == SPW_ERRAND_DECODE;
+	int rc = decodes ? decode_portion(task) : handle_body(task);
+
+	task->result.error = task->env->error;
 	task->result.error.code = rc;
 }

@@ -4,7 +4,7 @@
 
 #include "engine/task/task.h"
 
-/* Fills in the task's result. An errand only reads its body, so it can be tried again. */
+/* Fills in the task's result. An errand leaves its input alone, so it can be tried again. */
 void spw_errand_run(struct spw_task *task);
 
 #endif

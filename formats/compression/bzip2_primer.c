@@ -30,6 +30,11 @@ static int count_spare_bits(const uint8_t *seam)
 	return -1;
 }
 
+bool spw_bzip2_is_seam(const uint8_t *seam)
+{
+	return count_spare_bits(seam) >= 0;
+}
+
 /* Appends the four bytes that give the text this checksum, by running the CRC backwards. */
 static void force_checksum(uint8_t *text, size_t size, uint32_t checksum)
 {
@@ -63,7 +68,7 @@ static int compress(struct spw_env *env, struct spw_bzip2_primer *primer, uint8_
 }
 
 int spw_bzip2_primer_make(struct spw_env *env, struct spw_bzip2_primer *primer,
-			  struct spw_bzip2_past past, const uint8_t *seam)
+			  struct spw_past past, const uint8_t *seam)
 {
 	uint8_t text[MOST_TRIES + sizeof(past.checksum)];
 	int spare = count_spare_bits(seam);
@@ -82,7 +87,7 @@ int spw_bzip2_primer_make(struct spw_env *env, struct spw_bzip2_primer *primer,
 		last = &primer->bytes[primer->size - 1];
 		if (count_spare_bits(last) == spare) {
 			*last = (uint8_t)((*last & ~spare_mask) | (seam[0] & spare_mask));
-			primer->bytes[LEVEL_INDEX] = (uint8_t)past.level;
+			primer->bytes[LEVEL_INDEX] = (uint8_t)past.setting;
 			return SPW_OK;
 		}
 	}

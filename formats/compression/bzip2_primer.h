@@ -9,6 +9,7 @@
 #ifndef SPW_FORMATS_COMPRESSION_BZIP2_PRIMER_H
 #define SPW_FORMATS_COMPRESSION_BZIP2_PRIMER_H
 
+#include "formats/compression/flow.h"
 #include "spill/env.h"
 
 /* How many bytes of the stream spw_bzip2_primer_make() looks at. */
@@ -16,22 +17,20 @@
 /* Neither a primer nor its text is longer. */
 #define SPW_BZIP2_PRIMER_SIZE 1024
 
-/* What the stream's header and its blocks so far have established. */
-struct spw_bzip2_past {
-	uint32_t checksum;
-	uint32_t level; /* the header's digit, as a character */
-};
-
 struct spw_bzip2_primer {
 	uint8_t bytes[SPW_BZIP2_PRIMER_SIZE];
 	size_t size;
 };
+
+/* True if a block may end in the first of these bytes, since the mark of what comes next follows.
+ */
+bool spw_bzip2_is_seam(const uint8_t *seam);
 
 /*
  * `seam` starts with the byte that holds the last bit of a block. The primer takes the place of
  * the stream up to and including that byte. SPW_DONE if no block ends there.
  */
 int spw_bzip2_primer_make(struct spw_env *env, struct spw_bzip2_primer *primer,
-			  struct spw_bzip2_past past, const uint8_t *seam);
+			  struct spw_past past, const uint8_t *seam);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "formats/compression/bzip2_primer.h"
 #include "formats/compression/library_memory.h"
+#include "formats/compression/xz.h"
 
 #define ZLIB_CONST
 #define ZSTD_STATIC_LINKING_ONLY /* for a context with our allocator */
@@ -11,7 +12,6 @@
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <lz4frame.h>
-#include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -21,19 +21,9 @@
 
 #define BZIP2_HEADER_SIZE 4
 
-/* Stored in restart points. */
-enum point_kind { BEFORE_MEMBER, INSIDE_GZIP, AFTER_BZIP2_BLOCK };
-
-enum outcome { GOES_ON, MEMBER_ENDED, NO_MEMORY, DAMAGED };
-
-/* What one call to a library has left of its input and of its room. */
-struct flow {
-	const uint8_t *from;
-	size_t available;
-	uint8_t *to;
-	size_t room;
-	const char *problem; /* of damaged data, if the library tells */
-};
+/* Larger units are not decoded side by side, since each is written out whole. */
+#define LARGEST_MEMBER (64 * SPW_MIB)
+#define LARGEST_BLOCK (256 * SPW_MIB)
 
 struct spw_unpacker {
 	struct spw_library_memory heap;
@@ -43,16 +33,21 @@ struct spw_unpacker {
 	uint64_t offset;  /* in the archive */
 	uint64_t text_offset;
 	struct spw_restart_point point; /* the latest, but for those inside gzip */
-	z_stream zlib;                  /* for deflate, and for gzip's headers */
+	bool is_after_block;            /* nothing has happened since one ended */
+	struct spw_past past;
+
+	/* For the grain, in bytes of text. */
+	uint64_t member_start, largest_member, largest_block;
+	bool has_ended_member;
+
+	z_stream zlib; /* for deflate, and for gzip's headers */
 	struct inflate_state *gzip;
 	bool in_header; /* of a gzip member */
 	ZSTD_DCtx *zstd;
 	bz_stream bzip2;
-	struct spw_bzip2_past past;
 	bool in_block; /* some of a bzip2 block's text has come out */
 	uint32_t block_checksum;
-	lzma_stream xz;
-	lzma_allocator xz_allocator;
+	struct spw_xz xz;
 	LZ4F_dctx *lz4;
 };
 
@@ -69,7 +64,7 @@ static bool begin_zlib(struct spw_unpacker *unpacker)
 	return inflateInit2(stream, bits) == Z_OK;
 }
 
-static enum outcome run_zlib(struct spw_unpacker *unpacker, struct flow *flow)
+static enum spw_flow_status run_zlib(struct spw_unpacker *unpacker, struct spw_flow *flow)
 {
 	z_stream *stream = &unpacker->zlib;
 	int status;
@@ -83,10 +78,10 @@ static enum outcome run_zlib(struct spw_unpacker *unpacker, struct flow *flow)
 	flow->room = stream->avail_out;
 	flow->problem = stream->msg;
 	if (status == Z_OK || status == Z_BUF_ERROR)
-		return GOES_ON;
+		return SPW_GOES_ON;
 	if (status == Z_STREAM_END)
-		return MEMBER_ENDED;
-	return status == Z_MEM_ERROR ? NO_MEMORY : DAMAGED;
+		return SPW_MEMBER_ENDED;
+	return status == Z_MEM_ERROR ? SPW_NO_MEMORY : SPW_DAMAGED;
 }
 
 static bool begin_gzip(struct spw_unpacker *unpacker)
@@ -119,16 +114,16 @@ static const char *gzip_problem(int status)
 }
 
 /* zlib reads the header, because ISA-L misreads one that does not arrive in one piece. */
-static enum outcome run_gzip(struct spw_unpacker *unpacker, struct flow *flow)
+static enum spw_flow_status run_gzip(struct spw_unpacker *unpacker, struct spw_flow *flow)
 {
 	struct inflate_state *state = unpacker->gzip;
 	int status;
 
 	if (unpacker->in_header) {
-		enum outcome outcome = run_zlib(unpacker, flow);
+		enum spw_flow_status of_header = run_zlib(unpacker, flow);
 
 		unpacker->in_header = (unpacker->zlib.data_type & ZLIB_BEFORE_BLOCK) == 0;
-		return outcome;
+		return of_header;
 	}
 	state->next_in = (uint8_t *)flow->from;
 	state->avail_in = flow->available;
@@ -139,8 +134,8 @@ static enum outcome run_gzip(struct spw_unpacker *unpacker, struct flow *flow)
 	flow->room = state->avail_out;
 	flow->problem = gzip_problem(status);
 	if (status != ISAL_DECOMP_OK)
-		return DAMAGED;
-	return state->block_state == ISAL_BLOCK_FINISH ? MEMBER_ENDED : GOES_ON;
+		return SPW_DAMAGED;
+	return state->block_state == ISAL_BLOCK_FINISH ? SPW_MEMBER_ENDED : SPW_GOES_ON;
 }
 
 static bool begin_zstd(struct spw_unpacker *unpacker)
@@ -156,7 +151,7 @@ static bool begin_zstd(struct spw_unpacker *unpacker)
 						    ZSTD_WINDOWLOG_MAX));
 }
 
-static enum outcome run_zstd(struct spw_unpacker *unpacker, struct flow *flow)
+static enum spw_flow_status run_zstd(struct spw_unpacker *unpacker, struct spw_flow *flow)
 {
 	ZSTD_inBuffer in = { flow->from, flow->available, 0 };
 	ZSTD_outBuffer out = { flow->to, flow->room, 0 };
@@ -165,9 +160,10 @@ static enum outcome run_zstd(struct spw_unpacker *unpacker, struct flow *flow)
 	flow->available -= in.pos;
 	flow->room -= out.pos;
 	if (!ZSTD_isError(status))
-		return status == 0 ? MEMBER_ENDED : GOES_ON;
+		return status == 0 ? SPW_MEMBER_ENDED : SPW_GOES_ON;
 	flow->problem = ZSTD_getErrorName(status);
-	return ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation ? NO_MEMORY : DAMAGED;
+	return ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation ? SPW_NO_MEMORY
+									 : SPW_DAMAGED;
 }
 
 static bool begin_bzip2(struct spw_unpacker *unpacker)
@@ -176,13 +172,12 @@ static bool begin_bzip2(struct spw_unpacker *unpacker)
 	unpacker->bzip2 = (bz_stream){ .bzalloc = spw_library_memory_allocate_ints,
 				       .bzfree = spw_library_memory_free,
 				       .opaque = &unpacker->heap };
-	unpacker->past = (struct spw_bzip2_past){ 0 };
 	unpacker->in_block = false;
 	unpacker->block_checksum = 0;
 	return BZ2_bzDecompressInit(&unpacker->bzip2, 0, 0) == BZ_OK;
 }
 
-static enum outcome call_bzip2(struct spw_unpacker *unpacker, struct flow *flow)
+static enum spw_flow_status call_bzip2(struct spw_unpacker *unpacker, struct spw_flow *flow)
 {
 	bz_stream *stream = &unpacker->bzip2;
 	int status;
@@ -195,82 +190,51 @@ static enum outcome call_bzip2(struct spw_unpacker *unpacker, struct flow *flow)
 	flow->available = stream->avail_in;
 	flow->room = stream->avail_out;
 	if (status == BZ_OK)
-		return GOES_ON;
+		return SPW_GOES_ON;
 	if (status == BZ_STREAM_END)
-		return MEMBER_ENDED;
-	return status == BZ_MEM_ERROR ? NO_MEMORY : DAMAGED;
-}
-
-static void end_bzip2_block(struct spw_unpacker *unpacker, size_t made)
-{
-	struct spw_bzip2_past *past = &unpacker->past;
-
-	past->checksum = (past->checksum << 1 | past->checksum >> 31) ^ unpacker->block_checksum;
-	unpacker->block_checksum = 0;
-	unpacker->in_block = false;
-	unpacker->point = (struct spw_restart_point){ .offset = unpacker->offset - 1,
-						      .text_offset = unpacker->text_offset + made,
-						      .kind = AFTER_BZIP2_BLOCK,
-						      .checksum = past->checksum,
-						      .level = past->level };
+		return SPW_MEMBER_ENDED;
+	return status == BZ_MEM_ERROR ? SPW_NO_MEMORY : SPW_DAMAGED;
 }
 
 /*
  * libbz2 reads all of a block, and not a byte more, before it writes any of it. It is given either
  * room or input but never both, and so it stops at the end of each block.
  */
-static enum outcome run_bzip2(struct spw_unpacker *unpacker, struct flow *flow)
+static enum spw_flow_status run_bzip2(struct spw_unpacker *unpacker, struct spw_flow *flow)
 {
-	struct flow output = { .to = flow->to, .room = flow->room };
-	struct flow input = { .from = flow->from, .available = flow->available };
-	enum outcome outcome = call_bzip2(unpacker, &output);
+	struct spw_flow output = { .to = flow->to, .room = flow->room };
+	struct spw_flow input = { .from = flow->from, .available = flow->available };
+	enum spw_flow_status status = call_bzip2(unpacker, &output);
 	size_t made = flow->room - output.room;
 	uint64_t taken = unpacker->offset - unpacker->point.offset;
 
 	flow->room = output.room;
 	unpacker->in_block |= made > 0;
 	unpacker->block_checksum = crc32_ieee(unpacker->block_checksum, flow->to, made);
-	if (outcome == GOES_ON && unpacker->in_block && output.room > 0)
-		end_bzip2_block(unpacker, made);
-	if (outcome != GOES_ON || made > 0)
-		return outcome;
-	if (unpacker->past.level == 0 && taken + flow->available >= BZIP2_HEADER_SIZE)
-		unpacker->past.level = flow->from[BZIP2_HEADER_SIZE - 1 - taken];
-	outcome = call_bzip2(unpacker, &input);
+	if (status == SPW_GOES_ON && unpacker->in_block && output.room > 0) {
+		spw_past_add(&unpacker->past, 1, unpacker->block_checksum);
+		unpacker->block_checksum = 0;
+		unpacker->in_block = false;
+		return SPW_BLOCK_ENDED;
+	}
+	if (status != SPW_GOES_ON || made > 0)
+		return status;
+	if (unpacker->past.setting == 0 && taken + flow->available >= BZIP2_HEADER_SIZE)
+		unpacker->past.setting = flow->from[BZIP2_HEADER_SIZE - 1 - taken];
+	status = call_bzip2(unpacker, &input);
 	flow->available = input.available;
-	return outcome;
-}
-
-static void *allocate_for_xz(void *heap, size_t count, size_t size)
-{
-	return spw_library_memory_allocate(heap, count * size);
+	return status;
 }
 
 static bool begin_xz(struct spw_unpacker *unpacker)
 {
-	unpacker->xz_allocator =
-		(lzma_allocator){ allocate_for_xz, spw_library_memory_free, &unpacker->heap };
-	unpacker->xz.allocator = &unpacker->xz_allocator;
-	return lzma_stream_decoder(&unpacker->xz, UINT64_MAX, 0) == LZMA_OK;
+	spw_xz_begin(&unpacker->xz, &unpacker->heap, false);
+	return true;
 }
 
-static enum outcome run_xz(struct spw_unpacker *unpacker, struct flow *flow)
+static enum spw_flow_status run_xz(struct spw_unpacker *unpacker, struct spw_flow *flow)
 {
-	lzma_stream *stream = &unpacker->xz;
-	lzma_ret status;
-
-	stream->next_in = flow->from;
-	stream->avail_in = flow->available;
-	stream->next_out = flow->to;
-	stream->avail_out = flow->room;
-	status = lzma_code(stream, LZMA_RUN);
-	flow->available = stream->avail_in;
-	flow->room = stream->avail_out;
-	if (status == LZMA_OK || status == LZMA_BUF_ERROR)
-		return GOES_ON;
-	if (status == LZMA_STREAM_END)
-		return MEMBER_ENDED;
-	return status == LZMA_MEM_ERROR ? NO_MEMORY : DAMAGED;
+	return spw_xz_run(&unpacker->xz, &unpacker->past, flow);
 }
 
 static bool begin_lz4(struct spw_unpacker *unpacker)
@@ -285,7 +249,7 @@ static bool begin_lz4(struct spw_unpacker *unpacker)
 	return unpacker->lz4 != NULL;
 }
 
-static enum outcome run_lz4(struct spw_unpacker *unpacker, struct flow *flow)
+static enum spw_flow_status run_lz4(struct spw_unpacker *unpacker, struct spw_flow *flow)
 {
 	size_t taken = flow->available;
 	size_t made = flow->room;
@@ -294,16 +258,17 @@ static enum outcome run_lz4(struct spw_unpacker *unpacker, struct flow *flow)
 	flow->available -= taken;
 	flow->room -= made;
 	if (!LZ4F_isError(status))
-		return status == 0 ? MEMBER_ENDED : GOES_ON;
+		return status == 0 ? SPW_MEMBER_ENDED : SPW_GOES_ON;
 	if (LZ4F_getErrorCode(status) == LZ4F_ERROR_frameType_unknown)
 		flow->problem = "no frame starts there; Hadoop's own LZ4 blocks cannot be read";
-	return LZ4F_getErrorCode(status) == LZ4F_ERROR_allocation_failed ? NO_MEMORY : DAMAGED;
+	return LZ4F_getErrorCode(status) == LZ4F_ERROR_allocation_failed ? SPW_NO_MEMORY
+									 : SPW_DAMAGED;
 }
 
 /* No library needs a call to end it, as all that it holds is freed with the heap. */
 static const struct library {
 	bool (*begin_member)(struct spw_unpacker *unpacker);
-	enum outcome (*run)(struct spw_unpacker *unpacker, struct flow *flow);
+	enum spw_flow_status (*run)(struct spw_unpacker *unpacker, struct spw_flow *flow);
 } libraries[] = {
 	[SPW_GZIP] = { begin_gzip, run_gzip },    [SPW_ZSTD] = { begin_zstd, run_zstd },
 	[SPW_BZIP2] = { begin_bzip2, run_bzip2 }, [SPW_XZ] = { begin_xz, run_xz },
@@ -355,31 +320,64 @@ static void take(struct spw_unpacker *unpacker, struct spw_slice *packed, size_t
 	unpacker->offset += size;
 }
 
+/* A block of bzip2 ends inside a byte, which the next one needs too. */
+static void end_block(struct spw_unpacker *unpacker)
+{
+	unpacker->largest_block = spw_max(unpacker->largest_block,
+					  unpacker->text_offset - unpacker->point.text_offset);
+	unpacker->point =
+		(struct spw_restart_point){ unpacker->offset - (unpacker->archive == SPW_BZIP2),
+					    unpacker->text_offset, SPW_AFTER_BLOCK,
+					    unpacker->past };
+}
+
 static int run_member(struct spw_unpacker *unpacker, struct spw_slice *packed,
 		      struct spw_buffer *plain)
 {
 	size_t room = plain->capacity - plain->size;
-	struct flow flow = { packed->data, packed->size, plain->data + plain->size, room, NULL };
-	enum outcome outcome = libraries[unpacker->archive].run(unpacker, &flow);
+	struct spw_flow flow = { packed->data, packed->size, plain->data + plain->size, room,
+				 NULL };
+	enum spw_flow_status status = libraries[unpacker->archive].run(unpacker, &flow);
 	size_t made = room - flow.room;
 	bool at_end = packed->size == 0;
 
 	take(unpacker, packed, packed->size - flow.available);
 	plain->size += made;
 	unpacker->text_offset += made;
-	unpacker->in_member = outcome != MEMBER_ENDED;
-	if (outcome == NO_MEMORY)
+	unpacker->largest_member =
+		spw_max(unpacker->largest_member, unpacker->text_offset - unpacker->member_start);
+	unpacker->in_member = status != SPW_MEMBER_ENDED;
+	unpacker->has_ended_member |= status == SPW_MEMBER_ENDED && unpacker->largest_member > 0;
+	unpacker->is_after_block = status == SPW_BLOCK_ENDED;
+	if (status == SPW_BLOCK_ENDED)
+		end_block(unpacker);
+	if (status == SPW_NO_MEMORY)
 		return refuse_memory(unpacker);
-	if (outcome == DAMAGED)
+	if (status == SPW_DAMAGED)
 		return refuse_damage(unpacker, flow.problem);
-	if (outcome == GOES_ON && at_end && made == 0)
+	if (status == SPW_GOES_ON && at_end && made == 0)
 		return refuse_truncation(unpacker);
 	return spw_library_memory_fill(&unpacker->heap, made);
+}
+
+static int begin_member(struct spw_unpacker *unpacker)
+{
+	if (!libraries[unpacker->archive].begin_member(unpacker))
+		return refuse_memory(unpacker);
+	unpacker->point = (struct spw_restart_point){ unpacker->offset, unpacker->text_offset,
+						      SPW_BEFORE_MEMBER };
+	unpacker->past = (struct spw_past){ 0 };
+	unpacker->member_start = unpacker->text_offset;
+	unpacker->members++;
+	return SPW_OK;
 }
 
 int spw_unpacker_run(struct spw_unpacker *unpacker, struct spw_slice *packed,
 		     struct spw_buffer *plain)
 {
+	uint64_t offset = unpacker->offset;
+	int rc;
+
 	assert(plain->size < plain->capacity);
 	if (unpacker->in_member)
 		return run_member(unpacker, packed, plain);
@@ -387,14 +385,33 @@ int spw_unpacker_run(struct spw_unpacker *unpacker, struct spw_slice *packed,
 		return unpacker->members > 0 ? SPW_DONE : refuse_truncation(unpacker);
 	while (unpacker->members > 0 && packed->size > 0 && *(const uint8_t *)packed->data == 0)
 		take(unpacker, packed, 1);
-	if (packed->size == 0)
+	if (unpacker->offset > offset)
 		return SPW_OK;
-	if (!libraries[unpacker->archive].begin_member(unpacker))
-		return refuse_memory(unpacker);
-	unpacker->point = (struct spw_restart_point){ unpacker->offset, unpacker->text_offset,
-						      BEFORE_MEMBER };
-	unpacker->members++;
-	return run_member(unpacker, packed, plain);
+	rc = begin_member(unpacker);
+	return rc < 0 ? rc : run_member(unpacker, packed, plain);
+}
+
+bool spw_unpacker_is_at_boundary(const struct spw_unpacker *unpacker,
+				 struct spw_restart_point *point)
+{
+	*point = unpacker->point;
+	if (unpacker->in_member)
+		return unpacker->is_after_block;
+	*point = (struct spw_restart_point){ unpacker->offset, unpacker->text_offset,
+					     SPW_BEFORE_MEMBER };
+	return true;
+}
+
+/* Whole members come first, as the end of one that was entered at a block cannot be checked. */
+struct spw_grain spw_unpacker_grain(const struct spw_unpacker *unpacker)
+{
+	uint64_t block = spw_max(unpacker->largest_block, spw_xz_block_size(&unpacker->xz));
+
+	if (unpacker->has_ended_member && unpacker->largest_member <= LARGEST_MEMBER &&
+	    unpacker->archive != SPW_DEFLATE)
+		return (struct spw_grain){ unpacker->largest_member, SPW_BEFORE_MEMBER };
+	return (struct spw_grain){ block <= LARGEST_BLOCK ? block : 0, SPW_AFTER_BLOCK,
+				   unpacker->past.setting };
 }
 
 struct spw_slice spw_unpacker_save(const struct spw_unpacker *unpacker,
@@ -403,16 +420,17 @@ struct spw_slice spw_unpacker_save(const struct spw_unpacker *unpacker,
 	*point = unpacker->point;
 	if (unpacker->archive != SPW_GZIP || !unpacker->in_member || unpacker->in_header)
 		return spw_bytes(NULL, 0);
-	*point = (struct spw_restart_point){ unpacker->offset, unpacker->text_offset, INSIDE_GZIP };
+	*point = (struct spw_restart_point){ unpacker->offset, unpacker->text_offset,
+					     SPW_INSIDE_GZIP };
 	return spw_bytes(unpacker->gzip, sizeof(*unpacker->gzip));
 }
 
 static int restore_bzip2(struct spw_unpacker *unpacker, struct spw_slice *packed)
 {
-	struct spw_bzip2_past past = { unpacker->point.checksum, unpacker->point.level };
+	struct spw_past past = unpacker->past;
 	struct spw_bzip2_primer primer;
 	uint8_t text[SPW_BZIP2_PRIMER_SIZE];
-	struct flow flow = { .from = primer.bytes, .to = text, .room = sizeof(text) };
+	struct spw_flow flow = { .from = primer.bytes, .to = text, .room = sizeof(text) };
 	int rc;
 
 	if (packed->size < SPW_BZIP2_SEAM_SIZE) {
@@ -426,11 +444,10 @@ static int restore_bzip2(struct spw_unpacker *unpacker, struct spw_slice *packed
 	if (!begin_bzip2(unpacker))
 		return refuse_memory(unpacker);
 	flow.available = primer.size;
-	if (call_bzip2(unpacker, &flow) == NO_MEMORY)
+	if (call_bzip2(unpacker, &flow) == SPW_NO_MEMORY)
 		return refuse_memory(unpacker);
 	assert(flow.available == 0 &&
 	       crc32_ieee(0, text, sizeof(text) - flow.room) == past.checksum);
-	unpacker->past = past;
 	take(unpacker, packed, 1);
 	return SPW_OK;
 }
@@ -446,17 +463,26 @@ static void restore_gzip(struct spw_unpacker *unpacker, struct spw_slice state)
 int spw_unpacker_restore(struct spw_unpacker *unpacker, const struct spw_restart_point *point,
 			 struct spw_slice state, struct spw_slice *packed)
 {
-	assert(unpacker->members > 0);
+	/* The first member sets the library up. */
+	int rc = unpacker->members > 0 ? SPW_OK : begin_member(unpacker);
+
+	if (rc < 0)
+		return rc;
 	unpacker->offset = point->offset;
 	unpacker->text_offset = point->text_offset;
-	unpacker->in_member = point->kind != BEFORE_MEMBER;
-	if (point->kind == INSIDE_GZIP) {
+	unpacker->member_start = point->text_offset;
+	unpacker->in_member = point->kind != SPW_BEFORE_MEMBER;
+	unpacker->is_after_block = point->kind == SPW_AFTER_BLOCK;
+	if (point->kind == SPW_INSIDE_GZIP) {
 		restore_gzip(unpacker, state);
 		return SPW_OK;
 	}
 	unpacker->point = *point;
-	if (point->kind == AFTER_BZIP2_BLOCK)
+	unpacker->past = point->past;
+	if (unpacker->is_after_block && unpacker->archive == SPW_BZIP2)
 		return restore_bzip2(unpacker, packed);
+	if (unpacker->is_after_block)
+		spw_xz_begin(&unpacker->xz, &unpacker->heap, true);
 	/* These two libraries go from member to member by themselves, so they need telling. */
 	if (unpacker->zstd != NULL)
 		(void)ZSTD_DCtx_reset(unpacker->zstd, ZSTD_reset_session_only);

@@ -1,5 +1,6 @@
 #include "formats/files/decoder.h"
 
+#include "formats/compression/boundary.h"
 #include "formats/files/witness.h"
 #include "formats/scan/scan.h"
 
@@ -71,6 +72,8 @@ int spw_decoder_begin(struct spw_decoder *decoder, const struct spw_input *input
 	decoder->unread.size = 0;
 	decoder->consumed = 0;
 	decoder->offset = 0;
+	decoder->stop = UINT64_MAX;
+	decoder->has_skipped = false;
 	rc = input->encoding != NULL ? begin_converting(decoder) : SPW_OK;
 	if (rc == SPW_OK)
 		rc = spw_file_open(env, &decoder->source, spw_input_text(input, file->path),
@@ -135,15 +138,29 @@ static int explain(struct spw_decoder *decoder, int rc)
 	return rc;
 }
 
+static bool must_stop(const struct spw_decoder *decoder)
+{
+	struct spw_restart_point point;
+
+	return decoder->consumed >= decoder->stop &&
+	       spw_unpacker_is_at_boundary(decoder->unpacker, &point) &&
+	       point.offset >= decoder->stop;
+}
+
 static int unpack(struct spw_decoder *decoder, struct spw_buffer *text)
 {
-	int rc = decoder->unread.size == 0 ? read_stored(decoder) : SPW_OK;
+	int rc = SPW_OK;
 
+	if (decoder->has_skipped)
+		rc = spw_decoder_restart(decoder, &decoder->boundary, spw_bytes(NULL, 0));
+	if (rc == SPW_OK && decoder->unread.size == 0)
+		rc = read_stored(decoder);
 	if (rc < 0)
 		return rc;
 	do
 		rc = spw_unpacker_run(decoder->unpacker, &decoder->unread, text);
-	while (rc == SPW_OK && decoder->unread.size > 0 && text->size < text->capacity);
+	while (rc == SPW_OK && decoder->unread.size > 0 && text->size < text->capacity &&
+	       !must_stop(decoder));
 	return rc < 0 ? explain(decoder, rc) : rc;
 }
 
@@ -200,6 +217,16 @@ static int convert(struct spw_decoder *decoder, struct spw_buffer *text)
 	return at_end ? SPW_DONE : SPW_OK;
 }
 
+int spw_decoder_check_size(struct spw_decoder *decoder)
+{
+	if (decoder->offset <= decoder->file->size)
+		return SPW_OK;
+	return spw_error_set(&decoder->env->error, SPW_EDATA,
+			     "%s expands to more than %" PRIu64 " GiB, which is too much for an "
+			     "archive of its size; unpack it first",
+			     file_name(decoder), decoder->file->size >> 30);
+}
+
 int spw_decoder_step(struct spw_decoder *decoder, uint8_t *to, size_t room)
 {
 	struct spw_buffer text = { .capacity = room };
@@ -209,12 +236,65 @@ int spw_decoder_step(struct spw_decoder *decoder, uint8_t *to, size_t room)
 	text.data = to;
 	rc = decoder->converter != NULL ? convert(decoder, &text) : unpack(decoder, &text);
 	decoder->offset += text.size;
-	if (rc < 0 || decoder->offset <= decoder->file->size)
-		return rc;
-	return spw_error_set(&decoder->env->error, SPW_EDATA,
-			     "%s expands to more than %" PRIu64 " GiB, which is too much for an "
-			     "archive of its size; unpack it first",
-			     file_name(decoder), decoder->file->size >> 30);
+	return rc < 0 || spw_decoder_check_size(decoder) == SPW_OK ? rc : SPW_EDATA;
+}
+
+struct spw_slice spw_decoder_save(const struct spw_decoder *decoder,
+				  struct spw_restart_point *point)
+{
+	*point = decoder->boundary;
+	return decoder->has_skipped ? spw_bytes(NULL, 0)
+				    : spw_unpacker_save(decoder->unpacker, point);
+}
+
+bool spw_decoder_is_at_boundary(const struct spw_decoder *decoder, struct spw_restart_point *point)
+{
+	*point = decoder->boundary;
+	return decoder->has_skipped || spw_unpacker_is_at_boundary(decoder->unpacker, point);
+}
+
+void spw_decoder_skip_to(struct spw_decoder *decoder, const struct spw_restart_point *boundary)
+{
+	decoder->boundary = *boundary;
+	decoder->has_skipped = true;
+	decoder->unread.size = 0;
+	decoder->consumed = boundary->offset;
+	decoder->offset = boundary->text_offset;
+}
+
+int spw_decoder_guess_boundary(struct spw_decoder *decoder, enum spw_point_kind kind,
+			       uint64_t *offset, uint64_t end)
+{
+	enum spw_archive archive = spw_input_archive(decoder->input, decoder->file);
+	/* The last bytes of each read come again, since a mark may begin there. */
+	const size_t stride = STORED_SIZE - SPW_BOUNDARY_SIZE;
+
+	for (; *offset < end; *offset += stride) {
+		size_t at;
+		int rc;
+
+		decoder->consumed = *offset;
+		rc = read_stored(decoder);
+		if (rc != SPW_OK)
+			return rc;
+		at = spw_boundary_guess(archive, kind, decoder->unread);
+		if (at < spw_min(decoder->unread.size, stride)) {
+			*offset += at;
+			return *offset < end ? SPW_OK : SPW_DONE;
+		}
+	}
+	return SPW_DONE;
+}
+
+uint64_t spw_decoder_place(const struct spw_decoder *decoder)
+{
+	uint64_t taken = decoder->consumed - decoder->unread.size;
+	struct spw_restart_point point;
+
+	if (decoder->unpacker != NULL && spw_decoder_is_at_boundary(decoder, &point))
+		return point.offset;
+	/* All of a bzip2 block is taken before its text comes, with the byte of its boundary. */
+	return taken - spw_min(taken, 2);
 }
 
 int spw_decoder_restart(struct spw_decoder *decoder, const struct spw_restart_point *point,
@@ -223,6 +303,7 @@ int spw_decoder_restart(struct spw_decoder *decoder, const struct spw_restart_po
 	int rc;
 
 	assert(spw_decoder_can_restart(decoder) && point->offset <= decoder->file->stored_size);
+	decoder->has_skipped = false;
 	decoder->consumed = point->offset;
 	decoder->offset = point->text_offset;
 	rc = read_stored(decoder);

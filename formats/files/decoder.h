@@ -32,6 +32,9 @@ struct spw_decoder {
 	uint64_t consumed;       /* bytes of the source */
 	uint64_t offset;         /* in the text */
 	uint64_t lines;          /* converted */
+	uint64_t stop;           /* a step ends at any boundary from this offset in the source on */
+	bool has_skipped;        /* the unpacker is yet to be moved to `boundary` */
+	struct spw_restart_point boundary;
 };
 
 bool spw_encoding_is_known(const char *name);
@@ -49,9 +52,30 @@ static inline bool spw_decoder_can_restart(const struct spw_decoder *decoder)
 	return decoder->unpacker != NULL && decoder->converter == NULL;
 }
 
-/* Goes to a restart point of the current file, of which some text must have been decoded. */
+/* These need spw_decoder_can_restart(). The first two are as in unpacker.h. */
+
+struct spw_slice spw_decoder_save(const struct spw_decoder *decoder,
+				  struct spw_restart_point *point);
+bool spw_decoder_is_at_boundary(const struct spw_decoder *decoder, struct spw_restart_point *point);
+
+/* Goes to a restart point of the current file. */
 int spw_decoder_restart(struct spw_decoder *decoder, const struct spw_restart_point *point,
 			struct spw_slice state);
+/* The same for a boundary. It costs nothing until the next step. */
+void spw_decoder_skip_to(struct spw_decoder *decoder, const struct spw_restart_point *boundary);
+
+/*
+ * Moves `*offset` to the next likely boundary before `end`, or returns SPW_DONE. The decoder must
+ * skip or restart before its next step.
+ */
+int spw_decoder_guess_boundary(struct spw_decoder *decoder, enum spw_point_kind kind,
+			       uint64_t *offset, uint64_t end);
+
+/* An offset in the source: that of the current boundary, or one that is before any later one. */
+uint64_t spw_decoder_place(const struct spw_decoder *decoder);
+
+/* Fails if the text so far is more than an archive of this size may hold. A step does this too. */
+int spw_decoder_check_size(struct spw_decoder *decoder);
 
 /* Fails with SPW_EMEMORY, and names a --memory that has room for the current file's window. */
 int spw_decoder_refuse_window(struct spw_decoder *decoder);

@@ -38,8 +38,10 @@ static int write_runs(struct spw_env *env, const struct spw_input *input, size_t
 		      struct spw_buffer *segments)
 {
 	struct spw_sink *sorter = spw_sorter_new(spw_run_writer_new(env, segments), HEADROOM);
-	int rc = sorter != NULL ? SPW_OK : (int)env->error.code;
+	int rc = SPW_OK;
 
+	if (sorter == NULL)
+		return (int)env->error.code;
 	for (size_t i = first; rc == SPW_OK && i < spw_input_count(input); i++) {
 		struct spw_record record = {
 			spw_string(name_at(input, i)),

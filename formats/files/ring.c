@@ -1,5 +1,6 @@
 #include "formats/files/ring.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,8 +8,10 @@
 #include <time.h>
 
 #define PAUSE_NANOSECONDS 2000000
-#define SEAL UINT64_MAX /* in place of a chunk's number */
-#define UNSEALED UINT64_MAX
+
+/* These two files are named like chunks. The second is empty, and made by a reader that waits. */
+#define TABLE UINT64_MAX
+#define PLEA (UINT64_MAX - 1)
 
 static struct spw_copy_path chunk_path(const struct spw_env *env, const struct spw_input *input,
 				       const struct spw_input_file *file, uint64_t number)
@@ -21,6 +24,11 @@ static struct spw_copy_path chunk_path(const struct spw_env *env, const struct s
 	return path;
 }
 
+static struct spw_copy_path own_path(const struct spw_ring *ring, uint64_t number)
+{
+	return chunk_path(ring->env, ring->input, ring->file, number);
+}
+
 /* A reader looks at the byte before its range, whatever its format. */
 static uint64_t lowest_promised(const struct spw_input *input, uint64_t start)
 {
@@ -28,140 +36,248 @@ static uint64_t lowest_promised(const struct spw_input *input, uint64_t start)
 }
 
 /* A file that stays is swept away with the directory. */
-static void remove_chunk(const struct spw_ring *ring, uint64_t number)
+static bool remove_chunk(const struct spw_ring *ring, uint64_t number)
 {
-	(void)spw_try_remove(ring->env,
-			     chunk_path(ring->env, ring->input, ring->file, number).text);
+	return spw_try_remove(ring->env, own_path(ring, number).text) == 0;
 }
 
-static void remove_below(struct spw_ring *ring, uint64_t number)
+/* Takes the oldest chunk off the list, if it ends by `offset`. */
+static bool take_oldest(struct spw_ring *ring, uint64_t offset, uint64_t *number)
 {
-	while (ring->oldest > 0 && ring->oldest < number) {
-		remove_chunk(ring, ring->oldest);
-		ring->oldest = ring->oldest < ring->newest ? ring->oldest + 1 : 0;
-	}
+	uint64_t *ends = SPW_ITEMS(ring->ends, uint64_t);
+
+	if (ring->ends.size == 0 || ends[0] > offset)
+		return false;
+	*number = ring->count - SPW_LENGTH(ring->ends, uint64_t);
+	ring->ends.size -= sizeof(*ends);
+	memmove(ends, ends + 1, ring->ends.size);
+	return true;
+}
+
+static void remove_up_to(struct spw_ring *ring, uint64_t offset)
+{
+	uint64_t number;
+
+	while (take_oldest(ring, offset, &number))
+		remove_chunk(ring, number);
 }
 
 void spw_ring_raise_floor(struct spw_ring *ring, uint64_t floor)
 {
-	ring->kept_from = spw_round_down(lowest_promised(ring->input, floor), SPW_CHUNK_SIZE);
-	remove_below(ring, ring->kept_from / SPW_CHUNK_SIZE);
+	ring->kept_from = lowest_promised(ring->input, floor);
 }
 
-static int write_chunk(struct spw_ring *ring, uint64_t number, struct spw_slice bytes, size_t at)
+int spw_ring_recycle(struct spw_ring *ring, const char *path)
+{
+	uint64_t number;
+
+	if (!take_oldest(ring, ring->kept_from, &number))
+		return SPW_OK;
+	return spw_path_rename(ring->env, own_path(ring, number).text, path);
+}
+
+static int enter(struct spw_ring *ring, struct spw_chunk chunk)
 {
 	struct spw_env *env = ring->env;
-	struct spw_file chunk;
-	int rc = spw_file_open(env, &chunk, chunk_path(env, ring->input, ring->file, number).text,
-			       O_WRONLY | O_CREAT);
+	struct spw_file table = { 0 };
+	int rc = SPW_OK;
 
+	if (chunk.start < SPW_RING_HEAD)
+		ring->head_count++;
+	else
+		rc = spw_buffer_append(env, &ring->ends, &chunk.end, sizeof(chunk.end));
 	if (rc < 0)
 		return rc;
-	rc = spw_file_write(env, &chunk, bytes.data, bytes.size, at);
+	ring->count++;
+	/* Files that wait to be reused must not make the ring longer. */
+	remove_up_to(ring, spw_min(ring->kept_from,
+				   chunk.end - spw_min(chunk.end, ring->input->ring_reach)));
+	rc = spw_file_open(env, &table, own_path(ring, TABLE).text, O_WRONLY | O_CREAT);
 	if (rc == SPW_OK)
-		return spw_file_close(env, &chunk);
-	spw_file_release(env, &chunk);
+		rc = spw_file_write(env, &table, &chunk, sizeof(chunk),
+				    (ring->count - 1) * sizeof(chunk));
+	if (rc == SPW_OK)
+		return spw_file_close(env, &table);
+	spw_file_release(env, &table);
 	return rc;
+}
+
+static int begin_chunk(struct spw_ring *ring, uint64_t offset)
+{
+	struct spw_copy_path path = own_path(ring, ring->count);
+	int rc = spw_ring_recycle(ring, path.text);
+
+	ring->next = (struct spw_chunk){ offset, offset };
+	return rc < 0 ? rc : spw_file_open(ring->env, &ring->open, path.text, O_WRONLY | O_CREAT);
 }
 
 int spw_ring_write(struct spw_ring *ring, struct spw_slice text, uint64_t offset)
 {
+	bool is_wanted = offset < SPW_RING_HEAD || offset + text.size > ring->kept_from;
 	int rc = SPW_OK;
 
-	while (rc == SPW_OK && text.size > 0) {
-		uint64_t number = offset / SPW_CHUNK_SIZE;
-		size_t at = offset % SPW_CHUNK_SIZE;
-		size_t size = spw_min(text.size, SPW_CHUNK_SIZE - at);
+	if (text.size == 0)
+		return SPW_OK;
+	if (!is_wanted)
+		return spw_ring_end_chunk(ring);
+	if (ring->open.path == NULL)
+		rc = begin_chunk(ring, offset);
+	if (rc < 0)
+		return rc;
+	assert(offset == ring->next.end);
+	ring->next.end += text.size;
+	return spw_file_write(ring->env, &ring->open, text.data, text.size,
+			      offset - ring->next.start);
+}
 
-		if (number == 0 || offset >= ring->kept_from) {
-			if (ring->oldest == 0)
-				ring->oldest = number;
-			ring->newest = number;
-			rc = write_chunk(ring, number, spw_bytes(text.data, size), at);
-		}
-		text = spw_bytes((const uint8_t *)text.data + size, text.size - size);
-		offset += size;
-	}
-	return rc;
+int spw_ring_end_chunk(struct spw_ring *ring)
+{
+	int rc;
+
+	if (ring->open.path == NULL)
+		return SPW_OK;
+	rc = spw_file_truncate(ring->env, &ring->open, ring->next.end - ring->next.start);
+	if (rc == SPW_OK)
+		rc = spw_file_close(ring->env, &ring->open);
+	return rc < 0 ? rc : enter(ring, ring->next);
+}
+
+int spw_ring_adopt(struct spw_ring *ring, const char *path, struct spw_chunk chunk)
+{
+	int rc = spw_path_rename(ring->env, path, own_path(ring, ring->count).text);
+
+	assert(ring->open.path == NULL && chunk.start < chunk.end);
+	return rc < 0 ? rc : enter(ring, chunk);
 }
 
 int spw_ring_seal(struct spw_ring *ring, uint64_t size)
 {
-	return write_chunk(ring, SEAL, spw_bytes(&size, sizeof(size)), 0);
+	assert(ring->open.path == NULL);
+	return enter(ring, (struct spw_chunk){ size, size });
+}
+
+bool spw_ring_is_awaited(const struct spw_ring *ring)
+{
+	return remove_chunk(ring, PLEA);
 }
 
 void spw_ring_remove(struct spw_ring *ring)
 {
-	remove_chunk(ring, 0);
-	remove_below(ring, UINT64_MAX);
-	remove_chunk(ring, SEAL);
+	spw_file_release(ring->env, &ring->open);
+	remove_chunk(ring, ring->count);
+	remove_up_to(ring, UINT64_MAX);
+	while (ring->head_count > 0)
+		remove_chunk(ring, --ring->head_count);
+	remove_chunk(ring, TABLE);
+	remove_chunk(ring, PLEA);
+	spw_buffer_release(ring->env, &ring->ends);
 }
 
 bool spw_ring_holds(const struct spw_text_request *request, uint64_t start)
 {
 	uint64_t end = request->offset + request->size;
 
-	return end <= SPW_CHUNK_SIZE ||
-	       (request->offset >= lowest_promised(request->input, start) &&
-		end <= start + request->input->ring_reach);
+	return end <= SPW_RING_HEAD || (request->offset >= lowest_promised(request->input, start) &&
+					end <= start + request->input->ring_reach);
 }
 
-/* A chunk that does not exist yet is empty. */
-static int read_chunk(struct spw_env *env, const struct spw_text_request *request, uint64_t number,
-		      size_t at, void *data, size_t *size)
+/* Gives the first chunk that ends past `offset`, or else the last. Returns 0 or an errno. */
+static int search_table(struct spw_env *env, struct spw_file *table, uint64_t offset,
+			uint64_t *number, struct spw_chunk *chunk)
 {
-	struct spw_copy_path path = chunk_path(env, request->input, request->file, number);
-	struct spw_file chunk;
-	size_t wanted = *size;
-	int cause = spw_try_open(env, &chunk, path.text, O_RDONLY, 0);
+	struct spw_path_status status;
+	int cause = spw_try_examine_file(env, table, &status);
+	uint64_t low = 0;
+	uint64_t high = cause == 0 ? status.size / sizeof(*chunk) : 0;
+	uint64_t last = high - 1;
 
-	*size = 0;
+	if (cause == 0 && high == 0)
+		return ENOENT;
+	while (cause == 0 && low < high) {
+		uint64_t middle = low + (high - low) / 2;
+		struct spw_chunk entry = { 0 };
+		size_t got;
+
+		cause = spw_try_read(env, table, &entry, sizeof(entry), middle * sizeof(entry),
+				     &got);
+		if (entry.end > offset || middle == last) {
+			*number = middle;
+			*chunk = entry;
+			high = middle;
+		} else {
+			low = middle + 1;
+		}
+	}
+	return cause;
+}
+
+/* Leaves `*chunk` alone while the table is empty. */
+static int find_chunk(struct spw_env *env, const struct spw_text_request *request, uint64_t *number,
+		      struct spw_chunk *chunk)
+{
+	struct spw_copy_path path = chunk_path(env, request->input, request->file, TABLE);
+	struct spw_file table;
+	int cause = spw_try_open(env, &table, path.text, O_RDONLY, 0);
+
 	if (cause == 0) {
-		cause = spw_try_read(env, &chunk, data, wanted, at, size);
-		spw_file_release(env, &chunk);
+		cause = search_table(env, &table, request->offset + request->got, number, chunk);
+		spw_file_release(env, &table);
 	}
 	return spw_io_result(env, cause == ENOENT ? 0 : cause, "reading", path.text);
 }
 
-/* Sets `*text_size` if the ring is sealed, and otherwise waits a moment. */
-static int await_text(struct spw_env *env, const struct spw_text_request *request,
-		      uint64_t *text_size)
+static int read_chunk(struct spw_env *env, struct spw_text_request *request, uint64_t number,
+		      struct spw_chunk chunk)
 {
-	const char *name = spw_input_text(request->input, request->file->name);
-	size_t size = sizeof(*text_size);
-	uint64_t sealed;
+	struct spw_copy_path path = chunk_path(env, request->input, request->file, number);
+	uint64_t offset = request->offset + request->got;
+	size_t size = spw_min(request->size - request->got, chunk.end - offset);
+	size_t got = 0;
+	struct spw_file file;
+	int cause =
+		offset < chunk.start ? ENOENT : spw_try_open(env, &file, path.text, O_RDONLY, 0);
+
+	if (cause == 0) {
+		cause = spw_try_read(env, &file, request->data + request->got, size,
+				     offset - chunk.start, &got);
+		spw_file_release(env, &file);
+	}
+	request->got += got;
+	return spw_io_result(env, cause == 0 && got < size ? ENODATA : cause, "reading", path.text);
+}
+
+static int await_text(struct spw_env *env, const struct spw_text_request *request)
+{
+	struct spw_copy_path path = chunk_path(env, request->input, request->file, PLEA);
+	struct spw_file plea;
 	int rc;
 
-	if (*text_size != UNSEALED)
-		return spw_io_result(env, ENOENT, "reading the decoded text of", name);
 	if (atomic_load(&env->cancelled))
 		return spw_error_set(&env->error, SPW_ECANCELLED, "cancelled while reading %s",
-				     name);
-	rc = read_chunk(env, request, SEAL, 0, &sealed, &size);
-	if (size == sizeof(sealed))
-		*text_size = sealed;
-	else
-		(void)nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NANOSECONDS }, NULL);
-	return rc;
+				     spw_input_text(request->input, request->file->name));
+	rc = spw_file_open(env, &plea, path.text, O_WRONLY | O_CREAT);
+	if (rc < 0)
+		return rc;
+	(void)nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NANOSECONDS }, NULL);
+	return spw_file_close(env, &plea);
 }
 
 int spw_ring_read(struct spw_env *env, struct spw_text_request *request)
 {
-	uint64_t text_size = UNSEALED;
 	int rc = SPW_OK;
 
 	request->got = 0;
-	while (rc == SPW_OK && request->got < request->size &&
-	       request->offset + request->got < text_size) {
-		uint64_t offset = request->offset + request->got;
-		size_t at = offset % SPW_CHUNK_SIZE;
-		size_t size = spw_min(request->size - request->got, SPW_CHUNK_SIZE - at);
+	while (rc == SPW_OK && request->got < request->size) {
+		struct spw_chunk chunk = { 0 };
+		uint64_t number = TABLE;
 
-		rc = read_chunk(env, request, offset / SPW_CHUNK_SIZE, at,
-				request->data + request->got, &size);
-		request->got += size;
-		if (rc == SPW_OK && size == 0)
-			rc = await_text(env, request, &text_size);
+		rc = find_chunk(env, request, &number, &chunk);
+		if (rc == SPW_OK && request->offset + request->got < chunk.end)
+			rc = read_chunk(env, request, number, chunk);
+		else if (rc == SPW_OK && number != TABLE && chunk.start == chunk.end)
+			break;
+		else if (rc == SPW_OK)
+			rc = await_text(env, request);
 	}
 	return rc;
 }

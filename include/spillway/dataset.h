@@ -197,6 +197,14 @@ SPW_API spw_dataset *spw_join(spw_dataset *left, spw_dataset *right, enum spw_jo
 			      spw_pair_fn *pair, const struct spw_closure *closure,
 			      const struct spw_shuffle_options *options);
 
+/*
+ * The same pairs, of an inner or left join, in the order of the left dataset, which is not
+ * shuffled. The right one is in memory once for all workers, with up to 40 bytes more for each
+ * record. If it does not fit, the action fails with SPW_EMEMORY.
+ */
+SPW_API spw_dataset *spw_hash_join(spw_dataset *left, spw_dataset *right, enum spw_join_kind kind,
+				   spw_pair_fn *pair, const struct spw_closure *closure);
+
 /* Classic MapReduce: shorthand for spw_split(), spw_flat_map() and spw_group_by_key(). */
 struct spw_mapreduce_options {
 	spw_map_fn *map;             /* NULL passes records as they are */

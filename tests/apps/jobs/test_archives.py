@@ -8,6 +8,7 @@ import gzip
 import json
 import os
 import random
+import shutil
 from pathlib import Path
 
 from support import (
@@ -60,6 +61,14 @@ def has_exited(job):
 def read_in_all(job, with_workers=False):
     wait_for(lambda: has_exited(job), "the job to end")
     size = bytes_read(job, with_workers)
+    job.wait()
+    return size
+
+
+def written_in_all(job):
+    """By the coordinator, which puts what it decodes into scratch files."""
+    wait_for(lambda: has_exited(job), "the job to end")
+    size = int(Path(f"/proc/{job.pid}/task/{job.pid}/io").read_text().split()[3])
     job.wait()
     return size
 
@@ -145,7 +154,7 @@ class ManyArchives(CommandTest):
 
 class OneLargeArchive(CommandTest):
     def test_scratch_stays_under_a_tenth(self):
-        path = self.write("in.gz", packed_blocks(".gz", 4) * 50)
+        path = self.write("in.gz", packed_blocks(".gz", 1) * 200)
         job = self.start("wordcount", path, "-o", self.output, *TIGHT)
         sizes = []
         wait_for(lambda: sizes.append(scratch_size(self.work)) or not job.running(), "its end")
@@ -206,3 +215,74 @@ class OneLargeArchive(CommandTest):
             for inputs in (paths[:1], paths):
                 outcome = self.spillway(*command, *inputs, *TIGHT, status=None)
                 self.assert_error(outcome, ".gz, offset 4", "a record of at least", "--memory")
+
+
+def in_members(pack, data, size):
+    return b"".join(pack(data[at : at + size]) for at in range(0, len(data), size))
+
+
+def as_pzstd_frame(data):
+    frame = PACK[".zst"](data)
+    return b"\x50\x2a\x4d\x18\4\0\0\0" + len(frame).to_bytes(4, "little") + frame
+
+
+class DivisibleArchives(CommandTest):
+    """One file with independent members or blocks, which the workers decode."""
+
+    TEXT = b"".join(BLOCK[: MIB - n] + b"\nline%d\n" % n for n in range(20))
+
+    def test_the_coordinator_decodes_little_of_them(self):
+        counts = count_table(count_words(self.TEXT))
+        for name, data in (
+            ("members.gz", in_members(PACK[".gz"], self.TEXT, 65280)),
+            ("frames.zst", in_members(as_pzstd_frame, self.TEXT, 2 * MIB)),
+            ("blocks.bz2", PACK[".bz2"](self.TEXT)),
+            ("members.bz2", in_members(PACK[".bz2"], self.TEXT, 100_000)),
+            ("blocks.xz", run_tool("xz", "-0cT1", "--block-size=1MiB", data=self.TEXT)),
+        ):
+            with self.subTest(name):
+                job = self.start("wordcount", self.write(name, data), "-o", self.output, *TIGHT)
+                self.assertLess(written_in_all(job), len(self.TEXT) / 3)
+                self.assert_same(self.output, counts)
+                self.assert_only_output_left()
+
+    def test_members_that_mislead(self):
+        """Stored members hold whole archives, and zeros and long members lie between them."""
+        decoy = PACK[".gz"](b"decoy\n" * 999)
+        texts = [decoy * 4000 if n % 4 == 1 else BLOCK * (9 if n == 9 else 1) for n in range(24)]
+        texts = [b"first\n", *texts, b"\n"]
+        data = b"".join(gzip.compress(text, 0) + bytes(n % 3) for n, text in enumerate(texts))
+        expected = self.spillway("sort", self.write("plain", b"".join(texts))).stdout
+        outcome = self.spillway("sort", self.write("in.gz", data), "--memory", "96M", "--workers", "3")
+        self.assert_same(outcome.stdout, expected)
+
+    def test_a_long_line_does_not_wait_for_a_busy_worker(self):
+        text = (BLOCK * 3 + b"x" * 3 * MIB + b"\n") * 8
+        path = self.write("in.gz", in_members(PACK[".gz"], text, 65280))
+        outcome = self.spillway("wordcount", path, "--memory", "128M", "--workers", "2")
+        self.assert_same(outcome.stdout, count_table(count_words(text)))
+
+    def test_damage_is_told_as_by_one_decoder(self):
+        for name, data in (
+            ("in.gz", in_members(PACK[".gz"], self.TEXT, MIB)),
+            ("in.bz2", PACK[".bz2"](self.TEXT[: 6 * MIB])),
+        ):
+            for at in (len(data) * 2 // 3, len(data) - 3):
+                path = self.write(name, data[:at] + bytes([data[at] ^ 0x55]) + data[at + 1 :])
+                command = ("wordcount", path, "--restart", "--workers")
+                messages = [self.spillway(*command, n, status=FAILED).stderr for n in "03"]
+                self.assertEqual(*messages)
+                self.assertIn("damaged", messages[0])
+
+    def test_what_the_workers_read_is_recognised_after_a_copy(self):
+        members = [gzip.compress(BLOCK + b"\nline%02d\n" % n, 0) for n in range(90)]
+        edited = [*members[:20], gzip.compress(BLOCK + b"\nLINE20\n", 0), *members[21:]]
+        for content in (members, edited):
+            path = self.write("in.gz", b"".join(members))
+            command = ("wordcount", path, "-o", self.output, "--incremental", *TIGHT)
+            self.spillway(*command, "--restart")
+            shutil.move(self.write("copy.gz", b"".join(content)), path)
+            self.output.unlink()
+            self.spillway(*command)
+            text = gzip.decompress(path.read_bytes())
+            self.assert_same(self.output, count_table(count_words(text)))

@@ -140,6 +140,29 @@ static void visits_and_page_names(void **state)
 	finish_job(job);
 }
 
+static void a_hash_join_keeps_the_left_order_and_shuffles_nothing(void **state)
+{
+	spw_job *job = new_job("32M", "2");
+	spw_dataset *visits = read_pairs(job, "b 1\nc 2\na 3\nb 4\n");
+	struct spw_record names[] = { { LITERAL("b"), LITERAL("y") },
+				      { LITERAL("a"), LITERAL("z") },
+				      { LITERAL("b"), LITERAL("x") } };
+	spw_dataset *right = spw_from_records(job, names, COUNT_OF(names));
+	uint64_t count;
+
+	(void)state;
+	assert_saved_as(job, spw_hash_join(visits, right, SPW_INNER_JOIN, print_pair, NULL),
+			SPW_VALUE_TEXT, "b 1 y\nb 1 x\na 3 z\nb 4 y\nb 4 x\n");
+	assert_int_equal(spw_job_stat(job, "shuffles"), 0);
+	assert_null(spw_hash_join(visits, right, SPW_FULL_JOIN, print_pair, NULL));
+	right = spw_range(job, 0, 2000000);
+	assert_int_equal(
+		spw_count(spw_hash_join(visits, right, SPW_INNER_JOIN, print_pair, NULL), &count),
+		SPW_EMEMORY);
+	assert_non_null(strstr(spw_job_error(job), "broadcast"));
+	finish_job(job);
+}
+
 /* Makes the line "name digit" a tuple, with the digit as its value too. */
 static int key_by_name_and_digit(spw_call *call, struct spw_slice name, struct spw_slice digit)
 {
@@ -408,6 +431,7 @@ int main(void)
 		FOLDER_TEST(one_two_three),
 		FOLDER_TEST(cats_and_dogs),
 		FOLDER_TEST(visits_and_page_names),
+		FOLDER_TEST(a_hash_join_keeps_the_left_order_and_shuffles_nothing),
 		FOLDER_TEST(a_join_can_order_the_values_of_each_key),
 		FOLDER_TEST(datasets_partitioned_alike_are_not_shuffled_again),
 		FOLDER_TEST(only_the_side_that_is_partitioned_otherwise_is_shuffled),

@@ -1,4 +1,5 @@
 /* tests/engine/support/step_models.c - the model's side of tests/engine/support/steps.h. */
+#include "spill/bytes.h"
 #include "tests/engine/support/steps.h"
 
 #include <stdlib.h>
@@ -365,6 +366,30 @@ static struct table crossed(const struct step *step, const struct table *left,
 	return table;
 }
 
+static struct table looked_up(const struct step *step, const struct table *left,
+			      const struct table *right, size_t limit)
+{
+	struct table table = { .partitions = left->partitions };
+
+	for (size_t i = 0; i < left->count && table.count <= limit; i++) {
+		const struct row *row = &left->rows[i];
+		uint64_t digest = digest_of(0, &row->record);
+		bool is_matched = false;
+
+		for (size_t j = 0; j < right->count && j < 1000; j++) {
+			const struct spw_record *other = &right->rows[j].record;
+
+			if (!spw_equal(row->record.key, other->key))
+				continue;
+			add_made(&table, row->partition, step, digest_of(digest, other));
+			is_matched = true;
+		}
+		if (!is_matched && step->variant % 2 == 1)
+			add_made(&table, row->partition, step, digest_of(digest, NULL));
+	}
+	return table;
+}
+
 struct table step_model(const struct step *step, const struct table *left,
 			const struct table *right, size_t limit)
 {
@@ -408,6 +433,8 @@ struct table step_model(const struct step *step, const struct table *left,
 		return united(left, right);
 	case STEP_CROSS:
 		return crossed(step, left, right, limit);
+	case STEP_HASH_JOIN:
+		return looked_up(step, left, right, limit);
 	default:
 		return grouped(step, left, step->kind >= STEP_COGROUP ? right : NULL, limit);
 	}

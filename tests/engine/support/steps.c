@@ -248,6 +248,10 @@ spw_dataset *step_build(const struct step *step, spw_job *job, spw_dataset *left
 		return spw_union(left, right);
 	case STEP_CROSS:
 		return spw_cross(left, right, pair, &closure);
+	case STEP_HASH_JOIN:
+		return spw_hash_join(left, spw_take(right, 1000),
+				     step->variant % 2 == 1 ? SPW_LEFT_JOIN : SPW_INNER_JOIN, pair,
+				     &closure);
 	case STEP_SIDE:
 		return with_side(left, right, digest_side, closure);
 	case STEP_BROADCAST:

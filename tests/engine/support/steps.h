@@ -32,6 +32,7 @@ enum step_kind {
 	/* With two */
 	STEP_UNION,
 	STEP_CROSS,
+	STEP_HASH_JOIN,
 	STEP_SIDE,
 	STEP_BROADCAST,
 	STEP_COGROUP,
