@@ -591,6 +591,8 @@ app_sources = \
 	apps/text/seeding.c \
 	apps/text/seeding.h \
 	apps/text/similar.c \
+	apps/text/term_lists.c \
+	apps/text/term_lists.h \
 	apps/text/tfidf.c \
 	apps/text/vectors.c \
 	apps/text/vectors.h \

@@ -18,7 +18,7 @@ parsers=(
 	apps/graph/edges.c apps/sort_keys/*.c apps/logs/entry.c
 )
 others=(
-	spill/{budget,codec,env,error,file_writer,io,run,sink}.c
+	spill/{budget,codec,env,error,file_writer,io,paged,radix,run,sink,sorter}.c
 	spill/fs/*.c
 	formats/{compression,files}/*.c
 	tests/fuzz/*.c

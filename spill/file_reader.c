@@ -4,6 +4,10 @@
 
 #include <fcntl.h>
 
+/* A disk has too few operations a second for smaller reads. The page cache reads ahead for those.
+ */
+#define LEAST_DIRECT_READ (32 * SPW_KIB)
+
 void spw_file_reader_init(struct spw_file_reader *reader, struct spw_env *env, uint8_t *memory,
 			  size_t buffer_size)
 {
@@ -33,6 +37,7 @@ int spw_file_reader_open(struct spw_file_reader *reader, const char *path, uint6
 
 	if (rc < 0)
 		return rc;
+	direct = direct && reader->buffer_size >= LEAST_DIRECT_READ;
 	spw_file_set_direct(reader->env, &reader->file, direct);
 	reader->position = start;
 	reader->requested = spw_round_down(start, SPW_PAGE);

@@ -11,18 +11,12 @@
 /* If more neighbours than this are wanted, no member keeps a heap. */
 enum { LARGEST_HEAP = 1024 };
 
-struct neighbour {
-	uint64_t score; /* 0 for none */
-	uint32_t name_offset;
-	uint32_t name_size;
-};
-
 struct search {
 	struct block block;
 	size_t heap_size;
 	struct scratch heaps;  /* each has its worst neighbour first */
 	struct scratch floors; /* for each member, the least score that is still of use */
-	struct scratch names;  /* of the neighbours, in the order of the side */
+	struct scratch names;  /* of the neighbours, each at the offset that is its order */
 };
 
 static bool is_worse(struct neighbour a, struct neighbour b)
@@ -30,7 +24,7 @@ static bool is_worse(struct neighbour a, struct neighbour b)
 	uint64_t first = rounded_cosine(a.score);
 	uint64_t second = rounded_cosine(b.score);
 
-	return first != second ? first < second : a.name_offset > b.name_offset;
+	return first != second ? first < second : a.order > b.order;
 }
 
 static void replace_worst(struct neighbour *heap, size_t size, struct neighbour neighbour)
@@ -47,7 +41,13 @@ static void replace_worst(struct neighbour *heap, size_t size, struct neighbour 
 	heap[at] = neighbour;
 }
 
-static int emit_pair(spw_call *call, struct spw_slice name, struct spw_slice other, uint64_t score)
+void neighbour_offer(struct neighbour *heap, size_t size, struct neighbour neighbour)
+{
+	if (is_worse(heap[0], neighbour))
+		replace_worst(heap, size, neighbour);
+}
+
+int emit_pair(spw_call *call, struct spw_slice name, struct spw_slice other, uint64_t score)
 {
 	void *room;
 	int result = spw_emit_reserve(call, name.size + other.size + sizeof(score), &room);
@@ -73,7 +73,7 @@ static int empty_heaps(spw_call *call, struct search *search)
 
 		if (other.score > 0)
 			result = emit_pair(call, name,
-					   spw_bytes(names + other.name_offset, other.name_size),
+					   spw_bytes(names + other.order, other.name_size),
 					   other.score);
 		neighbours[i] = (struct neighbour){ 0 };
 	}

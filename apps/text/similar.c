@@ -1,6 +1,6 @@
 /* apps/text/similar.c - each document's nearest neighbours. */
 #include "apps/common/digits.h"
-#include "apps/text/neighbours.h"
+#include "apps/text/term_lists.h"
 
 #include <stdlib.h>
 
@@ -115,6 +115,20 @@ static uint32_t task_count(const struct corpus *corpus)
 	return count < MOST_TASKS ? (uint32_t)count : MOST_TASKS;
 }
 
+/* Either every task reads each posting, or every other document with its term is sent it. */
+static spw_dataset *find_pairs(const struct corpus *corpus)
+{
+	struct vector_options shared_terms = { .least_frequent = 2,
+					       .most_frequent = most_frequent(corpus) };
+	spw_dataset *vectors = document_vectors(corpus, shared_terms);
+	uint32_t tasks = task_count(corpus);
+
+	if (shared_terms.most_frequent <= tasks &&
+	    shared_terms.most_frequent <= LONGEST_TERM_LIST && corpus->documents < UINT32_MAX)
+		return near_pairs_by_terms(vectors, (uint64_t)given.top, tasks);
+	return near_pairs(vectors, (uint64_t)given.top, tasks);
+}
+
 static int plan_similar(struct invocation *invocation)
 {
 	struct spw_shuffle_options by_document = { .group_fields = 1 };
@@ -123,17 +137,13 @@ static int plan_similar(struct invocation *invocation)
 		.config_size = sizeof(given.top),
 		.state_size = sizeof(struct scratch),
 	};
-	struct vector_options shared_terms = { .least_frequent = 2 };
 	struct corpus corpus;
 	spw_dataset *pairs;
 	int result = corpus_read(invocation, &corpus);
 
 	if (result < 0)
 		return result;
-	shared_terms.most_frequent = most_frequent(&corpus);
-	pairs = near_pairs(document_vectors(&corpus, shared_terms), (uint64_t)given.top,
-			   task_count(&corpus));
-	pairs = spw_flat_map(pairs, key_by_rank, NULL);
+	pairs = spw_flat_map(find_pairs(&corpus), key_by_rank, NULL);
 	pairs = spw_group_by_key(pairs, emit_nearest, &ranking, &by_document);
 	return save_output(invocation, pairs, SPW_VALUE_OMITTED);
 }

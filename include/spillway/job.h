@@ -78,7 +78,7 @@ SPW_API const char *spw_job_checkpoint(const spw_job *job);
 
 /* Later versions may add fields at the end. */
 struct spw_progress {
-	const char *activity; /* "decode", "map", "merge" or "reduce" */
+	const char *activity; /* "check", "decode", "map", "merge", "reduce"; at last "kept" */
 	unsigned stage;       /* from 1, within the action */
 	unsigned stages;
 	double fraction;     /* of this activity, reused work included */

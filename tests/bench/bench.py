@@ -6,6 +6,7 @@ if spillway fails or an output differs. A missed target or an absent peer is onl
 """
 
 import argparse
+import contextlib
 import json
 import math
 import os
@@ -14,16 +15,19 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import measure
 from chart import ratio_chart
+from growth import GROWTH_ROWS, TABLE_HEADER, GrowthRow, Lab
 from measure import CommandError, Usage
 from model import Files, Input, Peer, Row
 from report import SPILLWAY, Outcome, markdown_table
 from rows import ROWS
 
+ALL_ROWS: list[Row | GrowthRow] = [*ROWS, *GROWTH_ROWS]
 SEED = 1
 DISK_PROBE_MIB = 1024
 EXIT_INTERRUPTED = 130
@@ -80,6 +84,7 @@ class Bench:
         try:
             with partial.open("wb") as file:
                 subprocess.run([self.generate, kind, scale, str(SEED)], stdout=file, check=True)
+                os.fsync(file.fileno())
             partial.rename(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -124,6 +129,14 @@ class Bench:
                 break
         return outcome
 
+    def run_growth_row(self, row: GrowthRow) -> str:
+        os.sync()
+        with tempfile.TemporaryDirectory(dir=self.directory, prefix="growth-") as own:
+            lab = Lab(self.spillway, Path(own), self.scale, self.repeat, self.prepare_input)
+            line = row.table_line(row.measure(lab))
+        log(line)
+        return line
+
 
 def describe_disk(directory: Path, scale: float) -> str:
     mebibytes = math.ceil(DISK_PROBE_MIB * min(scale, 1))
@@ -147,36 +160,53 @@ def find_peers(rows: list[Row]) -> dict[str, str | None]:
     return versions
 
 
-def run_rows(options: argparse.Namespace, versions: dict[str, str | None]) -> list[Outcome]:
-    def run_in(directory: Path, row: Row) -> Outcome:
-        bench = Bench(
+@contextlib.contextmanager
+def bench_for_a_row(options: argparse.Namespace) -> Iterator[Bench]:
+    # A directory of its own spares the files that an earlier --keep left.
+    with tempfile.TemporaryDirectory(dir=options.dir, prefix="bench-") as own:
+        yield Bench(
             options.spillway,
             options.generate,
-            directory,
+            options.dir if options.keep else Path(own),
             options.scale,
             options.repeat,
             options.memory,
         )
-        peers = [peer for peer in row.peers if versions.get(peer.program) is not None]
-        return bench.run_row(row, peers)
 
+
+def run_rows(
+    options: argparse.Namespace, rows: list[Row], versions: dict[str, str | None]
+) -> list[Outcome]:
     outcomes = []
-    for row in options.rows:
-        if options.keep:
-            outcomes.append(run_in(options.dir, row))
-        else:
-            # A directory of its own spares the files that an earlier --keep left.
-            with tempfile.TemporaryDirectory(dir=options.dir, prefix="bench-") as directory:
-                outcomes.append(run_in(Path(directory), row))
+    for row in rows:
+        peers = [peer for peer in row.peers if versions.get(peer.program) is not None]
+        with bench_for_a_row(options) as bench:
+            outcomes.append(bench.run_row(row, peers))
     return outcomes
+
+
+def run_growth_rows(options: argparse.Namespace, failures: list[str]) -> list[str]:
+    """Return the lines of their table."""
+    lines = []
+    for row in options.rows:
+        if isinstance(row, GrowthRow):
+            try:
+                with bench_for_a_row(options) as bench:
+                    lines.append(bench.run_growth_row(row))
+            except CommandError as error:
+                failures.append(f"**{row.name} failed**: {error}")
+    return lines
 
 
 def run_and_report(options: argparse.Namespace) -> int:
     options.dir.mkdir(parents=True, exist_ok=True)
-    versions = {} if options.no_peers else find_peers(options.rows)
+    rows = [row for row in options.rows if isinstance(row, Row)]
+    versions = {} if options.no_peers else find_peers(rows)
     os.sync()
     disk = describe_disk(options.dir, options.scale)
-    outcomes = run_rows(options, versions)
+    outcomes = run_rows(options, rows, versions)
+    failures: list[str] = []
+    growth = run_growth_rows(options, failures)
 
     notes = [
         f"Scale {options.scale:g}, in {options.memory} MiB. Times are medians of {options.repeat}.",
@@ -190,16 +220,19 @@ def run_and_report(options: argparse.Namespace) -> int:
     for outcome in outcomes:
         notes.extend(outcome.notes())
 
-    print(markdown_table(outcomes), end="\n\n")
-    for note in notes:
+    if outcomes:
+        print(markdown_table(outcomes), end="\n\n")
+    if growth:
+        print(TABLE_HEADER, *growth, sep="\n", end="\n\n")
+    for note in notes + failures:
         print(f"- {note}")
     if options.chart:
         options.chart.write_text(ratio_chart(outcomes))
-    return 1 if any(outcome.is_broken() for outcome in outcomes) else 0
+    return 1 if failures or any(outcome.is_broken() for outcome in outcomes) else 0
 
 
-def named_rows(text: str) -> list[Row]:
-    known = {row.name: row for row in ROWS}
+def named_rows(text: str) -> list[Row | GrowthRow]:
+    known = {row.name: row for row in ALL_ROWS}
     try:
         return [known[name] for name in text.split(",")]
     except KeyError as name:
@@ -218,8 +251,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spillway", type=executable, required=True, metavar="PATH")
     parser.add_argument("--generate", type=executable, required=True, metavar="PATH")
-    parser.add_argument("--dir", type=Path, required=True, help="scratch space; 10 GB at scale 1")
-    parser.add_argument("--rows", type=named_rows, default=list(ROWS), help="comma-separated names")
+    parser.add_argument("--dir", type=Path, required=True, help="scratch space; 25 GB at scale 1")
+    parser.add_argument("--rows", type=named_rows, default=ALL_ROWS, help="comma-separated names")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the inputs' sizes")
     parser.add_argument("--repeat", type=int, default=3, help="runs of each program (3)")
     parser.add_argument("--memory", type=int, default=256, metavar="MIB", help="the budget (256)")

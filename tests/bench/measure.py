@@ -28,6 +28,8 @@ class CommandError(Exception):
 class Usage:
     wall_seconds: float
     processor_seconds: float
+    # The part of that which the first process took itself, in steps of a clock tick.
+    own_seconds: float
     # None if the command ended before the first sample.
     peak_memory_bytes: int | None
 
@@ -102,6 +104,14 @@ def children_processor_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def own_processor_seconds(pid: int) -> float:
+    """Wait for a child to end, and leave it unreaped so that its times can still be read."""
+    os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    fields_after_name = read_process_file(pid, "stat").rpartition(b")")[2].split()
+    user, system = map(int, fields_after_name[11:13])
+    return (user + system) / os.sysconf("SC_CLK_TCK")
+
+
 def describe_failure(status: int, errors: bytes) -> str:
     ending = f"signal {-status}" if status < 0 else f"exit status {status}"
     first_line = errors.decode(errors="replace").strip().partition("\n")[0]
@@ -128,7 +138,10 @@ def run_measured(command: list[str], sample_every: float | None = None) -> Usage
     ):
         peak_memory = sampler.submit(watch_peak_memory, process.pid, finished, sample_every)
         try:
-            _, errors = process.communicate()
+            assert process.stderr is not None
+            errors = process.stderr.read()
+            own_seconds = own_processor_seconds(process.pid)
+            process.wait()
             wall_seconds = time.perf_counter() - started
         except KeyboardInterrupt:
             # It must have stopped writing before its directory is removed.
@@ -141,7 +154,7 @@ def run_measured(command: list[str], sample_every: float | None = None) -> Usage
     if process.returncode != 0:
         raise CommandError(describe_failure(process.returncode, errors))
     processor_seconds = children_processor_seconds() - processor_before
-    return Usage(wall_seconds, processor_seconds, peak_memory.result())
+    return Usage(wall_seconds, processor_seconds, own_seconds, peak_memory.result())
 
 
 def load_into_page_cache(path: Path) -> None:

@@ -74,9 +74,11 @@ def every_line(data: Input) -> int:
     return data.lines
 
 
-PACKERS = {
+PREPARATIONS = {
     "packed.gz": "gzip -1 <rows.tsv >packed.gz",
     "packed.d": "mkdir packed.d && split -n l/8 --filter 'zstd -q >$FILE.tsv.zst' rows.tsv packed.d/",
+    "pieces.d": "mkdir pieces.d && split -a 5 -l 40 rows.tsv pieces.d/",
+    "packed.bz2": "bzip2 -1 <rows.tsv >packed.bz2",
 }
 GROUPBY = "groupby --no-header --by 1 --agg median:2,distinct:3 rows.tsv"
 STREAM = "stream -input rows.tsv -mapper cat -combiner cat -reducer 'cut -f 2' -numReduceTasks 2"
@@ -93,6 +95,8 @@ JOBS = (
     Job("submit", "rows", "submit join.py", every_line),
     Job("sort-gzip", "rows", "sort packed.gz", every_line),
     Job("wordcount-zstd", "rows", "wordcount packed.d", lambda data: data.keys() + data.lines),
+    Job("dedup-bzip2", "rows", "dedup packed.bz2", lambda data: data.lines // 2),
+    Job("sort-files", "rows", "sort pieces.d", every_line),
     Job("index", "texts", "index --lines texts.tsv", Input.postings),
     Job("tfidf", "texts", "tfidf --lines texts.tsv", Input.postings),
     Job("similar", "texts", "similar --lines --max-df 2 texts.tsv", Input.paired_documents),
@@ -133,8 +137,8 @@ class Trial:
 
     def peak_of(self, job: Job, data: Input) -> int:
         """Raise CommandError unless the job succeeds and its output has the right length."""
-        for name in PACKERS.keys() & job.arguments():
-            subprocess.run(["sh", "-c", PACKERS[name]], cwd=self.directory, check=True)
+        for name in PREPARATIONS.keys() & job.arguments():
+            subprocess.run(["sh", "-c", PREPARATIONS[name]], cwd=self.directory, check=True)
         with tempfile.TemporaryDirectory(dir=self.directory) as own:
             for path in self.directory.glob("*.*"):
                 Path(own, path.name).symlink_to(path)

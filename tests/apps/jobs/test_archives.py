@@ -65,10 +65,20 @@ def read_in_all(job, with_workers=False):
     return size
 
 
-def written_in_all(job):
-    """By the coordinator, which puts what it decodes into scratch files."""
+def bytes_written(folder):
+    """Whoever decodes a large archive writes its text to scratch files."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return int(Path(folder, "io").read_text().split()[3])
+    return 0
+
+
+def written_by_workers(job):
+    return sum(bytes_written(f"/proc/{worker}") for worker in job.workers())
+
+
+def written_in_all(job, with_workers=False):
     wait_for(lambda: has_exited(job), "the job to end")
-    size = int(Path(f"/proc/{job.pid}/task/{job.pid}/io").read_text().split()[3])
+    size = bytes_written(f"/proc/{job.pid}" if with_workers else f"/proc/{job.pid}/task/{job.pid}")
     job.wait()
     return size
 
@@ -181,7 +191,9 @@ class OneLargeArchive(CommandTest):
             ("in.csv.gz", gzip.compress(text, compresslevel=0), groupby, table),
         ):
             with self.subTest(name):
-                arguments = (*command, self.write(name, data), "-o", self.output, *TIGHT)
+                # With one worker, the coordinator does all the decoding, and so the reading.
+                options = ("-o", self.output, *TIGHT, "--workers", "1")
+                arguments = (*command, self.write(name, data), *options)
                 self.finish_in_short_starts(arguments, 0.7 * len(data))
                 self.assert_same(self.output, expected)
 
@@ -246,6 +258,14 @@ class DivisibleArchives(CommandTest):
                 self.assert_same(self.output, counts)
                 self.assert_only_output_left()
 
+    def test_killed_late_it_decodes_less_than_half_again(self):
+        path = self.write("in.gz", packed_blocks(".gz", 1) * 200)
+        command = ("wordcount", path, "-o", self.output, *TIGHT)
+        job = self.start(*command)
+        job.kill_at(lambda: written_by_workers(job) > 0.7 * 200 * MIB)
+        self.assertLess(written_in_all(self.start(*command), with_workers=True), 100 * MIB)
+        self.assert_same(self.output, counts_of_blocks(200))
+
     def test_members_that_mislead(self):
         """Stored members hold whole archives, and zeros and long members lie between them."""
         decoy = PACK[".gz"](b"decoy\n" * 999)
@@ -253,7 +273,9 @@ class DivisibleArchives(CommandTest):
         texts = [b"first\n", *texts, b"\n"]
         data = b"".join(gzip.compress(text, 0) + bytes(n % 3) for n, text in enumerate(texts))
         expected = self.spillway("sort", self.write("plain", b"".join(texts))).stdout
-        outcome = self.spillway("sort", self.write("in.gz", data), "--memory", "96M", "--workers", "3")
+        outcome = self.spillway(
+            "sort", self.write("in.gz", data), "--memory", "96M", "--workers", "3"
+        )
         self.assert_same(outcome.stdout, expected)
 
     def test_a_long_line_does_not_wait_for_a_busy_worker(self):

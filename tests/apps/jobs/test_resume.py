@@ -251,7 +251,9 @@ class SortInPlaceTest(CommandTest):
     def test_run_again_on_a_copy(self):
         self.kill_just_after_the_rename()
         copy = shutil.copytree(self.folder, self.root / "copy", copy_function=shutil.copyfile)
-        moved = [copy / self.output.name if word == self.output else word for word in self.arguments]
+        moved = [
+            copy / self.output.name if word == self.output else word for word in self.arguments
+        ]
         self.assertEqual(self.run_job(*moved).stats["tasks_run"], 0)
         self.assert_same(copy / self.output.name, self.expected)
 

@@ -345,6 +345,7 @@ class RealTextTest(TextTest):
             (["--top", 3, "--max-df", "0.1"], 3, 30),
             (["--top", 1, "--max-df", "29%"], 1, 87),
             (["--top", 5000, "--max-df", 4], 5000, 4),
+            (["--top", 2, "--max-df", 2], 2, 2),
         ]
         for options, top, max_df in cases:
             with self.subTest(options):
@@ -375,6 +376,21 @@ class WideTest(TextTest):
         folder, documents = wide_documents()
         output, _, _ = self.same_in_any_budget("similar", folder, "--top", 4)
         self.assert_neighbours(output, weights_of(bags_of(documents)), 4)
+
+    def test_similar_through_the_lists_of_rare_terms(self):
+        """One document has more neighbours than a task can keep sums for, and most of them tie."""
+        hub = b" ".join(b"own%d" % number for number in range(30_000))
+        documents = {b"%05d" % n: b"own%d ring%d ring%d" % (n, n, n + 1) for n in range(30_000)}
+        documents |= {b"12000 hub": hub}
+        for n in range(400):
+            documents[b"x%d" % n] = b"a%d b%d b%d c%d" % (n // 8, n % 57, n % 57, n * 7 % 101)
+        path = self.write("lines", as_lines(documents))
+        command = ("similar", "--lines", path, "--top", 3, "--max-df")
+        output, by_terms, _ = self.same_in_any_budget(*command, 8)
+        # No term is in 9 to 99 documents, so this changes only the method.
+        by_blocks = self.run_job(*command, 99)
+        self.assertGreater(by_terms["shuffles"], by_blocks.stats["shuffles"])
+        self.assert_same(output, by_blocks.stdout)
 
     def test_kmeans(self):
         folder, documents = wide_documents()

@@ -19,7 +19,8 @@ static uint64_t relabel(uint64_t node, unsigned levels)
 }
 
 /* R-MAT with Graph 500's parameters: an edge picks a quadrant of the matrix at each level. */
-static void generate_rmat(struct output *out, struct rng *rng, double scale)
+static void generate_edges(struct output *out, struct rng *rng, double scale,
+			   void (*output_node)(struct output *out, uint64_t node))
 {
 	unsigned levels = (unsigned)fmax(1, round(FULL_LEVELS + log2(scale)));
 	uint64_t edges = scaled(ldexp(EDGES_PER_NUMBER, FULL_LEVELS), scale);
@@ -38,14 +39,30 @@ static void generate_rmat(struct output *out, struct rng *rng, double scale)
 			target = target << 1 | ((draw >= UPPER_LEFT) ^ (draw >= UPPER_HALF) ^
 						(draw >= ALL_BUT_LOWER_RIGHT));
 		}
-		output_number(out, relabel(source, levels));
+		output_node(out, relabel(source, levels));
 		output_char(out, '\t');
-		output_number(out, relabel(target, levels));
+		output_node(out, relabel(target, levels));
 		output_end_line(out);
 	}
 }
 
+static void generate_rmat(struct output *out, struct rng *rng, double scale)
+{
+	generate_edges(out, rng, scale, output_number);
+}
+
+static void output_name(struct output *out, uint64_t node)
+{
+	output_word(out, node + 1);
+}
+
+static void generate_named_rmat(struct output *out, struct rng *rng, double scale)
+{
+	generate_edges(out, rng, scale, output_name);
+}
+
 const struct kind graph_kinds[] = {
 	{ "rmat", generate_rmat, "67M edges between 2.4M numbered nodes, skewed" },
+	{ "named-rmat", generate_named_rmat, "the same, with words for the nodes" },
 	{ 0 },
 };
