@@ -77,8 +77,12 @@ static size_t surplus(const struct spw_leg_origin *leg, const struct limits *lim
 
 	if (first.runs <= 1 && second.runs <= 1)
 		return 0;
-	if (cost > limits->reading)
-		excess = spw_max(excess, spw_fraction(runs, cost - limits->reading, cost) + 1);
+	if (cost > limits->reading) {
+		/* A merge writes full blocks, so its run may cost as much as several of these. */
+		size_t to_save = cost - limits->reading + spw_merge_block_cost(SPW_BLOCK_SIZE);
+
+		excess = spw_max(excess, spw_fraction(runs, spw_min(to_save, cost), cost) + 1);
+	}
 	*fullest = leg->inputs[second.runs > first.runs];
 	return excess;
 }
