@@ -29,6 +29,12 @@ static struct spw_slice key_of(const struct entry *entry)
 	return spw_bytes(entry + 1, entry->key_size);
 }
 
+/* `key` need not be padded. */
+static bool has_key(const struct entry *entry, struct spw_slice key)
+{
+	return entry->key_size == key.size && memcmp(entry + 1, key.data, key.size) == 0;
+}
+
 static uint64_t hash_of(struct spw_slice key)
 {
 	return spw_hash(key.data, key.size, 0);
@@ -44,7 +50,7 @@ static size_t find_slot(const struct header *header, struct spw_slice key, uint6
 		uint64_t slot = header->slots[index];
 
 		if ((slot ^ hash) <= MATCH_MASK &&
-		    spw_equal(key_of(entry_at(header, slot & MATCH_MASK)), key))
+		    has_key(entry_at(header, slot & MATCH_MASK), key))
 			break;
 	}
 	return index;

@@ -1,5 +1,4 @@
 /* tests/engine/support/step_models.c - the model's side of tests/engine/support/steps.h. */
-#include "spill/bytes.h"
 #include "tests/engine/support/steps.h"
 
 #include <stdlib.h>
@@ -379,7 +378,8 @@ static struct table looked_up(const struct step *step, const struct table *left,
 		for (size_t j = 0; j < right->count && j < 1000; j++) {
 			const struct spw_record *other = &right->rows[j].record;
 
-			if (!spw_equal(row->record.key, other->key))
+			if (other->key.size != row->record.key.size ||
+			    memcmp(other->key.data, row->record.key.data, other->key.size) != 0)
 				continue;
 			add_made(&table, row->partition, step, digest_of(digest, other));
 			is_matched = true;
