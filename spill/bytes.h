@@ -63,6 +63,15 @@ static inline uint64_t spw_fraction(uint64_t total, uint64_t part, uint64_t part
 	return (uint64_t)((__uint128_t)total * part / parts);
 }
 
+/* Takes the front off a slice that has at least `size` bytes. */
+static inline struct spw_slice spw_take_bytes(struct spw_slice *rest, size_t size)
+{
+	struct spw_slice front = spw_bytes(rest->data, size);
+
+	*rest = spw_bytes((const uint8_t *)rest->data + size, rest->size - size);
+	return front;
+}
+
 static inline uint32_t spw_load32(const void *from)
 {
 	uint32_t word;

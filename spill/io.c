@@ -222,6 +222,19 @@ int spw_file_write(struct spw_env *env, struct spw_file *file, const void *data,
 	return spw_io_result(env, cause, "writing", file->path);
 }
 
+int spw_path_write(struct spw_env *env, const char *path, struct spw_slice bytes, uint64_t offset)
+{
+	struct spw_file file = { 0 };
+	int rc = spw_file_open(env, &file, path, O_WRONLY | O_CREAT | O_NOFOLLOW);
+
+	if (rc == SPW_OK)
+		rc = spw_file_write(env, &file, bytes.data, bytes.size, offset);
+	if (rc == SPW_OK)
+		return spw_file_close(env, &file);
+	spw_file_release(env, &file);
+	return rc;
+}
+
 int spw_file_truncate(struct spw_env *env, struct spw_file *file, uint64_t size)
 {
 	return spw_io_result(env, spw_local_truncate(env, file, size), "writing", file->path);

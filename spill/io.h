@@ -116,6 +116,8 @@ int spw_file_write(struct spw_env *env, struct spw_file *file, const void *data,
 		   uint64_t offset);
 int spw_try_write(struct spw_env *env, struct spw_file *file, const void *data, size_t size,
 		  uint64_t offset);
+/* Opens a file, which is made if need be, writes to it and closes it. Follows no last link. */
+int spw_path_write(struct spw_env *env, const char *path, struct spw_slice bytes, uint64_t offset);
 /* For local files only. */
 int spw_file_truncate(struct spw_env *env, struct spw_file *file, uint64_t size);
 int spw_file_sync(struct spw_env *env, struct spw_file *file);

@@ -4,7 +4,6 @@
 #include "engine/checkpoint/workdir_names.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 
 struct search {
@@ -88,17 +87,9 @@ int spw_address_write(struct spw_env *env, const struct spw_address *address, co
 {
 	char bytes[sizeof(*address)];
 	char *end = mempcpy(bytes, &address->name, sizeof(address->name));
-	struct spw_file file = { 0 };
 	char path[PATH_MAX];
 	int rc = spw_path_format(env, path, "%s/" SPW_ADDRESS_NAME, directory);
 
 	end = stpcpy(stpcpy(end, address->folder) + 1, address->parent) + 1;
-	if (rc == SPW_OK)
-		rc = spw_file_open(env, &file, path, O_WRONLY | O_CREAT | O_NOFOLLOW);
-	if (rc == SPW_OK)
-		rc = spw_file_write(env, &file, bytes, (size_t)(end - bytes), 0);
-	if (rc == SPW_OK)
-		return spw_file_close(env, &file);
-	spw_file_release(env, &file);
-	return rc;
+	return rc < 0 ? rc : spw_path_write(env, path, spw_bytes(bytes, (size_t)(end - bytes)), 0);
 }

@@ -235,14 +235,6 @@ struct replay {
 	struct spw_buffer broken; /* the ids of the unsynced segments that are not whole */
 };
 
-static struct spw_slice take(struct spw_slice *rest, size_t size)
-{
-	struct spw_slice front = spw_bytes(rest->data, size);
-
-	*rest = spw_bytes((const uint8_t *)rest->data + size, rest->size - size);
-	return front;
-}
-
 static int check_added(struct spw_journal *journal, struct replay *replay, struct spw_slice bytes)
 {
 	struct spw_env *env = journal->env;
@@ -283,7 +275,7 @@ static int replay_record(struct spw_journal *journal, struct replay *replay)
 
 	if (replay->rest.size < sizeof(record))
 		return SPW_DONE;
-	memcpy(&record, take(&replay->rest, sizeof(record)).data, sizeof(record));
+	memcpy(&record, spw_take_bytes(&replay->rest, sizeof(record)).data, sizeof(record));
 	size = record.added * sizeof(struct unsynced) + record.dropped * sizeof(uint64_t) +
 	       spw_min(record.changes_size, GREATEST_FILE);
 	if (size > replay->rest.size || record.changes_size == 0)
@@ -293,13 +285,15 @@ static int replay_record(struct spw_journal *journal, struct replay *replay)
 	if (replay->checksum != record.checksum)
 		return SPW_DONE;
 	for (uint32_t i = 0; i < record.added && rc == SPW_OK; i++)
-		rc = check_added(journal, replay, take(&replay->rest, sizeof(struct unsynced)));
+		rc = check_added(journal, replay,
+				 spw_take_bytes(&replay->rest, sizeof(struct unsynced)));
 	for (uint32_t i = 0; i < record.dropped && rc == SPW_OK; i++)
-		forget_broken(&replay->broken, id_at(take(&replay->rest, sizeof(uint64_t)), 0));
+		forget_broken(&replay->broken,
+			      id_at(spw_take_bytes(&replay->rest, sizeof(uint64_t)), 0));
 	if (rc < 0)
 		return rc;
 	return spw_buffer_append(journal->env, &journal->changes,
-				 take(&replay->rest, record.changes_size).data,
+				 spw_take_bytes(&replay->rest, record.changes_size).data,
 				 record.changes_size);
 }
 

@@ -42,8 +42,7 @@ static int take(spw_job *job, struct spw_slice *value, size_t size, struct spw_s
 {
 	if (value->size < size)
 		return spw_job_refuse_checkpoint(job);
-	*front = spw_bytes(value->data, size);
-	*value = spw_bytes((const uint8_t *)value->data + size, value->size - size);
+	*front = spw_take_bytes(value, size);
 	return SPW_OK;
 }
 
@@ -313,19 +312,13 @@ void spw_stage_put_coverage(spw_dataset *dataset, uint64_t start, struct spw_sli
 	spw_db_put(dataset->job->db, spw_bytes(&key, sizeof(key)), &coverage, 1);
 }
 
-int spw_stage_commit(spw_dataset *dataset)
-{
-	struct spw_db *db = dataset->job->db;
-
-	return dataset->stage->is_small ? spw_db_commit_soon(db) : spw_db_commit(db);
-}
-
 int spw_stage_commit_pieces(spw_dataset *dataset)
 {
+	struct spw_db *db = dataset->job->db;
 	int rc;
 
 	assert(dataset->stage->header.state == SPW_STAGE_PARTIAL);
-	rc = spw_stage_commit(dataset);
+	rc = dataset->stage->is_small ? spw_db_commit_soon(db) : spw_db_commit(db);
 	dataset->job->start.has_work |= rc == SPW_OK && !dataset->identity.streamed;
 	return rc;
 }

@@ -215,9 +215,6 @@ void spw_stage_forget_piece(spw_dataset *dataset, uint64_t start);
 void spw_forget_pieces(spw_job *job, struct spw_digest shape);
 void spw_forget_stage(spw_job *job, struct spw_digest shape);
 
-/* Commits all that has been noted: durably, unless the stage is small. */
-int spw_stage_commit(spw_dataset *dataset);
-
 /* The commit of tasks: of the pieces that have been put, with all else that has been noted. */
 int spw_stage_commit_pieces(spw_dataset *dataset);
 

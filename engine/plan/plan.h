@@ -162,6 +162,13 @@ static inline bool spw_leg_divides_keys(const struct spw_leg *leg)
 	return leg->kind == SPW_LEG_GROUPS && leg->slicing == SPW_SLICE_ANYWHERE;
 }
 
+/* True if a task leaves this segment unsynced, so that the journal must vouch for it. */
+static inline bool spw_plan_spares_sync(const struct spw_plan *plan,
+					const struct spw_segment *segment)
+{
+	return plan->rules.is_small && spw_segment_is_small(segment);
+}
+
 /* The span that holds a position. */
 const struct spw_span *spw_plan_span(const struct spw_plan *plan, uint64_t position);
 

@@ -213,10 +213,11 @@ static bool is_small(const struct spw_planner *planner)
 	const spw_job *job = planner->dataset->job;
 	uint64_t room = job->settings.small_stage;
 
+	if (planner->dataset->kind == SPW_DATASET_SAVE || !spw_db_has_journal(job->db))
+		return false;
 	for (size_t i = 0; i < spw_plan_leg_count(&planner->plan) && room > 0; i++)
 		room -= spw_min(room, input_size(spw_plan_leg(&planner->plan, i)));
-	return room > 0 && planner->dataset->kind != SPW_DATASET_SAVE &&
-	       spw_db_has_journal(job->db);
+	return room > 0;
 }
 
 int spw_planner_trace(struct spw_planner *planner, spw_dataset *dataset)

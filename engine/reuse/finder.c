@@ -3,11 +3,6 @@
 /* Bounds the cost of a deleted file, where thousands of paths were given in no order. */
 #define SECTIONS_SEARCHED 1024
 
-static const char *name_at(const struct spw_finder *finder, size_t index)
-{
-	return spw_input_text(finder->input, spw_input_file(finder->input, index)->name);
-}
-
 int spw_finder_init(struct spw_finder *finder, struct spw_env *env, const struct spw_input *input)
 {
 	size_t count = spw_input_count(input);
@@ -15,7 +10,8 @@ int spw_finder_init(struct spw_finder *finder, struct spw_env *env, const struct
 
 	*finder = (struct spw_finder){ .input = input };
 	for (size_t end = 1; end <= count && rc == SPW_OK; end++) {
-		if (end == count || strcmp(name_at(finder, end - 1), name_at(finder, end)) > 0)
+		if (end == count || strcmp(spw_input_name(finder->input, end - 1),
+					   spw_input_name(finder->input, end)) > 0)
 			rc = spw_buffer_append(env, &finder->ends, &end, sizeof(end));
 	}
 	return rc;
@@ -24,7 +20,7 @@ int spw_finder_init(struct spw_finder *finder, struct spw_env *env, const struct
 struct spw_input_file *spw_finder_take_next(struct spw_finder *finder, const char *name)
 {
 	if (finder->next == spw_input_count(finder->input) ||
-	    strcmp(name_at(finder, finder->next), name) != 0)
+	    strcmp(spw_input_name(finder->input, finder->next), name) != 0)
 		return NULL;
 	return spw_input_file(finder->input, finder->next++);
 }
@@ -35,7 +31,7 @@ static size_t bisect(const struct spw_finder *finder, size_t low, size_t high, c
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (strcmp(name_at(finder, middle), name) < 0)
+		if (strcmp(spw_input_name(finder->input, middle), name) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -55,7 +51,7 @@ struct spw_input_file *spw_finder_take_later(struct spw_finder *finder, const ch
 	for (size_t i = finder->section; i < sections; start = ends[i++]) {
 		size_t found = bisect(finder, start, ends[i], name);
 
-		if (found < ends[i] && strcmp(name_at(finder, found), name) == 0) {
+		if (found < ends[i] && strcmp(spw_input_name(finder->input, found), name) == 0) {
 			finder->next = found + 1;
 			return spw_input_file(finder->input, found);
 		}

@@ -49,7 +49,7 @@ void spw_manifest_root(const struct spw_input *input, char root[PATH_MAX])
 
 	root[0] = '\0';
 	for (size_t i = 0; i < spw_input_count(input); i++) {
-		const char *name = spw_input_text(input, spw_input_file(input, i)->name);
+		const char *name = spw_input_name(input, i);
 
 		if (i == 0)
 			length = (size_t)snprintf(root, PATH_MAX, "%.*s", PATH_MAX - 1, name);

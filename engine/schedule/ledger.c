@@ -243,7 +243,7 @@ static int enter_piece(struct spw_ledger *ledger, const struct spw_piece *piece,
 	for (size_t i = 0; i < spw_piece_segment_count(piece) && rc == SPW_OK; i++) {
 		struct spw_segment segment = spw_piece_segment(piece, i);
 
-		if (ledger->dataset->stage->is_small && spw_segment_is_small(&segment))
+		if (spw_plan_spares_sync(&ledger->planner->plan, &segment))
 			rc = spw_db_note_unsynced(ledger->dataset->job->db, segment.id);
 	}
 	if (rc < 0)

@@ -100,7 +100,7 @@ void spw_portions_accept(struct spw_portions *portions, uint64_t file,
 }
 
 /* SPW_DONE if the decoder has yet to reach the portion. One that it has passed is dropped. */
-static int settle(struct spw_portions *portions, const struct spw_portion_ticket *ticket)
+static int adopt_or_drop(struct spw_portions *portions, const struct spw_portion_ticket *ticket)
 {
 	struct spw_decoder *decoder = portions->decoder;
 	const struct spw_portion *portion = &ticket->portion;
@@ -127,7 +127,7 @@ int spw_portions_adopt(struct spw_portions *portions)
 	int rc = SPW_OK;
 
 	while (ticket_count(portions) > 0 && oldest->is_done &&
-	       (rc = settle(portions, oldest)) == SPW_OK) {
+	       (rc = adopt_or_drop(portions, oldest)) == SPW_OK) {
 		portions->tickets.size -= sizeof(*oldest);
 		memmove(oldest, oldest + 1, portions->tickets.size);
 	}

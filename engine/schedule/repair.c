@@ -187,7 +187,7 @@ int spw_stage_finish(spw_dataset *dataset, bool *outdated_others)
 	header->state = SPW_STAGE_COMPLETE;
 	spw_stage_put_header(dataset);
 	/* On a shared file system, a kill must not take back the end of a finished stage. */
-	rc = dataset->stage->is_small ? spw_stage_commit(dataset)
+	rc = dataset->stage->is_small ? spw_db_commit_soon(dataset->job->db)
 				      : spw_db_commit_and_settle(dataset->job->db);
 	if (rc < 0)
 		*header = before;

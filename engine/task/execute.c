@@ -72,8 +72,7 @@ static bool has_synced_segment(const struct spw_task *task)
 	const struct spw_buffer *segments = &task->sections[SPW_RESULT_SEGMENTS];
 
 	for (size_t i = 0; i < SPW_LENGTH(*segments, struct spw_segment); i++) {
-		if (!task->plan->rules.is_small ||
-		    !spw_segment_is_small(&SPW_ITEMS(*segments, struct spw_segment)[i]))
+		if (!spw_plan_spares_sync(task->plan, &SPW_ITEMS(*segments, struct spw_segment)[i]))
 			return true;
 	}
 	return false;

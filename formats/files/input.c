@@ -190,8 +190,7 @@ int spw_input_check_names(struct spw_env *env, const struct spw_input *input)
 	if (input->compression.given)
 		return SPW_OK;
 	for (size_t i = 0; rc == SPW_OK && i < spw_input_count(input); i++)
-		rc = spw_check_input_name(&env->error,
-					  spw_input_text(input, spw_input_file(input, i)->name));
+		rc = spw_check_input_name(&env->error, spw_input_name(input, i));
 	return rc;
 }
 

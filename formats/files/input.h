@@ -115,6 +115,11 @@ static inline const char *spw_input_text(const struct spw_input *input, size_t o
 	return spw_paged_at(&input->names, offset);
 }
 
+static inline const char *spw_input_name(const struct spw_input *input, size_t index)
+{
+	return spw_input_text(input, spw_input_file(input, index)->name);
+}
+
 /* Has the archives, or with an encoding all files, streamed. `encoding` must outlive the input. */
 void spw_input_set_decoding(struct spw_input *input, struct spw_compression compression,
 			    const char *encoding);

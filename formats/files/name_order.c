@@ -12,15 +12,10 @@
 
 #define HEADROOM SPW_MIB
 
-static const char *name_at(const struct spw_input *input, size_t index)
-{
-	return spw_input_text(input, spw_input_file(input, index)->name);
-}
-
 static bool is_sorted(const struct spw_input *input, size_t first)
 {
 	for (size_t i = first + 1; i < spw_input_count(input); i++) {
-		if (strcmp(name_at(input, i - 1), name_at(input, i)) > 0)
+		if (strcmp(spw_input_name(input, i - 1), spw_input_name(input, i)) > 0)
 			return false;
 	}
 	return true;
@@ -44,7 +39,7 @@ static int write_runs(struct spw_env *env, const struct spw_input *input, size_t
 		return (int)env->error.code;
 	for (size_t i = first; rc == SPW_OK && i < spw_input_count(input); i++) {
 		struct spw_record record = {
-			spw_string(name_at(input, i)),
+			spw_string(spw_input_name(input, i)),
 			spw_bytes(spw_input_file(input, i), sizeof(struct spw_input_file)),
 		};
 

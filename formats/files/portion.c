@@ -3,7 +3,7 @@
 #define BUFFER_SIZE (256 * SPW_KIB)
 #define MOST_GUESSES 8
 
-struct attempt {
+struct decoding {
 	struct spw_decoder *decoder;
 	const struct spw_portion_order *order;
 	struct spw_file *text;
@@ -12,31 +12,31 @@ struct attempt {
 };
 
 /* Notes the boundary at which the decoder is, if any. True if the portion ends there. */
-static bool ends_here(struct attempt *attempt)
+static bool ends_here(struct decoding *decoding)
 {
-	const struct spw_portion_order *order = attempt->order;
+	const struct spw_portion_order *order = decoding->order;
 	struct spw_restart_point boundary;
 
-	if (!spw_decoder_is_at_boundary(attempt->decoder, &boundary))
+	if (!spw_decoder_is_at_boundary(decoding->decoder, &boundary))
 		return false;
 	/* A member that was entered in its middle cannot be checked, so its end must not count. */
 	if (boundary.kind != order->grain.kind)
 		return boundary.kind == SPW_BEFORE_MEMBER;
-	attempt->portion->last = boundary;
+	decoding->portion->last = boundary;
 	return boundary.offset >= order->to;
 }
 
-static int decode_from(struct attempt *attempt, uint64_t offset)
+static int decode_from(struct decoding *decoding, uint64_t offset)
 {
-	const struct spw_portion_order *order = attempt->order;
-	struct spw_decoder *decoder = attempt->decoder;
+	const struct spw_portion_order *order = decoding->order;
+	struct spw_decoder *decoder = decoding->decoder;
 	struct spw_env *env = decoder->env;
 	int rc = SPW_OK;
 
-	attempt->portion->first = (struct spw_restart_point){
+	decoding->portion->first = (struct spw_restart_point){
 		.offset = offset, .kind = order->grain.kind, .past.setting = order->grain.setting
 	};
-	spw_decoder_skip_to(decoder, &attempt->portion->first);
+	spw_decoder_skip_to(decoder, &decoding->portion->first);
 	/* Members may be tiny. Blocks never are, and the last before a member's end is wanted. */
 	decoder->stop = order->grain.kind == SPW_BEFORE_MEMBER ? order->to : 0;
 	while (rc == SPW_OK && decoder->offset <= order->most_text) {
@@ -44,11 +44,11 @@ static int decode_from(struct attempt *attempt, uint64_t offset)
 
 		if (atomic_load(&env->cancelled))
 			return spw_error_set(&env->error, SPW_ECANCELLED, "the job was cancelled");
-		rc = spw_decoder_step(decoder, attempt->buffer.data, BUFFER_SIZE);
+		rc = spw_decoder_step(decoder, decoding->buffer.data, BUFFER_SIZE);
 		if (rc == SPW_OK && decoder->offset > place)
-			rc = spw_file_write(env, attempt->text, attempt->buffer.data,
+			rc = spw_file_write(env, decoding->text, decoding->buffer.data,
 					    decoder->offset - place, place);
-		if (rc == SPW_OK && ends_here(attempt))
+		if (rc == SPW_OK && ends_here(decoding))
 			break;
 	}
 	return rc;
@@ -57,22 +57,22 @@ static int decode_from(struct attempt *attempt, uint64_t offset)
 int spw_portion_decode(struct spw_decoder *decoder, const struct spw_portion_order *order,
 		       struct spw_file *text, struct spw_portion *portion)
 {
-	struct attempt attempt = { decoder, order, text, .portion = portion };
+	struct decoding decoding = { decoder, order, text, .portion = portion };
 	struct spw_env *env = decoder->env;
 	uint64_t offset = order->from;
-	int rc = spw_buffer_reserve(env, &attempt.buffer, BUFFER_SIZE);
+	int rc = spw_buffer_reserve(env, &decoding.buffer, BUFFER_SIZE);
 
 	*portion = (struct spw_portion){ 0 };
 	for (int guess = 0; guess < MOST_GUESSES && rc == SPW_OK; guess++, offset++) {
 		rc = spw_decoder_guess_boundary(decoder, order->grain.kind, &offset, order->to);
 		if (rc == SPW_OK)
-			rc = decode_from(&attempt, offset);
+			rc = decode_from(&decoding, offset);
 		if (rc != SPW_EDATA || portion->last.offset > 0)
 			break;
 		env->error = (struct spw_error){ .code = SPW_OK };
 		rc = SPW_OK;
 	}
-	spw_buffer_release(env, &attempt.buffer);
+	spw_buffer_release(env, &decoding.buffer);
 	if (rc < 0 && rc != SPW_EDATA && rc != SPW_EMEMORY)
 		return rc;
 	env->error = (struct spw_error){ .code = SPW_OK };

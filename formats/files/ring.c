@@ -79,7 +79,6 @@ int spw_ring_recycle(struct spw_ring *ring, const char *path)
 static int enter(struct spw_ring *ring, struct spw_chunk chunk)
 {
 	struct spw_env *env = ring->env;
-	struct spw_file table = { 0 };
 	int rc = SPW_OK;
 
 	if (chunk.start < SPW_RING_HEAD)
@@ -92,14 +91,8 @@ static int enter(struct spw_ring *ring, struct spw_chunk chunk)
 	/* Files that wait to be reused must not make the ring longer. */
 	remove_up_to(ring, spw_min(ring->kept_from,
 				   chunk.end - spw_min(chunk.end, ring->input->ring_reach)));
-	rc = spw_file_open(env, &table, own_path(ring, TABLE).text, O_WRONLY | O_CREAT);
-	if (rc == SPW_OK)
-		rc = spw_file_write(env, &table, &chunk, sizeof(chunk),
-				    (ring->count - 1) * sizeof(chunk));
-	if (rc == SPW_OK)
-		return spw_file_close(env, &table);
-	spw_file_release(env, &table);
-	return rc;
+	return spw_path_write(env, own_path(ring, TABLE).text, spw_bytes(&chunk, sizeof(chunk)),
+			      (ring->count - 1) * sizeof(chunk));
 }
 
 static int begin_chunk(struct spw_ring *ring, uint64_t offset)
