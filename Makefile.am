@@ -219,6 +219,8 @@ engine_sources = \
 	engine/checkpoint/db.c \
 	engine/checkpoint/db.h \
 	engine/checkpoint/db_format.h \
+	engine/checkpoint/db_open.c \
+	engine/checkpoint/db_state.h \
 	engine/checkpoint/db_txn.c \
 	engine/checkpoint/db_txn.h \
 	engine/checkpoint/entries.h \

@@ -9,64 +9,25 @@
  */
 #include "engine/checkpoint/db.h"
 
-#include "engine/checkpoint/db_txn.h"
-#include "engine/checkpoint/journal.h"
+#include "engine/checkpoint/db_state.h"
 #include "engine/checkpoint/snapshot.h"
-#include "engine/os/isolate.h"
 #include "spill/fs/local.h"
 #include "spill/run.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#define SMALLEST_MAP (256 * SPW_KIB)
-#define COPY_BATCH (512 * SPW_KIB)
 #define GREATEST_JOURNALED (64 * SPW_KIB)
 #define SECONDS_PER_SNAPSHOT 2.0
-
-/*
- * Where one of its two header pages is damaged, LMDB may quietly go back a commit. So the
- * count of commits is repeated here, in the unused half of the first, after each of them.
- */
-#define ECHO_OFFSET 2048
 
 /* Followed by the tagged key, then the value and its checksum. */
 struct change {
 	uint64_t key_size;
 	uint64_t stored_size; /* 0 removes the keys with this prefix */
 };
-
-struct spw_db {
-	struct spw_env *env;
-	char path[PATH_MAX];
-	char scratch_path[PATH_MAX];
-	bool published; /* the file is at `path`, or is the live one, and has a root */
-	MDB_env *lmdb;  /* opened on demand, and closed after a failure */
-	int fd;
-	size_t map_size;
-	unsigned scans; /* under way, and so pointing into the map */
-	struct spw_buffer changes;
-	struct spw_error failure; /* in noting a change; the next commit returns it */
-
-	struct spw_journal journal;
-	struct spw_txn open;    /* a transaction that has the journal's changes, or zero */
-	uint64_t durable_state; /* the root's checksums when that began */
-
-	struct spw_file live; /* open if the database is shared */
-	char live_path[PATH_MAX];
-	bool unsettled; /* the live file has commits that the latest snapshot lacks */
-	double settled_at;
-};
-
-static bool is_shared(const struct spw_db *db)
-{
-	return db->live.path != NULL;
-}
 
 /* LMDB's own descriptor, which only LMDB may close. */
 static struct spw_file borrow_file(const struct spw_db *db)
@@ -76,7 +37,7 @@ static struct spw_file borrow_file(const struct spw_db *db)
 				  .fd = db->fd };
 }
 
-/* Down to failure(), functions return LMDB's codes. */
+/* Down to spw_db_failure(), functions return LMDB's codes. */
 
 static int apply_changes(struct spw_txn *txn, const struct spw_buffer *changes)
 {
@@ -98,7 +59,7 @@ static int apply_changes(struct spw_txn *txn, const struct spw_buffer *changes)
 	return code;
 }
 
-static int open_lmdb(MDB_env **lmdb, const char *path, size_t map_size, unsigned flags)
+int spw_db_open_lmdb(MDB_env **lmdb, const char *path, size_t map_size, unsigned flags)
 {
 	int code = mdb_env_create(lmdb);
 
@@ -115,12 +76,12 @@ static int attach(struct spw_db *db)
 
 	if (db->lmdb != NULL)
 		return 0;
-	if (is_shared(db))
-		code = open_lmdb(&db->lmdb, db->live.path, db->map_size, MDB_NOSYNC);
+	if (spw_db_is_shared(db))
+		code = spw_db_open_lmdb(&db->lmdb, db->live.path, db->map_size, MDB_NOSYNC);
 	else if (db->published)
-		code = open_lmdb(&db->lmdb, db->path, db->map_size, 0);
+		code = spw_db_open_lmdb(&db->lmdb, db->path, db->map_size, 0);
 	else if ((code = spw_try_remove(db->env, db->scratch_path)) == 0 || code == ENOENT)
-		code = open_lmdb(&db->lmdb, db->scratch_path, db->map_size, MDB_NOSYNC);
+		code = spw_db_open_lmdb(&db->lmdb, db->scratch_path, db->map_size, MDB_NOSYNC);
 	if (code == 0)
 		code = mdb_env_get_fd(db->lmdb, &db->fd);
 	return code != 0 ? code : spw_local_close_on_exec(db->fd);
@@ -185,7 +146,7 @@ static int try_committing(struct spw_db *db, const struct spw_buffer *changes)
 
 		/* A failure does no harm: an echo that lags behind is no sign of damage. */
 		(void)spw_try_write(db->env, &file, &db->open.root.commits, sizeof(uint64_t),
-				    ECHO_OFFSET);
+				    SPW_DB_ECHO_OFFSET);
 	}
 	return code;
 }
@@ -219,7 +180,7 @@ static int cause_of_short_write(struct spw_db *db)
 	return cause != 0 ? cause : EIO;
 }
 
-static int failure(struct spw_db *db, int code, const char *doing)
+int spw_db_failure(struct spw_db *db, int code, const char *doing)
 {
 	if (code < 0)
 		return spw_error_set(&db->env->error, SPW_ECORRUPT,
@@ -229,7 +190,7 @@ static int failure(struct spw_db *db, int code, const char *doing)
 	return SPW_EIO;
 }
 
-static int write_changes(struct spw_db *db)
+int spw_db_write_changes(struct spw_db *db)
 {
 	int code = spw_io_fault(db->env, SPW_IO_COMMIT, db->path);
 
@@ -238,7 +199,7 @@ static int write_changes(struct spw_db *db)
 	db->changes.size = 0;
 	if (code == EIO && db->lmdb != NULL)
 		code = cause_of_short_write(db);
-	return code == 0 ? SPW_OK : failure(db, code, "writing");
+	return code == 0 ? SPW_OK : spw_db_failure(db, code, "writing");
 }
 
 /* The directory is new too. A parent that may be written but not read cannot be synced. */
@@ -254,7 +215,7 @@ static int sync_names(struct spw_env *env)
 }
 
 /* Gives the scratch file the database's name. The next use opens it with syncs on. */
-static int install(struct spw_db *db)
+int spw_db_install(struct spw_db *db)
 {
 	struct spw_env *env = db->env;
 	struct spw_file file = borrow_file(db);
@@ -354,11 +315,11 @@ static int commit_durably(struct spw_db *db)
 	int rc = spw_journal_sync_segments(&db->journal);
 
 	if (rc == SPW_OK)
-		rc = write_changes(db);
-	if (rc == SPW_OK && is_shared(db))
+		rc = spw_db_write_changes(db);
+	if (rc == SPW_OK && spw_db_is_shared(db))
 		db->published = db->unsettled = true;
 	else if (rc == SPW_OK && !db->published)
-		rc = install(db);
+		rc = spw_db_install(db);
 	if (rc == SPW_OK)
 		spw_journal_clear(&db->journal);
 	drop_pages(db, rc < 0);
@@ -375,7 +336,7 @@ int spw_db_commit(struct spw_db *db)
 
 bool spw_db_has_journal(const struct spw_db *db)
 {
-	return !is_shared(db);
+	return !spw_db_is_shared(db);
 }
 
 int spw_db_note_unsynced(struct spw_db *db, uint64_t segment)
@@ -396,7 +357,7 @@ static int commit_to_journal(struct spw_db *db, struct spw_slice dropped)
 		code = persist(db, try_applying, &db->changes);
 	rc = code == 0 ? spw_journal_append(&db->journal, db->durable_state,
 					    spw_buffer_slice(&db->changes), dropped)
-		       : failure(db, code, "writing");
+		       : spw_db_failure(db, code, "writing");
 	drop_pages(db, rc < 0);
 	spw_buffer_release(db->env, &db->changes);
 	return rc;
@@ -409,9 +370,9 @@ static int publish_empty(struct spw_db *db)
 	int rc;
 
 	db->changes = (struct spw_buffer){ 0 };
-	rc = write_changes(db);
+	rc = spw_db_write_changes(db);
 	if (rc == SPW_OK)
-		rc = install(db);
+		rc = spw_db_install(db);
 	drop_pages(db, rc < 0);
 	db->changes = changes;
 	if (rc < 0)
@@ -476,7 +437,7 @@ int spw_db_commit_and_delete(struct spw_db *db, struct spw_slice ids)
 
 int spw_db_tend(struct spw_db *db)
 {
-	if (!is_shared(db))
+	if (!spw_db_is_shared(db))
 		return spw_journal_is_due(&db->journal) ? spw_db_commit_and_settle(db) : SPW_OK;
 	return spw_now() - db->settled_at < SECONDS_PER_SNAPSHOT ? SPW_OK : settle(db);
 }
@@ -515,130 +476,16 @@ int spw_db_scan(struct spw_db *db, struct spw_slice prefix, spw_db_visitor *visi
 		txn.handle = NULL;
 	(void)spw_txn_end(&txn, false);
 	if (code != 0 && code != MDB_NOTFOUND)
-		rc = failure(db, code, "reading");
+		rc = spw_db_failure(db, code, "reading");
 	drop_pages(db, rc < 0);
 	return rc < 0 ? rc : SPW_OK;
 }
 
-/*
- * Reads the old file once without LMDB, and tries a map of its size. That rules out the disk and
- * the limits, so a later failure to read it means that it is damaged.
- */
-static int rehearse(struct spw_db *db, uint64_t *echo)
-{
-	struct spw_env *env = db->env;
-	uint8_t block[4 * SPW_PAGE];
-	struct spw_file file = { 0 };
-	size_t got = sizeof(block);
-	uint64_t size = 0;
-	void *room;
-	int rc = spw_file_open(env, &file, db->path, O_RDONLY);
-
-	for (; rc == SPW_OK && got == sizeof(block); size += got)
-		rc = spw_file_read(env, &file, block, sizeof(block), size, &got);
-	if (rc == SPW_OK)
-		rc = spw_file_read(env, &file, echo, sizeof(*echo), ECHO_OFFSET, &got);
-	spw_file_release(env, &file);
-	if (rc < 0)
-		return rc;
-	size += 8 * SPW_MIB; /* for LMDB's tables */
-	room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (room == MAP_FAILED || munmap(room, size) != 0)
-		return failure(db, errno, "mapping");
-	return SPW_OK;
-}
-
-static int copy_entries(struct spw_db *copy, struct spw_txn *old)
-{
-	uint64_t missing = old->root.checksums;
-	int rc = SPW_OK;
-	int code;
-
-	while (rc == SPW_OK && (code = spw_txn_move(old, MDB_NEXT)) == 0) {
-		struct spw_slice value = spw_entry_value(old->stored);
-
-		missing ^= spw_entry_checksum(old->stored);
-		spw_db_put(copy, spw_txn_key(old), &value, 1);
-		rc = (int)copy->failure.code;
-		if (rc == SPW_OK && copy->changes.size >= COPY_BATCH)
-			rc = write_changes(copy);
-		if (rc == SPW_OK && spw_txn_shed_pages(old) != 0)
-			return failure(copy, MDB_CORRUPTED, "reading");
-	}
-	if (rc < 0)
-		return rc;
-	if (code != MDB_NOTFOUND || missing != 0)
-		return failure(copy, MDB_CORRUPTED, "reading");
-	rc = write_changes(copy);
-	return rc < 0 || is_shared(copy) ? rc : install(copy);
-}
-
-/* Replaces the file by a copy of its entries. Runs isolated, and leaves cleaning up to exit. */
-static int rebuild(struct spw_env *env, const void *argument)
-{
-	struct spw_db copy = *(const struct spw_db *)argument;
-	struct spw_txn old = { 0 };
-	uint64_t echo = 0;
-	MDB_env *lmdb;
-	int rc;
-
-	copy.env = env;
-	rc = rehearse(&copy, &echo);
-	if (rc < 0)
-		return rc;
-	if (open_lmdb(&lmdb, copy.path, copy.map_size, MDB_RDONLY) != 0 ||
-	    spw_txn_begin(&old, lmdb, MDB_RDONLY) != 0 || spw_txn_read_root(&old) != 0)
-		return failure(&copy, MDB_INVALID, "reading");
-	if (old.root.version > SPW_DB_VERSION)
-		return spw_error_set(&env->error, SPW_EINVAL,
-				     "it has format %" PRIu64 ", from a later spillway; "
-				     "finish the job with that, or restart it",
-				     old.root.version);
-	if (old.root.commits < echo)
-		return failure(&copy, MDB_CORRUPTED, "reading");
-	return copy_entries(&copy, &old);
-}
-
-static int recover(struct spw_db *db, bool fresh, enum spw_db_start *start)
-{
-	struct spw_env *env = db->env;
-	struct spw_path_status file;
-	int rc = spw_path_examine(env, db->path, SPW_KEEP_LINKS, &file);
-
-	*start = SPW_DB_NEW;
-	if (rc < 0 || file.kind == SPW_PATH_ABSENT)
-		return rc;
-	rc = SPW_ECORRUPT;
-	if (!fresh && file.kind == SPW_PATH_FILE) {
-		size_t size = (size_t)file.size;
-
-		db->map_size += spw_round_up(size, SMALLEST_MAP);
-		rc = spw_isolate(env, rebuild, db, (unsigned)(5 + size / SPW_MIB));
-	}
-	if (rc == SPW_OK) {
-		*start = SPW_DB_RESUMED;
-		db->published = true;
-		return SPW_OK;
-	}
-	(void)spw_try_remove(env, db->scratch_path);
-	if (rc != SPW_ECORRUPT) {
-		spw_error_prefix(&env->error, "checking the checkpoint in %s", env->directory);
-		return rc;
-	}
-	*start = fresh ? SPW_DB_NEW : SPW_DB_DAMAGED;
-	db->map_size = SMALLEST_MAP;
-	rc = is_shared(db) ? spw_file_truncate(env, &db->live, 0) : SPW_OK;
-	if (rc == SPW_OK)
-		rc = spw_path_remove(env, db->path);
-	return rc < 0 ? rc : spw_directory_sync(env, env->directory);
-}
-
-/* Takes over the commits that an earlier start left in its journal. */
-static int recover_journal(struct spw_db *db)
+int spw_db_recover_journal(struct spw_db *db)
 {
 	struct spw_journal *journal = &db->journal;
 	int code = db->published ? persist(db, try_applying, &db->changes) : 0;
-	int rc = code == 0 ? SPW_OK : failure(db, code, "reading");
+	int rc = code == 0 ? SPW_OK : spw_db_failure(db, code, "reading");
 
 	(void)end_open(db, false);
 	if (rc == SPW_OK && db->published)
@@ -647,34 +494,6 @@ static int recover_journal(struct spw_db *db)
 		rc = settle(db);
 	spw_journal_clear(journal);
 	return rc < 0 ? rc : spw_journal_remove(db->env, db->env->directory);
-}
-
-int spw_db_open(struct spw_db **db, struct spw_env *env, unsigned flags, enum spw_db_start *start)
-{
-	struct spw_db *opened = spw_new(env, sizeof(*opened));
-	int rc;
-
-	*db = NULL;
-	if (opened == NULL)
-		return (int)env->error.code;
-	opened->env = env;
-	opened->journal.env = env;
-	opened->fd = -1;
-	opened->map_size = SMALLEST_MAP;
-	(void)snprintf(opened->path, PATH_MAX, "%s/" SPW_DB_NAME, env->directory);
-	(void)snprintf(opened->scratch_path, PATH_MAX, "%s/checkpoint" SPW_SCRATCH_SUFFIX,
-		       env->directory);
-	rc = flags & SPW_DB_SHARED ? spw_snapshot_open_live(env, &opened->live, opened->live_path)
-				   : SPW_OK;
-	if (rc == SPW_OK)
-		rc = recover(opened, flags & SPW_DB_FRESH, start);
-	if (rc == SPW_OK)
-		rc = recover_journal(opened);
-	if (rc < 0)
-		spw_db_close(opened);
-	else
-		*db = opened;
-	return rc;
 }
 
 void spw_db_give_up(struct spw_db *db)
