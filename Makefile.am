@@ -89,6 +89,7 @@ spill_sources = \
 formats_sources = \
 	formats/catalog/catalog.c \
 	formats/catalog/catalog.h \
+	formats/columns/decimal.c \
 	formats/compression/archive.c \
 	formats/compression/archive.h \
 	formats/compression/boundary.c \
@@ -131,7 +132,20 @@ formats_sources = \
 	formats/files/window.h \
 	formats/files/witness.c \
 	formats/files/witness.h \
+	formats/json/json.c \
+	formats/json/json.h \
+	formats/json/marks.c \
+	formats/json/marks.h \
+	formats/json/paths.c \
+	formats/json/paths.h \
+	formats/json/picker.c \
+	formats/json/picker.h \
+	formats/json/string.c \
+	formats/json/trie.c \
+	formats/json/trie.h \
 	formats/keys/key.c \
+	formats/keys/names.c \
+	formats/keys/names.h \
 	formats/memory/memory.c \
 	formats/memory/memory.h \
 	formats/output/compressor.c \
@@ -166,18 +180,10 @@ formats_sources = \
 	formats/table/csv.h \
 	formats/table/csv_scan.c \
 	formats/table/csv_seek.c \
-	formats/table/decimal.c \
 	formats/table/habits.c \
 	formats/table/header.c \
-	formats/table/json.c \
-	formats/table/json.h \
-	formats/table/json_paths.c \
-	formats/table/json_paths.h \
-	formats/table/json_string.c \
 	formats/table/layout.c \
 	formats/table/layout.h \
-	formats/table/names.c \
-	formats/table/names.h \
 	formats/table/query.c \
 	formats/table/query.h \
 	formats/table/reader.c \

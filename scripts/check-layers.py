@@ -22,6 +22,9 @@ LIBRARY = """
     formats/output
     formats/text
     formats/saved
+    formats/json
+    formats/columns
+    formats/parquet
     formats/table
     formats/memory
     formats/catalog

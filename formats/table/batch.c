@@ -115,25 +115,32 @@ static int add_object(struct table_reader *reader, size_t *count, struct spw_sli
 	return spw_shaper_pick_json(&reader->shaper, count, line);
 }
 
+/* The picker takes most lines. It leaves the others, and a survey's, to the exact scanner. */
 static int read_objects(struct table_reader *reader, const uint8_t *text, size_t size)
 {
-	size_t most_rows = spw_is_survey(reader) ? SPW_BATCH : reader->shaper.most_rows;
+	struct spw_shaper *shaper = &reader->shaper;
+	struct spw_json_picks picks = { shaper->lines, shaper->fields, shaper->stride, 0,
+					spw_is_survey(reader) ? SPW_BATCH : shaper->most_rows };
 	uint8_t newline = reader->layout.syntax.newline;
 	size_t start = 0;
-	size_t count = 0;
-	const uint8_t *end;
 
-	while (count < most_rows && (end = memchr(text + start, newline, size - start)) != NULL) {
-		struct spw_slice line = spw_bytes(text + start, (size_t)(end - text) - start);
-		int rc = add_object(reader, &count, line);
+	spw_json_picker_start(&shaper->picker, text, newline);
+	while (!spw_survey_has_much_news(&reader->survey)) {
+		const uint8_t *end;
+		int rc;
 
+		if (reader->layout.syntax.comment != '{')
+			start = spw_json_pick(&shaper->picker, start, size, &picks);
+		end = memchr(text + start, newline, size - start);
+		if (end == NULL || picks.count == picks.most)
+			break;
+		rc = add_object(reader, &picks.count,
+				spw_bytes(text + start, (size_t)(end - text) - start));
 		if (rc < 0)
 			return rc;
-		start += line.size + 1;
-		if (spw_survey_has_much_news(&reader->survey))
-			break;
+		start = (size_t)(end - text) + 1;
 	}
-	return finish(reader, start, count, SPW_BATCH_QUOTED);
+	return finish(reader, start, picks.count, SPW_BATCH_QUOTED);
 }
 
 /* Finding the end of any row */

@@ -144,6 +144,24 @@ static int bind_separated(struct spw_shaper *shaper, const char *file)
 	return SPW_OK;
 }
 
+static int prepare_picker(struct spw_shaper *shaper)
+{
+	const struct spw_request_flags *flags = &shaper->request.flags;
+	bool has_written = shaper->method == SPW_TEXT_FIELDS;
+	struct spw_names cells = list(shaper, SPW_LIST_CELLS);
+	struct spw_name_list paths = { 0 };
+	int rc = spw_name_list_add_all(shaper->env, &paths, cells);
+
+	if (rc == SPW_OK && has_written)
+		rc = spw_name_list_add_all(shaper->env, &paths, list(shaper, SPW_LIST_WRITTEN));
+	if (rc == SPW_OK)
+		rc = spw_json_picker_init(shaper->env, &shaper->picker, spw_name_list_view(&paths),
+					  flags->all_columns ? cells.count : shaper->pick_count);
+	shaper->picker.wants_all = has_written && flags->all_columns && !flags->surveyed;
+	spw_name_list_release(shaper->env, &paths);
+	return rc;
+}
+
 static int bind_json(struct spw_shaper *shaper)
 {
 	const struct spw_request_flags *flags = &shaper->request.flags;
@@ -155,10 +173,13 @@ static int bind_json(struct spw_shaper *shaper)
 		shaper->pick_count = list(shaper, SPW_LIST_CELLS).count;
 	}
 	/* An earlier file has left the same paths. */
-	if (shaper->paths.count == shaper->pick_count)
+	if (shaper->has_paths)
 		return SPW_OK;
-	assert(shaper->paths.count == 0);
-	rc = spw_json_paths_add(shaper->env, &shaper->paths, list(shaper, SPW_LIST_CELLS), true);
+	shaper->has_paths = true;
+	rc = prepare_picker(shaper);
+	if (rc == SPW_OK)
+		rc = spw_json_paths_add(shaper->env, &shaper->paths, list(shaper, SPW_LIST_CELLS),
+					true);
 	if (rc == SPW_OK && shaper->method == SPW_TEXT_FIELDS)
 		rc = spw_json_paths_add(shaper->env, &shaper->paths, list(shaper, SPW_LIST_WRITTEN),
 					!flags->all_columns);

@@ -1,5 +1,5 @@
 /* formats/table/cell.c - a cell written so that it stays one cell. */
-#include "formats/table/json.h"
+#include "formats/json/json.h"
 
 #include <spillway/table.h>
 

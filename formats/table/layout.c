@@ -9,7 +9,7 @@
  */
 #include "formats/table/layout.h"
 
-#include "formats/table/json.h"
+#include "formats/json/json.h"
 
 #include <strings.h>
 

@@ -2,7 +2,7 @@
 #ifndef SPW_FORMATS_TABLE_REQUEST_H
 #define SPW_FORMATS_TABLE_REQUEST_H
 
-#include "formats/table/names.h"
+#include "formats/keys/names.h"
 
 enum spw_request_list {
 	SPW_LIST_REQUIRED,  /* the names by which a header is recognised */

@@ -52,6 +52,7 @@ void spw_shaper_release(struct spw_shaper *shaper)
 	spw_buffer_release(shaper->env, &shaper->picks);
 	spw_buffer_release(shaper->env, &shaper->absent);
 	spw_json_paths_release(shaper->env, &shaper->paths);
+	spw_json_picker_release(shaper->env, &shaper->picker);
 	spw_buffer_release(shaper->env, &shaper->marked);
 	spw_buffer_release(shaper->env, &shaper->field_room);
 	spw_buffer_release(shaper->env, &shaper->arena);
@@ -112,8 +113,7 @@ int spw_shaper_pick_json(struct spw_shaper *shaper, size_t *count, struct spw_sl
 					  "expected a JSON object on each line; at byte %zu, %s%s",
 					  (size_t)(scanner.at - scanner.start) + 1, scanner.fault,
 					  advise_on_json(line));
-	if (rc == SPW_OK && shaper->method == SPW_TEXT_FIELDS &&
-	    shaper->request.flags.all_columns && !shaper->request.flags.surveyed)
+	if (rc == SPW_OK && shaper->picker.wants_all)
 		rc = find_unknown_member(shaper, line, &unknown);
 	if (rc < 0)
 		return rc;

@@ -8,7 +8,8 @@
 #ifndef SPW_FORMATS_TABLE_SHAPER_H
 #define SPW_FORMATS_TABLE_SHAPER_H
 
-#include "formats/table/json_paths.h"
+#include "formats/json/paths.h"
+#include "formats/json/picker.h"
 #include "formats/table/layout.h"
 
 /* Where bad rows go: spw_reject() and spw_reject_number(), and their call. */
@@ -42,10 +43,12 @@ struct spw_shaper {
 	bool quotes_commas;      /* in the text, though they are not its separator */
 	struct spw_buffer picks; /* uint32_t: the column of each field. Unused for JSON Lines. */
 	size_t pick_count;
-	struct spw_buffer absent;    /* uint32_t: the picks whose column the file lacks */
-	struct spw_json_paths paths; /* the picks of JSON Lines, the same for every file */
-	size_t stride;               /* of a row in `fields`; never 0 */
-	size_t most_rows;            /* in a batch */
+	struct spw_buffer absent; /* uint32_t: the picks whose column the file lacks */
+	bool has_paths;
+	struct spw_json_paths paths;   /* the picks of JSON Lines, the same for every file */
+	struct spw_json_picker picker; /* which finds those faster in ordinary lines */
+	size_t stride;                 /* of a row in `fields`; never 0 */
+	size_t most_rows;              /* in a batch */
 
 	/* The batch. The reader fills the lines and the fields. */
 	struct spw_slice lines[SPW_BATCH];

@@ -1,6 +1,6 @@
 #include "formats/table/survey.h"
 
-#include "formats/table/json_paths.h"
+#include "formats/json/paths.h"
 
 static bool has_stopped(const struct spw_survey *survey, const struct spw_table_request *request)
 {

@@ -27,6 +27,7 @@ enum spw_result {
 	SPW_ECRASHED = -7,   /* one task's worker or command failed on every attempt */
 	SPW_ECANCELLED = -8, /* spw_job_cancel() was called */
 	SPW_EPIPE = -9,      /* the reader of the output went away */
+	SPW_ETYPE = -10,     /* a cell does not fit its inferred type: see spw_table_widen() */
 };
 
 /* Borrowed bytes: not terminated, not aligned. */

@@ -28,7 +28,6 @@ from report import SPILLWAY, Outcome, markdown_table
 from rows import ROWS
 
 ALL_ROWS: list[Row | GrowthRow] = [*ROWS, *GROWTH_ROWS]
-SEED = 1
 DISK_PROBE_MIB = 1024
 EXIT_INTERRUPTED = 130
 
@@ -74,7 +73,7 @@ class Bench:
     def prepare_input(self, wanted: Input) -> Path:
         kind = wanted.kind
         scale = f"{self.scale * wanted.scale:g}"
-        path = self.directory / f"{kind}-scale{scale}-seed{SEED}{wanted.suffix}"
+        path = self.directory / f"{kind}-scale{scale}-seed{wanted.seed}{wanted.suffix}"
         if path.exists():
             return path
 
@@ -82,8 +81,11 @@ class Bench:
         # Only a complete input gets the name that later runs reuse.
         partial = path.with_suffix(".partial")
         try:
+            command = [*(wanted.generator or [self.generate]), kind, scale, str(wanted.seed)]
+            if wanted.suffix.endswith(".gz"):
+                command = ["bash", "-o", "pipefail", "-c", '"$@" | gzip', "bash", *command]
             with partial.open("wb") as file:
-                subprocess.run([self.generate, kind, scale, str(SEED)], stdout=file, check=True)
+                subprocess.run(command, stdout=file, check=True)
                 os.fsync(file.fileno())
             partial.rename(path)
         finally:

@@ -13,11 +13,14 @@ THREADS = 2
 
 @dataclass(frozen=True)
 class Input:
-    """A kind that the generator knows."""
+    """A kind that the generator knows. A suffix that ends in .gz has it compressed."""
 
     kind: str
     suffix: str = ".txt"
     scale: float = 1
+    seed: int = 1
+    # Writes the input in place of the generator, given the kind, the scale and the seed.
+    generator: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 /* tests/fuzz/tables.c - CSV, TSV and JSON Lines, from the search for a header to rewritten rows. */
-#include "formats/table/json.h"
+#include "formats/json/json.h"
 #include "formats/table/reader.h"
 #include "formats/table/survey.h"
 #include "tests/fuzz/fuzz.h"

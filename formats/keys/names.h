@@ -1,6 +1,6 @@
-/* formats/table/names.h - lists of column names, and how a user's name finds its column. */
-#ifndef SPW_FORMATS_TABLE_NAMES_H
-#define SPW_FORMATS_TABLE_NAMES_H
+/* formats/keys/names.h - lists of column names, and how a user's name finds its column. */
+#ifndef SPW_FORMATS_KEYS_NAMES_H
+#define SPW_FORMATS_KEYS_NAMES_H
 
 #include "spill/env.h"
 

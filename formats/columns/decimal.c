@@ -1,4 +1,4 @@
-/* formats/table/decimal.c - numbers in cells, read and compared without rounding. */
+/* formats/columns/decimal.c - numbers in cells, read and compared without rounding. */
 #include "spill/bytes.h"
 
 #include <spillway/table.h>

@@ -1,4 +1,4 @@
-#include "formats/table/json_paths.h"
+#include "formats/json/paths.h"
 
 struct route {
 	size_t path, head;

@@ -1,4 +1,4 @@
-#include "formats/table/names.h"
+#include "formats/keys/names.h"
 
 #include <spillway/key.h>
 #include <stdio.h>

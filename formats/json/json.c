@@ -1,11 +1,11 @@
 /*
- * formats/table/json.c - the validating scanner.
+ * formats/json/json.c - the validating scanner.
  *
  * Each skip_ function starts at the first byte of its token, and returns true with the
  * scanner just past it, or false with a fault. Nesting is kept in an array, so no
  * input can exhaust the call stack.
  */
-#include "formats/table/json.h"
+#include "formats/json/json.h"
 
 #include <ctype.h>
 #include <utf8proc.h>
@@ -86,8 +86,7 @@ SPW_INLINE void skip_plain_bytes(struct spw_json_scanner *scanner)
 		scanner->at = scanner->end;
 }
 
-/* The size of the escape at `text`, or 0 if it is malformed. */
-static size_t escape_size(const uint8_t *text, size_t left)
+size_t spw_json_escape_size(const uint8_t *text, size_t left)
 {
 	if (left >= 2 && text[1] != '\0' && strchr("\"\\/bfnrt", text[1]) != NULL)
 		return 2;
@@ -124,7 +123,7 @@ SPW_INLINE bool skip_string(struct spw_json_scanner *scanner)
 			return fail(scanner, "a control character in a string needs an escape");
 		if (*scanner->at == '\\') {
 			scanner->has_escape = true;
-			size = escape_size(scanner->at, left);
+			size = spw_json_escape_size(scanner->at, left);
 			if (size == 0)
 				return fail(scanner, "no such escape");
 		} else {
@@ -320,4 +319,27 @@ bool spw_json_is_object(struct spw_slice text)
 	while (spw_json_next(&scanner, &member))
 		continue;
 	return scanner.fault == NULL;
+}
+
+bool spw_json_next_item(struct spw_json_scanner *scanner, struct spw_slice *item)
+{
+	const uint8_t *start;
+
+	skip_space(scanner);
+	if (!take(scanner, '[') && !take(scanner, ','))
+		return false;
+	skip_space(scanner);
+	start = scanner->at;
+	if (at_container(scanner) ? !skip_container(scanner) : !skip_scalar(scanner))
+		return false;
+	*item = spw_bytes(start, (size_t)(scanner->at - start));
+	return true;
+}
+
+bool spw_json_is_value(struct spw_slice text)
+{
+	struct spw_json_scanner scanner = spw_json_scan(text);
+
+	return (at_container(&scanner) ? skip_container(&scanner) : skip_scalar(&scanner)) &&
+	       scanner.at == scanner.end;
 }

@@ -1,15 +1,15 @@
 /*
- * formats/table/json_paths.h - the values of named fields in a line of JSON.
+ * formats/json/paths.h - the values of named fields in a line of JSON.
  *
  * A path like "a.b" means a member of that very name, or else b inside a. One scan of a line
  * finds all the paths of a query, so the cost is linear in the line and in the paths.
  * Where a name occurs twice in an object, the last member counts.
  */
-#ifndef SPW_FORMATS_TABLE_JSON_PATHS_H
-#define SPW_FORMATS_TABLE_JSON_PATHS_H
+#ifndef SPW_FORMATS_JSON_PATHS_H
+#define SPW_FORMATS_JSON_PATHS_H
 
-#include "formats/table/json.h"
-#include "formats/table/names.h"
+#include "formats/json/json.h"
+#include "formats/keys/names.h"
 
 /* All zero has no paths. */
 struct spw_json_paths {

@@ -1,5 +1,5 @@
 /*
- * formats/table/json.h - the members of a line of JSON, as they were written.
+ * formats/json/json.h - the members of a line of JSON, as they were written.
  *
  * The scanner validates a line while it cuts out the members of its object. It converts
  * nothing and allocates nothing, so numbers keep their digits, and a field that no job uses
@@ -8,8 +8,8 @@
  * It takes RFC 8259, and also what Python and JavaScript programs commonly write: NaN,
  * Infinity, -Infinity, half of a surrogate pair, and a name that occurs twice.
  */
-#ifndef SPW_FORMATS_TABLE_JSON_H
-#define SPW_FORMATS_TABLE_JSON_H
+#ifndef SPW_FORMATS_JSON_JSON_H
+#define SPW_FORMATS_JSON_JSON_H
 
 #include "spill/env.h"
 
@@ -44,10 +44,19 @@ bool spw_json_next(struct spw_json_scanner *scanner, struct spw_json_member *mem
 
 bool spw_json_is_object(struct spw_slice text);
 
+/* Any one value, with no white space around it. */
+bool spw_json_is_value(struct spw_slice text);
+
+/* Gives the items of an array that is known to be valid. False after the last. */
+bool spw_json_next_item(struct spw_json_scanner *scanner, struct spw_slice *item);
+
+/* The size of the escape at `text`, of which `left` bytes remain, or 0 if it is malformed. */
+size_t spw_json_escape_size(const uint8_t *text, size_t left);
+
 /* Without the white space around it. */
 struct spw_slice spw_json_trim(struct spw_slice text);
 
-/* Strings that the scanner has passed: formats/table/json_string.c */
+/* Strings that the scanner has passed: formats/json/string.c */
 
 /*
  * What a string stands for. That may be written at `*room`, which advances, and is never

@@ -1,11 +1,11 @@
 /*
- * formats/table/json_string.c - from JSON strings to text, and back.
+ * formats/json/string.c - from JSON strings to text, and back.
  *
  * Text that was cut in the middle of an emoji leaves half of a surrogate pair. It is decoded
  * as if it were a character, so that different strings stay different keys, and it is written
  * to JSON as the same escape.
  */
-#include "formats/table/json.h"
+#include "formats/json/json.h"
 
 #include <spillway/table.h>
 #include <utf8proc.h>
