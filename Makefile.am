@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir) -I$(srcdir)/include \
 	$(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(LZ4_CFLAGS) $(LMDB_CFLAGS) $(XXHASH_CFLAGS) \
-	$(ISAL_CFLAGS) $(JANSSON_CFLAGS) $(UTF8PROC_CFLAGS) $(CMOCKA_CFLAGS)
+	$(ISAL_CFLAGS) $(BROTLI_CFLAGS) $(JANSSON_CFLAGS) $(UTF8PROC_CFLAGS) $(CMOCKA_CFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
 	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNINGS)
@@ -21,6 +21,7 @@ endif
 
 include_HEADERS = include/spillway.h
 pkginclude_HEADERS = \
+	include/spillway/columns.h \
 	include/spillway/dataset.h \
 	include/spillway/function.h \
 	include/spillway/host.h \
@@ -89,7 +90,25 @@ spill_sources = \
 formats_sources = \
 	formats/catalog/catalog.c \
 	formats/catalog/catalog.h \
+	formats/columns/builder.c \
+	formats/columns/builder.h \
+	formats/columns/cell.c \
+	formats/columns/cell.h \
 	formats/columns/decimal.c \
+	formats/columns/guess.c \
+	formats/columns/guess.h \
+	formats/columns/notation.c \
+	formats/columns/numbers.c \
+	formats/columns/numbers.h \
+	formats/columns/parse.c \
+	formats/columns/parse.h \
+	formats/columns/print.c \
+	formats/columns/print.h \
+	formats/columns/times.c \
+	formats/columns/times.h \
+	formats/columns/type.c \
+	formats/columns/type.h \
+	formats/columns/unite.c \
 	formats/compression/archive.c \
 	formats/compression/archive.h \
 	formats/compression/boundary.c \
@@ -132,6 +151,8 @@ formats_sources = \
 	formats/files/window.h \
 	formats/files/witness.c \
 	formats/files/witness.h \
+	formats/json/array.c \
+	formats/json/array.h \
 	formats/json/json.c \
 	formats/json/json.h \
 	formats/json/marks.c \
@@ -159,10 +180,52 @@ formats_sources = \
 	formats/output/packed.c \
 	formats/output/publish.c \
 	formats/output/publish.h \
+	formats/output/raw.c \
 	formats/output/staged.c \
 	formats/output/staging.c \
 	formats/output/staging.h \
 	formats/output/stream.c \
+	formats/output/tree.c \
+	formats/output/tree.h \
+	formats/parquet/assembly.c \
+	formats/parquet/assembly.h \
+	formats/parquet/chunk.c \
+	formats/parquet/chunk.h \
+	formats/parquet/codecs.c \
+	formats/parquet/codecs.h \
+	formats/parquet/distinct.c \
+	formats/parquet/distinct.h \
+	formats/parquet/element.c \
+	formats/parquet/element.h \
+	formats/parquet/file.c \
+	formats/parquet/file.h \
+	formats/parquet/footer.c \
+	formats/parquet/format.h \
+	formats/parquet/leaf.c \
+	formats/parquet/leaf.h \
+	formats/parquet/overflow.c \
+	formats/parquet/overflow.h \
+	formats/parquet/packing.c \
+	formats/parquet/packing.h \
+	formats/parquet/pages.c \
+	formats/parquet/pages.h \
+	formats/parquet/physical.c \
+	formats/parquet/physical.h \
+	formats/parquet/scan.c \
+	formats/parquet/scan.h \
+	formats/parquet/schema.c \
+	formats/parquet/schema.h \
+	formats/parquet/shred.c \
+	formats/parquet/stash.c \
+	formats/parquet/stash.h \
+	formats/parquet/statistics.c \
+	formats/parquet/statistics.h \
+	formats/parquet/thrift.c \
+	formats/parquet/thrift.h \
+	formats/parquet/values.c \
+	formats/parquet/values.h \
+	formats/parquet/writer.c \
+	formats/parquet/writer.h \
 	formats/saved/encoder.c \
 	formats/saved/format.c \
 	formats/saved/format.h \
@@ -172,14 +235,18 @@ formats_sources = \
 	formats/scan/masks.h \
 	formats/scan/scan.c \
 	formats/scan/scan.h \
+	formats/table/array.c \
 	formats/table/batch.c \
 	formats/table/batch.h \
 	formats/table/binding.c \
 	formats/table/cell.c \
+	formats/table/condition.h \
 	formats/table/csv.c \
 	formats/table/csv.h \
 	formats/table/csv_scan.c \
 	formats/table/csv_seek.c \
+	formats/table/folders.c \
+	formats/table/folders.h \
 	formats/table/habits.c \
 	formats/table/header.c \
 	formats/table/layout.c \
@@ -197,15 +264,38 @@ formats_sources = \
 	formats/table/source.h \
 	formats/table/survey.c \
 	formats/table/survey.h \
+	formats/table/typing.c \
+	formats/table/typing.h \
+	formats/table/vectors.c \
 	formats/text/encoder.c \
 	formats/text/reader.c \
 	formats/text/source.c \
-	formats/text/text.h
+	formats/text/text.h \
+	formats/typed/filing.c \
+	formats/typed/filing.h \
+	formats/typed/filter.c \
+	formats/typed/filter.h \
+	formats/typed/inference.c \
+	formats/typed/inference.h \
+	formats/typed/line.c \
+	formats/typed/line.h \
+	formats/typed/parquet_reader.c \
+	formats/typed/parquet_reader.h \
+	formats/typed/projection.c \
+	formats/typed/projection.h \
+	formats/typed/rows.c \
+	formats/typed/rows.h \
+	formats/typed/selection.c \
+	formats/typed/selection.h \
+	formats/typed/table_writer.c \
+	formats/typed/table_writer.h
 
 engine_sources = \
 	engine/api/actions.c \
 	engine/api/build.h \
 	engine/api/host.c \
+	engine/api/inference.c \
+	engine/api/inference.h \
 	engine/api/job.c \
 	engine/api/materialize.c \
 	engine/api/narrow.c \
@@ -214,8 +304,14 @@ engine_sources = \
 	engine/api/save.c \
 	engine/api/shuffles.c \
 	engine/api/sources.c \
+	engine/api/table_head.c \
+	engine/api/table_operators.c \
+	engine/api/table_operators.h \
+	engine/api/table_queries.c \
+	engine/api/table_save.c \
 	engine/api/table_source.c \
 	engine/api/table_source.h \
+	engine/api/table_state.h \
 	engine/api/tables.c \
 	engine/api/top.c \
 	engine/checkpoint/address.c \
@@ -269,6 +365,8 @@ engine_sources = \
 	engine/executor/worker.h \
 	engine/graph/dataset.c \
 	engine/graph/dataset.h \
+	engine/graph/footer.c \
+	engine/graph/footer.h \
 	engine/graph/function.c \
 	engine/graph/function.h \
 	engine/graph/graph.c \
@@ -413,7 +511,7 @@ engine_sources = \
 	engine/task/task.h
 
 library_dependencies = $(ZSTD_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) $(LZ4_LIBS) $(LMDB_LIBS) $(JANSSON_LIBS) \
-	$(ISAL_LIBS) $(UTF8PROC_LIBS) $(SYSTEM_LIBS)
+	$(ISAL_LIBS) $(BROTLI_LIBS) $(UTF8PROC_LIBS) $(SYSTEM_LIBS)
 
 # Everything is compiled once, into this. Unit tests link it to reach the internals.
 noinst_LTLIBRARIES = libinternal.la
@@ -466,6 +564,7 @@ app_sources = \
 	apps/cli/syntax.c \
 	apps/cli/syntax.h \
 	apps/cli/table_options.c \
+	apps/cli/table_output.c \
 	apps/cli/tables.c \
 	apps/cli/tables.h \
 	apps/common/bytes.h \
@@ -563,6 +662,7 @@ app_sources = \
 	apps/tables/aggregates.h \
 	apps/tables/cells.c \
 	apps/tables/cells.h \
+	apps/tables/convert.c \
 	apps/tables/extremes.c \
 	apps/tables/extremes.h \
 	apps/tables/groupby.c \

@@ -53,13 +53,15 @@ PKG_CHECK_MODULES([ZLIB], [zlib], [], [SPW_MISSING([zlib], [zlib1g-dev])])
 PKG_CHECK_MODULES([ISAL], [libisal >= 2.30], [], [SPW_MISSING([ISA-L 2.30], [libisal-dev])])
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [SPW_MISSING([liblzma], [liblzma-dev])])
 PKG_CHECK_MODULES([LZ4], [liblz4 >= 1.9.4], [], [SPW_MISSING([LZ4 1.9.4], [liblz4-dev])])
+PKG_CHECK_MODULES([BROTLI], [libbrotlidec], [], [SPW_MISSING([Brotli], [libbrotli-dev])])
 dnl Only its header is used.
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8.0], [], [SPW_MISSING([xxHash 0.8], [libxxhash-dev])])
-dnl These two have no pkg-config file.
+dnl These may have no pkg-config file.
 AC_CHECK_HEADER([bzlib.h], [], [SPW_MISSING([libbz2], [libbz2-dev])])
+AC_CHECK_HEADER([snappy-c.h], [], [SPW_MISSING([Snappy], [libsnappy-dev])])
 AC_CHECK_HEADER([libaio.h], [], [SPW_MISSING([libaio], [libaio-dev])])
 AC_CHECK_LIB([aio], [io_setup], [:], [SPW_MISSING([libaio], [libaio-dev])])
-AC_SUBST([SYSTEM_LIBS], ["-laio -lbz2 -ldl -lm -pthread"])
+AC_SUBST([SYSTEM_LIBS], ["-laio -lbz2 -lsnappy -ldl -lm -pthread"])
 
 dnl Only the tests need these.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

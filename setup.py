@@ -12,7 +12,7 @@ from setuptools.command.install_scripts import install_scripts
 from setuptools.errors import LinkError
 
 LIBRARIES = ["aio", "dl", "jansson", "lmdb", "m", "utf8proc"]
-LIBRARIES += ["bz2", "isal", "lz4", "lzma", "z", "zstd"]
+LIBRARIES += ["brotlidec", "bz2", "isal", "lz4", "lzma", "snappy", "z", "zstd"]
 (VERSION,) = re.findall(r"AC_INIT\(\[spillway\], \[(.+?)\]", Path("configure.ac").read_text())
 
 USES_ICONV = """

@@ -11,6 +11,7 @@ extern const struct command dedup_command;
 extern const struct command groupby_command;
 extern const struct command index_command;
 extern const struct command join_command;
+extern const struct command convert_command;
 extern const struct command kmeans_command;
 extern const struct command logstats_command;
 extern const struct command pagerank_command;
@@ -27,11 +28,11 @@ extern const struct command wordcount_command;
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-	&wordcount_command, &sort_command,   &dedup_command,    &shuffle_command,
-	&groupby_command,   &join_command,   &index_command,    &tfidf_command,
-	&similar_command,   &kmeans_command, &pagerank_command, &reverse_links_command,
-	&logstats_command,  &stream_command, &submit_command,   &shell_command,
-	&status_command,    &clean_command,
+	&wordcount_command,     &sort_command,     &dedup_command,   &shuffle_command,
+	&groupby_command,       &join_command,     &convert_command, &index_command,
+	&tfidf_command,         &similar_command,  &kmeans_command,  &pagerank_command,
+	&reverse_links_command, &logstats_command, &stream_command,  &submit_command,
+	&shell_command,         &status_command,   &clean_command,
 };
 
 #define COMMAND_COUNT (sizeof(commands) / sizeof(commands[0]))

@@ -26,6 +26,7 @@ LIBRARY = """
     formats/columns
     formats/parquet
     formats/table
+    formats/typed
     formats/memory
     formats/catalog
     engine/os

@@ -23,7 +23,7 @@ others=(
 	formats/{compression,files}/*.c
 	tests/fuzz/*.c
 )
-libraries=(-laio -lbz2 -lisal -ljansson -llz4 -llzma -lm -lutf8proc -lz -lzstd)
+libraries=(-laio -lbrotlidec -lbz2 -lisal -ljansson -llz4 -llzma -lm -lsnappy -lutf8proc -lz -lzstd)
 sanitizers=('-fsanitize=address,undefined' -fno-sanitize-recover=all)
 
 # compile SOURCE [FLAG...]

@@ -18,12 +18,19 @@ struct spw_kept {
 	void (*free)(void *object);
 };
 
+/* A place in a file at which a record is known to start. */
+struct spw_landmark {
+	const void *file;
+	uint64_t offset;
+};
+
 struct spw_env {
 	struct spw_budget budget;
 	struct spw_io io;
 	struct spw_codec codec;
 	struct spw_error error;
 	struct spw_kept kept;
+	struct spw_landmark landmark;
 	struct spw_witness_log *witnesses; /* see formats/files/witness.h; may be NULL */
 	const char *directory;             /* holds the segments */
 	/* Sets `directory` and `next_segment`, where they are made only on demand. May be NULL. */
@@ -41,6 +48,9 @@ void spw_env_release(struct spw_env *env);
 
 /* Has env->directory made, if it is NULL and there is a way. */
 int spw_env_need_directory(struct spw_env *env);
+
+/* Opens a file in the directory that has no name, so it is gone once it is closed. */
+int spw_scratch_open(struct spw_env *env, struct spw_file *file, const char *purpose);
 
 /* Frees the kept object, if there is one. */
 void spw_env_drop_kept(struct spw_env *env);

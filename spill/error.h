@@ -8,10 +8,11 @@
 /* Plain bytes, so that a worker can send it to the coordinator. */
 struct spw_error {
 	int64_t code;
-	int64_t system_error; /* errno, if a system call failed */
-	uint64_t segment;     /* the damaged segment, with SPW_ECORRUPT */
-	uint64_t record_size; /* the refused record, with SPW_EMEMORY */
-	uint64_t window_size; /* of the decoder that did not fit, with SPW_EMEMORY */
+	int64_t system_error;  /* errno, if a system call failed */
+	uint64_t segment;      /* the damaged segment, with SPW_ECORRUPT */
+	uint64_t record_size;  /* the refused record, with SPW_EMEMORY */
+	uint64_t wanted_share; /* that would admit the work, with SPW_EMEMORY */
+	uint64_t window_size;  /* of the decoder that did not fit, with SPW_EMEMORY */
 	char message[1024];
 };
 

@@ -63,7 +63,8 @@ const char *job_prepare(struct invocation *invocation)
 		return "--parts may be at most 100000";
 	if (given.parts > 0 && !given.output)
 		return "--parts needs -o DIRECTORY";
-	if (given.suffix && given.parts == 0 && !invocation->command->hadoop_syntax)
+	if (given.suffix && given.parts == 0 && table_settings.partition_by.count == 0 &&
+	    !invocation->command->hadoop_syntax)
 		return "--suffix needs --parts";
 	if (given.suffix && strchr(given.suffix, '/'))
 		return "--suffix may not hold a slash";
@@ -76,7 +77,7 @@ const char *job_prepare(struct invocation *invocation)
 		invocation->operands = standard_input;
 		invocation->operand_count = 1;
 	}
-	return NULL;
+	return check_table_output(invocation);
 }
 
 static void print_notice(void *argument, const char *message)

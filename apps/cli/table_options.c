@@ -58,17 +58,18 @@ const char *parse_name(spw_job *job, void *target, const char *value)
 
 static const char *parse_format(spw_job *job, void *target, const char *value)
 {
-	static const char *const names[] = {
-		[SPW_CSV] = "csv", [SPW_TSV] = "tsv", [SPW_JSON_LINES] = "jsonl"
-	};
+	static const char *const names[] = { [SPW_CSV] = "csv",
+					     [SPW_TSV] = "tsv",
+					     [SPW_JSON_LINES] = "jsonl",
+					     [SPW_PARQUET] = "parquet" };
 
-	for (int format = SPW_CSV; format <= SPW_JSON_LINES; format++) {
+	for (int format = SPW_CSV; format <= SPW_PARQUET; format++) {
 		if (strcmp(value, names[format]) == 0) {
 			*(uint8_t *)target = (uint8_t)format;
 			return NULL;
 		}
 	}
-	return "expected csv, tsv or jsonl";
+	return "expected csv, tsv, jsonl or parquet";
 }
 
 static const char *parse_byte(spw_job *job, void *target, const char *value)
@@ -185,6 +186,43 @@ static const char *parse_condition(spw_job *job, void *target, const char *value
 	return "expected a column, one of = != < <= > >=, and a value";
 }
 
+/* The size of a type, up to a comma that lies in no brackets. */
+static size_t type_size(const char *text)
+{
+	size_t size = 0;
+	bool is_quoted = false;
+
+	for (int depth = 0; text[size] && (text[size] != ',' || depth > 0 || is_quoted); size++) {
+		is_quoted ^= text[size] == '`';
+		if (!is_quoted)
+			depth += (text[size] == '(' || text[size] == '<') -
+				 (text[size] == ')' || text[size] == '>');
+	}
+	return size;
+}
+
+static const char *parse_types(spw_job *job, void *target, const char *value)
+{
+	for (;; value++) {
+		const char *closing_quote = *value == '"' ? strchr(value + 1, '"') : NULL;
+		const char *sign = strchr(closing_quote ? closing_quote : value, '=');
+		size_t index = table_settings.typed.count;
+		const char *problem;
+		bool quoted;
+
+		if (!sign || sign == value)
+			return "expected COL=TYPE, as in zip=string,price=decimal(9,2)";
+		problem = add_name(&table_settings.typed,
+				   copy_operand(value, (size_t)(sign - value), &quoted));
+		if (problem)
+			return problem;
+		value = sign + 1 + type_size(sign + 1);
+		table_settings.types[index] = strndup(sign + 1, (size_t)(value - sign) - 1);
+		if (!table_settings.types[index] || !*value)
+			return table_settings.types[index] ? NULL : "out of memory";
+	}
+}
+
 static const char *parse_skip_bad(spw_job *job, void *setting, const char *value)
 {
 	table_settings.skips_bad = true;
@@ -192,7 +230,7 @@ static const char *parse_skip_bad(spw_job *job, void *setting, const char *value
 }
 
 const struct command_option table_options[] = {
-	{ "format", 0, "NAME", "csv, tsv or jsonl (by the extension)", parse_format,
+	{ "format", 0, "NAME", "csv, tsv, jsonl or parquet (by the name)", parse_format,
 	  &table_settings.options.dialect.format },
 	{ "separator", 0, "CHAR", "between cells (found from the header)", parse_separator,
 	  &table_settings.options.dialect.separator },
@@ -223,6 +261,22 @@ const struct command_option table_options[] = {
 	{ 0 },
 };
 
+const struct command_option table_output_options[] = {
+	{ "types", 0, "COL=TYPE,...", "of these columns in Parquet (inferred)", parse_types, NULL },
+	{ "partition-by", 0, "COL,...", "write a folder like COL=VALUE for each value", parse_names,
+	  &table_settings.partition_by },
+	{ 0 },
+};
+
+const char *check_table_output(const struct invocation *invocation)
+{
+	if (table_settings.partition_by.count == 0)
+		return NULL;
+	if (!invocation->output)
+		return "--partition-by needs -o DIRECTORY";
+	return invocation->parts > 0 ? "--partition-by and --parts exclude each other" : NULL;
+}
+
 bool table_layout_given(void)
 {
 	const struct spw_table_options *given = &table_settings.options;
@@ -236,5 +290,6 @@ bool table_layout_given(void)
 
 bool table_options_given(void)
 {
-	return table_layout_given() || table_settings.skips_bad;
+	return table_layout_given() || table_settings.skips_bad || table_settings.typed.count > 0 ||
+	       table_settings.partition_by.count > 0;
 }

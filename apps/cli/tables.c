@@ -1,28 +1,35 @@
-/* apps/cli/tables.c - from the table options to a table, and to the header of an output. */
+/* apps/cli/tables.c - from the table options to a table. */
 #include "apps/cli/tables.h"
 
 #include "apps/cli/console.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
-#define BOM "\xef\xbb\xbf"
 #define LONGEST_SUSPECT 255 /* of the names that are looked for inside a condition's value */
-#define FILLER " ,;|\t"     /* readers pass over a line of nothing else */
 
-/* The output's header. It lasts as long as the process. */
-static char *header;
+static spw_table *open_with(const struct invocation *invocation, struct spw_names paths,
+			    struct spw_names required, struct spw_table_options options)
+{
+	options.nulls = names_of(&table_settings.nulls);
+	options.required = required;
+	if (expect_table(invocation) < 0)
+		return NULL;
+	return spw_table_open(invocation->job, paths.items, paths.count, &options);
+}
 
 spw_table *open_table(const struct invocation *invocation, struct spw_names paths,
 		      struct spw_names required)
 {
-	struct spw_table_options options = table_settings.options;
+	return open_with(invocation, paths, required, table_settings.options);
+}
 
-	options.nulls = names_of(&table_settings.nulls);
-	options.required = required;
-	if (expect_output(invocation) < 0)
-		return NULL;
-	return spw_table_open(invocation->job, paths.items, paths.count, &options);
+int declare_type(const struct invocation *invocation, const spw_table *first, spw_table *table,
+		 const char *column, const char *type)
+{
+	if (!is_packed(stored_dialect(invocation, first)))
+		return spw_job_fail(invocation->job, SPW_EINVAL,
+				    "--types is for an output in Parquet; text has no types");
+	return spw_table_declare(table, column, type);
 }
 
 /* Whether the text up to the first of `ends` is a column, less the blanks around it. */
@@ -76,7 +83,8 @@ int warn_of_odd_value(const struct invocation *invocation, spw_table *table,
 
 spw_table *open_operands(const struct invocation *invocation, struct spw_names columns)
 {
-	const char *required[2 * MOST_NAMES + SPW_MOST_CELLS];
+	const char *required[3 * MOST_NAMES + SPW_MOST_CELLS];
+	struct spw_table_options options = table_settings.options;
 	size_t count = 0;
 	spw_table *table;
 
@@ -86,20 +94,23 @@ spw_table *open_operands(const struct invocation *invocation, struct spw_names c
 		required[count++] = table_settings.select.items[i];
 	for (size_t i = 0; i < table_settings.condition_count; i++)
 		required[count++] = table_settings.conditions[i].column;
-	table = open_table(invocation,
-			   (struct spw_names){ invocation->operands, invocation->operand_count },
-			   (struct spw_names){ required, count });
+	for (size_t i = 0; i < table_settings.typed.count; i++)
+		required[count++] = table_settings.typed.items[i];
+	options.conditions = table_settings.conditions;
+	options.condition_count = table_settings.condition_count;
+	table = open_with(invocation,
+			  (struct spw_names){ invocation->operands, invocation->operand_count },
+			  (struct spw_names){ required, count }, options);
+	for (size_t i = 0; table && i < table_settings.typed.count; i++) {
+		if (declare_type(invocation, table, table, table_settings.typed.items[i],
+				 table_settings.types[i]) < 0)
+			return NULL;
+	}
 	for (size_t i = 0; table && i < table_settings.condition_count; i++) {
 		if (warn_of_odd_value(invocation, table, &table_settings.conditions[i]) < 0)
 			return NULL;
 	}
 	return table;
-}
-
-struct spw_dialect output_dialect(const struct invocation *invocation, const spw_table *table)
-{
-	return spw_table_dialect(table, invocation->save.suffix ? invocation->save.suffix
-								: invocation->output);
 }
 
 const char *header_name(const spw_table *table, const char *name)
@@ -109,112 +120,6 @@ const char *header_name(const spw_table *table, const char *name)
 	return column >= 0 ? spw_table_columns(table).items[column] : name;
 }
 
-static bool reserve_header(size_t size)
-{
-	free(header);
-	header = malloc(size + 1);
-	return header != NULL;
-}
-
-static void end_header(struct invocation *invocation, char *end)
-{
-	*end++ = '\n';
-	invocation->save.header = spw_bytes(header, (size_t)(end - header));
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-/* Whether a reader would pass over these names, written bare, or over the first bytes of them. */
-static bool looks_like_no_header(struct spw_names names)
-{
-	const char *first = names.count > 0 ? names.items[0] : "";
-	bool has_filler = false;
-
-	if (starts_with(first, BOM) ||
-	    (names.count == 1 && starts_with(first, "sep=") && strlen(first) == strlen("sep=;")))
-		return true;
-	for (size_t i = 0; i < names.count; i++) {
-		if (names.items[i][strspn(names.items[i], FILLER)] != '\0')
-			return false;
-		has_filler |= names.items[i][0] != '\0';
-	}
-	return has_filler;
-}
-
-/* Readers learn the format and the separator from the header. A bare name could mislead them. */
-static bool would_mislead(struct spw_dialect dialect, struct spw_names names, size_t index)
-{
-	const char *name = names.items[index];
-
-	if (strpbrk(name, ",;|\t") && (names.count == 1 || dialect.separator != ','))
-		return true;
-	return index == 0 && (name[strspn(name, FILLER)] == '{' || starts_with(name, "sep=") ||
-			      looks_like_no_header(names));
-}
-
-static char *put_name(char *out, struct spw_dialect dialect, const char *name, bool needs_quotes)
-{
-	char *end = out;
-
-	spw_cell_put(&end, dialect, spw_string(name));
-	if (!needs_quotes || !dialect.quoted || (end > out && *out == '"'))
-		return end;
-	*out++ = '"';
-	out = stpcpy(out, name);
-	*out++ = '"';
-	return out;
-}
-
-int set_header(struct invocation *invocation, struct spw_dialect dialect, struct spw_names names)
-{
-	size_t size = SPW_EMPTY_ROW_MARK_SIZE;
-	char *end;
-
-	if (dialect.format == SPW_JSON_LINES)
-		return SPW_OK;
-	if (!dialect.quoted && looks_like_no_header(names))
-		return spw_job_fail(invocation->job, SPW_EDATA,
-				    "without quotes, the names of the output's columns would not "
-				    "be read as a header; give --quote");
-	for (size_t i = 0; i < names.count; i++)
-		size += spw_cell_bound(dialect, strlen(names.items[i])) + 1;
-	if (!reserve_header(size))
-		return spw_job_fail(invocation->job, SPW_EMEMORY, "out of memory");
-	end = header;
-	for (size_t i = 0; i < names.count; i++) {
-		if (i > 0)
-			*end++ = dialect.separator;
-		end = put_name(end, dialect, names.items[i], would_mislead(dialect, names, i));
-	}
-	end_header(invocation, mark_if_empty(dialect, header, end));
-	return SPW_OK;
-}
-
-/* Rows that keep their columns and dialect keep their header too, byte for byte. */
-static int keep_header(struct invocation *invocation, const spw_table *table,
-		       struct spw_dialect dialect)
-{
-	struct spw_dialect input = spw_table_dialect(table, NULL);
-	struct spw_slice written = spw_table_header(table);
-	struct name_list names = table_settings.select;
-
-	if (written.size == 0 && input.format != SPW_JSON_LINES)
-		return SPW_OK;
-	for (size_t i = 0; i < names.count; i++)
-		names.items[i] = header_name(table, names.items[i]);
-	if (names.count > 0)
-		return set_header(invocation, dialect, names_of(&names));
-	if (written.size == 0 || memcmp(&input, &dialect, sizeof(input)) != 0)
-		return set_header(invocation, dialect, spw_table_columns(table));
-	if (!reserve_header(written.size))
-		return spw_job_fail(invocation->job, SPW_EMEMORY, "out of memory");
-	end_header(invocation, mempcpy(header, written.data, written.size));
-	return SPW_OK;
-}
-
 /* Only JSON that stays JSON is written without a list of all the columns. */
 static bool needs_all_columns(const struct spw_query *query)
 {
@@ -222,10 +127,30 @@ static bool needs_all_columns(const struct spw_query *query)
 	       (query->dialect.format != SPW_JSON_LINES || table_settings.options.union_by_name);
 }
 
+int prepare_whole_rows(struct invocation *invocation, spw_table *table, struct spw_query *query)
+{
+	struct spw_names folders = names_of(&table_settings.partition_by);
+	int result = SPW_OK;
+
+	query->dialect = output_dialect(invocation, table);
+	/* Asking for a column that only the paths give makes it one of the table's. */
+	for (size_t i = 0; i < folders.count && result == SPW_OK; i++)
+		result = spw_table_has(table, folders.items[i], &(bool){ false });
+	if (result == SPW_OK && needs_all_columns(query))
+		result = spw_table_survey(table);
+	return result < 0 ? result : keep_header(invocation, table, query->dialect);
+}
+
 spw_dataset *read_table(struct invocation *invocation, struct spw_names columns, bool whole_rows,
 			spw_rows_fn *map, const struct spw_closure *closure)
 {
-	spw_table *table = open_operands(invocation, columns);
+	return map_table(invocation, open_operands(invocation, columns), columns, whole_rows, map,
+			 closure);
+}
+
+spw_dataset *map_table(struct invocation *invocation, spw_table *table, struct spw_names columns,
+		       bool whole_rows, spw_rows_fn *map, const struct spw_closure *closure)
+{
 	struct spw_query query = { .cells = columns,
 				   .conditions = table_settings.conditions,
 				   .condition_count = table_settings.condition_count,
@@ -234,13 +159,8 @@ spw_dataset *read_table(struct invocation *invocation, struct spw_names columns,
 	struct spw_closure promising = closure ? *closure : (struct spw_closure){ 0 };
 
 	promising.promises |= SPW_IGNORES_ROW_POSITIONS;
-	if (table && whole_rows) {
-		query.dialect = output_dialect(invocation, table);
-		if (needs_all_columns(&query) && spw_table_survey(table) < 0)
-			return NULL;
-		if (keep_header(invocation, table, query.dialect) < 0)
-			return NULL;
-	}
+	if (table && whole_rows && prepare_whole_rows(invocation, table, &query) < 0)
+		return NULL;
 	return spw_table_map(table, &query, map, &promising);
 }
 

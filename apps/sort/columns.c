@@ -8,7 +8,7 @@
 
 #include "apps/sort_keys/encode.h"
 
-/* A byte that puts empty cells first, and the number. */
+/* A byte for its class, and the number. */
 #define NUMBER_SIZE (1 + SPW_DECIMAL_KEY_SIZE)
 
 enum { NAME_ROOM = 64 };
@@ -17,6 +17,7 @@ enum { NAME_ROOM = 64 };
 struct row_encoding {
 	uint32_t count;
 	uint32_t decimal_comma;
+	uint64_t floating; /* a bit for each column whose type has NaN and infinities */
 	uint32_t flags[SPW_MOST_CELLS];
 	char names[SPW_MOST_CELLS][NAME_ROOM]; /* for messages, so a long one may be cut */
 };
@@ -58,18 +59,39 @@ const char *column_order_settle(struct column_order *order, uint32_t flags)
 	return key_flags_check(flags);
 }
 
-/* False if the cell is neither empty nor a number. */
-static bool put_number(uint8_t *out, struct spw_slice cell, bool decimal_comma, bool reverse)
+enum number_class { CLASS_EMPTY, CLASS_LEAST, CLASS_FINITE, CLASS_GREATEST, CLASS_NAN };
+
+static enum number_class class_of_special(struct spw_slice cell)
 {
+	static const char *const texts[] = {
+		[CLASS_LEAST] = "-Infinity", [CLASS_GREATEST] = "Infinity", [CLASS_NAN] = "NaN"
+	};
+
+	for (enum number_class class = CLASS_LEAST; class <= CLASS_NAN; class ++) {
+		if (texts[class] && cell.size == strlen(texts[class]) &&
+		    memcmp(cell.data, texts[class], cell.size) == 0)
+			return class;
+	}
+	return CLASS_EMPTY;
+}
+
+/* False if the cell is neither empty nor a number. */
+static bool put_number(uint8_t *out, const struct row_encoding *encoding, const struct spw_row *row,
+		       size_t column, struct spw_slice cell)
+{
+	bool decimal_comma = encoding->decimal_comma && !(row->literals >> column & 1);
+	bool reverse = encoding->flags[column] & KEY_REVERSE;
 	struct spw_decimal number;
 
 	memset(out, 0, NUMBER_SIZE);
-	if (cell.size > 0) {
-		if (!spw_decimal_parse(cell, decimal_comma, &number))
-			return false;
-		out[0] = 1;
+	if (spw_decimal_parse(cell, decimal_comma, &number)) {
+		out[0] = CLASS_FINITE;
 		spw_decimal_key(out + 1, &number);
+	} else if (encoding->floating >> column & 1) {
+		out[0] = class_of_special(cell);
 	}
+	if (cell.size > 0 && out[0] == CLASS_EMPTY)
+		return false;
 	for (size_t i = 0; reverse && i < NUMBER_SIZE; i++)
 		out[i] = (uint8_t)~out[i];
 	return true;
@@ -99,7 +121,7 @@ static int encode_row(spw_call *call, const struct row_encoding *encoding,
 			cell = key_locate(&whole_less_blanks, spw_string(""), cell);
 		if (!(flags & KEY_NUMERIC))
 			out += key_encode(out, flags, cell);
-		else if (put_number(out, cell, encoding->decimal_comma, flags & KEY_REVERSE))
+		else if (put_number(out, encoding, row, i, cell))
 			out += NUMBER_SIZE;
 		else
 			return spw_reject_number(call, row->cells, encoding->names[i], cell);
@@ -126,12 +148,18 @@ spw_dataset *column_order_read(struct invocation *invocation, const struct colum
 		.decimal_comma = table_settings.options.decimal_comma,
 	};
 	struct spw_closure closure = { .config = &encoding, .config_size = sizeof(encoding) };
+	spw_table *table = open_operands(invocation, names_of(&order->names));
 
-	for (size_t i = 0; i < encoding.count; i++) {
+	for (size_t i = 0; table && i < encoding.count; i++) {
 		const char *name = order->names.items[i];
+		const struct spw_type *type = spw_table_type(table, name);
 
 		encoding.flags[i] = order->flags[i];
+		/* A column whose type is a number needs no letter to say so. */
+		if (type && spw_kind_is_number(type->kind) && (order->flags[i] & ~KEY_REVERSE) == 0)
+			encoding.flags[i] |= KEY_NUMERIC;
+		encoding.floating |= (uint64_t)(type && spw_kind_is_floating(type->kind)) << i;
 		memcpy(encoding.names[i], name, strnlen(name, NAME_ROOM - 1));
 	}
-	return read_table(invocation, names_of(&order->names), true, encode_rows, &closure);
+	return map_table(invocation, table, names_of(&order->names), true, encode_rows, &closure);
 }

@@ -197,7 +197,7 @@ static int plan_dedup(struct invocation *invocation)
 	}
 	records = spw_reduce_by_key(records, given.keep_last ? keep_last : spw_keep_first, NULL);
 	records = spw_map_batches(records, rows ? key_rows_by_place : key_lines_by_place, NULL);
-	return save_output(invocation, spw_sort_by_key(records, NULL), SPW_VALUE_ONLY);
+	return save_table(invocation, spw_sort_by_key(records, NULL), SPW_VALUE_ONLY, false);
 }
 
 const struct command dedup_command = {
@@ -208,6 +208,7 @@ const struct command dedup_command = {
 		   "input is a table, and so is the FILE of --against, which needs those columns.",
 	.options = options,
 	.reads_tables = true,
+	.writes_tables = true,
 	.check = check_usage,
 	.plan = plan_dedup,
 };

@@ -85,17 +85,20 @@ static spw_dataset *with_random_keys(spw_dataset *records)
 	return spw_map_batches(records, draw_keys, &drawing);
 }
 
-static bool shuffles_table(void)
+static bool shuffles_table(const struct invocation *invocation)
 {
-	return given.header || table_options_given();
+	return given.header || table_options_given() ||
+	       (invocation->operand_count > 0 &&
+		is_packed(spw_table_dialect(NULL, *invocation->operands)));
 }
 
 static const char *check_usage(const struct invocation *invocation)
 {
 	if (given.header && table_settings.options.no_header)
 		return "--header and --no-header are incompatible";
-	return shuffles_table() && given.nul_terminated ? "-z is for lines, and not for tables"
-							: NULL;
+	return shuffles_table(invocation) && given.nul_terminated
+		       ? "-z is for lines, and not for tables"
+		       : NULL;
 }
 
 static int emit_rows(spw_call *call, const struct spw_row *rows, size_t count)
@@ -113,7 +116,7 @@ static spw_dataset *read_records(struct invocation *invocation)
 	spw_dataset *rows;
 	uint32_t partitions;
 
-	if (!shuffles_table())
+	if (!shuffles_table(invocation))
 		return spw_divide(read_exact_lines(invocation, given.nul_terminated));
 	rows = read_table(invocation, (struct spw_names){ 0 }, true, emit_rows, NULL);
 	return spw_partition_count(rows, &partitions) == SPW_OK ? spw_split(rows, partitions)
@@ -128,7 +131,7 @@ static int plan_shuffle(struct invocation *invocation)
 		records = spw_sort_by_key(records, NULL);
 	else
 		records = spw_top(records, (uint64_t)given.head, SPW_ASCENDING);
-	return save_output(invocation, records, SPW_VALUE_ONLY);
+	return save_table(invocation, records, SPW_VALUE_ONLY, false);
 }
 
 const struct command shuffle_command = {
@@ -140,6 +143,7 @@ const struct command shuffle_command = {
 		"which is chosen, so files whose lines correspond stay in step.",
 	.options = options,
 	.reads_tables = true,
+	.writes_tables = true,
 	.check = check_usage,
 	.plan = plan_shuffle,
 };

@@ -227,7 +227,7 @@ static int sort_table(struct invocation *invocation)
 						       given.order.unique ? spw_keep_first : NULL };
 	spw_dataset *rows = column_order_read(invocation, &given.columns);
 
-	return save_output(invocation, spw_sort_by_key(rows, &shuffle), SPW_VALUE_ONLY);
+	return save_table(invocation, spw_sort_by_key(rows, &shuffle), SPW_VALUE_ONLY, false);
 }
 
 static int plan_sort(struct invocation *invocation)
@@ -263,6 +263,7 @@ const struct command sort_command = {
 		   "compares numbers, :r descends and :nr does both. Ties keep their input order.",
 	.options = options,
 	.reads_tables = true,
+	.writes_tables = true,
 	.failure_status = EXIT_TROUBLE,
 	.check = check_usage,
 	.plan = plan_sort,

@@ -33,11 +33,24 @@ bool hides_separator(struct spw_dialect dialect, size_t width)
 	       !given->dialect.separator && !given->decimal_comma;
 }
 
+uint8_t text_form_of(const spw_table *table)
+{
+	if (has_literals(spw_table_dialect(table, NULL)))
+		return SPW_CELL_STRING;
+	return table_settings.options.decimal_comma ? SPW_CELL_COMMA_TEXT : SPW_CELL_TEXT;
+}
+
 void write_value(struct row_writer *row, struct spw_slice cell, bool literal)
 {
 	struct spw_dialect dialect = row->dialect;
 	char *start = row->end;
 
+	if (is_packed(dialect)) {
+		spw_cell_pack(&row->end, literal ? SPW_CELL_JSON : row->text_form, cell);
+		if (row->from_json)
+			spw_replace_surrogates(row->end - cell.size, cell.size);
+		return;
+	}
 	if (is_json(row->dialect) && literal) {
 		row->end = copy_cell(row->end, cell.size > 0 ? cell : spw_string("null"));
 		return;
@@ -53,7 +66,7 @@ void write_value(struct row_writer *row, struct spw_slice cell, bool literal)
 
 void write_cell(struct row_writer *row, struct spw_slice label, struct spw_slice cell, bool literal)
 {
-	if (row->begun)
+	if (row->begun && !is_packed(row->dialect))
 		*row->end++ = row->dialect.separator;
 	row->begun = true;
 	if (is_json(row->dialect)) {

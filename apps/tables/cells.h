@@ -82,6 +82,7 @@ struct row_writer {
 	struct spw_dialect dialect;
 	char *end;
 	bool from_json;     /* the cells may hold halves of surrogate pairs */
+	uint8_t text_form;  /* for a packed row: that of a cell which is no literal */
 	bool quotes_commas; /* see hides_separator() */
 	bool begun;
 	bool failed;    /* JSON was given text that is no UTF-8 */
@@ -97,6 +98,9 @@ static inline bool is_json(struct spw_dialect dialect)
  */
 bool hides_separator(struct spw_dialect dialect, size_t width);
 
+/* The row_writer's `text_form` for the cells of a table. */
+uint8_t text_form_of(const spw_table *table);
+
 /* The most that a cell takes, with what precedes it. */
 static inline size_t cell_bound(struct spw_dialect dialect, size_t label_size, size_t size)
 {
@@ -110,9 +114,13 @@ void write_value(struct row_writer *row, struct spw_slice cell, bool literal);
 void write_cell(struct row_writer *row, struct spw_slice label, struct spw_slice cell,
 		bool literal);
 
-/* For separated text, and a cell that is known to need no quotes. */
+/* For separated text or a packed row, and a cell that is empty or a number that needs no quotes. */
 static inline void write_plain_cell(struct row_writer *row, struct spw_slice cell)
 {
+	if (is_packed(row->dialect)) {
+		spw_cell_pack(&row->end, SPW_CELL_NUMBER, cell);
+		return;
+	}
 	*row->end = row->dialect.separator;
 	row->end = copy_cell(row->end + row->begun, cell);
 	row->begun = true;

@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+enum { TYPE_NAME_ROOM = sizeof("decimal(38,255)") };
+
 /* The start of each aggregate's column name. Less the underscore, it is the aggregate's name. */
 static const char *const kind_names[] = {
 	[AGGREGATE_SUM] = "sum_",           [AGGREGATE_MEAN] = "mean_",
@@ -137,8 +139,11 @@ static int choose_comparisons(const struct invocation *invocation, spw_table *ta
 		if (!is_extreme(kind))
 			continue;
 		if (!is_listed(&texts, column) && !is_listed(&numbers, column)) {
-			bool holds_text;
-			int result = column_holds_text(invocation, table, column, &holds_text);
+			const struct spw_type *type = spw_table_type(table, column);
+			bool holds_text = type && !spw_kind_is_number(type->kind);
+			int result =
+				type ? SPW_OK
+				     : column_holds_text(invocation, table, column, &holds_text);
 			struct name_list *list;
 
 			if (result < 0)
@@ -213,6 +218,44 @@ static int name_output(struct invocation *invocation, const struct name_list *co
 				       (struct spw_names){ labels, grouping->labels.count });
 }
 
+/* NULL leaves it to be inferred from the results, which for a sum tells whether a word holds them.
+ */
+static const char *type_name_of(enum aggregate kind, const struct spw_type *column,
+				char room[TYPE_NAME_ROOM])
+{
+	if (kind == AGGREGATE_ROWS || kind == AGGREGATE_COUNT || kind == AGGREGATE_DISTINCT)
+		return "bigint";
+	if (kind == AGGREGATE_MEAN || kind == AGGREGATE_STDEV ||
+	    (column && spw_kind_is_floating(column->kind)))
+		return "double";
+	if (kind != AGGREGATE_SUM || !column || column->kind != SPW_KIND_DECIMAL)
+		return NULL;
+	snprintf(room, TYPE_NAME_ROOM, "decimal(%d,%u)", SPW_DECIMAL_DIGITS, column->scale);
+	return room;
+}
+
+/* Keys, and the aggregates that pick one cell, keep the types of their columns. */
+static void type_output(const spw_table *table, const struct name_list *columns,
+			const struct grouping *grouping)
+{
+	static char rooms[SPW_MOST_CELLS][TYPE_NAME_ROOM];
+	const char *const *next = columns->items;
+
+	for (size_t i = 0; i < grouping->key.count; i++)
+		set_column_type(i, spw_table_type(table, *next++), NULL);
+	for (size_t i = 0; i < grouping->aggregate_count; i++) {
+		enum aggregate kind = grouping->kinds[i];
+		const struct spw_type *type =
+			kind != AGGREGATE_ROWS ? spw_table_type(table, *next++) : NULL;
+
+		if (is_extreme(kind) || keeps_text(kind))
+			set_column_type(grouping->key.count + i, type, NULL);
+		else
+			set_column_type(grouping->key.count + i, NULL,
+					type_name_of(kind, type, rooms[i]));
+	}
+}
+
 static int plan_groupby(struct invocation *invocation)
 {
 	static struct grouping grouping;
@@ -236,17 +279,20 @@ static int plan_groupby(struct invocation *invocation)
 		return SPW_EINVAL;
 	grouping.dialect = output_dialect(invocation, table);
 	grouping.reads_json = is_json(spw_table_dialect(table, NULL));
+	grouping.text_form = text_form_of(table);
 	grouping.quotes_commas = hides_separator(
 		grouping.dialect, (size_t)grouping.key.count + grouping.aggregate_count);
 	grouping.reads_decimal_comma = table_settings.options.decimal_comma;
-	grouping.writes_decimal_comma =
-		table_settings.options.decimal_comma && !is_json(grouping.dialect);
+	grouping.writes_decimal_comma = table_settings.options.decimal_comma &&
+					!has_literals(stored_dialect(invocation, table));
 	result = choose_comparisons(invocation, table, &columns, &grouping);
 	if (result == SPW_OK)
 		result = name_output(invocation, &columns, &grouping);
 	if (result < 0)
 		return result;
-	return save_output(invocation, group_rows(table, &query, &grouping), SPW_VALUE_OMITTED);
+	type_output(table, &columns, &grouping);
+	return save_table(invocation, group_rows(table, &query, &grouping), SPW_VALUE_OMITTED,
+			  true);
 }
 
 const struct command groupby_command = {
@@ -254,11 +300,12 @@ const struct command groupby_command = {
 	.operands = "[INPUT...]",
 	.summary = "Aggregate a table's rows by key",
 	.details =
-		"Reads CSV, TSV or JSON Lines, and writes a table with a row for each key, in key\n"
+		"Reads CSV, TSV, JSON or Parquet, and writes a row for each key, in key\n"
 		"order. AGG is count, or one of sum, min, max, mean, stdev, median, distinct,\n"
 		"first, last and count followed by :COL. Sums are exact. Empty cells are skipped.",
 	.options = options,
 	.reads_tables = true,
+	.writes_tables = true,
 	.check = check_groupby,
 	.plan = plan_groupby,
 };

@@ -14,10 +14,10 @@
 #include "apps/common/scratch.h"
 #include "apps/tables/aggregates.h"
 
-/* For JSON output a summary also holds its row's `literals`, behind the number of rows. */
+/* For JSON and packed rows a summary also holds its row's `literals`, behind the number of rows. */
 static bool keeps_literals(const struct grouping *grouping)
 {
-	return is_json(grouping->dialect);
+	return has_literals(grouping->dialect);
 }
 
 static size_t summary_bound(const struct grouping *grouping)
@@ -349,6 +349,7 @@ static int write_group(spw_call *call, struct spw_slice key, uint64_t literals, 
 	struct workspace *workspace = workspace_of(call);
 	struct row_writer row = { .dialect = grouping->dialect,
 				  .from_json = grouping->reads_json,
+				  .text_form = grouping->text_form,
 				  .quotes_commas = grouping->quotes_commas };
 	struct spw_slice cells[SPW_MOST_CELLS];
 	size_t bound = cell_bound(row.dialect, labels->used, key.size + size) +
@@ -372,13 +373,15 @@ static int write_group(spw_call *call, struct spw_slice key, uint64_t literals, 
 	     answer++, column++) {
 		if (answer->is_number && grouping->numbers_are_plain)
 			write_plain_cell(&row, answer->text);
+		else if (answer->is_number && is_packed(row.dialect))
+			spw_cell_pack(&row.end, SPW_CELL_COMMA_TEXT, answer->text);
 		else
 			write_cell(&row, name_pool_slice(labels, column), answer->text,
 				   answer->literal);
 	}
 	if (is_json(row.dialect))
 		*row.end++ = '}';
-	else
+	else if (!is_packed(row.dialect))
 		row.end = mark_if_empty(row.dialect, room, row.end);
 	spw_emit_commit(call, (size_t)(row.end - (char *)room), 0);
 	return check_row(call, &row);
@@ -435,6 +438,8 @@ spw_dataset *group_rows(spw_table *table, const struct spw_query *query, struct 
 		!is_json(grouping->dialect) &&
 		!strchr(grouping->writes_decimal_comma ? "0123456789+-e," : "0123456789+-e.",
 			grouping->dialect.separator);
+	if (is_packed(grouping->dialect))
+		grouping->numbers_are_plain = !grouping->writes_decimal_comma;
 	reducing.begin = begin_reducing;
 	return spw_group_by_key(spw_table_map(table, query, summarize, &closure), reduce, &reducing,
 				&shuffle);

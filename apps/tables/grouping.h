@@ -9,7 +9,8 @@ struct grouping {
 	struct key_shape key;
 	uint8_t aggregate_count;
 	uint8_t kinds[SPW_MOST_CELLS];  /* of enum aggregate */
-	bool reads_json, quotes_commas; /* for the row_writer */
+	bool reads_json, quotes_commas; /* for the row_writer, as is the next */
+	uint8_t text_form;
 	bool reads_decimal_comma, writes_decimal_comma;
 	bool numbers_are_plain; /* they need no quotes; set by group_rows() */
 	struct spw_dialect dialect;

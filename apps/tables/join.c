@@ -89,6 +89,11 @@ static bool writes_pairs(void)
 	return given.keeps & KEEPS_PAIRS;
 }
 
+static bool keeps_lone_rows(void)
+{
+	return writes_pairs() && given.keeps != KEEPS_PAIRS;
+}
+
 /* --where and --select */
 
 static void add_condition(struct join *join, enum side side, struct spw_condition condition)
@@ -182,7 +187,7 @@ static int32_t place_of(struct spw_names columns, const char *name, bool may_nes
 static int place_keys(struct join *join)
 {
 	bool may_nest = (given.keeps & KEEPS_LONE_RIGHT) &&
-			is_json(spw_table_dialect(join->tables[LEFT], NULL));
+			has_literals(spw_table_dialect(join->tables[LEFT], NULL));
 	struct spw_names columns = offered(join, LEFT);
 	struct pairing *pairing = &join->pairing;
 	int result = SPW_OK;
@@ -226,10 +231,48 @@ static int lay_out(struct invocation *invocation, struct join *join)
 			  (struct spw_names){ join->header, width });
 }
 
+static void type_output(const struct join *join)
+{
+	size_t column = 0;
+
+	for (int side = LEFT; side <= RIGHT; side++) {
+		struct spw_names names = offered(join, side);
+
+		for (size_t i = 0; i < names.count; i++) {
+			if (side == LEFT || naming_right_label(&join->naming, names.items[i]))
+				set_column_type(column++,
+						spw_table_type(join->tables[side], names.items[i]),
+						NULL);
+		}
+	}
+}
+
+/* --types and --partition-by take the output's names. One that only paths give thus becomes a
+ * column. */
+static int resolve_output_options(const struct invocation *invocation, struct join *join)
+{
+	const struct name_list *typed = &table_settings.typed;
+	int result = SPW_OK;
+
+	for (size_t i = 0; i < typed->count + table_settings.partition_by.count && result == SPW_OK;
+	     i++) {
+		const char *name = i < typed->count
+					   ? typed->items[i]
+					   : table_settings.partition_by.items[i - typed->count];
+		enum side side;
+
+		result = naming_resolve(&join->naming, &name, &side);
+		if (result == SPW_OK && i < typed->count)
+			result = declare_type(invocation, join->tables[LEFT], join->tables[side],
+					      name, table_settings.types[i]);
+	}
+	return result;
+}
+
 static int prepare(struct invocation *invocation, struct join *join)
 {
 	struct pairing *pairing = &join->pairing;
-	int result = SPW_OK;
+	int result;
 
 	for (int side = LEFT; side <= RIGHT; side++) {
 		join->tables[side] =
@@ -243,7 +286,9 @@ static int prepare(struct invocation *invocation, struct join *join)
 		(struct key_shape){ (uint8_t)given.on[LEFT].count, given.on[LEFT].count > 1 };
 	pairing->keeps = given.keeps;
 	pairing->right_is_json = is_json(spw_table_dialect(join->tables[RIGHT], NULL));
+	pairing->right_text_form = text_form_of(join->tables[RIGHT]);
 	pairing->dialect = output_dialect(invocation, join->tables[LEFT]);
+	result = resolve_output_options(invocation, join);
 	for (size_t i = 0; i < table_settings.condition_count && result == SPW_OK; i++)
 		result = assign_condition(invocation, join, table_settings.conditions[i]);
 	if (result == SPW_OK)
@@ -280,10 +325,13 @@ static int plan_join(struct invocation *invocation)
 
 	join.job = invocation->job;
 	result = prepare(invocation, &join);
+	if (result == SPW_OK)
+		type_output(&join);
 	rows = result == SPW_OK ? join_rows(&join) : NULL;
 	naming_release(&join.naming);
 	free(join.header);
-	return result < 0 ? result : save_output(invocation, rows, SPW_VALUE_OMITTED);
+	return result < 0 ? result
+			  : save_table(invocation, rows, SPW_VALUE_OMITTED, keeps_lone_rows());
 }
 
 const struct command join_command = {
@@ -291,11 +339,12 @@ const struct command join_command = {
 	.operands = "LEFT RIGHT",
 	.summary = "Pair the rows of two tables that have the same key",
 	.details =
-		"Reads CSV, TSV or JSON Lines, and writes the left columns and then the right ones\n"
+		"Reads CSV, TSV, JSON or Parquet, and writes the left columns, then the right ones\n"
 		"less the key, in key order. A right column whose name is taken gains _right.\n"
 		"Keys compare as text, and an empty one matches nothing.",
 	.options = options,
 	.reads_tables = true,
+	.writes_tables = true,
 	.check = check_join,
 	.plan = plan_join,
 };

@@ -129,6 +129,7 @@ int put_lone_key(spw_call *call, struct spw_slice key, uint64_t literals, char *
 	struct row_writer row = { .dialect = pairing->dialect,
 				  .end = *out,
 				  .from_json = pairing->right_is_json,
+				  .text_form = pairing->right_text_form,
 				  .quotes_commas = pairing->quotes_commas };
 	struct scratch *room = spw_state(call);
 	struct lone_key lone;

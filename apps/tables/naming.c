@@ -180,7 +180,7 @@ int naming_rename_clashes(struct naming *naming, struct spw_dialect output)
 			result =
 				add_rename(naming, left.items[i], free_name(naming, left.items[i]));
 	}
-	for (size_t i = 0; i < right.count && is_json(output) && result == SPW_OK; i++) {
+	for (size_t i = 0; i < right.count && has_literals(output) && result == SPW_OK; i++) {
 		if (!is_right_key(naming, right.items[i]) &&
 		    may_name_a_repeat(naming, right.items[i]))
 			result = add_rename(naming, right.items[i],

@@ -22,7 +22,7 @@ struct naming {
 	struct spw_rename *renames;
 	size_t rename_count;
 	/* The names that naming_resolve() has made. */
-	char *made_names[MOST_NAMES + SPW_MOST_CELLS];
+	char *made_names[3 * MOST_NAMES + SPW_MOST_CELLS];
 	size_t made_name_count;
 };
 

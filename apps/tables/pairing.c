@@ -26,7 +26,7 @@ struct mapping {
 
 static bool shows_literals(const struct pairing *pairing)
 {
-	return is_json(pairing->dialect) || pairing->has_nested_key;
+	return has_literals(pairing->dialect) || pairing->has_nested_key;
 }
 
 static bool has_empty_cell(const struct spw_slice *cells, size_t count)
@@ -157,6 +157,12 @@ static inline int write_separated(const struct meeting *meeting, const struct sp
 		result = put_lone_key(meeting->call, meeting->key, literals, out);
 	if (pairing->widths[RIGHT] == 0)
 		return result;
+	if (is_packed(pairing->dialect)) {
+		*out = right ? put_text(*out, meeting->key, *right)
+			     : (char *)memset(*out, 0, pairing->widths[RIGHT]) +
+				       pairing->widths[RIGHT];
+		return result;
+	}
 	if (pairing->widths[LEFT] > 0)
 		*(*out)++ = pairing->dialect.separator;
 	if (right) {
@@ -190,7 +196,8 @@ static inline int write_row(const struct meeting *meeting, const struct spw_slic
 		result = write_object(meeting, left, right, literals, &end);
 	} else {
 		result = write_separated(meeting, left, right, literals, &end);
-		end = mark_if_empty(pairing->dialect, room, end);
+		if (!is_packed(pairing->dialect))
+			end = mark_if_empty(pairing->dialect, room, end);
 	}
 	spw_emit_commit(meeting->call, (size_t)(end - (char *)room), 0);
 	return result;

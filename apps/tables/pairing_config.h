@@ -21,6 +21,7 @@ struct pairing {
 	struct key_shape key;
 	uint8_t keeps;
 	bool right_is_json, quotes_commas; /* for the row_writer of a lone key */
+	uint8_t right_text_form;
 	struct spw_dialect dialect;
 	uint32_t widths[2]; /* the columns that each side gives the output */
 

@@ -40,6 +40,16 @@ spw_dataset *spw_fold_neighbours(spw_dataset *input, spw_combine_fn *combine,
 /* A broadcast whose records can be looked up by key. */
 spw_dataset *spw_broadcast_hashed(spw_dataset *input);
 
+/* As spw_split(), but a function that sees whole partitions gets them in spans of about this
+ * weight. */
+spw_dataset *spw_split_in_spans(spw_dataset *materialized, uint32_t partitions, uint64_t weight);
+
+/* The action of every save. */
+int spw_run_save(spw_dataset *input, const struct spw_save *model_save);
+
+/* What spw_expect_output() does, for any save. */
+int spw_expect_save(spw_job *job, struct spw_save save);
+
 /* After a successful action: frees the datasets that it made, as spw_graph_remove() describes. */
 void spw_action_tidy(spw_dataset *before, spw_dataset *last);
 

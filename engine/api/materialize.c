@@ -33,6 +33,16 @@ spw_dataset *spw_split(spw_dataset *input, uint32_t partitions)
 	return spw_dataset_new(spw_job_of(input), &model, NULL);
 }
 
+spw_dataset *spw_split_in_spans(spw_dataset *materialized, uint32_t partitions, uint64_t weight)
+{
+	spw_dataset model = { .kind = SPW_DATASET_SPLIT,
+			      .inputs = { materialized },
+			      .partitions = partitions,
+			      .split.span_weight = weight };
+
+	return spw_dataset_new(spw_job_of(materialized), &model, NULL);
+}
+
 static bool is_costly_to_divide(spw_dataset *dataset)
 {
 	const struct spw_source *source;

@@ -13,7 +13,7 @@ static spw_dataset *keep_if_mapped(spw_dataset *input, const struct spw_save *sa
 	return save->destination.parts ? spw_materialize(input) : spw_materialize_flat(input);
 }
 
-static int run_save(spw_dataset *input, const struct spw_save *model_save)
+int spw_run_save(spw_dataset *input, const struct spw_save *model_save)
 {
 	spw_job *job = input->job;
 	spw_dataset *before = job->graph.newest;
@@ -65,16 +65,14 @@ int spw_save_text(spw_dataset *dataset, const char *path, const struct spw_save_
 	int rc = dataset != NULL ? describe_text_save(dataset->job, path, options, &save)
 				 : SPW_EINVAL;
 
-	return rc < 0 ? rc : run_save(dataset, &save);
+	return rc < 0 ? rc : spw_run_save(dataset, &save);
 }
 
-int spw_expect_output(spw_job *job, const char *path, const struct spw_save_options *options)
+int spw_expect_save(spw_job *job, struct spw_save save)
 {
-	struct spw_save save;
-	int rc = describe_text_save(job, path, options, &save);
+	const char *path = save.destination.path;
+	int rc = spw_save_check(job, &save);
 
-	if (rc == SPW_OK)
-		rc = spw_save_check(job, &save);
 	if (rc < 0 || save.is_stream)
 		return rc;
 	if (strlen(path) >= sizeof(job->expected_output))
@@ -83,9 +81,17 @@ int spw_expect_output(spw_job *job, const char *path, const struct spw_save_opti
 	return SPW_OK;
 }
 
+int spw_expect_output(spw_job *job, const char *path, const struct spw_save_options *options)
+{
+	struct spw_save save;
+	int rc = describe_text_save(job, path, options, &save);
+
+	return rc < 0 ? rc : spw_expect_save(job, save);
+}
+
 int spw_save(spw_dataset *dataset, const char *path)
 {
 	struct spw_save save = { .destination.path = path, .style.format = &spw_saved_output };
 
-	return dataset != NULL ? run_save(dataset, &save) : SPW_EINVAL;
+	return dataset != NULL ? spw_run_save(dataset, &save) : SPW_EINVAL;
 }

@@ -1,7 +1,7 @@
 /*
- * engine/api/tables.c - opening a table, learning its columns, and mapping its rows.
+ * engine/api/tables.c - opening a table, and learning its columns.
  *
- * Opening reads only the head of the first file. For CSV that gives the columns. JSON Lines, and
+ * Opening reads only the head of the first file. For CSV that gives the columns. JSON, Parquet, and
  * files that are united by name, may have further columns anywhere. Those are found by a survey:
  * an ordinary action whose rows are the names that the readers meet (formats/table/survey.h).
  * So a survey runs in parallel, keeps to the budget and resumes, and it runs only on demand.
@@ -9,35 +9,11 @@
  * Invariant: the columns stand in the order in which they first occur in the input, whichever
  * way the input was divided into tasks.
  */
-
 #include "engine/api/table_source.h"
-#include "formats/table/query.h"
+#include "engine/api/table_state.h"
 #include "formats/table/survey.h"
 
 #include <assert.h>
-
-#define CELL_SHOWN 40
-
-/* Which of a table's columns are known. */
-enum knowledge {
-	KNOWS_HEAD, /* those in the head of the first file */
-	KNOWS_ALL,
-	KNOWS_SOME, /* a survey has stopped at the limit */
-};
-
-struct spw_table {
-	spw_job *job;
-	spw_dataset *source;
-	const struct spw_input *input;
-	struct spw_table_request options; /* a request that asks for nothing yet */
-	struct spw_layout layout;         /* of the first file that is not empty */
-	enum knowledge knowledge;
-};
-
-static struct spw_env *env_of(const spw_table *table)
-{
-	return &table->job->env;
-}
 
 static void free_table(void *handle)
 {
@@ -45,6 +21,10 @@ static void free_table(void *handle)
 
 	spw_table_request_release(env_of(table), &table->options);
 	spw_layout_release(env_of(table), &table->layout);
+	spw_name_list_release(env_of(table), &table->folders);
+	spw_buffer_release(env_of(table), &table->properties);
+	spw_buffer_release(env_of(table), &table->scanned_request);
+	spw_arena_release(&table->arena);
 	spw_delete(env_of(table), table);
 }
 
@@ -84,28 +64,23 @@ static spw_dataset *names_met(spw_table *table, enum spw_request_purpose purpose
 {
 	struct spw_env *env = env_of(table);
 	struct spw_table_request request = { .flags = table->options.flags };
-	struct spw_buffer packed = { 0 };
+	static const enum spw_request_list kept[] = { SPW_LIST_REQUIRED, SPW_LIST_NULLS,
+						      SPW_LIST_FOLDER_TESTS };
+	spw_rows_fn *emit = purpose == SPW_STREAM_FIELDS ? emit_each_name : emit_names;
 	spw_dataset *names = NULL;
-	int rc = spw_name_list_add_all(env, &request.lists[SPW_LIST_REQUIRED],
-				       spw_request_list(&table->options, SPW_LIST_REQUIRED));
+	int rc = SPW_OK;
 
 	request.flags.purpose = (uint8_t)purpose;
+	for (size_t i = 0; i < SPW_COUNT(kept) && rc == SPW_OK; i++)
+		rc = spw_name_list_add_all(env, &request.lists[kept[i]],
+					   spw_request_list(&table->options, kept[i]));
 	if (rc == SPW_OK && sought != NULL)
 		rc = spw_name_list_add(env, &request.lists[SPW_LIST_CELLS], spw_string(sought));
-	if (rc == SPW_OK && spw_table_request_pack(env, &request, &packed) == SPW_OK)
-		names = spw_table_source_rows(table->source, spw_buffer_slice(&packed),
-					      purpose == SPW_STREAM_FIELDS ? emit_each_name
-									   : emit_names,
+	if (rc == SPW_OK)
+		names = spw_table_source_read(table->source, &request, (spw_code *)emit,
 					      &by_names_alone);
 	spw_table_request_release(env, &request);
-	spw_buffer_release(env, &packed);
 	return names;
-}
-
-/* For a dataset that could not be made. */
-static int last_failure(const spw_table *table)
-{
-	return (int)env_of(table)->error.code;
 }
 
 static int add_columns(spw_table *table, struct spw_record names)
@@ -115,6 +90,8 @@ static int add_columns(spw_table *table, struct spw_record names)
 	bool from_json = *(const bool *)names.value.data;
 	int rc = SPW_OK;
 
+	if (is_parquet(table))
+		return spw_table_unite(table, names.key.data);
 	for (const char *name = names.key.data;
 	     name < end && rc == SPW_OK && !spw_survey_is_full(columns); name += strlen(name) + 1) {
 		if (spw_name_list_index(columns, spw_string(name)) >= 0)
@@ -145,7 +122,9 @@ static int survey(spw_table *table)
 	spw_iterator_free(iterator);
 	if (rc < 0)
 		return rc;
-	table->knowledge = spw_survey_is_full(&table->layout.columns) ? KNOWS_SOME : KNOWS_ALL;
+	table->knowledge = !is_parquet(table) && spw_survey_is_full(&table->layout.columns)
+				   ? KNOWS_SOME
+				   : KNOWS_ALL;
 	table->options.flags.surveyed = table->knowledge == KNOWS_ALL;
 	return SPW_OK;
 }
@@ -188,6 +167,8 @@ static bool may_be_nested(const spw_table *table, const char *path)
 static int find_in_head(spw_table *table, const char *name, bool *found)
 {
 	*found = spw_name_list_index(&table->layout.columns, spw_string(name)) >= 0;
+	if (is_parquet(table))
+		*found = spw_table_type(table, name) != NULL;
 	if (*found || !may_be_nested(table, name))
 		return SPW_OK;
 	return spw_survey_head_has(env_of(table), &table->layout, name, found);
@@ -217,6 +198,11 @@ int spw_table_has(spw_table *table, const char *name, bool *found)
 {
 	int rc = table != NULL ? find_in_head(table, name, found) : SPW_EINVAL;
 
+	if (rc == SPW_OK && !*found &&
+	    spw_name_list_index(&table->folders, spw_string(name)) >= 0) {
+		*found = true;
+		rc = spw_table_add_path_column(table, name);
+	}
 	if (rc < 0 || *found)
 		return rc;
 	/* A survey reads the table once for all names. A search would read it once for each. */
@@ -261,19 +247,24 @@ static int require_column(spw_table *table, const char *file, const char *name)
 				spw_table_columns(table), name);
 }
 
-static int learn_columns(spw_table *table, const char *file)
+static int learn_columns(spw_table *table, const char *file,
+			 const struct spw_table_options *options)
 {
-	struct spw_names required = spw_request_list(&table->options, SPW_LIST_REQUIRED);
-	bool unites = table->options.flags.union_by_name && spw_input_count(table->input) > 1;
+	bool unites =
+		(is_parquet(table) || options->union_by_name) && spw_input_count(table->input) > 1;
+	struct spw_names required;
 	int rc = SPW_OK;
 
-	if (is_json(table))
-		rc = spw_survey_head(env_of(table), &table->layout);
 	if (is_json(table) ? !head_is_whole_table(table) : unites)
 		table->knowledge = KNOWS_HEAD;
-	/* Otherwise the search for the header has found these columns. */
-	if (!is_json(table) && !table->options.flags.union_by_name)
-		return rc;
+	if (is_parquet(table))
+		rc = survey(table);
+	if (rc == SPW_OK)
+		rc = spw_table_show_path_columns(table);
+	required = spw_request_list(&table->options, SPW_LIST_REQUIRED);
+	/* In a plain table of CSV, the search for the header has found these columns. */
+	if (table->layout.dialect.format < SPW_JSON_LINES && !options->union_by_name)
+		required.count = 0;
 	for (size_t i = 0; i < required.count && rc == SPW_OK; i++)
 		rc = require_column(table, file, required.items[i]);
 	return rc;
@@ -299,15 +290,15 @@ static void tell_oddities(const spw_table *table, const char *file)
 }
 
 /* A table without rows has whatever columns are asked of it. */
-static int imagine_layout(spw_table *table, const char *file)
+static int imagine_layout(spw_table *table, const char *file, struct spw_names required)
 {
 	struct spw_dialect given = table->options.flags.input;
 	enum spw_table_format format = given.format ? given.format : spw_format_of_name(file);
 	struct spw_layout *layout = &table->layout;
-	struct spw_names required = spw_request_list(&table->options, SPW_LIST_REQUIRED);
 	int rc = SPW_OK;
 
-	layout->dialect = spw_usual_dialect(format != SPW_ANY_FORMAT ? format : SPW_CSV);
+	layout->dialect = spw_usual_dialect(
+		format != SPW_ANY_FORMAT && format != SPW_PARQUET ? format : SPW_CSV);
 	if (given.separator != '\0' && format != SPW_JSON_LINES)
 		layout->dialect.separator = given.separator;
 	layout->header.size = 0;
@@ -320,33 +311,22 @@ static int imagine_layout(spw_table *table, const char *file)
 	return rc;
 }
 
-static int read_first_header(spw_table *table)
+static int read_first_header(spw_table *table, const struct spw_table_options *options)
 {
-	const struct spw_input *input = table->input;
-	struct spw_layout *layout = &table->layout;
-	const char *name = "";
+	const char *file;
+	int rc = spw_table_read_head(table, options, &file);
 
-	for (size_t i = 0; i < spw_input_count(input); i++) {
-		const struct spw_input_file *file = spw_input_file(input, i);
-		int rc = spw_layout_read(env_of(table), layout, &table->options, input, file);
-
-		/* No task runs here that could go on with the decoder. */
-		spw_env_drop_kept(env_of(table));
-		name = spw_input_text(input, file->name);
-		if (rc < 0)
-			return rc;
-		if (!layout->empty) {
-			tell_oddities(table, name);
-			return learn_columns(table, name);
-		}
-	}
-	return imagine_layout(table, name);
+	if (rc < 0)
+		return rc;
+	if (table->layout.empty)
+		return imagine_layout(table, file, options->required);
+	tell_oddities(table, file);
+	return learn_columns(table, file, options);
 }
 
 static int keep_options(spw_table *table, const struct spw_table_options *options)
 {
 	struct spw_table_request *request = &table->options;
-	int rc;
 
 	request->flags = (struct spw_request_flags){
 		.skip_lines = options->skip_lines,
@@ -362,11 +342,8 @@ static int keep_options(spw_table *table, const struct spw_table_options *option
 	/* Some programs call the doubling of a quote its escape. That needs no option. */
 	if (options->escape == '"')
 		request->flags.escape = '\0';
-	rc = spw_name_list_add_all(env_of(table), &request->lists[SPW_LIST_NULLS], options->nulls);
-	if (rc < 0)
-		return rc;
-	return spw_name_list_add_all(env_of(table), &request->lists[SPW_LIST_REQUIRED],
-				     options->required);
+	return spw_name_list_add_all(env_of(table), &request->lists[SPW_LIST_NULLS],
+				     options->nulls);
 }
 
 spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
@@ -380,16 +357,18 @@ spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
 		options = &defaults;
 	if (job == NULL || SPW_REFUSE_RESERVED(job, options))
 		return NULL;
-	if (options->dialect.format > SPW_JSON_LINES) {
-		spw_refuse(job, "no such format of table");
+	if (options->dialect.format > SPW_PARQUET || options->flags > SPW_FOLDER_COLUMNS) {
+		spw_refuse(job, "no such format or flag of a table");
 		return NULL;
 	}
 	table = spw_new(&job->env, sizeof(*table));
 	if (table == NULL)
 		return NULL;
 	table->job = job;
+	table->arena.env = &job->env;
 	table->knowledge = KNOWS_ALL;
-	table->source = spw_table_source_new(job, paths, count, table, free_table);
+	table->source =
+		spw_table_source_new(job, paths, count, options->dialect.format, table, free_table);
 	if (table->source == NULL) {
 		free_table(table);
 		return NULL;
@@ -397,7 +376,7 @@ spw_table *spw_table_open(spw_job *job, const char *const *paths, size_t count,
 	rc = keep_options(table, options);
 	if (rc == SPW_OK)
 		rc = spw_table_source_list(table->source, &table->input);
-	return rc == SPW_OK && read_first_header(table) == SPW_OK ? table : NULL;
+	return rc == SPW_OK && read_first_header(table, options) == SPW_OK ? table : NULL;
 }
 
 struct spw_names spw_table_columns(const spw_table *table)
@@ -422,64 +401,16 @@ struct spw_dialect spw_table_dialect(const spw_table *table, const char *output)
 	enum spw_table_format format = output != NULL ? spw_format_of_name(output) : SPW_ANY_FORMAT;
 	struct spw_dialect dialect = spw_usual_dialect(format);
 
-	if (format == SPW_ANY_FORMAT || format == table->layout.dialect.format)
+	if (table == NULL)
+		return dialect;
+	if (format == SPW_ANY_FORMAT && output != NULL && is_parquet(table))
+		dialect = spw_usual_dialect(SPW_CSV);
+	else if (format == SPW_ANY_FORMAT || format == table->layout.dialect.format)
 		return table->layout.dialect;
+	/* Parquet has no separator, so one that is given can only be meant for the output. */
+	if (is_parquet(table) && dialect.format < SPW_JSON_LINES &&
+	    table->options.flags.input.separator != '\0')
+		dialect.separator = table->options.flags.input.separator;
 	dialect.quoted |= format == SPW_TSV && table->options.flags.input.quoted;
 	return dialect;
-}
-
-/* Reading */
-
-static bool would_lose_columns(const spw_table *table, const struct spw_query *query)
-{
-	return table->knowledge == KNOWS_SOME && query->select.count == 0 &&
-	       (query->dialect.format == SPW_CSV || query->dialect.format == SPW_TSV);
-}
-
-spw_dataset *spw_table_map(spw_table *table, const struct spw_query *query, spw_rows_fn *map,
-			   const struct spw_closure *closure)
-{
-	struct spw_buffer packed = { 0 };
-	spw_dataset *rows = NULL;
-	spw_job *job;
-
-	if (table == NULL)
-		return NULL;
-	job = table->job;
-	if (query == NULL || map == NULL)
-		return spw_refuse(job, "reading a table needs a query and a function");
-	if (query->cells.count > SPW_MOST_CELLS || query->condition_count > SPW_MOST_CELLS)
-		return spw_refuse(job, "a query takes at most %d columns, and as many conditions",
-				  SPW_MOST_CELLS);
-	if (query->dialect.format > SPW_JSON_LINES)
-		return spw_refuse(job, "no such format of table");
-	if (would_lose_columns(table, query)) {
-		spw_job_fail(job, SPW_EDATA,
-			     "the table is past the limit of %d columns, or of 1 MiB in their "
-			     "names; write JSON Lines, or name the columns to keep with --select",
-			     SPW_COLUMN_LIMIT);
-		return NULL;
-	}
-	if (!SPW_REFUSE_RESERVED(job, query) &&
-	    spw_query_pack(&job->env, &table->options, &table->layout, query, &packed) == SPW_OK)
-		rows = spw_table_source_rows(table->source, spw_buffer_slice(&packed), map,
-					     closure);
-	spw_buffer_release(&job->env, &packed);
-	return rows;
-}
-
-int spw_reject_number(spw_call *call, const void *where, const char *column, struct spw_slice cell)
-{
-	const char *advice = "--null names cells that count as empty";
-	struct spw_decimal number;
-
-	if (spw_decimal_parse(cell, true, &number))
-		advice = "if the comma marks decimals, give --decimal-comma";
-	else if (spw_decimal_parse(cell, false, &number))
-		advice = "with --decimal-comma, numbers have no point";
-	else if (cell.size > 0 && (unsigned)(*((const char *)cell.data + cell.size - 1) - '0') < 10)
-		advice = "a number has at most 38 digits, and no units or marks between thousands";
-	return spw_reject(call, where, "'%.*s%s' in column '%s' is no number; %s",
-			  (int)spw_min(cell.size, CELL_SHOWN), (const char *)cell.data,
-			  cell.size > CELL_SHOWN ? "..." : "", column, advice);
 }

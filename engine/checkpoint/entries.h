@@ -14,6 +14,7 @@ enum spw_entry_kind {
 	SPW_ENTRY_OVERLAY = 'v',
 	SPW_ENTRY_RESTART = 'r',
 	SPW_ENTRY_CARRY = 'y',
+	SPW_ENTRY_NOTES = 't',
 
 	/* Of a source: engine/reuse/ */
 	SPW_ENTRY_MANIFEST = 'm',

@@ -54,6 +54,9 @@ struct spw_source_dataset {
 struct spw_split {
 	bool by_file;                /* otherwise the input is cut into even slices */
 	struct spw_file_split sizes; /* if by file */
+	/* Unless 0, a materialized input's partitions come in spans of about this weight, each a
+	 * task. */
+	uint64_t span_weight;
 };
 
 struct spw_materialized {

@@ -129,6 +129,7 @@ static void add_kind(struct spw_digest *shape, const spw_dataset *dataset)
 	case SPW_DATASET_SPLIT:
 		spw_digest_add_number(shape, dataset->split.by_file);
 		spw_digest_add(shape, &dataset->split.sizes, sizeof(dataset->split.sizes));
+		spw_digest_add_number(shape, dataset->split.span_weight);
 		break;
 	case SPW_DATASET_APPLY:
 	case SPW_DATASET_FOLD:

@@ -340,6 +340,7 @@ void spw_forget_pieces(spw_job *job, struct spw_digest shape)
 	forget(job, SPW_ENTRY_CUTS, shape);
 	forget(job, SPW_ENTRY_RESTART, shape);
 	forget(job, SPW_ENTRY_CARRY, shape);
+	forget(job, SPW_ENTRY_NOTES, shape);
 }
 
 void spw_forget_stage(spw_job *job, struct spw_digest shape)

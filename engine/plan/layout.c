@@ -54,6 +54,23 @@ static int lay_out_evenly(struct spw_planner *planner, uint32_t leg, uint64_t si
 	return rc;
 }
 
+static int lay_out_by_weight(struct spw_planner *planner, uint32_t leg, uint64_t size,
+			     const spw_dataset *split)
+{
+	uint64_t spans_each = size / split->partitions / split->split.span_weight + 1;
+	uint64_t count = spans_each * split->partitions;
+	struct spw_span span = { .leg = leg };
+	int rc = SPW_OK;
+
+	for (uint64_t i = 0; i < count && rc == SPW_OK; i++) {
+		span.from = span.to;
+		span.to = spw_fraction(size, i + 1, count);
+		span.partition = (uint32_t)(i / spans_each);
+		rc = add_span(planner, span);
+	}
+	return rc;
+}
+
 static uint32_t span_count(const struct spw_planner *planner, uint32_t leg)
 {
 	const struct spw_leg_origin *origin = spw_planner_origin(planner, leg);
@@ -81,6 +98,8 @@ static int lay_out_materialized(struct spw_planner *planner, uint32_t number)
 	struct spw_span span = { .leg = number };
 	int rc = SPW_OK;
 
+	if (leg->by_partition && origin->split != NULL && origin->split->split.span_weight > 0)
+		return lay_out_by_weight(planner, number, bounds[leg->partitions], origin->split);
 	if (!leg->by_partition || origin->split != NULL)
 		return lay_out_evenly(planner, number, bounds[leg->partitions],
 				      span_count(planner, number));

@@ -80,12 +80,19 @@ void spw_shares_advise(spw_job *job)
 {
 	struct spw_error *error = &job->env.error;
 	size_t share = error->record_size * RECORDS_PER_SHARE + WORKER_OVERHEAD;
-	size_t memory = share * wanted_workers(job) + COORDINATOR_OVERHEAD + COORDINATOR_ROOM;
+	/* Where a share is too small the job goes on with fewer workers, so one such share will do.
+	 */
+	unsigned workers = error->record_size > 0 ? wanted_workers(job) : 1;
+	size_t memory = COORDINATOR_OVERHEAD + COORDINATOR_ROOM;
 
-	if (error->code != SPW_EMEMORY || error->record_size == 0)
+	if (error->code != SPW_EMEMORY || (error->record_size | error->wanted_share) == 0)
 		return;
+	if (error->record_size == 0)
+		share = spw_max(error->wanted_share, job->settings.memory) +
+			(size_t)WORKER_OVERHEAD * wanted_workers(job);
+	memory += share * workers;
 	memory += memory / (COORDINATOR_FRACTION - 1);
 	spw_error_advise(error, "run it with --memory %zuM%s", memory / SPW_MIB + 1,
-			 wanted_workers(job) > 1 ? ", or with less and fewer --workers" : "");
-	error->record_size = 0;
+			 workers > 1 ? ", or with less and fewer --workers" : "");
+	error->record_size = error->wanted_share = 0;
 }

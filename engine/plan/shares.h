@@ -34,7 +34,7 @@ static inline size_t spw_share_allowance(size_t share)
 	return share / 8 * 3;
 }
 
-/* If the job's error is a refused record, adds the --memory that would admit it. */
+/* If the job's error is a refused record or page, adds the --memory that would admit it. */
 void spw_shares_advise(spw_job *job);
 
 #endif

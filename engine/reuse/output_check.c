@@ -1,9 +1,11 @@
 #include "engine/reuse/output_check.h"
 
+#include "engine/graph/footer.h"
 #include "formats/files/window.h"
 
 struct check {
 	spw_dataset *dataset;
+	struct spw_digest shape;
 	struct spw_env *env;
 	struct spw_buffer head, tail;
 	struct spw_input part;
@@ -32,11 +34,11 @@ static int expect(struct check *check, struct spw_body_sum sum)
 	return checksum == sum.checksum ? SPW_OK : SPW_DONE;
 }
 
-static int expect_bytes(struct check *check, const struct spw_buffer *bytes)
+static int expect_bytes(void *check, struct spw_slice bytes)
 {
-	uint64_t checksum = bytes->size > 0 ? spw_crc(0, bytes->data, bytes->size) : 0;
+	uint64_t checksum = bytes.size > 0 ? spw_crc(0, bytes.data, bytes.size) : 0;
 
-	return expect(check, (struct spw_body_sum){ bytes->size, checksum });
+	return expect(check, (struct spw_body_sum){ bytes.size, checksum });
 }
 
 static void close_part(struct check *check)
@@ -48,8 +50,11 @@ static void close_part(struct check *check)
 
 static int end_part(struct check *check)
 {
-	int rc = expect_bytes(check, &check->tail);
+	int rc = expect_bytes(check, spw_buffer_slice(&check->tail));
 
+	if (rc == SPW_OK)
+		rc = spw_footer_write(check->dataset, check->shape, check->parts - 1,
+				      (struct spw_byte_sink){ expect_bytes, check });
 	if (rc != SPW_OK || spw_window_size(&check->window) > 0)
 		return rc < 0 ? rc : SPW_DONE;
 	rc = spw_window_fill(check->env, &check->window);
@@ -87,7 +92,7 @@ static int begin_part(struct check *check)
 	spw_input_set_decoding(&check->part, compression, NULL);
 	rc = spw_window_open(check->env, &check->window, &check->part,
 			     spw_input_file(&check->part, 0), 0, UINT64_MAX / 2);
-	return rc < 0 ? rc : expect_bytes(check, &check->head);
+	return rc < 0 ? rc : expect_bytes(check, spw_buffer_slice(&check->head));
 }
 
 static int check_piece(void *argument, const struct spw_piece *piece)
@@ -119,7 +124,7 @@ static int check_end(struct check *check)
 
 int spw_output_check(spw_dataset *save, struct spw_digest shape)
 {
-	struct check check = { .dataset = save, .env = &save->job->env };
+	struct check check = { .dataset = save, .shape = shape, .env = &save->job->env };
 	int rc = spw_output_ends(check.env, &save->save.style, &check.head, &check.tail);
 
 	if (rc == SPW_OK)

@@ -1,6 +1,7 @@
 #include "engine/schedule/appender.h"
 
 #include "engine/executor/executor.h"
+#include "engine/graph/footer.h"
 #include "engine/schedule/errands.h"
 #include "engine/schedule/messages.h"
 #include "engine/schedule/seam.h"
@@ -32,6 +33,7 @@ struct slot {
 	struct spw_piece_header header;
 	struct spw_buffer counters;
 	struct spw_buffer messages;
+	struct spw_buffer notes;
 	uint64_t size;
 	uint64_t from, to; /* the stretch of the body that errands handle; both 0 if none do */
 };
@@ -151,8 +153,8 @@ static int enter_part(struct spw_appender *appender, uint32_t part)
 	if (part == appender->appended.part)
 		return SPW_OK;
 	/* Every partition has a piece, so none is skipped. */
-	appender->appended.part++;
 	rc = spw_appender_finish(appender);
+	appender->appended.part++;
 	if (rc == SPW_OK)
 		rc = spw_output_next_part(appender->output);
 	return rc < 0 ? rc : spw_output_append(appender->output, spw_buffer_slice(&appender->head));
@@ -295,8 +297,10 @@ static struct slot *slot_of(struct spw_appender *appender, uint64_t body)
 }
 
 int spw_appender_accept(struct spw_appender *appender, uint64_t body, const struct spw_piece *piece,
-			struct spw_slice messages)
+			const struct spw_task_result *result)
 {
+	struct spw_slice messages = spw_result_section(result, SPW_RESULT_MESSAGES);
+	struct spw_slice notes = spw_result_section(result, SPW_RESULT_NOTES);
 	struct slot *slot = slot_of(appender, body);
 	int rc = spw_buffer_assign(appender->env, &slot->counters, piece->counters);
 
@@ -304,7 +308,9 @@ int spw_appender_accept(struct spw_appender *appender, uint64_t body, const stru
 	slot->state = SLOT_FULL;
 	slot->header = piece->header;
 	slot->size = piece->header.body.size;
-	slot->messages.size = 0;
+	slot->messages.size = slot->notes.size = 0;
+	if (rc == SPW_OK && notes.size > 0)
+		rc = spw_buffer_assign(appender->env, &slot->notes, notes);
 	if (rc == SPW_OK && messages.size > 0)
 		rc = spw_buffer_assign(appender->env, &slot->messages, messages);
 	return rc < 0 ? rc : place_bodies(appender);
@@ -339,9 +345,20 @@ bool spw_appender_is_idle(const struct spw_appender *appender)
 	return true;
 }
 
+static int append_bytes(void *output, struct spw_slice bytes)
+{
+	return spw_output_append(output, bytes);
+}
+
 int spw_appender_finish(struct spw_appender *appender)
 {
-	return spw_output_append(appender->output, spw_buffer_slice(&appender->tail));
+	spw_dataset *save = appender->dataset;
+	int rc = spw_output_append(appender->output, spw_buffer_slice(&appender->tail));
+
+	if (rc < 0)
+		return rc;
+	return spw_footer_write(save, save->identity.shape, appender->appended.part,
+				(struct spw_byte_sink){ append_bytes, appender->output });
 }
 
 static int begin_body(struct spw_appender *appender, const struct slot *slot)
@@ -406,8 +423,11 @@ static int commit_pieces(struct spw_appender *appender)
 		struct spw_piece piece = { .header = slot->header,
 					   .counters = spw_buffer_slice(&slot->counters) };
 
-		if (slot->state == SLOT_APPENDED)
-			spw_stage_put_piece(appender->dataset, &piece);
+		if (slot->state != SLOT_APPENDED)
+			continue;
+		spw_stage_put_piece(appender->dataset, &piece);
+		spw_footer_put_notes(appender->dataset, &slot->header,
+				     spw_buffer_slice(&slot->notes));
 	}
 	spw_stage_put_carry(appender->dataset, spw_output_carry(appender->output));
 	return spw_stage_commit_pieces(appender->dataset);
@@ -439,8 +459,13 @@ static bool next_joins_group(const struct spw_appender *appender)
 	size_t number = find_slot(appender, SLOT_PLACED, appender->appended.position);
 	const struct slot *next = &appender->slots[number];
 
-	return number < appender->count && next->to == 0 &&
-	       appender->group_size + next->size <= GREATEST_GROUP;
+	if (number == appender->count)
+		return false;
+	/* A part's footer is made of committed notes. */
+	if (appender->dataset->save.style.format->footer != NULL &&
+	    next->header.partition > appender->appended.part)
+		return false;
+	return next->to == 0 && appender->group_size + next->size <= GREATEST_GROUP;
 }
 
 static int end_body(struct spw_appender *appender, struct slot *slot)
@@ -504,6 +529,7 @@ void spw_appender_free(struct spw_appender *appender)
 		/* A file that stays is swept away with the directory. */
 		(void)spw_try_remove(env, spw_body_path(env, slot->body).text);
 		spw_buffer_release(env, &slot->messages);
+		spw_buffer_release(env, &slot->notes);
 		spw_buffer_release(env, &slot->counters);
 	}
 	spw_errands_release(&appender->errands);

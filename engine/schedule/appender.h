@@ -32,9 +32,9 @@ int spw_appender_seek(struct spw_appender *appender, const struct spw_piece_head
 /* Gives the id of a slot's file, for the task that begins at `start`. False if it must wait. */
 bool spw_appender_reserve(struct spw_appender *appender, uint64_t start, uint64_t *body);
 
-/* Takes a finished task. Its piece and its messages wait with its body. */
+/* Takes a finished task. Its piece, its messages and its notes wait with its body. */
 int spw_appender_accept(struct spw_appender *appender, uint64_t body, const struct spw_piece *piece,
-			struct spw_slice messages);
+			const struct spw_task_result *result);
 
 /* Taking an errand fills in an assignment's errand, body and allotment. */
 bool spw_appender_has_errand(const struct spw_appender *appender, enum spw_errand_kind kind);

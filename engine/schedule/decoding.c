@@ -125,7 +125,8 @@ static enum spw_decoding choose(const struct survey *survey, const struct spw_in
 
 	if (survey->input->is_dense || survey->input->must_copy)
 		return SPW_TO_COPY;
-	if (survey->is_in_process || survey->in_turn || !is_large(survey, file))
+	if (survey->is_in_process || survey->in_turn || survey->input->needs_start ||
+	    !is_large(survey, file))
 		return SPW_STREAMED;
 	if (!survey->is_save && (too_slow || are_several))
 		return SPW_STREAMED;

@@ -287,7 +287,7 @@ int spw_ledger_enter(struct spw_ledger *ledger, const struct spw_assignment *ass
 	note_what_was_seen(ledger, span, result);
 	if (ledger->appender != NULL) {
 		piece.header.body = result->body;
-		rc = spw_appender_accept(ledger->appender, assignment->body, &piece, messages);
+		rc = spw_appender_accept(ledger->appender, assignment->body, &piece, result);
 	} else {
 		spw_coverage_put(ledger->planner, &piece.header, result->seen);
 		rc = enter_piece(ledger, &piece, messages);

@@ -25,7 +25,13 @@ int spw_save_check(spw_job *job, struct spw_save *save)
 	int rc = spw_check_output_name(&job->env.error, save->destination.path, ending_of(save));
 
 	save->archive = spw_archive_of(ending_of(save));
-	return rc < 0 ? rc : spw_destination_check(&job->env, &save->destination, &save->is_stream);
+	if (rc == SPW_OK)
+		rc = spw_destination_check(&job->env, &save->destination, &save->is_stream);
+	if (rc == SPW_OK && save->is_stream && save->style.format->footer != NULL)
+		return spw_error_set(
+			&job->env.error, SPW_EINVAL,
+			"Parquet cannot be written to a pipe or a device; name a file");
+	return rc;
 }
 
 /* Writing the output */

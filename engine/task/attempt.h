@@ -63,6 +63,7 @@ enum spw_result_section {
 	SPW_RESULT_REJECTIONS, /* strings: why the first few skipped records were bad */
 	SPW_RESULT_MESSAGES,   /* strings, from spw_send() */
 	SPW_RESULT_WITNESSES,  /* formats/files/witness.h */
+	SPW_RESULT_NOTES,      /* formats/output/encoder.h */
 	SPW_RESULT_SECTIONS,
 };
 

@@ -123,11 +123,13 @@ static struct spw_sink *body_sink(struct spw_task *task)
 {
 	struct spw_env *env = task->env;
 	struct spw_segment_path path = spw_body_path(env, task->assignment.body);
+	struct spw_output_style style = task->plan->product.style;
 
+	style.notes = &task->sections[SPW_RESULT_NOTES];
 	/* Not truncated: writing over cached pages is much cheaper than getting new ones. */
 	if (spw_file_open(env, &task->body, path.text, O_WRONLY | O_CREAT) < 0)
 		return NULL;
-	return spw_encoder_new(env, &task->plan->product.style, &task->body, &task->result.body);
+	return spw_encoder_new(env, &style, &task->body, &task->result.body);
 }
 
 static struct spw_sink *product_sinks(struct spw_task *task)

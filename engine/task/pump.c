@@ -32,6 +32,8 @@ static uint64_t extent_of(const struct spw_task *task, const struct pending *bat
 	uint64_t first = spw_record_weight(&batch->records[0]);
 	uint64_t last = spw_record_weight(&batch->records[batch->count - 1]);
 
+	if (task->reader->extent > 0)
+		return task->reader->extent;
 	return spw_leg_counts_records(task->leg) ? batch->count : batch->count * (first + last) / 2;
 }
 
@@ -95,9 +97,10 @@ static int pump_positions(struct spw_task *task)
 			return reader->ops->stop(reader, &consumed);
 		if (rc < 0)
 			return rc;
-		if (!may_stop)
+		if (!may_stop || reader->stopping == SPW_CANNOT_STOP)
 			continue;
 		if (spw_pacer_step(&task->pacer) || task->paused_at > 0 ||
+		    reader->stopping == SPW_SHOULD_STOP ||
 		    (pending.count == 0 && has_done_enough(task, consumed)))
 			return stop_before(task, &pending);
 	}

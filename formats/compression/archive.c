@@ -11,6 +11,8 @@ static const char *const archive_names[] = {
 	[SPW_LZ4] = "lz4",
 };
 
+static const char parquet[] = "Parquet";
+
 /* Some entries name no archive. Those formats are recognised only in order to be refused. */
 static const struct extension {
 	const char *text;
@@ -31,7 +33,7 @@ static const struct extension {
 	{ "7z", .foreign = "7-Zip" },
 	{ "avro", .foreign = "Avro" },
 	{ "orc", .foreign = "ORC" },
-	{ "parquet", .foreign = "Parquet" },
+	{ "parquet", .foreign = parquet },
 	{ "feather", .foreign = "Arrow" },
 	{ "xlsx", .foreign = "Excel" },
 	{ "ods", .foreign = "OpenDocument" },
@@ -59,7 +61,7 @@ static const struct signature {
 	{ BYTES("7z\xbc\xaf\x27\x1c"), .foreign = "7-Zip" },
 	{ BYTES("Obj\x01?\x14"), .foreign = "Avro" },
 	{ BYTES("Obj\x01?\x16"), .foreign = "Avro" },
-	{ BYTES("PAR1\x15"), .foreign = "Parquet" },
+	{ BYTES("PAR1\x15"), .foreign = parquet },
 	{ BYTES("ARROW1\0\0"), .foreign = "Arrow" },
 };
 
@@ -104,12 +106,23 @@ bool spw_compression_parse(const char *text, struct spw_compression *compression
 	return true;
 }
 
+static int refuse_parquet(struct spw_error *error, const char *name)
+{
+	return spw_error_set(
+		error, SPW_EDATA,
+		"%s is Parquet, which is read only as a table, and not beside text files; "
+		"name its columns with --by or --text, or run spillway convert",
+		name);
+}
+
 int spw_check_input_name(struct spw_error *error, const char *name)
 {
 	const char *foreign = extension_of(name).foreign;
 
 	if (foreign == NULL)
 		return SPW_OK;
+	if (foreign == parquet)
+		return refuse_parquet(error, name);
 	return spw_error_set(error, SPW_EDATA,
 			     "%s: %s files cannot be read; convert it to text, CSV or JSON Lines, "
 			     "or add --compression none if it is text already",
@@ -121,6 +134,12 @@ int spw_check_output_name(struct spw_error *error, const char *path, const char 
 	struct extension extension = extension_of(ending);
 	enum spw_archive archive = extension.archive;
 
+	if (extension.foreign == parquet)
+		return spw_error_set(
+			error, SPW_EINVAL,
+			"%s: only a table can be written as Parquet, and this output is lines; "
+			"end the name in .txt or .tsv",
+			path);
 	if (extension.foreign != NULL)
 		return spw_error_set(
 			error, SPW_EINVAL,
@@ -178,6 +197,8 @@ int spw_check_text_start(struct spw_error *error, const char *name, struct spw_s
 			continue;
 		if (signatures[i].foreign == NULL)
 			return refuse_archive(error, name, signatures[i].archive);
+		if (signatures[i].foreign == parquet)
+			return refuse_parquet(error, name);
 		return spw_error_set(error, SPW_EDATA,
 				     "%s holds %s data, not text; convert it to text, CSV or JSON "
 				     "Lines",

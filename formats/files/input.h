@@ -82,8 +82,10 @@ struct spw_input {
 	uint64_t ring_id, ring_reach; /* for the files that are fed */
 	uint64_t look_behind;         /* how far before its range a reader usually looks */
 	bool is_dense; /* each file takes only the positions of its text, so none may be streamed */
-	bool is_sparse;      /* some file takes more */
-	bool must_copy;      /* a decoder did not fit beside the tasks */
+	bool is_sparse;   /* some file takes more */
+	bool needs_start; /* rows can be found only from a file's start, so feeding it gains nothing
+			   */
+	bool must_copy;   /* a decoder did not fit beside the tasks */
 	bool read_elsewhere; /* by other hosts, which cannot open standard input */
 };
 

@@ -46,10 +46,19 @@ struct spw_reader_ops {
 	void (*release)(struct spw_reader *reader);
 };
 
+enum spw_stopping {
+	SPW_MAY_STOP,
+	SPW_CANNOT_STOP, /* no position lies between the latest batch and the next */
+	SPW_SHOULD_STOP, /* the task's result is growing large */
+};
+
 /* The first member of each implementation, which comes from spw_new(). */
 struct spw_reader {
 	const struct spw_reader_ops *ops;
 	struct spw_env *env;
+	enum spw_stopping stopping; /* after the latest batch */
+	uint64_t extent; /* the positions that this covers, if the size of its records does not tell
+			  */
 };
 
 /* Accepts NULL. */

@@ -62,10 +62,16 @@ int spw_window_open(struct spw_env *env, struct spw_window *window, const struct
 
 /* Where the bytes come from */
 
+/* Another kind of reader may have left an object of its own. */
+static struct spw_cursor *any_kept_cursor(const struct spw_env *env)
+{
+	return env->kept.free == spw_cursor_free ? env->kept.object : NULL;
+}
+
 static struct spw_cursor *kept_cursor(const struct spw_env *env,
 				      const struct spw_input_file *source)
 {
-	struct spw_cursor *cursor = env->kept.object;
+	struct spw_cursor *cursor = any_kept_cursor(env);
 
 	return cursor != NULL && cursor->file == source ? cursor : NULL;
 }
@@ -105,10 +111,11 @@ static void drop_aside(struct spw_window *window)
 static int read_streamed(struct spw_env *env, struct spw_window *window,
 			 struct spw_text_request *request, bool is_progress)
 {
-	struct spw_cursor *cursor = env->kept.object;
+	struct spw_cursor *cursor = any_kept_cursor(env);
 	int rc;
 
 	if (cursor == NULL) {
+		spw_env_drop_kept(env);
 		cursor = spw_cursor_new(env);
 		env->kept = (struct spw_kept){ cursor, spw_cursor_free };
 	}

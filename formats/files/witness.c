@@ -91,6 +91,24 @@ int spw_witness_file(struct spw_env *env, struct spw_witness_log *log,
 	return SPW_OK;
 }
 
+int spw_witness_adopt(struct spw_env *env, struct spw_witness_log *other)
+{
+	struct spw_witness_log *log = env->witnesses;
+	int rc = SPW_OK;
+
+	if (log != NULL && other->bytes.size > 0) {
+		size_t start = log->bytes.size;
+
+		rc = spw_buffer_append(env, &log->bytes, other->bytes.data, other->bytes.size);
+		if (rc < 0)
+			return rc;
+		log->latest = start + other->latest;
+		log->file = other->file;
+	}
+	other->bytes.size = 0;
+	return rc;
+}
+
 uint64_t spw_witness_latest(const struct spw_witness_log *log)
 {
 	return log->bytes.size > 0 ? *latest_checksum(log) : 0;

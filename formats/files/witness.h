@@ -39,6 +39,9 @@ int spw_witness_read(struct spw_env *env, const struct spw_input_file *file, uin
 int spw_witness_file(struct spw_env *env, struct spw_witness_log *log,
 		     const struct spw_input_file *file, uint64_t checksum);
 
+/* Moves the witnesses of another log into env->witnesses, if there is that. */
+int spw_witness_adopt(struct spw_env *env, struct spw_witness_log *other);
+
 /* The checksum of the last part, or 0 if the log is empty. */
 uint64_t spw_witness_latest(const struct spw_witness_log *log);
 

@@ -64,17 +64,25 @@ struct spw_slice spw_json_trim(struct spw_slice text);
  */
 struct spw_slice spw_json_unquote(struct spw_slice string, char **room);
 
-/* The same for a name, in `scratch`. Columns are named by C strings, so \u0000 stays as it is. */
-int spw_json_decode_name(struct spw_env *env, struct spw_slice written, struct spw_buffer *scratch,
-			 struct spw_slice *name);
+/* The same for a name. Columns are named by C strings, so \u0000 stays as it is. */
+struct spw_slice spw_json_decode_name(struct spw_slice written, char *room);
 
+static inline struct spw_slice spw_json_name_at(const struct spw_json_member *member, char *room)
+{
+	if (SPW_UNLIKELY(member->name_has_escape))
+		return spw_json_decode_name(member->name, room);
+	return spw_bytes((const char *)member->name.data + 1, member->name.size - 2);
+}
+
+/* The same, with the room taken from `scratch`. */
 static inline int spw_json_name(struct spw_env *env, const struct spw_json_member *member,
 				struct spw_buffer *scratch, struct spw_slice *name)
 {
-	if (SPW_UNLIKELY(member->name_has_escape))
-		return spw_json_decode_name(env, member->name, scratch, name);
-	*name = spw_bytes((const char *)member->name.data + 1, member->name.size - 2);
-	return SPW_OK;
+	int rc = member->name_has_escape ? spw_buffer_reserve(env, scratch, member->name.size)
+					 : SPW_OK;
+
+	*name = rc < 0 ? member->name : spw_json_name_at(member, (char *)scratch->data);
+	return rc;
 }
 
 /* Writes text as a string, in at most 6 * size + 2 bytes. NULL if the text is not WTF-8. */

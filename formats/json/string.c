@@ -80,16 +80,9 @@ struct spw_slice spw_json_unquote(struct spw_slice string, char **room)
 	return spw_bytes(start, (size_t)(*room - start));
 }
 
-int spw_json_decode_name(struct spw_env *env, struct spw_slice written, struct spw_buffer *scratch,
-			 struct spw_slice *name)
+struct spw_slice spw_json_decode_name(struct spw_slice written, char *room)
 {
-	int rc = spw_buffer_reserve(env, scratch, written.size);
-	char *start = (char *)scratch->data;
-
-	if (rc < 0)
-		return rc;
-	*name = spw_bytes(start, (size_t)(decode(start, written, true) - start));
-	return SPW_OK;
+	return spw_bytes(room, (size_t)(decode(room, written, true) - room));
 }
 
 static bool starts_with_surrogate(const uint8_t *text, size_t size)

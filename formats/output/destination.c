@@ -36,12 +36,32 @@ bool spw_is_part_name(const char *name)
 	return strcmp(name, SPW_SUCCESS_NAME) == 0;
 }
 
+static bool is_partition_folder(const char *name, const struct spw_path_status *status)
+{
+	return status->kind == SPW_PATH_DIRECTORY && strchr(name, '=') != NULL;
+}
+
+int spw_remove_if_part(struct spw_env *env, const char *path, const char *name, void *unused)
+{
+	struct spw_path_status status = { .kind = SPW_PATH_ABSENT };
+	int rc = strchr(name, '=') != NULL ? spw_path_examine(env, path, SPW_KEEP_LINKS, &status)
+					   : SPW_OK;
+
+	if (rc == SPW_OK && is_partition_folder(name, &status))
+		rc = spw_entries_visit(env, path, spw_remove_if_part, unused);
+	else if (!spw_is_part_name(name))
+		return rc;
+	return rc < 0 ? rc : spw_path_remove(env, path);
+}
+
 static int check_part(struct spw_env *env, const char *path, const char *name, void *directory)
 {
 	bool is_ours = spw_is_part_name(name) || strcmp(name, SPW_REPLACING_NAME) == 0;
 	struct spw_path_status status;
 	int rc = spw_path_examine(env, path, SPW_KEEP_LINKS, &status);
 
+	if (rc == SPW_OK && is_partition_folder(name, &status))
+		return spw_parts_check(env, path);
 	if (rc < 0 || (is_ours && status.kind == SPW_PATH_FILE))
 		return rc;
 	return spw_error_set(&env->error, SPW_EIO,

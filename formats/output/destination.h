@@ -14,6 +14,7 @@ struct spw_destination {
 	const char *path; /* NULL is standard output */
 	bool parts;
 	const char *suffix; /* of each part's name; may be NULL */
+	bool is_tree;       /* the parts lie in folders, and name themselves: see tree.h */
 };
 
 /* What tells a published output from any other file at its path. A rename keeps it. */
@@ -47,6 +48,10 @@ int spw_part_path(struct spw_env *env, const struct spw_destination *destination
 
 /* True for _SUCCESS, and for a part with any suffix. */
 bool spw_is_part_name(const char *name);
+
+/* Removes an entry of a directory if it is a part, or a folder like "dt=2024" with only parts
+ * below. */
+int spw_remove_if_part(struct spw_env *env, const char *path, const char *name, void *unused);
 
 /* Fails if the directory holds a file that replacing its parts would lose. */
 int spw_parts_check(struct spw_env *env, const char *path);

@@ -1,4 +1,4 @@
-/* formats/output/kind.h - what a staged output and a stream each implement of output.h. */
+/* formats/output/kind.h - what a staged output, a tree and a stream each implement of output.h. */
 #ifndef SPW_FORMATS_OUTPUT_KIND_H
 #define SPW_FORMATS_OUTPUT_KIND_H
 
@@ -32,9 +32,11 @@ struct spw_output {
 	size_t buffer_size;
 };
 
-/* Both start from a copy of `base`. After a failure `*output`, if set, is still to be freed. */
+/* All start from a copy of `base`. After a failure `*output`, if set, is still to be freed. */
 int spw_staged_output_open(struct spw_output **output, const struct spw_output *base,
 			   const struct spw_target *target, uint64_t tag);
+int spw_tree_output_open(struct spw_output **output, const struct spw_output *base,
+			 const struct spw_target *target, uint64_t tag);
 int spw_stream_output_open(struct spw_output **output, const struct spw_output *base,
 			   const struct spw_target *target);
 

@@ -16,8 +16,12 @@ int spw_output_open(struct spw_output **output, struct spw_env *env,
 	*output = NULL;
 	if (rc < 0)
 		return rc;
-	rc = target.stream ? spw_stream_output_open(output, &base, &target)
-			   : spw_staged_output_open(output, &base, &target, tag);
+	if (target.stream)
+		rc = spw_stream_output_open(output, &base, &target);
+	else if (destination->is_tree)
+		rc = spw_tree_output_open(output, &base, &target, tag);
+	else
+		rc = spw_staged_output_open(output, &base, &target, tag);
 	if (rc < 0) {
 		spw_output_free(*output);
 		*output = NULL;

@@ -15,12 +15,6 @@
 
 #include <errno.h>
 
-static int remove_old_part(struct spw_env *env, const char *path, const char *name, void *unused)
-{
-	(void)unused;
-	return spw_is_part_name(name) ? spw_path_remove(env, path) : SPW_OK;
-}
-
 static int move_part(struct spw_env *env, const char *path, const char *name, void *directory)
 {
 	char to[PATH_MAX];
@@ -56,7 +50,7 @@ static int replace_file_by_file(struct spw_staging *staging)
 	if (rc == SPW_OK)
 		rc = mark_replacing(staging, mark, success);
 	if (rc == SPW_OK)
-		rc = spw_entries_visit(env, target, remove_old_part, NULL);
+		rc = spw_entries_visit(env, target, spw_remove_if_part, NULL);
 	if (rc == SPW_OK)
 		rc = spw_entries_visit(env, staging->path, move_part, target);
 	if (rc == SPW_OK)

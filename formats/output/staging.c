@@ -23,11 +23,9 @@
 /* Whatever else has found its way here is not ours to remove. */
 static int remove_if_known(struct spw_env *env, const char *path, const char *name, void *unused)
 {
-	(void)unused;
-	if (spw_is_part_name(name) || strcmp(name, SPW_REPLACING_NAME) == 0 ||
-	    spw_starts_with(name, SEAL_PREFIX))
+	if (strcmp(name, SPW_REPLACING_NAME) == 0 || spw_starts_with(name, SEAL_PREFIX))
 		return spw_path_remove(env, path);
-	return SPW_OK;
+	return spw_remove_if_part(env, path, name, unused);
 }
 
 /* Removes a file, a directory of parts, or the root above one, if it is there. */

@@ -30,15 +30,37 @@ static uint64_t origin_of(const struct table_reader *reader)
 	return reader->file->sparse_position + window->base - (uintptr_t)window->buffer.data;
 }
 
-/* Takes `size` bytes off the window, and shapes the `count` rows that were found in them. */
-static int finish(struct table_reader *reader, size_t size, size_t count, enum spw_batch_kind kind)
+/* A copy's address says nothing of its position, so the rows get theirs from `starts`. */
+static void restore_positions(struct table_reader *reader)
 {
+	struct spw_shaper *shaper = &reader->shaper;
+
+	for (struct spw_row *row = shaper->rows; row < shaper->rows + shaper->row_count; row++) {
+		size_t index = (size_t)(row->cells - shaper->fields) / shaper->stride;
+
+		row->position = origin_of(reader) + (uintptr_t)reader->starts[index];
+	}
+}
+
+int spw_batch_finish(struct table_reader *reader, size_t size, size_t count,
+		     enum spw_batch_kind kind)
+{
+	int rc;
+
 	assert(size <= spw_window_size(&reader->window) && count <= SPW_BATCH);
 	reader->taken = spw_key_record(spw_window_data(&reader->window), size);
 	spw_window_take(&reader->window, size);
-	return spw_is_survey(reader)
-		       ? SPW_OK
-		       : spw_shaper_run(&reader->shaper, count, origin_of(reader), kind);
+	if (spw_is_survey(reader))
+		return SPW_OK;
+	/* A value from the file's path may have had to be quoted. */
+	if (kind == SPW_BATCH_PLAIN && reader->shaper.constant_text.size > 0)
+		kind = SPW_BATCH_QUOTED;
+	rc = spw_shaper_run(&reader->shaper, count, origin_of(reader), kind);
+	if (rc == SPW_OK && reader->shaper.typing.count > 0)
+		rc = spw_batch_type(reader, kind);
+	if (rc == SPW_OK && reader->walked)
+		restore_positions(reader);
+	return rc;
 }
 
 /* Ordinary rows. If the first row is not ordinary, these functions take nothing. */
@@ -91,7 +113,8 @@ SPW_INLINE int read_scanned(struct table_reader *reader, const uint8_t *text, bo
 		fields += shaper->stride;
 		shaper->lines[count++] = row;
 	}
-	return finish(reader, start, count, marks->has_quotes ? SPW_BATCH_QUOTED : SPW_BATCH_PLAIN);
+	return spw_batch_finish(reader, start, count,
+				marks->has_quotes ? SPW_BATCH_QUOTED : SPW_BATCH_PLAIN);
 }
 
 static int read_separated(struct table_reader *reader, const uint8_t *text, size_t size)
@@ -103,7 +126,7 @@ static int read_separated(struct table_reader *reader, const uint8_t *text, size
 	return syntax.quoted ? read_scanned(reader, text, true) : read_scanned(reader, text, false);
 }
 
-static int add_object(struct table_reader *reader, size_t *count, struct spw_slice line)
+int spw_batch_add_object(struct table_reader *reader, size_t *count, struct spw_slice line)
 {
 	struct spw_csv_syntax syntax = reader->layout.syntax;
 
@@ -115,32 +138,44 @@ static int add_object(struct table_reader *reader, size_t *count, struct spw_sli
 	return spw_shaper_pick_json(&reader->shaper, count, line);
 }
 
-/* The picker takes most lines. It leaves the others, and a survey's, to the exact scanner. */
+/* The picker takes most lines. It leaves the others to the exact scanner. */
 static int read_objects(struct table_reader *reader, const uint8_t *text, size_t size)
 {
 	struct spw_shaper *shaper = &reader->shaper;
+	struct spw_json_picker *picker = &shaper->picker;
 	struct spw_json_picks picks = { shaper->lines, shaper->fields, shaper->stride, 0,
-					spw_is_survey(reader) ? SPW_BATCH : shaper->most_rows };
+					shaper->most_rows };
 	uint8_t newline = reader->layout.syntax.newline;
 	size_t start = 0;
 
-	spw_json_picker_start(&shaper->picker, text, newline);
+	if (spw_is_survey(reader)) {
+		int rc = spw_survey_update_picker(reader->base.env, &reader->survey,
+						  &shaper->request);
+
+		if (rc < 0)
+			return rc;
+		picker = &reader->survey.picker;
+		picks = (struct spw_json_picks){ shaper->lines,
+						 SPW_ITEMS(reader->survey.values, struct spw_slice),
+						 .most = SPW_BATCH };
+	}
+	spw_json_picker_start(picker, text, newline);
 	while (!spw_survey_has_much_news(&reader->survey)) {
 		const uint8_t *end;
 		int rc;
 
 		if (reader->layout.syntax.comment != '{')
-			start = spw_json_pick(&shaper->picker, start, size, &picks);
+			start = spw_json_pick(picker, start, size, &picks);
 		end = memchr(text + start, newline, size - start);
 		if (end == NULL || picks.count == picks.most)
 			break;
-		rc = add_object(reader, &picks.count,
-				spw_bytes(text + start, (size_t)(end - text) - start));
+		rc = spw_batch_add_object(reader, &picks.count,
+					  spw_bytes(text + start, (size_t)(end - text) - start));
 		if (rc < 0)
 			return rc;
 		start = (size_t)(end - text) + 1;
 	}
-	return finish(reader, start, picks.count, SPW_BATCH_QUOTED);
+	return spw_batch_finish(reader, start, picks.count, SPW_BATCH_QUOTED);
 }
 
 /* Finding the end of any row */
@@ -171,7 +206,7 @@ int spw_batch_find_row_end(struct table_reader *reader, struct spw_csv_walk *wal
 	return rc < 0 ? rc : SPW_OK;
 }
 
-static int blame_row(struct table_reader *reader, uint64_t offset, int rc)
+int spw_batch_blame(struct table_reader *reader, uint64_t offset, int rc)
 {
 	struct spw_env *env = reader->base.env;
 	char place[sizeof(env->error.message) / 2];
@@ -208,7 +243,7 @@ static int fetch_row(struct table_reader *reader, struct spw_csv_walk *walk, siz
 	size = spw_window_offset(window) + *end - start;
 	is_all = *end < spw_window_size(window) || start + size >= window->size;
 	if (walk->state == SPW_CSV_LOST || (is_all && spw_csv_in_quotes(walk)))
-		return blame_row(reader, start, refuse_quote(env, walk));
+		return spw_batch_blame(reader, start, refuse_quote(env, walk));
 	if (size > env->largest_record) {
 		rc = is_all ? spw_refuse_record(env, size) : spw_refuse_record_start(env, size);
 		spw_error_prefix(&env->error, "%s, offset %" PRIu64, window->name, start);
@@ -372,18 +407,6 @@ static int reserve_copies(struct table_reader *reader, size_t first_row_size)
 	return spw_buffer_reserve(reader->base.env, &reader->copies, WALK_REACH + row_bound);
 }
 
-/* A copy's address says nothing of its position, so the rows get theirs from `starts`. */
-static void restore_positions(struct table_reader *reader)
-{
-	struct spw_shaper *shaper = &reader->shaper;
-
-	for (struct spw_row *row = shaper->rows; row < shaper->rows + shaper->row_count; row++) {
-		size_t index = (size_t)(row->cells - shaper->fields) / shaper->stride;
-
-		row->position = origin_of(reader) + (uintptr_t)reader->starts[index];
-	}
-}
-
 /* How many bytes at the window's front lie in the range, and are few enough to be one row. */
 static size_t usable_size(const struct table_reader *reader)
 {
@@ -431,11 +454,7 @@ static int read_walked(struct table_reader *reader, struct spw_csv_walk walk, si
 	}
 	if (rc == SPW_OK)
 		rc = spw_shaper_count(&reader->shaper, SPW_EMPTY_ROWS, empty_rows);
-	if (rc == SPW_OK)
-		rc = finish(reader, start, count, SPW_BATCH_UNUSUAL);
-	if (rc == SPW_OK)
-		restore_positions(reader);
-	return rc;
+	return rc < 0 ? rc : spw_batch_finish(reader, start, count, SPW_BATCH_UNUSUAL);
 }
 
 static int read_any_row(struct table_reader *reader)
@@ -450,10 +469,11 @@ static int read_any_row(struct table_reader *reader)
 		return rc;
 	if (!reads_json(reader))
 		return read_walked(reader, walk, end);
-	rc = add_object(reader, &count, spw_bytes(spw_window_data(window), end));
+	rc = spw_batch_add_object(reader, &count, spw_bytes(spw_window_data(window), end));
 	if (rc < 0)
 		return rc;
-	return finish(reader, spw_min(end + 1, spw_window_size(window)), count, SPW_BATCH_QUOTED);
+	return spw_batch_finish(reader, spw_min(end + 1, spw_window_size(window)), count,
+				SPW_BATCH_QUOTED);
 }
 
 int spw_batch_read(struct table_reader *reader)
@@ -469,6 +489,8 @@ int spw_batch_read(struct table_reader *reader)
 	if (rc < 0 || size == 0)
 		return rc < 0 ? rc : SPW_DONE;
 	reader->walked = false;
+	if (reader->layout.is_array)
+		return spw_array_read(reader);
 	rc = reads_json(reader) ? read_objects(reader, spw_window_data(window), size)
 				: read_separated(reader, spw_window_data(window), size);
 	return rc == SPW_OK && reader->taken.key.size == 0 ? read_any_row(reader) : rc;

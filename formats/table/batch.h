@@ -1,4 +1,4 @@
-/* formats/table/batch.h - the state of a table's reader, which reader.c and batch.c share. */
+/* formats/table/batch.h - the state of a table's reader, which the files that read text share. */
 #ifndef SPW_FORMATS_TABLE_BATCH_H
 #define SPW_FORMATS_TABLE_BATCH_H
 
@@ -26,6 +26,7 @@ struct table_reader {
 	/* Of the current batch */
 	struct spw_record taken;
 	struct spw_csv_marks marks;
+	bool is_at_array_end;
 	bool walked; /* the walk found its rows, and their lines may be copies */
 	const uint8_t *starts[SPW_BATCH]; /* if so, where each row starts in the window */
 	struct spw_buffer copies;
@@ -37,7 +38,7 @@ struct table_reader {
 
 static inline bool spw_is_survey(const struct table_reader *reader)
 {
-	return reader->shaper.request.flags.purpose != SPW_READ_ROWS;
+	return reader->shaper.request.flags.purpose > SPW_READ_VECTORS;
 }
 
 /* Takes rows off the window, and has them shaped. SPW_DONE if the range has no more in this file.
@@ -50,5 +51,27 @@ int spw_batch_read(struct table_reader *reader);
  */
 int spw_batch_find_row_end(struct table_reader *reader, struct spw_csv_walk *walk, size_t most,
 			   size_t *end);
+
+/* Steps of spw_batch_read() */
+
+/* Takes `size` bytes off the window, and shapes the `count` rows that were found in them. */
+int spw_batch_finish(struct table_reader *reader, size_t size, size_t count,
+		     enum spw_batch_kind kind);
+
+/* Adds a row of JSON to the batch, or to the survey. */
+int spw_batch_add_object(struct table_reader *reader, size_t *count, struct spw_slice line);
+
+/* Puts the file and line of an offset before env->error, and returns `rc`. */
+int spw_batch_blame(struct table_reader *reader, uint64_t offset, int rc);
+
+/* Parses the columns that have types, and drops the rows that do not fit: vectors.c. */
+int spw_batch_type(struct table_reader *reader, enum spw_batch_kind kind);
+
+/* For a file that is one array: array.c */
+
+int spw_array_read(struct table_reader *reader);
+
+/* Opens the window at the first row that starts at `from` or later. */
+int spw_array_seek(struct table_reader *reader, uint64_t from);
 
 #endif

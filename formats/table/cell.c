@@ -48,6 +48,10 @@ bool spw_cell_put(char **out, struct spw_dialect dialect, struct spw_slice cell)
 
 	if (dialect.format == SPW_JSON_LINES)
 		return put_json(out, cell);
+	if (dialect.format == SPW_PARQUET) {
+		spw_cell_pack(out, SPW_CELL_TEXT, cell);
+		return true;
+	}
 	for (size_t i = 0; i < cell.size; i++) {
 		char byte = text[i];
 

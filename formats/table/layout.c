@@ -9,7 +9,9 @@
  */
 #include "formats/table/layout.h"
 
+#include "formats/json/array.h"
 #include "formats/json/json.h"
+#include "formats/parquet/file.h"
 
 #include <strings.h>
 
@@ -37,6 +39,8 @@ enum spw_table_format spw_format_of_name(const char *name)
 	};
 	size_t size = strlen(name);
 
+	if (spw_is_parquet_name(name))
+		return SPW_PARQUET;
 	for (size_t i = 0; i < SPW_COUNT(archives); i++)
 		take_extension(name, &size, archives[i]);
 	for (size_t i = 0; i < SPW_COUNT(known); i++) {
@@ -130,8 +134,10 @@ static int examine_head(struct spw_env *env, struct spw_layout *layout,
 	if (top == size && !layout->head_is_all)
 		return SPW_DONE;
 	text = spw_json_trim(spw_bytes(head + top, size - top));
+	if (format == SPW_PARQUET)
+		format = SPW_ANY_FORMAT;
 	if (format == SPW_ANY_FORMAT && flags->input.separator == '\0' && text.size > 0 &&
-	    *(const char *)text.data == '{')
+	    (*(const char *)text.data == '{' || spw_json_starts_array(text)))
 		format = SPW_JSON_LINES;
 	if (format != SPW_JSON_LINES) {
 		struct spw_header_place place = { name, format, top, has_other_files };
@@ -142,6 +148,16 @@ static int examine_head(struct spw_env *env, struct spw_layout *layout,
 	layout->syntax.newline = find_newline(text);
 	layout->first_row = top;
 	layout->empty = text.size == 0 && layout->head_is_all;
+	layout->is_array = spw_json_starts_array(text);
+	if (layout->is_array) {
+		layout->first_row = (size_t)((const uint8_t *)text.data - head) + 1;
+		layout->syntax.comment = 0;
+		return layout->head_is_all || spw_json_item_end(&(struct spw_json_walk){ 0 },
+								head + layout->first_row,
+								text.size - 1) < text.size - 1
+			       ? SPW_OK
+			       : SPW_DONE;
+	}
 	if (layout->head_is_all || memchr(text.data, layout->syntax.newline, text.size) != NULL)
 		return SPW_OK;
 	return SPW_DONE;
@@ -150,6 +166,7 @@ static int examine_head(struct spw_env *env, struct spw_layout *layout,
 static void forget_file(struct spw_layout *layout)
 {
 	layout->empty = false;
+	layout->is_array = false;
 	layout->header.size = 0;
 	layout->title_lines = 0;
 	layout->trailing_separators = false;

@@ -13,7 +13,8 @@ struct spw_layout {
 	bool empty; /* the file has no rows at all, and the rest means nothing */
 	struct spw_dialect dialect;
 	struct spw_csv_syntax syntax;
-	uint64_t first_row;           /* the offset past the header */
+	bool is_array;      /* its rows are the items of one array of JSON, and not lines */
+	uint64_t first_row; /* the offset past the header */
 	struct spw_name_list columns; /* none for JSON Lines */
 	struct spw_buffer header;     /* as RFC 4180 has it; empty if the file has none */
 	size_t title_lines;           /* that the search for the header passed over */
@@ -44,6 +45,8 @@ enum spw_table_format spw_format_of_name(const char *name);
 
 static inline struct spw_dialect spw_usual_dialect(enum spw_table_format format)
 {
+	if (format == SPW_PARQUET)
+		return (struct spw_dialect){ .format = SPW_PARQUET };
 	return (struct spw_dialect){ format, format == SPW_TSV ? '\t' : ',', format == SPW_CSV };
 }
 

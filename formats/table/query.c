@@ -1,5 +1,7 @@
 #include "formats/table/query.h"
 
+#include "formats/table/folders.h"
+
 #include <assert.h>
 
 /* A request under construction. It keeps its first failure, so the steps need no checks. */
@@ -33,7 +35,7 @@ static const char *spelling_of(const struct draft *draft, const char *name)
 /* A reader matches names loosely against each file's header, but exactly against JSON's fields. */
 static const char *name_to_seek(const struct draft *draft, const char *name)
 {
-	return draft->table->dialect.format == SPW_JSON_LINES ? spelling_of(draft, name) : name;
+	return draft->table->dialect.format >= SPW_JSON_LINES ? spelling_of(draft, name) : name;
 }
 
 static void add_written(struct draft *draft, const char *name, const char *label)
@@ -59,7 +61,7 @@ static void ask_for_text(struct draft *draft, const struct spw_query *query)
 	struct spw_names columns = spw_name_list_view(&draft->table->columns);
 
 	flags->output = query->dialect;
-	if (flags->output.format == SPW_JSON_LINES || flags->output.separator == '\0')
+	if (flags->output.format >= SPW_JSON_LINES || flags->output.separator == '\0')
 		flags->output = spw_usual_dialect(flags->output.format);
 	flags->all_columns = query->select.count == 0;
 	add_all(draft, SPW_LIST_COLUMNS, columns);
@@ -72,16 +74,16 @@ static void ask_for_text(struct draft *draft, const struct spw_query *query)
 	for (size_t i = 0; i < query->select.count; i++)
 		add_written(draft, name_to_seek(draft, query->select.items[i]),
 			    spelling_of(draft, query->select.items[i]));
-	/* Readers of JSON keep only one of the members that share a name. */
-	if (draft->rc == SPW_OK && flags->output.format == SPW_JSON_LINES)
+	/* Readers of JSON and of Parquet keep only one of the columns that share a name. */
+	if (draft->rc == SPW_OK && flags->output.format >= SPW_JSON_LINES)
 		draft->rc =
 			spw_name_list_number_repeats(draft->env, &request->lists[SPW_LIST_LABELS],
 						     &request->lists[SPW_LIST_OLD_NAMES]);
 }
 
-int spw_query_pack(struct spw_env *env, const struct spw_table_request *options,
-		   const struct spw_layout *table, const struct spw_query *query,
-		   struct spw_buffer *packed)
+int spw_query_draft(struct spw_env *env, const struct spw_table_request *options,
+		    const struct spw_layout *table, const struct spw_query *query,
+		    struct spw_table_request *request)
 {
 	struct draft draft = { .env = env, .table = table, .request.flags = options->flags };
 	struct spw_request_flags *flags = &draft.request.flags;
@@ -102,11 +104,11 @@ int spw_query_pack(struct spw_env *env, const struct spw_table_request *options,
 		add(&draft, SPW_LIST_VALUES, condition->value);
 		flags->accepted[i] = (uint8_t)condition->accepted;
 		flags->as_text[i] = condition->as_text;
+		if (draft.rc == SPW_OK)
+			draft.rc = spw_folders_add_test(env, &draft.request, condition);
 	}
 	if (query->dialect.format != SPW_ANY_FORMAT)
 		ask_for_text(&draft, query);
-	if (draft.rc == SPW_OK)
-		draft.rc = spw_table_request_pack(env, &draft.request, packed);
-	spw_table_request_release(env, &draft.request);
+	*request = draft.request;
 	return draft.rc;
 }

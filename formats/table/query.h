@@ -5,11 +5,11 @@
 #include "formats/table/layout.h"
 
 /*
- * Appends the packed request to `packed`. `options` is a request that holds only the table's
- * options, and `table` has the table's dialect and columns.
+ * Makes the request, which is to be released even after a failure. `options` is a request that
+ * holds only the table's options, and `table` has the table's dialect and columns.
  */
-int spw_query_pack(struct spw_env *env, const struct spw_table_request *options,
-		   const struct spw_layout *table, const struct spw_query *query,
-		   struct spw_buffer *packed);
+int spw_query_draft(struct spw_env *env, const struct spw_table_request *options,
+		    const struct spw_layout *table, const struct spw_query *query,
+		    struct spw_table_request *request);
 
 #endif

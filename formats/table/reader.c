@@ -10,6 +10,7 @@
 #include "formats/table/reader.h"
 
 #include "formats/table/batch.h"
+#include "formats/table/folders.h"
 
 #include <assert.h>
 
@@ -98,9 +99,20 @@ static int enter_file(struct table_reader *reader)
 		return spw_survey_header(env, &reader->survey, &reader->shaper.request,
 					 spw_name_list_view(&layout->columns));
 	}
+	if (rc == SPW_OK && layout->is_array && !starts_at_row)
+		return spw_array_seek(reader, from);
 	if (rc < 0 || starts_at_row || from <= layout->first_row)
 		return rc;
 	return skip_row(reader, offset);
+}
+
+/* Moves on to a file whose folders do not rule it out. SPW_DONE if the range has no more. */
+static int find_file(struct table_reader *reader)
+{
+	int rc = spw_folders_skip(reader->base.env, &reader->shaper.request, reader->input,
+				  &reader->position, reader->end);
+
+	return rc == SPW_OK ? enter_file(reader) : rc;
 }
 
 static int table_stop(struct spw_reader *base, uint64_t *position)
@@ -138,12 +150,13 @@ static int table_next(struct spw_reader *base, struct spw_record **records, size
 	*records = &reader->taken;
 	*count = 1;
 	while (reader->file != NULL || reader->position < reader->end) {
-		int rc = reader->file != NULL ? SPW_OK : enter_file(reader);
-		uint64_t start = rc == SPW_OK ? row_position(reader) : 0;
-		uint64_t reached;
+		int rc = reader->file != NULL ? SPW_OK : find_file(reader);
+		uint64_t start, reached;
 
-		if (rc == SPW_OK)
-			rc = spw_batch_read(reader);
+		if (rc != SPW_OK)
+			return rc;
+		start = row_position(reader);
+		rc = spw_batch_read(reader);
 		if (rc < 0)
 			return rc;
 		reached = rc == SPW_OK ? reader->file->position + spw_window_offset(&reader->window)
@@ -228,43 +241,44 @@ static void table_release(struct spw_reader *base)
 	spw_shaper_release(&reader->shaper);
 }
 
+static int table_ask(struct spw_reader *base, const void *packed_request,
+		     struct spw_complaints complaints)
+{
+	struct table_reader *reader = (struct table_reader *)base;
+
+	assert(reader->file == NULL);
+	return spw_shaper_init(&reader->shaper, base->env, packed_request, complaints);
+}
+
+static struct spw_table_yield table_yield(const struct spw_reader *base)
+{
+	const struct spw_shaper *shaper = &((const struct table_reader *)base)->shaper;
+
+	return (struct spw_table_yield){ shaper->rows, shaper->row_count, &shaper->typing.batch };
+}
+
 struct spw_reader *spw_table_reader_new(struct spw_env *env, const struct spw_input *input,
 					uint64_t start, uint64_t end)
 {
-	static const struct spw_reader_ops ops = {
-		.next = table_next,
-		.stop = table_stop,
-		.origin = table_origin,
-		.rank = table_rank,
-		.locate = table_locate,
-		.release = table_release,
+	static const struct spw_table_reader_ops ops = {
+		.base.next = table_next,
+		.base.stop = table_stop,
+		.base.origin = table_origin,
+		.base.rank = table_rank,
+		.base.locate = table_locate,
+		.base.release = table_release,
+		.ask = table_ask,
+		.yield = table_yield,
 	};
 	struct table_reader *reader = spw_new(env, sizeof(*reader));
 
 	if (reader == NULL)
 		return NULL;
-	reader->base = (struct spw_reader){ &ops, env };
+	reader->base = (struct spw_reader){ &ops.base, env };
 	reader->input = input;
 	reader->scan = spw_csv_scanner();
 	reader->position = start;
 	reader->end = spw_min(end, input->size);
 	reader->shaper.env = env;
 	return &reader->base;
-}
-
-int spw_table_reader_ask(struct spw_reader *reader, const void *packed_request,
-			 struct spw_complaints complaints)
-{
-	struct table_reader *own = (struct table_reader *)reader;
-
-	assert(own->file == NULL);
-	return spw_shaper_init(&own->shaper, reader->env, packed_request, complaints);
-}
-
-const struct spw_row *spw_table_reader_rows(const struct spw_reader *reader, size_t *count)
-{
-	const struct spw_shaper *shaper = &((const struct table_reader *)reader)->shaper;
-
-	*count = shaper->row_count;
-	return shaper->rows;
 }

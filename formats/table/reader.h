@@ -10,15 +10,45 @@
 #include "formats/files/reader.h"
 #include "formats/table/shaper.h"
 
-/* The input must outlive the reader. NULL means that env->error is set. */
+/* What a batch holds. It may have no rows. */
+struct spw_table_yield {
+	const struct spw_row *rows; /* unless the request is for vectors */
+	size_t count;
+	const struct spw_batch *vectors; /* if it is */
+};
+
+/* The reader of every format of table has these. */
+struct spw_table_reader_ops {
+	struct spw_reader_ops base;
+	int (*ask)(struct spw_reader *reader, const void *packed_request,
+		   struct spw_complaints complaints);
+	struct spw_table_yield (*yield)(const struct spw_reader *reader);
+};
+
+/* For text. The input must outlive the reader. NULL means that env->error is set. */
 struct spw_reader *spw_table_reader_new(struct spw_env *env, const struct spw_input *input,
 					uint64_t start, uint64_t end);
 
-/* Once, before the first batch. */
-int spw_table_reader_ask(struct spw_reader *reader, const void *packed_request,
-			 struct spw_complaints complaints);
+/* Once, before the first batch. The request must last as long as the process has tasks. */
+static inline int spw_table_reader_ask(struct spw_reader *reader, const void *packed_request,
+				       struct spw_complaints complaints)
+{
+	return ((const struct spw_table_reader_ops *)reader->ops)
+		->ask(reader, packed_request, complaints);
+}
 
-/* The rows of the last batch. There may be none. */
-const struct spw_row *spw_table_reader_rows(const struct spw_reader *reader, size_t *count);
+static inline struct spw_table_yield spw_table_reader_yield(const struct spw_reader *reader)
+{
+	return ((const struct spw_table_reader_ops *)reader->ops)->yield(reader);
+}
+
+static inline const struct spw_row *spw_table_reader_rows(const struct spw_reader *reader,
+							  size_t *count)
+{
+	struct spw_table_yield yield = spw_table_reader_yield(reader);
+
+	*count = yield.count;
+	return yield.rows;
+}
 
 #endif

@@ -5,22 +5,28 @@
 #include "formats/keys/names.h"
 
 enum spw_request_list {
-	SPW_LIST_REQUIRED,  /* the names by which a header is recognised */
-	SPW_LIST_NULLS,     /* the cells that count as empty */
-	SPW_LIST_COLUMNS,   /* all the columns of the table */
-	SPW_LIST_CELLS,     /* the query's cells, and then the column of each condition */
-	SPW_LIST_VALUES,    /* the value of each condition */
-	SPW_LIST_WRITTEN,   /* the columns of a row's text */
-	SPW_LIST_LABELS,    /* the name of each written column in that text */
-	SPW_LIST_OLD_NAMES, /* the columns to rename */
-	SPW_LIST_NEW_NAMES, /* the name that each gets, or "" to leave it out */
+	SPW_LIST_REQUIRED,     /* the names by which a header is recognised */
+	SPW_LIST_NULLS,        /* the cells that count as empty */
+	SPW_LIST_COLUMNS,      /* all the columns of the table */
+	SPW_LIST_CELLS,        /* the query's cells, and then the column of each condition */
+	SPW_LIST_VALUES,       /* the value of each condition */
+	SPW_LIST_WRITTEN,      /* the columns of a row's text */
+	SPW_LIST_LABELS,       /* the name of each written column in that text */
+	SPW_LIST_OLD_NAMES,    /* the columns to rename */
+	SPW_LIST_NEW_NAMES,    /* the name that each gets, or "" to leave it out */
+	SPW_LIST_FROM_PATH,    /* the columns that a file's path gives, unless the file has them */
+	SPW_LIST_FOLDER_TESTS, /* conditions on those: see folders.h */
+	SPW_LIST_TYPES,    /* of text: the type of each written column, or "" if it needs none */
+	SPW_LIST_DECLARED, /* the columns whose types the user gave */
+	SPW_LIST_SCHEMA,   /* of Parquet: one struct, with the table's type for each column */
 	SPW_LIST_COUNT,
 };
 
 enum spw_request_purpose {
 	SPW_READ_ROWS,
+	SPW_READ_VECTORS, /* of the written columns */
 	/* Surveys, as in survey.h */
-	SPW_LIST_ALL_FIELDS, /* each once, up to the limit */
+	SPW_LIST_ALL_FIELDS, /* each once, up to the limit; of Parquet, each file's schema */
 	SPW_SEEK_ONE_FIELD,  /* the first of SPW_LIST_CELLS */
 	SPW_STREAM_FIELDS,   /* each at least once, with no limit */
 };
@@ -35,7 +41,9 @@ struct spw_request_flags {
 	bool surveyed;    /* SPW_LIST_COLUMNS has every field of every row */
 	bool all_columns; /* no --select: a column that the text would lose is an error */
 	bool counts;      /* the reader adds what it passes over to the job's counters */
-	uint8_t purpose;  /* an enum spw_request_purpose */
+	bool reads_paths; /* SPW_LIST_FROM_PATH is not empty */
+	bool unused;
+	uint8_t purpose; /* an enum spw_request_purpose */
 	uint8_t accepted[SPW_MOST_CELLS];
 	bool as_text[SPW_MOST_CELLS];
 };

@@ -6,6 +6,11 @@ static bool writes_json(const struct spw_shaper *shaper)
 	return shaper->request.flags.output.format == SPW_JSON_LINES;
 }
 
+static bool packs(const struct spw_shaper *shaper)
+{
+	return shaper->request.flags.output.format == SPW_PARQUET;
+}
+
 /* Where rows end with CR alone, a cell may hold a bare LF, which would end the row written. */
 static bool has_bare_lf(struct spw_csv_syntax syntax, struct spw_slice field)
 {
@@ -90,6 +95,12 @@ static int put_field(struct writer *writer, struct spw_slice field)
 	if (rc < 0)
 		return rc;
 	room = (char *)shaper->scratch.data;
+	if (packs(shaper)) {
+		struct spw_cell cell = spw_field_cell(shaper, field, &room);
+
+		spw_cell_pack(&writer->end, cell.form, cell.text);
+		return SPW_OK;
+	}
 	field = spw_field_decode(shaper, field, &room);
 	decoded = (size_t)(room - (char *)shaper->scratch.data);
 	if (decoded > 0 && spw_shaper_reads_json(shaper))
@@ -105,7 +116,7 @@ static int put_fields(struct writer *writer, const struct spw_slice *fields)
 	int rc = SPW_OK;
 
 	for (size_t i = 0; i < labels.count && rc == SPW_OK; i++) {
-		if (i > 0)
+		if (i > 0 && !packs(shaper))
 			*writer->end++ = shaper->request.flags.output.separator;
 		if (writes_json(shaper))
 			put_label(writer, labels.items[i]);
@@ -133,6 +144,7 @@ static int put_members(struct writer *writer, struct spw_slice object)
 {
 	struct spw_json_scanner scanner = spw_json_scan(object);
 	struct spw_json_member member;
+	struct spw_slice added = spw_buffer_slice(&writer->shaper->path_members);
 	const char *start = writer->end;
 
 	while (spw_json_next(&scanner, &member)) {
@@ -153,6 +165,10 @@ static int put_members(struct writer *writer, struct spw_slice object)
 		}
 		writer->end = mempcpy(writer->end, member.value.data, member.value.size);
 	}
+	if (added.size > 0) {
+		spw_take_bytes(&added, writer->end == start);
+		writer->end = mempcpy(writer->end, added.data, added.size);
+	}
 	return SPW_OK;
 }
 
@@ -163,7 +179,7 @@ static int bound_members(struct spw_shaper *shaper, struct spw_slice object, siz
 	struct spw_json_member member;
 	int rc = SPW_OK;
 
-	*size += object.size;
+	*size += object.size + shaper->path_members.size;
 	while (rc == SPW_OK && spw_json_next(&scanner, &member)) {
 		const char *new_name;
 

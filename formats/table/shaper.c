@@ -22,6 +22,11 @@ static int ignore_number(spw_call *call, const void *where, const char *column,
 	return SPW_OK;
 }
 
+struct spw_complaints spw_no_complaints(void)
+{
+	return (struct spw_complaints){ NULL, ignore_row, ignore_number };
+}
+
 int spw_shaper_init(struct spw_shaper *shaper, struct spw_env *env, const void *packed_request,
 		    struct spw_complaints complaints)
 {
@@ -30,27 +35,23 @@ int spw_shaper_init(struct spw_shaper *shaper, struct spw_env *env, const void *
 	struct spw_names values = list(shaper, SPW_LIST_VALUES);
 
 	shaper->env = env;
-	shaper->complaints = complaints;
-	if (flags->tentative)
-		shaper->complaints = (struct spw_complaints){ NULL, ignore_row, ignore_number };
+	shaper->complaints = flags->tentative ? spw_no_complaints() : complaints;
 	shaper->condition_count = values.count;
 	shaper->cell_count = list(shaper, SPW_LIST_CELLS).count - values.count;
-	for (size_t i = 0; i < values.count; i++) {
-		struct spw_slice value = spw_string(values.items[i]);
-
-		shaper->numeric[i] =
-			!flags->as_text[i] &&
-			(spw_decimal_parse(value, flags->decimal_comma, &shaper->bounds[i]) ||
-			 spw_decimal_parse(value, false, &shaper->bounds[i]));
-	}
-	return rc;
+	for (size_t i = 0; i < values.count; i++)
+		shaper->tests[i] = spw_test_of(values.items[i], flags->accepted[i],
+					       flags->as_text[i], flags->decimal_comma);
+	return rc < 0 ? rc : spw_typing_init(env, &shaper->typing, &shaper->request);
 }
 
 void spw_shaper_release(struct spw_shaper *shaper)
 {
 	spw_table_request_release(shaper->env, &shaper->request);
 	spw_buffer_release(shaper->env, &shaper->picks);
-	spw_buffer_release(shaper->env, &shaper->absent);
+	spw_buffer_release(shaper->env, &shaper->constants);
+	spw_buffer_release(shaper->env, &shaper->constant_text);
+	spw_buffer_release(shaper->env, &shaper->path_members);
+	spw_typing_release(shaper->env, &shaper->typing);
 	spw_json_paths_release(shaper->env, &shaper->paths);
 	spw_json_picker_release(shaper->env, &shaper->picker);
 	spw_buffer_release(shaper->env, &shaper->marked);
@@ -93,7 +94,7 @@ static const char *advise_on_json(struct spw_slice line)
 	int first = text.size > 0 ? *(const char *)text.data : '\0';
 
 	if (first == '[')
-		return "; jq -c '.[]' turns an array into such lines";
+		return "; an array is read only if it is the whole file, and its items are objects";
 	if (first == '{' && text.size == 1)
 		return "; jq -c . puts each object on one line";
 	return first == '#' ? "; --comment '#' passes over such lines" : "";
@@ -153,30 +154,16 @@ static int test_condition(const struct spw_shaper *shaper, size_t index,
 			  const struct spw_slice *fields, bool *met)
 {
 	const struct spw_complaints *complaints = &shaper->complaints;
-	unsigned accepted = shaper->request.flags.accepted[index];
-	bool tests_order = !(accepted & SPW_LESS) != !(accepted & SPW_GREATER);
 	bool decimal_comma = shaper->request.flags.decimal_comma && !spw_shaper_reads_json(shaper);
 	size_t place = shaper->cell_count + index;
-	struct spw_decimal number;
-	int order;
+	enum spw_verdict verdict =
+		spw_test_text(&shaper->tests[index], fields[place], decimal_comma);
 
-	*met = false;
-	if (tests_order && fields[place].size == 0)
+	*met = verdict == SPW_MET;
+	if (verdict != SPW_NO_NUMBER)
 		return SPW_OK;
-	if (shaper->numeric[index] && spw_decimal_parse(fields[place], decimal_comma, &number))
-		order = spw_decimal_compare(&number, &shaper->bounds[index]);
-	else if (shaper->numeric[index] && tests_order)
-		return complaints->reject_number(complaints->call, fields,
-						 list(shaper, SPW_LIST_CELLS).items[place],
-						 fields[place]);
-	else
-		order = spw_compare(fields[place],
-				    spw_string(list(shaper, SPW_LIST_VALUES).items[index]));
-	if (order == 0)
-		*met = accepted & SPW_EQUAL;
-	else
-		*met = accepted & (order < 0 ? SPW_LESS : SPW_GREATER);
-	return SPW_OK;
+	return complaints->reject_number(complaints->call, fields,
+					 list(shaper, SPW_LIST_CELLS).items[place], fields[place]);
 }
 
 static bool writes_text(const struct spw_shaper *shaper)
@@ -232,13 +219,15 @@ static int refine(struct spw_shaper *shaper, size_t count)
 	return rc;
 }
 
-static void empty_absent_fields(struct spw_shaper *shaper, size_t count)
+static void place_constants(struct spw_shaper *shaper, size_t count)
 {
-	for (size_t i = 0; i < SPW_LENGTH(shaper->absent, uint32_t); i++) {
-		struct spw_slice *fields = shaper->fields + SPW_ITEMS(shaper->absent, uint32_t)[i];
+	for (size_t i = 0; i < SPW_LENGTH(shaper->constants, struct spw_constant); i++) {
+		struct spw_constant constant = SPW_ITEMS(shaper->constants, struct spw_constant)[i];
+		struct spw_slice field =
+			spw_bytes(shaper->constant_text.data + constant.start, constant.size);
 
 		for (size_t row = 0; row < count; row++)
-			fields[row * shaper->stride].size = 0;
+			shaper->fields[row * shaper->stride + constant.pick] = field;
 	}
 }
 
@@ -276,7 +265,7 @@ static bool may_need_marks(const struct spw_shaper *shaper, enum spw_batch_kind 
 {
 	const struct spw_request_flags *flags = &shaper->request.flags;
 
-	return shaper->method != SPW_TEXT_NONE && flags->output.format != SPW_JSON_LINES &&
+	return shaper->method != SPW_TEXT_NONE && flags->output.format < SPW_JSON_LINES &&
 	       !flags->partial && (shaper->method != SPW_TEXT_LINE || kind == SPW_BATCH_UNUSUAL);
 }
 
@@ -288,7 +277,7 @@ int spw_shaper_run(struct spw_shaper *shaper, size_t count, uint64_t origin,
 	size_t stride = shaper->stride;
 	int rc;
 
-	empty_absent_fields(shaper, count);
+	place_constants(shaper, count);
 	rc = count_late_quotes(shaper, count, kind);
 	if (rc < 0)
 		return rc;

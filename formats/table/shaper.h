@@ -10,7 +10,9 @@
 
 #include "formats/json/paths.h"
 #include "formats/json/picker.h"
+#include "formats/table/condition.h"
 #include "formats/table/layout.h"
+#include "formats/table/typing.h"
 
 /* Where bad rows go: spw_reject() and spw_reject_number(), and their call. */
 struct spw_complaints {
@@ -29,13 +31,19 @@ enum spw_text_method {
 	SPW_TEXT_MEMBERS, /* from all members of an object, some of them renamed */
 };
 
+/* A pick whose column the file lacks. Its field is empty, or comes from the file's path. */
+struct spw_constant {
+	size_t pick;
+	size_t start, size; /* in `constant_text` */
+};
+
 struct spw_shaper {
 	struct spw_env *env;
 	struct spw_complaints complaints;
 	struct spw_table_request request;
 	size_t cell_count, condition_count;
-	struct spw_decimal bounds[SPW_MOST_CELLS]; /* of the conditions that are numeric */
-	bool numeric[SPW_MOST_CELLS];
+	struct spw_test tests[SPW_MOST_CELLS];
+	struct spw_typing typing;
 
 	/* For the current file */
 	const struct spw_layout *layout;
@@ -43,7 +51,9 @@ struct spw_shaper {
 	bool quotes_commas;      /* in the text, though they are not its separator */
 	struct spw_buffer picks; /* uint32_t: the column of each field. Unused for JSON Lines. */
 	size_t pick_count;
-	struct spw_buffer absent; /* uint32_t: the picks whose column the file lacks */
+	struct spw_buffer constant_text;
+	struct spw_buffer path_members; /* what SPW_TEXT_MEMBERS adds to each object */
+	struct spw_buffer constants;    /* of struct spw_constant */
 	bool has_paths;
 	struct spw_json_paths paths;   /* the picks of JSON Lines, the same for every file */
 	struct spw_json_picker picker; /* which finds those faster in ordinary lines */
@@ -67,6 +77,9 @@ struct spw_shaper {
 int spw_shaper_init(struct spw_shaper *shaper, struct spw_env *env, const void *packed_request,
 		    struct spw_complaints complaints);
 void spw_shaper_release(struct spw_shaper *shaper);
+
+/* Complaints that pass over every bad row. */
+struct spw_complaints spw_no_complaints(void);
 
 /* Adds to one of the job's counters, unless the query is tentative. */
 int spw_shaper_count(const struct spw_shaper *shaper, const char *counter, size_t amount);
@@ -121,6 +134,26 @@ static inline struct spw_slice spw_field_decode(const struct spw_shaper *shaper,
 	if (first == '"')
 		return spw_json_unquote(field, room);
 	return first == 'n' ? spw_bytes(field.data, 0) : field;
+}
+
+/* The same as a cell that is to get a type. */
+static inline struct spw_cell spw_field_cell(const struct spw_shaper *shaper,
+					     struct spw_slice field, char **room)
+{
+	const struct spw_name_list *nulls = &shaper->request.lists[SPW_LIST_NULLS];
+	struct spw_cell cell;
+
+	if (spw_shaper_reads_json(shaper)) {
+		cell = spw_cell_of_json(field, room);
+	} else {
+		cell.text = spw_field_decode(shaper, field, room);
+		cell.form =
+			shaper->request.flags.decimal_comma ? SPW_CELL_COMMA_TEXT : SPW_CELL_TEXT;
+		cell.form = cell.text.size > 0 ? cell.form : SPW_CELL_NULL;
+	}
+	if (spw_name_list_count(nulls) > 0 && spw_name_list_index(nulls, cell.text) >= 0)
+		cell.form = SPW_CELL_NULL;
+	return cell;
 }
 
 #endif

@@ -8,6 +8,16 @@
 static int table_list(struct spw_env *env, struct spw_source *source,
 		      const struct spw_listing_options *options)
 {
+	const struct spw_input *input = &source->files;
+	uint8_t format = *(const uint8_t *)source->parameters.data;
+	int rc = spw_files_list(env, source, options);
+
+	/* A job's encoding and compression are for its text, and so are no concern of Parquet. */
+	if (rc < 0 || format == SPW_PARQUET ||
+	    (format == SPW_ANY_FORMAT && !options->compression.given &&
+	     spw_input_count(input) > 0 &&
+	     spw_format_of_name(spw_input_name(input, 0)) == SPW_PARQUET))
+		return rc;
 	source->files.look_behind = LOOK_BEHIND;
 	return spw_files_list_text(env, source, options);
 }

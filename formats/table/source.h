@@ -5,6 +5,7 @@
 #include "formats/files/source.h"
 
 /* It has no parameters: each query is handed to the reader, as reader.h describes. */
+/* Its parameter is a byte: the enum spw_table_format that was asked for. */
 extern const struct spw_source_format spw_table_source;
 
 #endif

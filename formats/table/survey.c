@@ -1,6 +1,10 @@
 #include "formats/table/survey.h"
 
+#include "formats/json/array.h"
 #include "formats/json/paths.h"
+
+/* The picker is made again for every new name, so it knows only the first so many. */
+#define MOST_PICKED 256
 
 static bool has_stopped(const struct spw_survey *survey, const struct spw_table_request *request)
 {
@@ -78,6 +82,24 @@ int spw_survey_header(struct spw_env *env, struct spw_survey *survey,
 	return rc;
 }
 
+int spw_survey_update_picker(struct spw_env *env, struct spw_survey *survey,
+			     const struct spw_table_request *request)
+{
+	struct spw_names names = spw_name_list_view(&survey->names);
+	int rc;
+
+	if (request->flags.purpose != SPW_LIST_ALL_FIELDS || names.count > MOST_PICKED ||
+	    names.count == SPW_LENGTH(survey->values, struct spw_slice))
+		return SPW_OK;
+	spw_json_picker_release(env, &survey->picker);
+	survey->picker = (struct spw_json_picker){ .wants_all = true };
+	rc = spw_buffer_reserve(env, &survey->values, names.count * sizeof(struct spw_slice));
+	if (rc < 0)
+		return rc;
+	survey->values.size = names.count * sizeof(struct spw_slice);
+	return spw_json_picker_init(env, &survey->picker, names, 0);
+}
+
 struct spw_slice spw_survey_take_news(struct spw_survey *survey)
 {
 	const struct spw_buffer *text = &survey->names.text;
@@ -92,6 +114,8 @@ void spw_survey_release(struct spw_env *env, struct spw_survey *survey)
 {
 	spw_name_list_release(env, &survey->names);
 	spw_buffer_release(env, &survey->scratch);
+	spw_json_picker_release(env, &survey->picker);
+	spw_buffer_release(env, &survey->values);
 }
 
 /* The head of a file */
@@ -103,8 +127,12 @@ static bool take_line(const struct spw_layout *layout, size_t *offset, struct sp
 	if (*offset >= layout->head.size)
 		return false;
 	line->data = layout->head.data + *offset;
-	line->size =
-		spw_csv_walk_row(&walk, layout->syntax, line->data, layout->head.size - *offset);
+	line->size = layout->head.size - *offset;
+	if (layout->is_array)
+		line->size =
+			spw_json_item_end(&(struct spw_json_walk){ 0 }, line->data, line->size);
+	else
+		line->size = spw_csv_walk_row(&walk, layout->syntax, line->data, line->size);
 	*offset += line->size + 1;
 	return true;
 }
@@ -121,7 +149,8 @@ int spw_survey_head(struct spw_env *env, struct spw_layout *layout)
 		bool is_object = spw_json_is_object(line);
 
 		if (!is_object && (offset <= layout->head.size || layout->head_is_all))
-			layout->has_bad_line |= !spw_csv_is_blank(line, layout->syntax) &&
+			layout->has_bad_line |= spw_json_trim(line).size > 0 &&
+						!spw_csv_is_blank(line, layout->syntax) &&
 						!spw_csv_is_comment(line, layout->syntax);
 		while (is_object && rc == SPW_OK && spw_json_next(&scanner, &member)) {
 			struct spw_slice name;

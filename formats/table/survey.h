@@ -8,6 +8,7 @@
 #ifndef SPW_FORMATS_TABLE_SURVEY_H
 #define SPW_FORMATS_TABLE_SURVEY_H
 
+#include "formats/json/picker.h"
 #include "formats/table/layout.h"
 
 /* A survey stops noting names once it has more than this many, or more bytes in them. */
@@ -19,6 +20,8 @@ struct spw_survey {
 	struct spw_name_list names;
 	size_t reported; /* bytes of the names' text */
 	struct spw_buffer scratch;
+	struct spw_json_picker picker; /* passes over the lines that have only known names */
+	struct spw_buffer values;      /* which it finds, and nobody needs */
 };
 
 static inline bool spw_survey_is_full(const struct spw_name_list *names)
@@ -38,6 +41,10 @@ int spw_survey_line(struct spw_env *env, struct spw_survey *survey,
 		    const struct spw_table_request *request, struct spw_slice line);
 int spw_survey_header(struct spw_env *env, struct spw_survey *survey,
 		      const struct spw_table_request *request, struct spw_names columns);
+
+/* Between batches: tells the picker of the names that have been noted. */
+int spw_survey_update_picker(struct spw_env *env, struct spw_survey *survey,
+			     const struct spw_table_request *request);
 
 /* The names noted since the last call, in their order, each ended by NUL. */
 struct spw_slice spw_survey_take_news(struct spw_survey *survey);

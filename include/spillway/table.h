@@ -1,20 +1,26 @@
 /*
- * spillway/table.h - CSV, TSV and JSON Lines as a source, with columns known by name.
+ * spillway/table.h - CSV, TSV, JSON and Parquet, with columns known by name.
  *
  * Open a table to learn its columns. Then map it with a query, which says what your
  * function is to get of each row. Every file has its own header, order and dialect.
+ * spw_table_map() gives rows of text, and spw_table_scan() gives typed columns.
  */
 #ifndef SPILLWAY_TABLE_H
 #define SPILLWAY_TABLE_H
 
+#include <spillway/columns.h>
 #include <spillway/dataset.h>
 
 /* Valid until its job is freed. Calls that return a dataset pass a NULL table on. */
 typedef struct spw_table spw_table;
 
-enum spw_table_format { SPW_ANY_FORMAT, SPW_CSV, SPW_TSV, SPW_JSON_LINES };
+enum spw_table_format { SPW_ANY_FORMAT, SPW_CSV, SPW_TSV, SPW_JSON_LINES, SPW_PARQUET };
 
-/* How rows are written down. It has no padding, so it may be part of a configuration. */
+/*
+ * How rows are written down. It has no padding, so it may be part of a configuration. In
+ * SPW_PARQUET a row is *packed*, for spw_save_table(): it is its cells end to end, and a null is
+ * the byte 0.
+ */
 struct spw_dialect {
 	uint8_t format; /* an enum spw_table_format */
 	char separator;
@@ -24,6 +30,13 @@ struct spw_dialect {
 struct spw_names {
 	const char *const *items;
 	size_t count;
+};
+
+struct spw_condition;
+
+enum spw_table_flag {
+	/* Each folder like dt=2024-03-01 is a column. Otherwise one is only once it is named. */
+	SPW_FOLDER_COLUMNS = 1,
 };
 
 struct spw_table_options {
@@ -52,7 +65,11 @@ struct spw_table_options {
 	bool union_by_name;
 	/* A row of nothing but separators is a row of empty cells, and is not skipped. */
 	bool keep_empty_rows;
-	void *reserved[7];
+	/* Conditions that every query will have. Folders that fail them are never opened. */
+	const struct spw_condition *conditions;
+	size_t condition_count;
+	size_t flags; /* any of enum spw_table_flag */
+	void *reserved[4];
 };
 
 /*
@@ -89,7 +106,10 @@ SPW_API int spw_table_find(const spw_table *table, const char *name);
 /* The first file's header and any surveyed columns, less the line end. Empty if it has none. */
 SPW_API struct spw_slice spw_table_header(const spw_table *table);
 
-/* The first file's dialect, unless `output` has another format's extension. `output` may be NULL.
+/*
+ * The first file's dialect, unless `output` has another format's extension. `output` may be NULL.
+ * An output is Parquet only by its extension, so without one a table of Parquet gives CSV. For a
+ * NULL table only the extension counts.
  */
 SPW_API struct spw_dialect spw_table_dialect(const spw_table *table, const char *output);
 
@@ -117,7 +137,7 @@ struct spw_rename {
 #define SPW_MOST_CELLS 64
 
 struct spw_query {
-	/* The columns for each row's `cells`. In JSON Lines, "a.b" names a nested field. */
+	/* The columns for each row's `cells`. In JSON and Parquet, "a.b" names a nested field. */
 	struct spw_names cells;
 	/* Only rows that meet all of these are read. */
 	const struct spw_condition *conditions;
@@ -144,7 +164,7 @@ struct spw_row {
 	struct spw_slice text;
 	/* Its place in the input, about in bytes. Later rows have greater ones. */
 	uint64_t position;
-	/* Bit i is set if cells[i] is JSON but no string. An empty one is null or absent. */
+	/* Bit i is set if cells[i] would have no quotes in JSON. An empty one is null or absent. */
 	uint64_t literals;
 };
 
@@ -154,6 +174,101 @@ typedef int spw_rows_fn(spw_call *call, const struct spw_row *rows, size_t count
 /* Calls `map` for the rows, in parallel. One that does not fit goes to spw_reject(). */
 SPW_API spw_dataset *spw_table_map(spw_table *table, const struct spw_query *query,
 				   spw_rows_fn *map, const struct spw_closure *closure);
+
+/* Reading typed columns */
+
+/*
+ * Gives a column a type, such as "bigint", "decimal(9,2)" or "array<string>", for later queries. A
+ * cell that does not fit goes to spw_reject(). Rows that stay text, from text, are not checked.
+ */
+SPW_API int spw_table_declare(spw_table *table, const char *column, const char *type);
+
+/* A column's or nested field's type as it is declared or stored, or NULL if it must be inferred. */
+SPW_API const struct spw_type *spw_table_type(const spw_table *table, const char *name);
+
+/*
+ * A struct of the columns that spw_table_scan() gives for this query. It may survey, and infers
+ * types from rows that are spread over the files. NULL on failure.
+ */
+SPW_API const struct spw_type *spw_table_schema(spw_table *table, const struct spw_query *query);
+
+typedef int spw_columns_fn(spw_call *call, const struct spw_batch *batch);
+
+/*
+ * Calls `map` for batches of the query's `select`, which may be any number of columns, or else of
+ * all. The query may have no cells and no dialect. Parquet's other columns are not read, nor are
+ * row groups whose statistics fail a condition.
+ */
+SPW_API spw_dataset *spw_table_scan(spw_table *table, const struct spw_query *query,
+				    spw_columns_fn *map, const struct spw_closure *closure);
+
+/*
+ * For when an action has failed with SPW_ETYPE: from now on, types are inferred from all rows, by
+ * an action of its own. Build the plan again, and it will not fail in that way.
+ */
+SPW_API void spw_table_widen(spw_table *table);
+
+/* Writing tables */
+
+struct spw_output_column {
+	const char *name;
+	/* From spw_table_type(). Cells that the table has packed from Parquet need it. */
+	const struct spw_type *type;
+	/* Otherwise as for spw_table_declare(), or NULL to infer the type from all the column's
+	 * cells. */
+	const char *type_name;
+};
+
+struct spw_table_output {
+	/* Of the files. One of text needs `partition_by`: for others there is spw_save_text(). */
+	struct spw_dialect dialect;
+	/* Of text: the start of each file. */
+	struct spw_slice header;
+	/* Writes a folder like dt=2024-03-01 for each value, and leaves these columns out of the
+	 * files. */
+	struct spw_names partition_by;
+	/* Unless 0, writes a directory of so many parts. Not with `partition_by`. */
+	uint32_t parts;
+	/* Ends the name of each part. By default it is the format's extension. */
+	const char *suffix;
+
+	/* The rest is for spw_save_table() alone. */
+	const struct spw_output_column *columns;
+	size_t column_count;
+	/* A record's key is its packed row. Otherwise its value is. */
+	bool rows_are_keys;
+	/* A cell may be null even where its type says that it is required. */
+	bool adds_nulls;
+	/* If the columns are those of this table, Arrow's and Spark's notes on their types are
+	 * kept. */
+	const spw_table *origin;
+	void *reserved[6];
+};
+
+/* Writes packed rows. As with spw_save_text(), the output appears whole or not at all. */
+SPW_API int spw_save_table(spw_dataset *rows, const char *path,
+			   const struct spw_table_output *output);
+
+/* Writes what spw_table_scan() would give. If it must widen the types, it does so, with a notice.
+ */
+SPW_API int spw_table_save(spw_table *table, const struct spw_query *query, const char *path,
+			   const struct spw_table_output *output);
+
+/* spw_expect_output() for those two. Of `output` it needs only the parts and the folders. */
+SPW_API int spw_expect_table(spw_job *job, const char *path, const struct spw_table_output *output);
+
+/* What a packed cell's text is, which tells how its type is inferred. */
+enum spw_cell_form {
+	SPW_CELL_NULL,
+	SPW_CELL_TEXT,       /* as in CSV: it may be a number, a date and so on. Empty is null. */
+	SPW_CELL_COMMA_TEXT, /* the same, with numbers like 1,5 */
+	SPW_CELL_STRING,     /* as in JSON, less the quotes: it may be a date, but no number */
+	SPW_CELL_NUMBER,     /* exact, and without quotes in JSON */
+	SPW_CELL_JSON,       /* a valid value of JSON that is no string */
+};
+
+/* Writes a packed cell at `*out`, within spw_cell_bound(), and advances that. */
+SPW_API void spw_cell_pack(char **out, enum spw_cell_form form, struct spw_slice text);
 
 /* The counters of what reading passed over or changed, for spw_job_counter(). */
 #define SPW_EMPTY_ROWS "empty_rows_skipped"
