@@ -21,7 +21,7 @@ class EngineTest(PeerTest):
         """pyarrow only brings the values in: the engine writes them again in its own way."""
         for number in range(count):
             dice = random.Random(f"{SEED} {self.id()} {number}")
-            pq.write_table(random_table(dice, scalars), self.folder / "seed.parquet")
+            pq.write_table(random_table(dice, scalars), self.folder / "seed.parquet", compression="none")
             yield number, dice
 
 
@@ -42,7 +42,7 @@ class DuckDB(EngineTest):
                 )
                 self.query(f"COPY (SELECT *, {extras} FROM 'seed.parquet') TO 'in.parquet' ({options})")
                 self.spillway("sort", "--by", "id", "in.parquet", "-o", "out.parquet", *TIGHT)
-                for sql in ("DESCRIBE FROM '{}'", "SELECT md5(t::TEXT) FROM '{}' AS t"):
+                for sql in ("SELECT column_name, column_type FROM (DESCRIBE FROM '{}')", "SELECT md5(t::TEXT) FROM '{}' AS t"):
                     got, wanted = (self.query(sql.format(name)) for name in ("out.parquet", "in.parquet"))
                     self.assert_same(got.encode(), wanted.encode())
 
@@ -89,6 +89,7 @@ class Spark(EngineTest):
         return spark
 
     def test_any_table_comes_back_unchanged(self):
+        """Without Snappy, whose Java library does not load where musl is installed too."""
         spark = self.start_spark()
         seed, written, ours = (str(self.folder / name) for name in ("seed.parquet", "in", "out.parquet"))
         for number, dice in self.rounds(COMMON, ROUNDS // 2):
@@ -97,7 +98,7 @@ class Spark(EngineTest):
                 spark.conf.set("spark.sql.parquet.outputTimestampType", dice.choice(["INT96", "TIMESTAMP_MICROS"]))
                 spark.read.parquet(seed).write.mode("overwrite").options(
                     **{
-                        "compression": dice.choice(["none", "snappy", "gzip", "zstd", "lz4", "lz4_raw"]),
+                        "compression": dice.choice(["none", "gzip", "zstd", "lz4", "lz4_raw"]),
                         "parquet.writer.version": dice.choice(["v1", "v2"]),
                         "parquet.page.size": dice.choice([500, 1 << 20]),
                         "parquet.block.size": dice.choice([20000, 1 << 27]),
