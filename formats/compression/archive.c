@@ -108,11 +108,10 @@ bool spw_compression_parse(const char *text, struct spw_compression *compression
 
 static int refuse_parquet(struct spw_error *error, const char *name)
 {
-	return spw_error_set(
-		error, SPW_EDATA,
-		"%s is Parquet, which is read only as a table, and not beside text files; "
-		"name its columns with --by or --text, or run spillway convert",
-		name);
+	return spw_error_set(error, SPW_EDATA,
+			     "%s is Parquet, which cannot be read as lines, or beside text files; "
+			     "name its columns with --by or --text, or run spillway convert",
+			     name);
 }
 
 int spw_check_input_name(struct spw_error *error, const char *name)

@@ -11,7 +11,7 @@ import sys
 def main(table: str, scale: str) -> None:
     database = importlib.import_module("duckdb").connect()
     database.execute("SET enable_progress_bar=false")
-    database.execute("CALL dbgen(sf=?)", [float(scale)])
+    database.execute(f"CALL dbgen(sf={float(scale)})")
     database.table(table).write_csv("/dev/stdout", header=True)
 
 

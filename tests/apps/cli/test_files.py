@@ -245,7 +245,8 @@ class MisleadingNames(CommandTest):
     def test_other_formats_are_refused_by_name(self):
         for name in ("a.snappy", "a.ORC", "a.avro", "a.xlsx", "a.parquet"):
             path = self.write(name, b"b\na\n")
-            for command in (["wordcount"], ["sort"], ["groupby", "--by", "b"]):
+            as_table = [] if name == "a.parquet" else [["groupby", "--by", "b"]]
+            for command in (["wordcount"], ["sort"], *as_table):
                 outcome = self.spillway(*command, path, status=None)
                 self.assertNotEqual(outcome.status, 0)
                 self.assert_error(outcome, path, "cannot be read")

@@ -23,6 +23,7 @@ from support import (
 
 try:
     import networkx
+    import scipy  # noqa: F401 - networkx ranks pages with it
 except ImportError:
     networkx = None
 
@@ -120,7 +121,7 @@ class WorkedExampleTest(RankTest):
         ranks = self.ranks(edges, "--model", "surfer", "--iterations", 1)
         self.assertEqual([round(rank, 3) for rank in ranks.values()], [0.717, 0.858, 1.142, 1.283])
 
-    @unittest.skipUnless(networkx, "needs networkx")
+    @unittest.skipUnless(networkx, "needs networkx and scipy")
     def test_normalized_agrees_with_networkx(self):
         edges = random_edges(3000, 900, seed=2, spelling=b"/page/%d")
         expected = networkx.pagerank(networkx.MultiDiGraph(edges), tol=1e-15, max_iter=1000)

@@ -27,7 +27,7 @@ class Lines(TableTest):
 
     def test_json_that_is_not_in_lines_names_its_cure(self):
         for data, cure in (
-            (b'[{"k":1,"n":1}]', "jq -c '.[]'"),
+            (b"[1, 2]\n", "its items are objects"),
             (b'{\n  "k": 1,\n  "n": 1\n}\n', "jq -c ."),
             (b'# note\n{"k":1,"n":1}\n', "--comment"),
         ):
