@@ -17,6 +17,7 @@
 #ifndef SPILLWAY_H
 #define SPILLWAY_H
 
+#include <spillway/columns.h>
 #include <spillway/dataset.h>
 #include <spillway/function.h>
 #include <spillway/host.h>

@@ -13,14 +13,16 @@ compiler=${FUZZ_CC:-clang-14}
 # The code under test guides the fuzzer. The rest is only sanitized, which compiles faster.
 parsers=(
 	spill/{cursor,file_reader,index,merge,run_writer}.c
-	formats/{keys,saved,scan,table,text}/*.c
+	formats/{columns,json,keys,saved,scan,table,text}/*.c
+	formats/parquet/{assembly,codecs,element,file,leaf,overflow,packing,pages}.c
+	formats/parquet/{physical,scan,schema,thrift,values}.c
 	engine/{checkpoint/counters,graph/stage,plan/cut_list}.c
 	apps/graph/edges.c apps/sort_keys/*.c apps/logs/entry.c
 )
 others=(
 	spill/{budget,codec,env,error,file_writer,io,paged,radix,run,sink,sorter}.c
 	spill/fs/*.c
-	formats/{compression,files}/*.c
+	formats/{compression,files,typed}/*.c
 	tests/fuzz/*.c
 )
 libraries=(-laio -lbrotlidec -lbz2 -lisal -ljansson -llz4 -llzma -lm -lsnappy -lutf8proc -lz -lzstd)
@@ -66,6 +68,7 @@ fuzz() {
 	local target=$1 corpus=$scratch/$1 log=$build/$1.log
 
 	mkdir "$corpus"
+	[[ ! -d tests/fuzz/seeds/$target ]] || cp "tests/fuzz/seeds/$target"/* "$corpus"
 	if ! TMPDIR=$scratch FUZZ_TARGET=$target FUZZ_SEEDS=$corpus "$build/fuzzer" "$corpus" \
 		-seed="${FUZZ_SEED:-1}" -runs="$runs" -max_total_time="${FUZZ_SECONDS:-0}" \
 		-max_len=2048 -len_control=20 -timeout=60 -reload=0 \

@@ -340,5 +340,8 @@ int spw_table_read_head(spw_table *table, const struct spw_table_options *option
 			rc = find_own_columns(table, &own);
 	} while (rc == SPW_OK && spw_name_list_count(&own) > known);
 	spw_name_list_release(env_of(table), &own);
+	if (rc == SPW_OK)
+		rc = spw_folders_rule_out(env_of(table), &table->options,
+					  &table->source->source.data.files);
 	return rc < 0 ? rc : require(table, options->required, false);
 }

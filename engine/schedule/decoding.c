@@ -75,7 +75,7 @@ struct survey {
 
 static bool is_large(const struct survey *survey, const struct spw_input_file *file)
 {
-	return !spw_input_file_is_sized(file) &&
+	return !spw_input_file_is_sized(file) && !file->is_ruled_out &&
 	       spw_input_guess_size(survey->input, file) > survey->large;
 }
 

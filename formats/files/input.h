@@ -66,7 +66,8 @@ struct spw_input_file {
 	bool is_doubted;    /* its version is not that of the last start */
 
 	enum spw_decoding decoding;
-	bool unspooled; /* a pipe or device, whose size is unknown until it is spooled */
+	bool is_ruled_out; /* every reader passes over it, so it is never decoded for them */
+	bool unspooled;    /* a pipe or device, whose size is unknown until it is spooled */
 	bool spooled;
 	bool torn;     /* spooling failed after it had taken some bytes, which are lost */
 	bool standard; /* standard input */

@@ -11,6 +11,7 @@
 #ifndef SPW_FORMATS_JSON_JSON_H
 #define SPW_FORMATS_JSON_JSON_H
 
+#include "formats/scan/masks.h"
 #include "spill/env.h"
 
 /* The most arrays and objects around a value, the line's own object included. */
@@ -63,6 +64,18 @@ struct spw_slice spw_json_trim(struct spw_slice text);
  * longer than the string. Half of a surrogate pair takes three bytes, as in WTF-8.
  */
 struct spw_slice spw_json_unquote(struct spw_slice string, char **room);
+
+/* The same for a padded string. Most are short and have no escape, and those need no call. */
+SPW_INLINE struct spw_slice spw_json_unquote_padded(struct spw_slice string, char **room)
+{
+	const uint8_t *text = (const uint8_t *)string.data + 1;
+	uint64_t backslashes = spw_bytes_equal(spw_load64(text), '\\') |
+			       spw_bytes_equal(spw_load64(text + 8), '\\');
+
+	if (string.size - 2 <= 16 && (backslashes & SPW_EVERY_BYTE(0x80)) == 0)
+		return spw_bytes(text, string.size - 2);
+	return spw_json_unquote(string, room);
+}
 
 /* The same for a name. Columns are named by C strings, so \u0000 stays as it is. */
 struct spw_slice spw_json_decode_name(struct spw_slice written, char *room);

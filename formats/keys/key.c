@@ -5,7 +5,7 @@
  * with every bit inverted, so the top bit of its tag tells the order. No field is
  * a prefix of another, which is what lets inversion reverse the order.
  */
-#include "spill/bytes.h"
+#include "formats/scan/masks.h"
 
 #include <math.h>
 #include <spillway/key.h>
@@ -101,6 +101,31 @@ size_t spw_key_put_float(void *out, double value, enum spw_order order)
 	return put_number(out, TAG_FLOAT, (bits & SIGN_BIT) ? ~bits : bits | SIGN_BIT, 8, order);
 }
 
+/* Copies 1 to 16 bytes, which need not be padded. False if one of them needs an escape. */
+static inline bool copy_plain(uint8_t *to, const uint8_t *from, size_t size)
+{
+	uint64_t head;
+	uint64_t tail;
+
+	if (size >= 8) {
+		head = spw_load64(from);
+		tail = spw_load64(from + size - 8);
+		memcpy(to, &head, 8);
+		memcpy(to + size - 8, &tail, 8);
+	} else if (size >= 4) {
+		head = tail = spw_load32(from) | (uint64_t)spw_load32(from + size - 4) << 32;
+		spw_store32(to, (uint32_t)head);
+		spw_store32(to + size - 4, (uint32_t)(head >> 32));
+	} else {
+		to[0] = from[0];
+		to[size / 2] = from[size / 2];
+		to[size - 1] = from[size - 1];
+		return from[0] > ESCAPE && from[size / 2] > ESCAPE && from[size - 1] > ESCAPE;
+	}
+	return ((spw_bytes_below(head, ESCAPE + 1) | spw_bytes_below(tail, ESCAPE + 1)) &
+		SPW_EVERY_BYTE(0x80)) == 0;
+}
+
 static uint8_t *put_escaped(uint8_t *to, const uint8_t *from, const uint8_t *end)
 {
 	const uint8_t *terminator = find(from, end, TERMINATOR);
@@ -129,7 +154,9 @@ size_t spw_key_put_string(void *out, struct spw_slice value, enum spw_order orde
 	uint8_t *to = start;
 
 	*to++ = TAG_STRING;
-	if (value.size > 0)
+	if (value.size > 0 && value.size <= 16 && copy_plain(to, from, value.size))
+		to += value.size;
+	else if (value.size > 0)
 		to = put_escaped(to, from, from + value.size);
 	*to++ = TERMINATOR;
 	if (order == SPW_DESCENDING)

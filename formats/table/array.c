@@ -53,8 +53,16 @@ int spw_array_seek(struct table_reader *reader, uint64_t from)
 	return rc < 0 ? rc : SPW_OK;
 }
 
-/* Brings the row at the window's front into it, with the comma or bracket behind it, and a byte
- * more. */
+/* Where the window's first byte that is no white space lies in the file. */
+static uint64_t offset_of_text(const struct spw_window *window)
+{
+	const uint8_t *data = spw_window_data(window);
+	struct spw_slice text = spw_json_trim(spw_bytes(data, spw_window_size(window)));
+
+	return spw_window_offset(window) + (size_t)((const uint8_t *)text.data - data);
+}
+
+/* Fills the window with its first row, the comma or bracket behind that, and a byte more. */
 static int fetch_item(struct table_reader *reader, size_t *end)
 {
 	struct spw_env *env = reader->base.env;
@@ -73,9 +81,10 @@ static int fetch_item(struct table_reader *reader, size_t *end)
 		if (*end + 1 < size || (*end < size && spw_window_data(window)[*end] == ']'))
 			return SPW_OK;
 	}
-	return rc < 0 ? rc
-		      : refuse(reader, spw_window_offset(window),
-			       "the array is not closed: the file is cut short, or this item is malformed");
+	if (rc < 0)
+		return rc;
+	return refuse(reader, offset_of_text(window),
+		      "the array is not closed: the file is cut short, or this item is malformed");
 }
 
 /* For a window at the closing bracket. */
@@ -86,12 +95,8 @@ static int check_end(struct table_reader *reader)
 
 	for (spw_window_take(window, 1); rc == SPW_OK;
 	     rc = spw_window_fill(reader->base.env, window)) {
-		struct spw_slice rest =
-			spw_json_trim(spw_bytes(spw_window_data(window), spw_window_size(window)));
-
-		spw_window_take(window,
-				(size_t)((const uint8_t *)rest.data - spw_window_data(window)));
-		if (rest.size > 0)
+		spw_window_take(window, offset_of_text(window) - spw_window_offset(window));
+		if (spw_window_size(window) > 0)
 			return refuse(reader, spw_window_offset(window), "text follows the array");
 	}
 	return rc < 0 ? rc : SPW_DONE;

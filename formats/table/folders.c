@@ -183,3 +183,16 @@ int spw_folders_skip(struct spw_env *env, const struct spw_table_request *reques
 	spw_buffer_release(env, &value);
 	return rc == SPW_OK && fails ? SPW_DONE : rc;
 }
+
+int spw_folders_rule_out(struct spw_env *env, const struct spw_table_request *request,
+			 struct spw_input *input)
+{
+	struct spw_buffer value = { 0 };
+	int rc = SPW_OK;
+
+	for (size_t i = 0; i < spw_input_count(input) && rc == SPW_OK; i++)
+		rc = test_path(env, request, spw_input_name(input, i), &value,
+			       &spw_input_file(input, i)->is_ruled_out);
+	spw_buffer_release(env, &value);
+	return rc;
+}

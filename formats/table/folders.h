@@ -32,4 +32,8 @@ int spw_folders_add_test(struct spw_env *env, struct spw_table_request *request,
 int spw_folders_skip(struct spw_env *env, const struct spw_table_request *request,
 		     const struct spw_input *input, uint64_t *position, uint64_t end);
 
+/* Sets `is_ruled_out` in those files, for tests that every query will have. */
+int spw_folders_rule_out(struct spw_env *env, const struct spw_table_request *request,
+			 struct spw_input *input);
+
 #endif

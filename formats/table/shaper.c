@@ -134,18 +134,21 @@ int spw_shaper_pick_json(struct spw_shaper *shaper, size_t *count, struct spw_sl
 static uint64_t decode_cells(const struct spw_shaper *shaper, struct spw_slice *fields, char **room)
 {
 	const struct spw_name_list *nulls = &shaper->request.lists[SPW_LIST_NULLS];
+	size_t count = shaper->cell_count + shaper->condition_count;
+	size_t json_cells = spw_shaper_reads_json(shaper) ? shaper->cell_count : 0;
 	uint64_t literals = 0;
 
-	for (size_t i = 0; i < shaper->cell_count + shaper->condition_count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const void *written = fields[i].data;
 
 		fields[i] = spw_field_decode(shaper, fields[i], room);
-		if (spw_name_list_count(nulls) > 0 && spw_name_list_index(nulls, fields[i]) >= 0)
-			fields[i].size = 0;
 		/* Only a string starts elsewhere once it is decoded. */
-		if (spw_shaper_reads_json(shaper) && i < shaper->cell_count &&
-		    fields[i].data == written)
-			literals |= UINT64_C(1) << i;
+		if (i < json_cells)
+			literals |= (uint64_t)(fields[i].data == written) << i;
+	}
+	for (size_t i = 0; spw_name_list_count(nulls) > 0 && i < count; i++) {
+		if (spw_name_list_index(nulls, fields[i]) >= 0)
+			fields[i].size = 0;
 	}
 	return literals;
 }

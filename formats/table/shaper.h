@@ -132,7 +132,7 @@ static inline struct spw_slice spw_field_decode(const struct spw_shaper *shaper,
 		return first == '"' && shaper->layout->syntax.quoted ? spw_csv_unquote(field, room)
 								     : field;
 	if (first == '"')
-		return spw_json_unquote(field, room);
+		return spw_json_unquote_padded(field, room);
 	return first == 'n' ? spw_bytes(field.data, 0) : field;
 }
 

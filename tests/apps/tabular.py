@@ -52,3 +52,8 @@ class TableTest(CommandTest):
         return self.spillway(
             "groupby", "--by", "k", "--agg", "sum:n", *options, path, status=status
         )
+
+    def as_json_lines(self, table):
+        path = self.scratch / "converted.jsonl"
+        self.spillway("convert", table, "-o", path)
+        return path.read_bytes()

@@ -16,10 +16,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const struct target *const targets[] = {
-	&runs_target,       &forged_runs_target, &saves_target, &forged_saves_target,
-	&checkpoint_target, &scanners_target,    &text_target,  &tables_target,
-	&decimals_target,   &edges_target,       &logs_target,  &sort_keys_target,
-	&tuples_target,
+	&runs_target,       &forged_runs_target, &saves_target,   &forged_saves_target,
+	&checkpoint_target, &scanners_target,    &text_target,    &tables_target,
+	&decimals_target,   &edges_target,       &logs_target,    &sort_keys_target,
+	&tuples_target,     &json_target,        &parquet_target,
 };
 
 static const struct target *target;

@@ -71,7 +71,9 @@ class RoundTrip(PeerTest):
     def test_any_table_comes_back_unchanged(self):
         for number, dice, path, table in self.rounds(COMMON + UNSIGNED + ARROW_ONLY):
             with self.subTest(number):
-                command = dice.choice([("convert",), ("dedup", "--by", "id"), ("sort", "--by", "id")])
+                command = dice.choice(
+                    [("convert",), ("dedup", "--by", "id"), ("sort", "--by", "id")]
+                )
                 self.assert_same_table(self.table_from(*command, path, *TIGHT), table)
 
     def test_the_text_of_a_value_is_that_value(self):
@@ -86,11 +88,19 @@ class RoundTrip(PeerTest):
     def test_statistics_are_those_of_pyarrow(self):
         for number, _, path, table in self.rounds(COMMON + UNSIGNED):
             with self.subTest(number):
-                pq.write_table(table, "/".join([str(self.folder), "one.parquet"]), store_decimal_as_integer=True)
+                pq.write_table(
+                    table,
+                    "/".join([str(self.folder), "one.parquet"]),
+                    store_decimal_as_integer=True,
+                )
                 self.table_from("convert", path)
-                ours, theirs = (pq.read_metadata(self.folder / name) for name in ("out.parquet", "one.parquet"))
+                ours, theirs = (
+                    pq.read_metadata(self.folder / name) for name in ("out.parquet", "one.parquet")
+                )
                 for leaf in range(ours.num_columns if table.num_rows > 0 else 0):
-                    got, wanted = (file.row_group(0).column(leaf).statistics for file in (ours, theirs))
+                    got, wanted = (
+                        file.row_group(0).column(leaf).statistics for file in (ours, theirs)
+                    )
                     self.assertEqual(got.null_count, wanted.null_count)
                     if got.has_min_max:
                         self.assertEqual((got.min, got.max), (wanted.min, wanted.max))
@@ -123,21 +133,35 @@ class Conditions(PeerTest):
             "time": lambda n: start + datetime.timedelta(seconds=n * 1.5),
         }
         numbers = [n if dice.random() < 0.9 and not 300 < n < 420 else None for n in range(1000)]
-        columns = {k: [None if n is None else make(n) for n in numbers] for k, make in makers.items()}
+        columns = {
+            k: [None if n is None else make(n) for n in numbers] for k, make in makers.items()
+        }
         table = pa.table({"id": range(1000), **columns})
         pq.write_table(table, self.folder / "in.parquet", row_group_size=50)
-        tests = {"<": pc.less, "<=": pc.less_equal, "=": pc.equal, ">": pc.greater, "!=": pc.not_equal}
+        tests = {
+            "<": pc.less,
+            "<=": pc.less_equal,
+            "=": pc.equal,
+            ">": pc.greater,
+            "!=": pc.not_equal,
+        }
         for name, make in makers.items():
             for sign, test in tests.items():
                 value = make(dice.choice([0, 49, 50, 99, 350, 777, 999]))
                 with self.subTest(f"{name} {sign} {value}"):
                     met = test(table[name], value).fill_null(sign == "!=")
-                    got = self.table_from("convert", "in.parquet", "--where", f"{name}{sign}{value}")
+                    got = self.table_from(
+                        "convert", "in.parquet", "--where", f"{name}{sign}{value}"
+                    )
                     self.assert_same_table(got, table.filter(met))
 
     def test_nan_is_greater_than_any_number_though_statistics_leave_it_out(self):
-        pq.write_table(pa.table({"x": [1.0, math.nan, -math.inf, None]}), self.folder / "in.parquet")
-        self.assertEqual(self.spillway("convert", "in.parquet", "--where", "x > 5").stdout, b"x\nNaN\n")
+        pq.write_table(
+            pa.table({"x": [1.0, math.nan, -math.inf, None]}), self.folder / "in.parquet"
+        )
+        self.assertEqual(
+            self.spillway("convert", "in.parquet", "--where", "x > 5").stdout, b"x\nNaN\n"
+        )
         ordered = self.spillway("sort", "--by", "x", "in.parquet").stdout
         self.assertEqual(ordered, b'x\n""\n-Infinity\n1.0\nNaN\n')
 
@@ -145,8 +169,18 @@ class Conditions(PeerTest):
 class Files(PeerTest):
     def test_files_that_differ_are_united_by_name(self):
         tables = [
-            {"n": pa.array([1], "int8"), "s": [{"a": 1}], "gone": ["x"], "d": [decimal.Decimal("1.5")]},
-            {"s": [{"b": "y", "a": 2}], "n": [1 << 40], "d": [decimal.Decimal("10.25")], "new": [True]},
+            {
+                "n": pa.array([1], "int8"),
+                "s": [{"a": 1}],
+                "gone": ["x"],
+                "d": [decimal.Decimal("1.5")],
+            },
+            {
+                "s": [{"b": "y", "a": 2}],
+                "n": [1 << 40],
+                "d": [decimal.Decimal("10.25")],
+                "new": [True],
+            },
             {"n": pa.nulls(1), "d": pa.array([7], "int16")},
         ]
         (self.folder / "in").mkdir()
@@ -175,11 +209,20 @@ class Files(PeerTest):
     def test_spark_s_timestamps_stay_as_they_are(self):
         table = pa.table({"t": pa.array([0, -1, 1709294400123456789, None], pa.timestamp("ns"))})
         pq.write_table(table, self.folder / "in.parquet", use_deprecated_int96_timestamps=True)
-        self.assert_same_table(self.table_from("groupby", "--by", "t", "in.parquet").select([0]).sort_by("t"), table.sort_by("t"))
-        self.assertIn(b"2024-03-01 12:00:00.123456789\n", self.spillway("convert", "in.parquet").stdout)
+        self.assert_same_table(
+            self.table_from("groupby", "--by", "t", "in.parquet").select([0]).sort_by("t"),
+            table.sort_by("t"),
+        )
+        self.assertIn(
+            b"2024-03-01 12:00:00.123456789\n", self.spillway("convert", "in.parquet").stdout
+        )
 
     def test_decimals_past_the_limit_are_refused_only_when_read(self):
         table = pa.table({"id": [1], "huge": pa.array([1], pa.decimal256(50, 0))})
         pq.write_table(table, self.folder / "in.parquet")
-        self.assertIn("limit of 38 digits", self.spillway("convert", "in.parquet", status=FAILED).stderr)
-        self.assertEqual(self.spillway("convert", "in.parquet", "--select", "id").stdout, b"id\n1\n")
+        self.assertIn(
+            "limit of 38 digits", self.spillway("convert", "in.parquet", status=FAILED).stderr
+        )
+        self.assertEqual(
+            self.spillway("convert", "in.parquet", "--select", "id").stdout, b"id\n1\n"
+        )

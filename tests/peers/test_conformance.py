@@ -29,6 +29,8 @@ class Conformance(PeerTest):
                 self.assert_same_table(self.table_from("convert", path), expected)
                 lines = self.spillway("convert", path, "-o", "out.jsonl")
                 self.assertEqual(lines.stderr, "")
-                self.assertEqual((self.folder / "out.jsonl").read_bytes().count(b"\n"), len(expected))
+                self.assertEqual(
+                    (self.folder / "out.jsonl").read_bytes().count(b"\n"), len(expected)
+                )
                 compared += 1
         self.assertGreater(compared, 0)

@@ -21,7 +21,9 @@ class EngineTest(PeerTest):
         """pyarrow only brings the values in: the engine writes them again in its own way."""
         for number in range(count):
             dice = random.Random(f"{SEED} {self.id()} {number}")
-            pq.write_table(random_table(dice, scalars), self.folder / "seed.parquet", compression="none")
+            pq.write_table(
+                random_table(dice, scalars), self.folder / "seed.parquet", compression="none"
+            )
             yield number, dice
 
 
@@ -32,18 +34,29 @@ class DuckDB(EngineTest):
         return subprocess.check_output(command, cwd=self.folder, text=True)
 
     def test_any_table_comes_back_unchanged(self):
-        extras = "to_days(id::INT) + to_months(3) AS span, md5(id::TEXT)::UUID AS u, to_json([id]) AS j"
-        for number, dice in self.rounds([*COMMON, *UNSIGNED, pa.time64("us"), pa.timestamp("ns")], ROUNDS):
+        extras = (
+            "to_days(id::INT) + to_months(3) AS span, md5(id::TEXT)::UUID AS u, to_json([id]) AS j"
+        )
+        for number, dice in self.rounds(
+            [*COMMON, *UNSIGNED, pa.time64("us"), pa.timestamp("ns")], ROUNDS
+        ):
             with self.subTest(number):
                 codec = dice.choice(["uncompressed", "snappy", "gzip", "zstd", "brotli", "lz4_raw"])
                 options = (
                     f"compression {codec}, parquet_version {dice.choice(['V1', 'V2'])}, "
                     f"row_group_size {dice.choice([2048, 122880])}"
                 )
-                self.query(f"COPY (SELECT *, {extras} FROM 'seed.parquet') TO 'in.parquet' ({options})")
+                self.query(
+                    f"COPY (SELECT *, {extras} FROM 'seed.parquet') TO 'in.parquet' ({options})"
+                )
                 self.spillway("sort", "--by", "id", "in.parquet", "-o", "out.parquet", *TIGHT)
-                for sql in ("SELECT column_name, column_type FROM (DESCRIBE FROM '{}')", "SELECT md5(t::TEXT) FROM '{}' AS t"):
-                    got, wanted = (self.query(sql.format(name)) for name in ("out.parquet", "in.parquet"))
+                for sql in (
+                    "SELECT column_name, column_type FROM (DESCRIBE FROM '{}')",
+                    "SELECT md5(t::TEXT) FROM '{}' AS t",
+                ):
+                    got, wanted = (
+                        self.query(sql.format(name)) for name in ("out.parquet", "in.parquet")
+                    )
                     self.assert_same(got.encode(), wanted.encode())
 
     def test_a_join_and_a_grouping_agree(self):
@@ -91,11 +104,18 @@ class Spark(EngineTest):
     def test_any_table_comes_back_unchanged(self):
         """Without Snappy, whose Java library does not load where musl is installed too."""
         spark = self.start_spark()
-        seed, written, ours = (str(self.folder / name) for name in ("seed.parquet", "in", "out.parquet"))
+        seed, written, ours = (
+            str(self.folder / name) for name in ("seed.parquet", "in", "out.parquet")
+        )
         for number, dice in self.rounds(COMMON, ROUNDS // 2):
             with self.subTest(number):
-                spark.conf.set("spark.sql.parquet.writeLegacyFormat", dice.choice(["true", "false"]))
-                spark.conf.set("spark.sql.parquet.outputTimestampType", dice.choice(["INT96", "TIMESTAMP_MICROS"]))
+                spark.conf.set(
+                    "spark.sql.parquet.writeLegacyFormat", dice.choice(["true", "false"])
+                )
+                spark.conf.set(
+                    "spark.sql.parquet.outputTimestampType",
+                    dice.choice(["INT96", "TIMESTAMP_MICROS"]),
+                )
                 spark.read.parquet(seed).write.mode("overwrite").options(
                     **{
                         "compression": dice.choice(["none", "gzip", "zstd", "lz4", "lz4_raw"]),

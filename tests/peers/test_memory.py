@@ -48,7 +48,10 @@ class Memory(PeerTest):
 
     def test_rows_that_a_dictionary_makes_far_larger_than_their_page(self):
         texts = (["a"] * 3000 + ["b" * 300_000] * 40) * 5
-        self.save(pa.table({"id": range(len(texts)), "text": texts, "list": [[t] for t in texts]}), write_batch_size=4)
+        self.save(
+            pa.table({"id": range(len(texts)), "text": texts, "list": [[t] for t in texts]}),
+            write_batch_size=4,
+        )
         self.check_copy(pq.read_table(self.folder / "in.parquet"))
 
     def test_a_page_that_cannot_fit_names_a_budget_that_admits_it(self):
@@ -58,7 +61,9 @@ class Memory(PeerTest):
         message = self.spillway(*command, "--memory", "32M", status=FAILED).stderr
         advice = re.search(r"in.parquet: a page of column 'n' .*--memory (\d+M)", message)
         self.assertIsNotNone(advice, message)
-        self.assertEqual(self.spillway(*command, "--memory", advice[1]).stdout, b"count_n\n5000000\n")
+        self.assertEqual(
+            self.spillway(*command, "--memory", advice[1]).stdout, b"count_n\n5000000\n"
+        )
 
     def test_a_killed_job_goes_on_inside_a_row_group(self):
         rows = SIZE // 16

@@ -1,8 +1,9 @@
 """JSON Lines: what a line may hold, and columns that only late rows have."""
 
 import gzip
+import json
 
-from support import FAILED, MIB, SORT_TROUBLE, TIGHT, has_runs
+from support import BOM, FAILED, MIB, SORT_TROUBLE, TIGHT, has_runs
 from tabular import TableTest, from_csv, from_json_lines, to_json_lines
 
 # More than the 64 KiB that opening a table reads.
@@ -66,6 +67,37 @@ class Lines(TableTest):
         for line in (b'{"k":null}\n', b'{"k":""}\n'):
             found = self.filter(line, "groupby", "--by", "k")
             self.assertEqual(found, line[:-2] + b',"count":1}\n')
+
+
+class Arrays(TableTest):
+    def test_an_array_is_read_as_its_lines_would_be(self):
+        awkward = ["],[", '"},{"', "\\", "é\n"]
+        objects = [{"k": awkward[n % 4], "n": n, "x": [{"k": [n]}, {}]} for n in range(150_000)]
+        expected = self.sums("a.jsonl", to_json_lines(objects)).stdout
+        for name, data in (
+            ("a.json", json.dumps(objects).encode()),
+            ("b.json", BOM + json.dumps(objects, indent=1).replace("\n", "\r\n").encode()),
+            ("c.json.gz", gzip.compress(json.dumps(objects).encode(), 1)),
+        ):
+            with self.subTest(name):
+                self.assert_same(self.sums(name, data, *TIGHT).stdout, expected)
+
+    def test_whole_rows_become_one_line_each(self):
+        objects = [{"k": "a b", "v": {"w": [1, 2]}}, {"k": None}]
+        path = self.write("a.json", json.dumps(objects, indent=2).encode())
+        self.assertEqual(from_json_lines(self.as_json_lines(path)), objects)
+
+    def test_a_broken_array_is_refused(self):
+        row = b'{"k":1,"n":1}'
+        for form, mention in (
+            (b"[%s,\n%s", "line 2: the array is not closed"),
+            (b"[%s,\n%s] x", "line 2: text follows the array"),
+            (b"[%s,\n7,%s]", "line 2"),
+            (b"[%s\n%s]", "text follows the object"),
+            (b"[%s]\n[%s]", "only if it is the whole file"),
+        ):
+            with self.subTest(form):
+                self.assert_error(self.sums("a.json", form % (row, row), status=FAILED), mention)
 
 
 class Columns(TableTest):
