@@ -82,6 +82,8 @@ spill_sources = \
 	spill/run.h \
 	spill/run_writer.c \
 	spill/run_writer.h \
+	spill/scratch.c \
+	spill/scratch.h \
 	spill/sink.c \
 	spill/sink.h \
 	spill/sorter.c \

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 LIBRARY = """
     spill
-    formats/keys
     formats/scan
+    formats/keys
     formats/compression
     formats/files
     formats/output

@@ -1,9 +1,5 @@
 #include "spill/env.h"
 
-#include "spill/fs/directory.h"
-
-#include <fcntl.h>
-#include <inttypes.h>
 #include <time.h>
 
 /* Offsets in the sort buffer are 32 bits wide. */
@@ -79,18 +75,4 @@ double spw_now(void)
 
 	(void)clock_gettime(CLOCK_MONOTONIC, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-int spw_scratch_open(struct spw_env *env, struct spw_file *file, const char *purpose)
-{
-	char path[PATH_MAX];
-	int rc = spw_env_need_directory(env);
-
-	/* No other process has this id, and here the name is free again at once. */
-	if (rc == SPW_OK)
-		rc = spw_path_format(env, path, "%s/%s-%016" PRIx64 SPW_SCRATCH_SUFFIX,
-				     env->directory, purpose, env->next_segment);
-	if (rc == SPW_OK)
-		rc = spw_file_open(env, file, path, O_RDWR | O_CREAT | O_TRUNC);
-	return rc < 0 ? rc : spw_path_remove(env, path);
 }

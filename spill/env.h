@@ -49,9 +49,6 @@ void spw_env_release(struct spw_env *env);
 /* Has env->directory made, if it is NULL and there is a way. */
 int spw_env_need_directory(struct spw_env *env);
 
-/* Opens a file in the directory that has no name, so it is gone once it is closed. */
-int spw_scratch_open(struct spw_env *env, struct spw_file *file, const char *purpose);
-
 /* Frees the kept object, if there is one. */
 void spw_env_drop_kept(struct spw_env *env);
 

@@ -208,14 +208,17 @@ static const char *parse_types(spw_job *job, void *target, const char *value)
 		const char *sign = strchr(closing_quote ? closing_quote : value, '=');
 		size_t index = table_settings.typed.count;
 		const char *problem;
+		char *name;
 		bool quoted;
 
 		if (!sign || sign == value)
 			return "expected COL=TYPE, as in zip=string,price=decimal(9,2)";
-		problem = add_name(&table_settings.typed,
-				   copy_operand(value, (size_t)(sign - value), &quoted));
-		if (problem)
+		name = copy_operand(value, (size_t)(sign - value), &quoted);
+		problem = add_name(&table_settings.typed, name);
+		if (problem) {
+			free(name);
 			return problem;
+		}
 		value = sign + 1 + type_size(sign + 1);
 		table_settings.types[index] = strndup(sign + 1, (size_t)(value - sign) - 1);
 		if (!table_settings.types[index] || !*value)

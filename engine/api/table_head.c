@@ -26,10 +26,10 @@ static bool has(const struct spw_name_list *list, const char *name)
 
 static int set_stored(spw_table *table, const struct spw_type *columns)
 {
-	int rc = columns != NULL ? SPW_OK : last_failure(table);
+	int rc = SPW_OK;
 
-	if (rc < 0)
-		return rc;
+	if (columns == NULL)
+		return last_failure(table);
 	table->stored = columns;
 	for (size_t i = spw_name_list_count(&table->layout.columns);
 	     i < columns->child_count && rc == SPW_OK; i++)

@@ -75,7 +75,7 @@ static int describe(spw_job *job, const char *path, const struct spw_table_outpu
 
 int spw_expect_table(spw_job *job, const char *path, const struct spw_table_output *output)
 {
-	struct spw_save save;
+	struct spw_save save = { .destination.path = path };
 	int rc = describe(job, path, output, &save);
 
 	return rc < 0 ? rc : spw_expect_save(job, save);
@@ -135,15 +135,22 @@ static const struct spw_type *changed(struct spw_arena *arena, const struct spw_
 
 static int check_names(struct spw_env *env, const struct spw_type *type)
 {
+	struct spw_buffer padded = { 0 };
 	int rc = SPW_OK;
 
 	for (size_t i = 0; i < type->child_count && rc == SPW_OK; i++) {
-		if (!spw_is_utf8(spw_string(type->children[i]->name)))
-			return spw_error_set(
+		const char *name = type->children[i]->name;
+
+		padded.size = 0;
+		rc = spw_buffer_append(env, &padded, name, strlen(name) + 1);
+		if (rc == SPW_OK && !spw_is_utf8(spw_buffer_slice(&padded)))
+			rc = spw_error_set(
 				&env->error, SPW_EDATA,
 				"the name of a column is not UTF-8; name the input's --encoding");
-		rc = check_names(env, type->children[i]);
+		if (rc == SPW_OK)
+			rc = check_names(env, type->children[i]);
 	}
+	spw_buffer_release(env, &padded);
 	return rc;
 }
 

@@ -270,6 +270,18 @@ static int learn_columns(spw_table *table, const char *file,
 	return rc;
 }
 
+/* A spreadsheet pads a title with separators. One empty name is common, above an index. */
+static bool has_title_for_header(const spw_table *table)
+{
+	struct spw_names columns = spw_table_columns(table);
+	size_t unnamed = 0;
+
+	for (size_t i = 0; i < columns.count; i++)
+		unnamed += columns.items[i][0] == '\0';
+	return unnamed > 1 && 2 * unnamed >= columns.count &&
+	       spw_request_list(&table->options, SPW_LIST_REQUIRED).count == 0;
+}
+
 static void tell_oddities(const spw_table *table, const char *file)
 {
 	size_t titles = table->layout.title_lines;
@@ -277,6 +289,11 @@ static void tell_oddities(const spw_table *table, const char *file)
 	if (titles > 0)
 		spw_job_notice(table->job, "passed over %zu line%s above the header of %s", titles,
 			       titles == 1 ? "" : "s", file);
+	if (has_title_for_header(table))
+		spw_job_notice(table->job,
+			       "the header of %s leaves most columns unnamed; if it is a title, "
+			       "--skip-lines passes over it",
+			       file);
 	if (table->layout.seems_spaced)
 		spw_job_notice(table->job,
 			       "%s has a space after its separators, which stays part of "

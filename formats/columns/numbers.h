@@ -19,8 +19,10 @@ static inline spw_int128 spw_integer_load(const struct spw_type *type, const voi
 		memcpy(&number, value, sizeof(number));
 		return number;
 	}
+	if (spw_kind_is_unsigned(type->kind) && type->width < sizeof(uint64_t))
+		return spw_load64(value) & ((UINT64_C(1) << 8 * type->width) - 1);
 	if (spw_kind_is_unsigned(type->kind))
-		return spw_load64(value) & UINT64_MAX >> (64 - 8 * type->width);
+		return spw_load64(value);
 	return spw_load_int(spw_bytes(value, type->width));
 }
 

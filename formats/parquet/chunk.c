@@ -279,7 +279,7 @@ static int write_direct_page(struct pass *pass)
 	uint8_t *out;
 	int rc = begin_page(pass, &out);
 
-	if (rc < 0)
+	if (rc != SPW_OK)
 		return rc;
 	spw_statistics_add(&pass->statistics, pass->leaf, values->data, pass->values);
 	if (pass->leaf->physical == PHYSICAL_BOOLEAN)
@@ -326,7 +326,8 @@ static int write_indexed_page(struct pass *pass)
 			spw_hybrid_put(out + 1, indexes, pass->values, *out));
 }
 
-static int run_pass(struct pass *pass, enum destination destination, int (*write)(struct pass *))
+static int run_pass(struct pass *pass, enum destination destination,
+		    int (*write_one)(struct pass *))
 {
 	pass->next_piece = 0;
 	pass->rest.entries = 0;
@@ -337,7 +338,7 @@ static int run_pass(struct pass *pass, enum destination destination, int (*write
 
 		if (rc != SPW_OK)
 			return rc < 0 ? rc : SPW_OK;
-		rc = write(pass);
+		rc = write_one(pass);
 		if (rc != SPW_OK)
 			return rc;
 	}

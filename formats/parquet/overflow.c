@@ -5,6 +5,8 @@
  */
 #include "formats/parquet/overflow.h"
 
+#include "spill/scratch.h"
+
 #define FIRST_EXTENT (256 * SPW_KIB)
 /* Only so few values of unknown length are added before the page's size is checked again. */
 #define BYTES_STEP 4

@@ -192,7 +192,7 @@ void spw_schema_read(struct spw_thrift_reader *reader, uint64_t count, struct sp
 			reader->rc = spw_buffer_append(reader->env, &elements, &element,
 						       sizeof(element));
 	}
-	if (reader->rc == SPW_OK) {
+	if (reader->rc == SPW_OK && elements.data != NULL) {
 		const struct spw_element *first = SPW_ITEMS(elements, struct spw_element);
 		struct reading reading = { reader, arena, first, first + count };
 		const struct spw_node *root = read_struct(&reading, (struct levels){ 0 });

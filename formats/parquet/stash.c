@@ -1,6 +1,7 @@
 #include "formats/parquet/stash.h"
 
 #include "formats/parquet/schema.h"
+#include "spill/scratch.h"
 
 #define WRITE_SIZE (128 * SPW_KIB)
 

@@ -101,7 +101,9 @@ class RoundTrip(PeerTest):
                     got, wanted = (
                         file.row_group(0).column(leaf).statistics for file in (ours, theirs)
                     )
-                    self.assertEqual(got.null_count, wanted.null_count)
+                    # Writers differ on whether an empty list or map counts as a null.
+                    if ours.schema.column(leaf).max_repetition_level == 0:
+                        self.assertEqual(got.null_count, wanted.null_count)
                     if got.has_min_max:
                         self.assertEqual((got.min, got.max), (wanted.min, wanted.max))
                     elif wanted.has_min_max:

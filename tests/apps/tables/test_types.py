@@ -56,6 +56,10 @@ class Inference(TypesTest):
             self.column(["1,5", "NA"], "--decimal-comma", "--null", "NA"), ["1.5", "null"]
         )
 
+    def test_a_title_that_is_taken_for_the_header_gets_a_notice(self):
+        outcome, _ = self.through_parquet("a.csv", b"Sales,,\nk,v,w\na,1,2\n")
+        self.assert_notice(outcome, "--skip-lines")
+
     def test_json_keeps_its_nesting_and_its_strings(self):
         objects = [
             {"id": "7", "tags": ["a", None], "user": {"age": 3, "name": ""}, "mixed": 1},

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 NUMBERS = [None if n % 5 == 0 else n * n - 40 for n in range(20)]
 WORDS = [None if n is None else "word" + "s" * (n % 4) for n in NUMBERS]
+EPOCH = datetime.datetime(2000, 1, 1, tzinfo=datetime.timezone.utc)
 PLAIN = {"use_dictionary": False}
 
 
@@ -33,7 +34,7 @@ SEEDS = {
     "structs": ({"r": like(lambda n: {"a": n % 2 or None, "l": [{"s": "x"}] * (n % 3)})}, {}),
     "map": ({"m": pa.array(like(lambda n: {"k": n}), pa.map_(pa.string(), pa.int16()))}, {}),
     "logical": (
-        {"d": like(decimal.Decimal), "t": like(lambda n: datetime.datetime(2000 + n % 9, 1, 1))},
+        {"d": like(decimal.Decimal), "t": like(lambda n: EPOCH + datetime.timedelta(n))},
         {"use_deprecated_int96_timestamps": True},
     ),
 } | {codec: ({"s": WORDS}, {"compression": codec}) for codec in ("snappy", "gzip", "lz4", "brotli")}
