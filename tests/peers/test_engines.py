@@ -127,8 +127,9 @@ class Spark(EngineTest):
                 self.spillway("sort", "--by", "id", written, "-o", ours, *TIGHT)
                 got, wanted = spark.read.parquet(ours), spark.read.parquet(written)
                 self.assertEqual(got.schema, wanted.schema)
-                got, wanted = (
-                    [row[0] for row in frame.selectExpr("md5(to_json(struct(*)))").collect()]
-                    for frame in (got, wanted)
-                )
-                self.assertEqual(got, wanted)
+                # Spark's vectorized reader garbles some of the strings that Spark has written.
+                digests = []
+                for frame, vectorized in ((got, "true"), (wanted, "false")):
+                    spark.conf.set("spark.sql.parquet.enableVectorizedReader", vectorized)
+                    digests.append(frame.selectExpr("md5(to_json(struct(*)))").collect())
+                self.assertEqual(*digests)

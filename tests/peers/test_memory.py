@@ -1,9 +1,9 @@
 """Files that are shaped to strain the memory. $PEER_MEGABYTES is the size of their one row group."""
 
 import os
-import random
 import re
 
+import numpy
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -15,8 +15,7 @@ BUDGET = 32 * MIB
 
 
 def noise(count, seed):
-    data = pa.py_buffer(random.Random(seed).randbytes(8 * count))
-    return pa.Array.from_buffers(pa.int64(), count, [None, data])
+    return pa.array(numpy.random.default_rng(seed).integers(-(1 << 63), 1 << 63, count))
 
 
 class Memory(PeerTest):
