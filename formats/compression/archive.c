@@ -134,11 +134,10 @@ int spw_check_output_name(struct spw_error *error, const char *path, const char 
 	enum spw_archive archive = extension.archive;
 
 	if (extension.foreign == parquet)
-		return spw_error_set(
-			error, SPW_EINVAL,
-			"%s: only a table can be written as Parquet, and this output is lines; "
-			"end the name in .txt or .tsv",
-			path);
+		return spw_error_set(error, SPW_EINVAL,
+				     "%s: lines cannot be written as Parquet, only tables; "
+				     "end the name in .txt or .tsv",
+				     path);
 	if (extension.foreign != NULL)
 		return spw_error_set(
 			error, SPW_EINVAL,
