@@ -40,7 +40,8 @@ class ProcessLimitTest(CommandTest):
             outcome = self.start(*arguments, "--workers", 2, prepare=limit, **user).wait(None)
             if outcome.status == 0:
                 break
-            self.assert_error(outcome, f"ulimit -u is {most}")
+            # The start before may have left work, which gets a notice.
+            self.assertIn(f"ulimit -u is {most}", outcome.stderr.splitlines()[-1])
         self.assertGreater(most, 1)
         self.assert_same(result, expected)
 
