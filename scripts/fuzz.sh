@@ -20,7 +20,7 @@ parsers=(
 	apps/graph/edges.c apps/sort_keys/*.c apps/logs/entry.c
 )
 others=(
-	spill/{budget,codec,env,error,file_writer,io,paged,radix,run,sink,sorter}.c
+	spill/{budget,codec,env,error,file_writer,io,paged,radix,run,scratch,sink,sorter}.c
 	spill/fs/*.c
 	formats/{compression,files,typed}/*.c
 	tests/fuzz/*.c
