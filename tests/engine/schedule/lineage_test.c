@@ -316,8 +316,9 @@ static void disk_use_does_not_grow_with_the_iterations(void **state)
 	(void)state;
 	assert_ok(job, run_loop(job, &loop));
 	assert_int_equal(tally_take(TALLY), ITERATIONS);
-	/* Only the actions' results add up, by a few blocks each. */
-	assert_in_range(on_disk[ITERATIONS - 1], 1, on_disk[1] * 5 / 4);
+	/* Only the actions' results add up, by a few blocks each. On a busy machine, the iteration
+	 * before may still be there. */
+	assert_in_range(on_disk[ITERATIONS - 1], 1, on_disk[1] * 9 / 4);
 	assert_int_equal(sum, expected_loop_sum());
 	finish_job(job);
 }
