@@ -2,7 +2,8 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir) -I$(srcdir)/include \
 	$(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(LZ4_CFLAGS) $(LMDB_CFLAGS) $(XXHASH_CFLAGS) \
-	$(ISAL_CFLAGS) $(BROTLI_CFLAGS) $(JANSSON_CFLAGS) $(UTF8PROC_CFLAGS) $(CMOCKA_CFLAGS)
+	$(ISAL_CFLAGS) $(BROTLI_CFLAGS) $(JANSSON_CFLAGS) $(UTF8PROC_CFLAGS) $(PCRE2_CFLAGS) \
+	$(MD_CFLAGS) $(CMOCKA_CFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
 	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNINGS)
@@ -29,6 +30,7 @@ pkginclude_HEADERS = \
 	include/spillway/key.h \
 	include/spillway/pipe.h \
 	include/spillway/record.h \
+	include/spillway/sql.h \
 	include/spillway/table.h
 
 spill_sources = \
@@ -310,6 +312,7 @@ engine_sources = \
 	engine/api/table_operators.c \
 	engine/api/table_operators.h \
 	engine/api/table_queries.c \
+	engine/api/table_sample.c \
 	engine/api/table_save.c \
 	engine/api/table_source.c \
 	engine/api/table_source.h \
@@ -418,6 +421,112 @@ engine_sources = \
 	engine/plan/planner.h \
 	engine/plan/shares.c \
 	engine/plan/shares.h \
+	engine/query/base/context.c \
+	engine/query/base/context.h \
+	engine/query/base/expr.c \
+	engine/query/base/expr.h \
+	engine/query/base/spelling.c \
+	engine/query/base/spelling.h \
+	engine/query/base/types.c \
+	engine/query/base/types.h \
+	engine/query/bind/bind.h \
+	engine/query/bind/binder.h \
+	engine/query/bind/calls.c \
+	engine/query/bind/grouping.c \
+	engine/query/bind/joins.c \
+	engine/query/bind/names.c \
+	engine/query/bind/queries.c \
+	engine/query/bind/select.c \
+	engine/query/bind/subqueries.c \
+	engine/query/bind/tables.c \
+	engine/query/bind/terms.c \
+	engine/query/bind/windows.c \
+	engine/query/functions/aggregates.c \
+	engine/query/functions/aggregator.c \
+	engine/query/functions/aggregator.h \
+	engine/query/functions/arithmetic.c \
+	engine/query/functions/arrays.c \
+	engine/query/functions/casts.c \
+	engine/query/functions/catalog.c \
+	engine/query/functions/comparisons.c \
+	engine/query/functions/conditionals.c \
+	engine/query/functions/convert.c \
+	engine/query/functions/convert.h \
+	engine/query/functions/date_formats.c \
+	engine/query/functions/dates.c \
+	engine/query/functions/documents.c \
+	engine/query/functions/encodings.c \
+	engine/query/functions/evaluate.c \
+	engine/query/functions/evaluate.h \
+	engine/query/functions/exact.c \
+	engine/query/functions/exact.h \
+	engine/query/functions/families.h \
+	engine/query/functions/function.h \
+	engine/query/functions/maps.c \
+	engine/query/functions/numbers.c \
+	engine/query/functions/patterns.c \
+	engine/query/functions/statistics.c \
+	engine/query/functions/strings.c \
+	engine/query/functions/unicode.h \
+	engine/query/functions/windows.c \
+	engine/query/functions/zones.c \
+	engine/query/operators/group_table.c \
+	engine/query/operators/group_table.h \
+	engine/query/operators/groups.c \
+	engine/query/operators/hash_join.c \
+	engine/query/operators/join_table.c \
+	engine/query/operators/join_table.h \
+	engine/query/operators/merge_join.c \
+	engine/query/operators/narrow.c \
+	engine/query/operators/pairing.c \
+	engine/query/operators/pairing.h \
+	engine/query/operators/pending.c \
+	engine/query/operators/pipeline.h \
+	engine/query/operators/program.c \
+	engine/query/operators/program.h \
+	engine/query/operators/records.c \
+	engine/query/operators/task.c \
+	engine/query/operators/window.c \
+	engine/query/plan/plan.c \
+	engine/query/plan/plan.h \
+	engine/query/plan/scan.c \
+	engine/query/plan/scan.h \
+	engine/query/rewrite/aggregates.c \
+	engine/query/rewrite/conditions.c \
+	engine/query/rewrite/estimate.c \
+	engine/query/rewrite/join_order.c \
+	engine/query/rewrite/optimize.c \
+	engine/query/rewrite/prune.c \
+	engine/query/rewrite/push_down.c \
+	engine/query/rewrite/rewrite.h \
+	engine/query/rewrite/unnest.c \
+	engine/query/stages/compile.c \
+	engine/query/stages/compiler.h \
+	engine/query/stages/explain.c \
+	engine/query/stages/joins.c \
+	engine/query/stages/output.c \
+	engine/query/stages/output.h \
+	engine/query/stages/session.c \
+	engine/query/stages/sieves.c \
+	engine/query/stages/stream.c \
+	engine/query/syntax/grammar.h \
+	engine/query/syntax/lexer.c \
+	engine/query/syntax/lexer.h \
+	engine/query/syntax/literals.c \
+	engine/query/syntax/relations.c \
+	engine/query/syntax/statements.c \
+	engine/query/syntax/terms.c \
+	engine/query/syntax/tree.h \
+	engine/query/vectors/frame.c \
+	engine/query/vectors/frame.h \
+	engine/query/vectors/keys.c \
+	engine/query/vectors/keys.h \
+	engine/query/vectors/layout.c \
+	engine/query/vectors/layout.h \
+	engine/query/vectors/values.c \
+	engine/query/vectors/values.h \
+	engine/query/vectors/vector.c \
+	engine/query/vectors/vector.h \
 	engine/report/advice.c \
 	engine/report/advice.h \
 	engine/report/facts.c \
@@ -513,7 +622,7 @@ engine_sources = \
 	engine/task/task.h
 
 library_dependencies = $(ZSTD_LIBS) $(ZLIB_LIBS) $(LZMA_LIBS) $(LZ4_LIBS) $(LMDB_LIBS) $(JANSSON_LIBS) \
-	$(ISAL_LIBS) $(BROTLI_LIBS) $(UTF8PROC_LIBS) $(SYSTEM_LIBS)
+	$(ISAL_LIBS) $(BROTLI_LIBS) $(UTF8PROC_LIBS) $(PCRE2_LIBS) $(MD_LIBS) $(SYSTEM_LIBS)
 
 # Everything is compiled once, into this. Unit tests link it to reach the internals.
 noinst_LTLIBRARIES = libinternal.la
@@ -624,6 +733,12 @@ app_sources = \
 	apps/sort_keys/spec.h \
 	apps/sort_keys/version.c \
 	apps/sort_keys/version.h \
+	apps/sql/display.c \
+	apps/sql/display.h \
+	apps/sql/prompt.c \
+	apps/sql/script.c \
+	apps/sql/script.h \
+	apps/sql/sql.c \
 	apps/stream/aggregate.c \
 	apps/stream/aggregate.h \
 	apps/stream/combiner.c \
@@ -712,7 +827,7 @@ app_sources = \
 
 bin_PROGRAMS = spillway
 spillway_SOURCES = $(app_sources)
-spillway_LDADD = libspillway.a $(library_dependencies)
+spillway_LDADD = libspillway.a $(library_dependencies) $(EDIT_LIBS)
 
 # The man page and the completion both follow --help, so the three cannot disagree.
 nodist_man_MANS = spillway.1

@@ -54,6 +54,9 @@ PKG_CHECK_MODULES([ISAL], [libisal >= 2.30], [], [SPW_MISSING([ISA-L 2.30], [lib
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [SPW_MISSING([liblzma], [liblzma-dev])])
 PKG_CHECK_MODULES([LZ4], [liblz4 >= 1.9.4], [], [SPW_MISSING([LZ4 1.9.4], [liblz4-dev])])
 PKG_CHECK_MODULES([BROTLI], [libbrotlidec], [], [SPW_MISSING([Brotli], [libbrotli-dev])])
+PKG_CHECK_MODULES([PCRE2], [libpcre2-8], [], [SPW_MISSING([PCRE2], [libpcre2-dev])])
+PKG_CHECK_MODULES([MD], [libmd], [], [SPW_MISSING([libmd], [libmd-dev])])
+PKG_CHECK_MODULES([EDIT], [libedit], [], [SPW_MISSING([libedit], [libedit-dev])])
 dnl Only its header is used.
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8.0], [], [SPW_MISSING([xxHash 0.8], [libxxhash-dev])])
 dnl These may have no pkg-config file.

@@ -11,7 +11,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.install_scripts import install_scripts
 from setuptools.errors import LinkError
 
-LIBRARIES = ["aio", "dl", "jansson", "lmdb", "m", "utf8proc"]
+LIBRARIES = ["aio", "dl", "jansson", "lmdb", "m", "md", "pcre2-8", "utf8proc"]
 LIBRARIES += ["brotlidec", "bz2", "isal", "lz4", "lzma", "snappy", "z", "zstd"]
 (VERSION,) = re.findall(r"AC_INIT\(\[spillway\], \[(.+?)\]", Path("configure.ac").read_text())
 

@@ -21,6 +21,7 @@ extern const struct command shuffle_command;
 extern const struct command similar_command;
 extern const struct command sort_command;
 extern const struct command status_command;
+extern const struct command sql_command;
 extern const struct command stream_command;
 extern const struct command submit_command;
 extern const struct command tfidf_command;
@@ -28,11 +29,11 @@ extern const struct command wordcount_command;
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-	&wordcount_command,     &sort_command,     &dedup_command,   &shuffle_command,
-	&groupby_command,       &join_command,     &convert_command, &index_command,
-	&tfidf_command,         &similar_command,  &kmeans_command,  &pagerank_command,
-	&reverse_links_command, &logstats_command, &stream_command,  &submit_command,
-	&shell_command,         &status_command,   &clean_command,
+	&sql_command,      &wordcount_command,     &sort_command,     &dedup_command,
+	&shuffle_command,  &groupby_command,       &join_command,     &convert_command,
+	&index_command,    &tfidf_command,         &similar_command,  &kmeans_command,
+	&pagerank_command, &reverse_links_command, &logstats_command, &stream_command,
+	&submit_command,   &shell_command,         &status_command,   &clean_command,
 };
 
 #define COMMAND_COUNT (sizeof(commands) / sizeof(commands[0]))

@@ -25,6 +25,7 @@
 #include <spillway/key.h>
 #include <spillway/pipe.h>
 #include <spillway/record.h>
+#include <spillway/sql.h>
 #include <spillway/table.h>
 
 #endif

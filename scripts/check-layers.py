@@ -40,13 +40,22 @@ LIBRARY = """
     engine/executor/cluster
     engine/schedule
     engine/api
+    engine/query/base
+    engine/query/syntax
+    engine/query/vectors
+    engine/query/functions
+    engine/query/plan
+    engine/query/rewrite
+    engine/query/bind
+    engine/query/operators
+    engine/query/stages
 """
 
 COMMAND = """
     apps/common
     apps/sort_keys
     apps/cli
-    apps/graph apps/jobs apps/logs apps/python apps/sort apps/stream apps/tables apps/text
+    apps/graph apps/jobs apps/logs apps/python apps/sort apps/sql apps/stream apps/tables apps/text
     apps
 """
 

@@ -20,8 +20,9 @@ install_packages() {
 # Installs what the build needs, and any other packages that are named.
 install_build_packages() {
 	install_packages build-essential autoconf automake libtool pkg-config \
-		libaio-dev libbrotli-dev libbz2-dev libisal-dev libjansson-dev liblmdb-dev liblz4-dev liblzma-dev \
-		libsnappy-dev libutf8proc-dev libxxhash-dev libzstd-dev zlib1g-dev "$@"
+		libaio-dev libbrotli-dev libbz2-dev libedit-dev libisal-dev libjansson-dev liblmdb-dev \
+		liblz4-dev liblzma-dev libmd-dev libpcre2-dev libsnappy-dev libutf8proc-dev libxxhash-dev \
+		libzstd-dev tzdata zlib1g-dev "$@"
 }
 
 parallel_make() {

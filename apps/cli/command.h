@@ -23,7 +23,8 @@ struct invocation {
 	uint32_t parts;     /* 0 for one file */
 	bool quiet;         /* no notices are wanted */
 	struct spw_save_options save;
-	int exit_status; /* a job that succeeds may still set it, as `sort -c` does */
+	char *failure_detail; /* lines to print below the message of a failure. It is freed. */
+	int exit_status;      /* a job that succeeds may still set it, as `sort -c` does */
 };
 
 struct command {

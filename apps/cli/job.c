@@ -143,6 +143,9 @@ int job_run(struct invocation *invocation)
 	/* A reader that leaves has all that it wants, so there is nothing to resume. */
 	if ((result < 0 && result != SPW_EPIPE) || spw_job_finish(job) < 0) {
 		report_failure(job);
+		if (invocation->failure_detail)
+			(void)fprintf(stderr, "%s\n", invocation->failure_detail);
+		free(invocation->failure_detail);
 		return failure_status;
 	}
 	if (result == SPW_EPIPE)

@@ -40,6 +40,12 @@ spw_dataset *spw_fold_neighbours(spw_dataset *input, spw_combine_fn *combine,
 /* A broadcast whose records can be looked up by key. */
 spw_dataset *spw_broadcast_hashed(spw_dataset *input);
 
+/*
+ * A broadcast that is held as what `build` makes of it. The argument is no part of its identity, so
+ * a function that depends on it must have the same in its configuration.
+ */
+spw_dataset *spw_broadcast_built(spw_dataset *input, spw_build_fn *build, const void *argument);
+
 /* As spw_split(), but a function that sees whole partitions gets them in spans of about this
  * weight. */
 spw_dataset *spw_split_in_spans(spw_dataset *materialized, uint32_t partitions, uint64_t weight);

@@ -106,6 +106,15 @@ spw_dataset *spw_broadcast_hashed(spw_dataset *input)
 	return materialize_as(input, hashed);
 }
 
+spw_dataset *spw_broadcast_built(spw_dataset *input, spw_build_fn *build, const void *argument)
+{
+	struct spw_materialized built = { .is_broadcast = true,
+					  .build = build,
+					  .build_argument = argument };
+
+	return materialize_as(input, built);
+}
+
 static int limit_push(spw_call *call, struct spw_record *records, size_t count)
 {
 	uint64_t limit = *(const uint64_t *)call->function.parameters.data;

@@ -212,6 +212,28 @@ static int infer(spw_table *table, struct spw_table_request *request,
 	return rc;
 }
 
+/* A column keeps the type that it was first given, whatever later queries select. */
+static const struct spw_type *inferred_type(const spw_table *table, const char *name)
+{
+	const struct spw_type *type = NULL;
+
+	for (size_t i = 0; i < SPW_LENGTH(table->inferred, void *) && type == NULL; i++)
+		type = spw_type_at(SPW_ITEMS(table->inferred, const struct spw_type *)[i], name);
+	return type;
+}
+
+static bool asks_about_all_rows(const struct spw_table_request *request)
+{
+	struct spw_names labels = spw_request_list(request, SPW_LIST_LABELS);
+	bool does = spw_request_list(request, SPW_LIST_VALUES).count == 0 &&
+		    spw_request_list(request, SPW_LIST_FOLDER_TESTS).count == 0;
+
+	for (size_t i = 0; i < labels.count && does; i++)
+		does = strcmp(labels.items[i],
+			      spw_request_list(request, SPW_LIST_WRITTEN).items[i]) == 0;
+	return does;
+}
+
 static const struct spw_type *find_types(spw_table *table, struct spw_table_request *request)
 {
 	struct spw_names labels = spw_request_list(request, SPW_LIST_LABELS);
@@ -219,6 +241,7 @@ static const struct spw_type *find_types(spw_table *table, struct spw_table_requ
 	const struct spw_type **types = spw_arena_take(arena, labels.count * sizeof(void *));
 	bool *is_wanted = spw_arena_take(arena, labels.count);
 	struct spw_inference inference = { .env = env_of(table) };
+	const struct spw_type *columns;
 	bool needs_inference = false;
 	size_t next = 0;
 	int rc = types != NULL && is_wanted != NULL
@@ -227,6 +250,9 @@ static const struct spw_type *find_types(spw_table *table, struct spw_table_requ
 
 	for (size_t i = 0; i < labels.count && rc == SPW_OK; i++) {
 		types[i] = spw_table_written_type(table, request, i, &next);
+		if (types[i] == NULL)
+			types[i] = inferred_type(
+				table, spw_request_list(request, SPW_LIST_WRITTEN).items[i]);
 		is_wanted[i] = types[i] == NULL;
 		needs_inference |= is_wanted[i];
 		if (is_wanted[i] && is_parquet(table))
@@ -241,7 +267,11 @@ static const struct spw_type *find_types(spw_table *table, struct spw_table_requ
 			is_wanted[i] ? spw_guess_settle(arena, &inference.guesses[i]) : types[i],
 			spw_arena_string(arena, spw_string(labels.items[i])));
 	spw_inference_release(&inference);
-	return rc == SPW_OK ? spw_type_nest(arena, SPW_KIND_STRUCT, types, labels.count) : NULL;
+	columns = rc == SPW_OK ? spw_type_nest(arena, SPW_KIND_STRUCT, types, labels.count) : NULL;
+	if (columns != NULL && needs_inference && asks_about_all_rows(request))
+		rc = spw_buffer_append(env_of(table), &table->inferred, (const void *)&columns,
+				       sizeof(void *));
+	return rc == SPW_OK ? columns : NULL;
 }
 
 /* A caller asks for the schema and then for the scan, so the latest answer is kept. */
@@ -311,6 +341,7 @@ void spw_table_widen(spw_table *table)
 	if (table == NULL)
 		return;
 	table->is_widened = true;
+	table->inferred.size = 0;
 	table->scanned = NULL;
 }
 

@@ -29,6 +29,7 @@ struct spw_table {
 	struct spw_buffer properties;    /* and that file's: see spw_parquet_type_properties() */
 
 	bool is_widened;
+	struct spw_buffer inferred;     /* structs of the types that all rows were asked about */
 	const struct spw_type *scanned; /* the types for the latest request for vectors */
 	struct spw_buffer scanned_request;
 };

@@ -24,6 +24,7 @@ static void free_table(void *handle)
 	spw_name_list_release(env_of(table), &table->folders);
 	spw_buffer_release(env_of(table), &table->properties);
 	spw_buffer_release(env_of(table), &table->scanned_request);
+	spw_buffer_release(env_of(table), &table->inferred);
 	spw_arena_release(&table->arena);
 	spw_delete(env_of(table), table);
 }

@@ -21,6 +21,7 @@
 #include "formats/files/source.h"
 #include "formats/output/encoder.h"
 #include "formats/output/output.h"
+#include "spill/run.h"
 
 #define SPW_PARTITION_LIMIT ((uint32_t)1 << 20)
 
@@ -59,11 +60,17 @@ struct spw_split {
 	uint64_t span_weight;
 };
 
+/* Makes a broadcast's bytes from its records, which it may read as often as it likes. */
+typedef int spw_build_fn(struct spw_env *env, const void *argument, struct spw_run records,
+			 struct spw_buffer *bytes);
+
 struct spw_materialized {
 	bool is_limited; /* only the first `limit` records are wanted */
 	uint64_t limit;
 	bool is_broadcast;
-	bool is_hashed;          /* a broadcast that is held as a lookup (spill/lookup.h) */
+	bool is_hashed;      /* a broadcast that is held as a lookup (spill/lookup.h) */
+	spw_build_fn *build; /* or as what this makes of it, which must hold no pointers */
+	const void *build_argument;
 	struct spw_buffer bytes; /* a broadcast's values, or that, while a phase reads them */
 };
 

@@ -44,6 +44,9 @@ static int load(spw_dataset *broadcast)
 	/* Several functions of one plan may have it as a side. */
 	if (broadcast->materialized.bytes.data != NULL)
 		return SPW_OK;
+	if (broadcast->materialized.build != NULL)
+		return broadcast->materialized.build(env, broadcast->materialized.build_argument,
+						     run, &broadcast->materialized.bytes);
 	reader = spw_stored_reader_new(env, run, 0, spw_run_totals(run).weight);
 	if (reader == NULL)
 		return (int)env->error.code;

@@ -19,11 +19,26 @@ void spw_cell_pack(char **out, enum spw_cell_form form, struct spw_slice text)
 		*out = (char *)put_cell((uint8_t *)*out, form, text);
 }
 
+static void put_long_head(uint8_t *out, size_t size)
+{
+	uint64_t head = size << SPW_CELL_FORM_BITS | SPW_CELL_VALUE;
+
+	for (size_t i = 0; i < LONG_HEAD; i++, head >>= 7)
+		out[i] = (uint8_t)((head & 0x7f) | (i + 1 < LONG_HEAD ? 0x80 : 0));
+}
+
+uint8_t *spw_value_put(uint8_t *out, const struct spw_type *type, struct spw_slice value)
+{
+	if (!spw_kind_is_nested(type->kind))
+		return put_cell(out, SPW_CELL_VALUE, value);
+	put_long_head(out, value.size);
+	return mempcpy(out + LONG_HEAD, value.data, value.size);
+}
+
 static int pack_nested(struct spw_env *env, struct spw_buffer *packed,
 		       const struct spw_vector *vector, size_t row)
 {
 	size_t start = packed->size;
-	uint64_t head;
 	int rc = SPW_OK;
 
 	packed->size += LONG_HEAD;
@@ -35,9 +50,7 @@ static int pack_nested(struct spw_env *env, struct spw_buffer *packed,
 		     i++)
 			rc = spw_value_pack(env, packed, vector->children, (size_t)i);
 	}
-	head = (packed->size - start - LONG_HEAD) << SPW_CELL_FORM_BITS | SPW_CELL_VALUE;
-	for (size_t i = 0; i < LONG_HEAD; i++, head >>= 7)
-		packed->data[start + i] = (uint8_t)((head & 0x7f) | (i + 1 < LONG_HEAD ? 0x80 : 0));
+	put_long_head(packed->data + start, packed->size - start - LONG_HEAD);
 	return rc;
 }
 

@@ -38,6 +38,9 @@ static inline bool spw_cell_take(struct spw_slice *row, struct spw_cell *cell)
 	return true;
 }
 
+/* Writes the bytes of a value as a cell, in at most SPW_VARINT_BOUND more. Returns the end. */
+uint8_t *spw_value_put(uint8_t *out, const struct spw_type *type, struct spw_slice value);
+
 /* Appends a row of a vector as a packed cell. */
 int spw_value_pack(struct spw_env *env, struct spw_buffer *packed, const struct spw_vector *vector,
 		   size_t row);

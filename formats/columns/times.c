@@ -15,12 +15,7 @@ enum { JULIAN_DAY_OF_1970 = 2440588, DATE_SIZE = sizeof("2024-03-01") - 1 };
 /* Moves any year that text can have above 0, by whole cycles. */
 #define CYCLE_BIAS INT64_C(10000000)
 
-struct date {
-	int64_t year;
-	unsigned month, day;
-};
-
-static int64_t days_of(struct date date)
+int64_t spw_days_of(struct spw_date date)
 {
 	uint64_t year = (uint64_t)(date.year - (date.month < 3) + CYCLE_BIAS * YEARS_PER_CYCLE);
 	unsigned from_march = date.month < 3 ? date.month + 9 : date.month - 3;
@@ -31,7 +26,7 @@ static int64_t days_of(struct date date)
 	return (int64_t)(days + date.day - 1) - CYCLE_BIAS * DAYS_PER_CYCLE + MARCH_OF_YEAR_0;
 }
 
-static struct date date_of(int64_t days)
+struct spw_date spw_date_of(int64_t days)
 {
 	uint64_t quarters =
 		4 * (uint64_t)(days - MARCH_OF_YEAR_0 + CYCLE_BIAS * DAYS_PER_CYCLE) + 3;
@@ -39,15 +34,15 @@ static struct date date_of(int64_t days)
 	unsigned in_century = (unsigned)(quarters % DAYS_PER_CYCLE) | 3;
 	unsigned in_year = in_century % (4 * 365 + 1) / 4;
 	unsigned from_march = (5 * in_year + 2) / 153;
-	struct date date = { .year = (int64_t)(100 * century + in_century / (4 * 365 + 1)),
-			     .month = from_march < 10 ? from_march + 3 : from_march - 9,
-			     .day = in_year - (153 * from_march + 2) / 5 + 1 };
+	struct spw_date date = { .year = (int64_t)(100 * century + in_century / (4 * 365 + 1)),
+				 .month = from_march < 10 ? from_march + 3 : from_march - 9,
+				 .day = in_year - (153 * from_march + 2) / 5 + 1 };
 
 	date.year += (date.month < 3) - CYCLE_BIAS * YEARS_PER_CYCLE;
 	return date;
 }
 
-static bool exists(struct date date)
+bool spw_date_exists(struct spw_date date)
 {
 	static const uint8_t lengths[] = { 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
 
@@ -88,7 +83,7 @@ static int64_t take_day(spw_int128 *nanoseconds)
 
 static char *put_date(char *out, int64_t days)
 {
-	struct date date = date_of(days);
+	struct spw_date date = spw_date_of(days);
 
 	if (date.year < 0 || date.year > 9999)
 		*out++ = date.year < 0 ? '-' : '+';
@@ -175,14 +170,14 @@ static bool take_date(struct text *text, int64_t *days)
 	bool is_negative = take(text, '-');
 	bool has_sign = is_negative || take(text, '+');
 	int64_t year, month, day;
-	struct date date;
+	struct spw_date date;
 
 	if (!take_digits(text, 4, has_sign ? 9 : 4, &year) || !take(text, '-') ||
 	    !take_digits(text, 2, 2, &month) || !take(text, '-') || !take_digits(text, 2, 2, &day))
 		return false;
-	date = (struct date){ is_negative ? -year : year, (unsigned)month, (unsigned)day };
-	*days = days_of(date);
-	return exists(date);
+	date = (struct spw_date){ is_negative ? -year : year, (unsigned)month, (unsigned)day };
+	*days = spw_days_of(date);
+	return spw_date_exists(date);
 }
 
 /* Adds the decimals of a second, if there are any. */
@@ -263,13 +258,13 @@ bool spw_date_parse(struct spw_slice text, int32_t *days)
 	uint64_t pairs = head * 10 + (head >> 8);
 	unsigned tens = bytes[8] - '0';
 	unsigned ones = bytes[9] - '0';
-	struct date date = { (int64_t)((pairs & 0xff) * 100 + (pairs >> 16 & 0xff)),
-			     (unsigned)(pairs >> 40 & 0xff), 10 * tens + ones };
+	struct spw_date date = { (int64_t)((pairs & 0xff) * 100 + (pairs >> 16 & 0xff)),
+				 (unsigned)(pairs >> 40 & 0xff), 10 * tens + ones };
 
 	if (text.size != DATE_SIZE || (((head + margins) | head) & tops) != 0 || tens > 9 ||
-	    ones > 9 || !exists(date))
+	    ones > 9 || !spw_date_exists(date))
 		return false;
-	*days = (int32_t)days_of(date);
+	*days = (int32_t)spw_days_of(date);
 	return true;
 }
 

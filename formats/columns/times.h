@@ -11,6 +11,16 @@ struct spw_interval {
 	int64_t nanoseconds;
 };
 
+struct spw_date {
+	int64_t year;
+	unsigned month, day; /* from 1 */
+};
+
+/* Days are counted from 1970. */
+int64_t spw_days_of(struct spw_date date);
+struct spw_date spw_date_of(int64_t days);
+bool spw_date_exists(struct spw_date date);
+
 /* What a text like 2024-03-01T12:30:00.5+01:00 says. */
 struct spw_moment {
 	spw_int128 nanoseconds; /* since 1970, in UTC if it is zoned */

@@ -93,6 +93,7 @@ int spw_query_draft(struct spw_env *env, const struct spw_table_request *options
 	flags->tentative = query->tentative;
 	flags->whole_characters = query->whole_characters;
 	flags->counts = !query->tentative;
+	flags->only_hints = query->flags & SPW_CONDITIONS_ARE_HINTS;
 	for (enum spw_request_list list = 0; list < SPW_LIST_COUNT; list++)
 		add_all(&draft, list, spw_request_list(options, list));
 	for (size_t i = 0; i < query->cells.count; i++)
@@ -100,12 +101,16 @@ int spw_query_draft(struct spw_env *env, const struct spw_table_request *options
 	for (size_t i = 0; i < query->condition_count; i++) {
 		const struct spw_condition *condition = &query->conditions[i];
 
+		/* Folders are compared as text, and a time of day can be written in many ways. */
+		if (draft.rc == SPW_OK &&
+		    !(flags->only_hints && strchr(condition->value, ':') != NULL))
+			draft.rc = spw_folders_add_test(env, &draft.request, condition);
+		if (flags->only_hints && table->dialect.format != SPW_PARQUET)
+			continue;
 		add(&draft, SPW_LIST_CELLS, name_to_seek(&draft, condition->column));
 		add(&draft, SPW_LIST_VALUES, condition->value);
 		flags->accepted[i] = (uint8_t)condition->accepted;
 		flags->as_text[i] = condition->as_text;
-		if (draft.rc == SPW_OK)
-			draft.rc = spw_folders_add_test(env, &draft.request, condition);
 	}
 	if (query->dialect.format != SPW_ANY_FORMAT)
 		ask_for_text(&draft, query);

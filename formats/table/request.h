@@ -42,8 +42,8 @@ struct spw_request_flags {
 	bool all_columns; /* no --select: a column that the text would lose is an error */
 	bool counts;      /* the reader adds what it passes over to the job's counters */
 	bool reads_paths; /* SPW_LIST_FROM_PATH is not empty */
-	bool unused;
-	uint8_t purpose; /* an enum spw_request_purpose */
+	bool only_hints;  /* no row is tested against the conditions */
+	uint8_t purpose;  /* an enum spw_request_purpose */
 	uint8_t accepted[SPW_MOST_CELLS];
 	bool as_text[SPW_MOST_CELLS];
 };

@@ -137,6 +137,8 @@ int spw_selection_read(struct spw_selection *selection, size_t most)
 {
 	const struct spw_projection *projection = &selection->projection;
 	size_t written = list(selection, SPW_LIST_WRITTEN).count;
+	size_t tested =
+		selection->request.flags.only_hints ? 0 : list(selection, SPW_LIST_VALUES).count;
 	size_t count = 0;
 	size_t rows;
 	int rc;
@@ -151,7 +153,7 @@ int spw_selection_read(struct spw_selection *selection, size_t most)
 		selection->rows[count] = row;
 		count += !selection->is_dropped[row];
 	}
-	for (size_t i = 0; i < list(selection, SPW_LIST_VALUES).count && rc == SPW_OK; i++)
+	for (size_t i = 0; i < tested && rc == SPW_OK; i++)
 		rc = apply_filter(selection, i, &count);
 	if (rc < 0 || selection->request.flags.purpose != SPW_READ_VECTORS)
 		return rc < 0 ? rc : make_rows(selection, count);

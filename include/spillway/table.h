@@ -136,6 +136,12 @@ struct spw_rename {
 
 #define SPW_MOST_CELLS 64
 
+enum spw_query_flag {
+	/* The conditions only skip folders and row groups. Rows that fail them may still be read.
+	 */
+	SPW_CONDITIONS_ARE_HINTS = 1,
+};
+
 struct spw_query {
 	/* The columns for each row's `cells`. In JSON and Parquet, "a.b" names a nested field. */
 	struct spw_names cells;
@@ -154,7 +160,8 @@ struct spw_query {
 	bool tentative;
 	/* Cells from JSON have been through spw_replace_surrogates(). */
 	bool whole_characters;
-	void *reserved[7];
+	size_t flags; /* any of enum spw_query_flag */
+	void *reserved[6];
 };
 
 struct spw_row {
@@ -201,6 +208,15 @@ typedef int spw_columns_fn(spw_call *call, const struct spw_batch *batch);
  */
 SPW_API spw_dataset *spw_table_scan(spw_table *table, const struct spw_query *query,
 				    spw_columns_fn *map, const struct spw_closure *closure);
+
+typedef int spw_sample_fn(void *argument, const struct spw_batch *batch);
+
+/*
+ * Shows `look` a few batches from all over the table, in this process, as spw_table_scan() would
+ * give them. From their size it guesses the number of the table's rows.
+ */
+SPW_API int spw_table_sample(spw_table *table, const struct spw_query *query, spw_sample_fn *look,
+			     void *argument, uint64_t *rows);
 
 /*
  * For when an action has failed with SPW_ETYPE: from now on, types are inferred from all rows, by

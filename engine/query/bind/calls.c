@@ -1,0 +1,225 @@
+/* engine/query/bind/calls.c - binding a call, with the clauses that an aggregate may have. */
+#include "engine/query/bind/binder.h"
+
+static const struct sql_list none;
+
+static struct sql_expr *bind_struct(struct sql_binder *binder, const struct sql_term *term)
+{
+	struct sql_context *context = binder->context;
+	struct sql_list names = { 0 };
+	struct sql_list args = { 0 };
+
+	SQL_EACH (const struct sql_term, arg, term->args) {
+		bool is_named =
+			arg->aliases.count > 0 || arg->kind == TERM_NAME || arg->kind == TERM_FIELD;
+
+		if (arg->kind == TERM_STAR)
+			sql_add_all(context, &names, sql_bind_star(binder, arg));
+		else
+			sql_add(context, &names,
+				sql_name_new(
+					context, NULL,
+					is_named ? sql_term_name(context, arg)
+						 : sql_format(context, "col%zu", names.count + 1),
+					sql_bind_term(binder, arg)));
+	}
+	SQL_EACH (const struct sql_name, field, names)
+		sql_add_all(context, &args,
+			    SQL_LIST(context, sql_literal(context, spw_string(field->name)),
+				     field->value));
+	context->place = term->place;
+	return sql_invoke(context, "named_struct", args);
+}
+
+/* What only the binder can answer. NULL for any other name. */
+static struct sql_expr *bind_special(struct sql_binder *binder, const struct sql_term *term)
+{
+	struct sql_context *context = binder->context;
+	struct sql_statement_state *statement = binder->statement;
+	struct sql_expr *expr;
+
+	if (sql_same_name(term->name, "struct"))
+		return bind_struct(binder, term);
+	if (sql_same_name(term->name, "grouping") || sql_same_name(term->name, "grouping_id"))
+		return sql_expr_new(context, SQL_GROUPING,
+				    term->name[strlen("grouping")] == '\0' ? &sql_tinyint
+									   : &sql_bigint,
+				    sql_bind_terms(binder, term->args));
+	if (sql_same_name(term->name, "$nonce"))
+		return sql_integer(context, &sql_int, statement->nonces++);
+	if (sql_same_name(term->name, "$row")) {
+		expr = sql_expr_new(context, SQL_SUBQUERY, &sql_bigint, none);
+		expr->flags = SQL_NUMBER_OF_ROW;
+		return expr;
+	}
+	if (!sql_same_name(term->name, "$now"))
+		return NULL;
+	/* A task reads the clock, so the checkpoint keeps the time for later starts. */
+	if (statement->now == NULL)
+		statement->now = sql_parameter(
+			context, sql_plan_range(context, 0, 1),
+			SQL_INVOKE(context, "$clock",
+				   sql_integer(context, &sql_bigint, binder->catalog->statement)));
+	return statement->now;
+}
+
+static struct sql_expr *expand(struct sql_binder *binder, const char *definition,
+			       struct sql_expr *order_key, struct sql_list args,
+			       struct sql_modifiers modifiers)
+{
+	struct sql_binder inner = *binder;
+
+	inner.arguments = SQL_LIST(binder->context, order_key);
+	sql_add_all(binder->context, &inner.arguments, args);
+	inner.modifiers = modifiers;
+	return sql_bind_term(&inner, sql_parse_definition(binder->context, definition));
+}
+
+static void add_filter(struct sql_context *context, struct sql_modifiers *modifiers,
+		       struct sql_expr *test)
+{
+	modifiers->filter = modifiers->filter != NULL
+				    ? SQL_INVOKE(context, "and", modifiers->filter, test)
+				    : test;
+}
+
+static struct sql_modifiers modifiers_of(struct sql_binder *binder, const struct sql_term *term,
+					 const struct sql_function *function, struct sql_list args)
+{
+	struct sql_context *context = binder->context;
+	struct sql_modifiers modifiers = binder->modifiers;
+
+	modifiers.is_distinct |= (term->flags & SQL_DISTINCT) != 0;
+	if (term->filter != NULL)
+		add_filter(context, &modifiers, sql_bind_condition(binder, term->filter));
+	if (term->window != NULL)
+		modifiers.window = sql_bind_window(binder, term->window);
+	context->place = term->place;
+	if ((function->flags & SQL_NEEDS_WINDOW) &&
+	    (modifiers.window == NULL || modifiers.filter != NULL ||
+	     (term->flags & TERM_IGNORES_NULLS)))
+		sql_refuse(context, "%s() needs OVER, and takes neither FILTER nor IGNORE NULLS",
+			   term->name);
+	if ((term->flags & TERM_IGNORES_NULLS) && args.count > 0)
+		add_filter(context, &modifiers, SQL_INVOKE(context, "isnotnull", args.items[0]));
+	if ((modifiers.is_distinct || (function->flags & SQL_NEEDS_SORTED_GROUP)) &&
+	    modifiers.window != NULL)
+		sql_refuse(
+			context,
+			"a window takes neither DISTINCT nor a percentile; group in a subquery, and join that");
+	if (modifiers.is_distinct &&
+	    (args.count == 0 || (function->flags & SQL_NEEDS_SORTED_GROUP)))
+		sql_refuse(context, "this call cannot have DISTINCT");
+	return modifiers;
+}
+
+/* A row that the filter drops has a null as its first argument, which every aggregator skips. */
+static struct sql_expr *aggregate(struct sql_context *context, const struct sql_function *function,
+				  struct sql_list args, struct sql_modifiers modifiers)
+{
+	struct sql_expr *call;
+
+	if (modifiers.filter != NULL && args.count == 0)
+		args = SQL_LIST(context, modifiers.filter);
+	if (modifiers.filter != NULL)
+		args.items[0] = sql_case(context, SQL_LIST(context, modifiers.filter, args.items[0],
+							   sql_null(context, &sql_void)));
+	SQL_EACH (struct sql_expr, arg, args)
+		sql_forbid(context, arg,
+			   modifiers.window != NULL ? SQL_NO_WINDOWS : SQL_NO_AGGREGATES,
+			   modifiers.window != NULL ? "a window function" : "an aggregate");
+	call = sql_apply(context, function, args);
+	call->flags |= modifiers.is_distinct ? SQL_DISTINCT : 0;
+	if (modifiers.window == NULL)
+		return call;
+	args = sql_list_copy(context, modifiers.window->args);
+	args.items[SQL_WINDOW_FUNCTION] = call;
+	modifiers.window = sql_expr_with(context, modifiers.window, args);
+	modifiers.window->type = call->type;
+	modifiers.window->place = call->place;
+	return modifiers.window;
+}
+
+static struct sql_expr *bind_aggregate(struct sql_binder *binder, const struct sql_term *term,
+				       const struct sql_function *function, struct sql_list terms)
+{
+	struct sql_context *context = binder->context;
+	struct sql_scope scope = *binder->scope;
+	struct sql_binder inner = *binder;
+	struct sql_list key_parts = { 0 };
+	struct sql_modifiers modifiers;
+	struct sql_list args, keys;
+
+	/* In ORDER BY sum(x), x is a column of the input, even if the sum is called x as well. */
+	scope.prefers_aliases &= term->window != NULL;
+	inner.scope = &scope;
+	args = sql_bind_terms(&inner, terms);
+	keys = sql_bind_terms(&inner, function->ordered_definition != NULL ? term->order : none);
+	modifiers = modifiers_of(&inner, term, function, args);
+	if (function->definition == NULL)
+		return aggregate(context, function, args, modifiers);
+	SQL_EACH (struct sql_expr, key, keys) {
+		if (modifiers.is_distinct && binder->arguments.count == 0 &&
+		    sql_find(args, sql_arg(key, 0)) < 0)
+			sql_refuse(
+				context,
+				"with DISTINCT, an aggregate can be ordered only by its argument");
+		sql_add(context, &key_parts, sql_order_key(context, sql_arg(key, 0), key->flags));
+	}
+	args = sql_fit_arguments(context, function, args);
+	if (keys.count == 0)
+		return expand(binder, function->definition, NULL, args, modifiers);
+	return expand(binder, function->ordered_definition,
+		      sql_invoke(context, "concat", key_parts), args, modifiers);
+}
+
+/* count(*) has no argument, and WITHIN GROUP holds a percentile's first. */
+static struct sql_list arguments_of(struct sql_context *context, const struct sql_term *term)
+{
+	const struct sql_term *first = term->args.count > 0 ? term->args.items[0] : NULL;
+	const struct sql_term *key = term->order.count == 1 ? term->order.items[0] : NULL;
+
+	if (term->args.count == 1 && first->kind == TERM_STAR && first->args.count == 0 &&
+	    sql_same_name(term->name, "count"))
+		return none;
+	if (term->args.count != 1 || key == NULL ||
+	    !(sql_same_name(term->name, "percentile_cont") ||
+	      sql_same_name(term->name, "percentile_disc")))
+		return term->args;
+	if (key->flags & SQL_DESCENDING)
+		sql_refuse(context,
+			   "a percentile takes an ascending order; subtract its fraction from 1");
+	return SQL_LIST(context, key->args.items[0], first);
+}
+
+struct sql_expr *sql_bind_call(struct sql_binder *binder, const struct sql_term *term)
+{
+	struct sql_context *context = binder->context;
+	struct sql_list terms = arguments_of(context, term);
+	const struct sql_function *function;
+	struct sql_expr *special;
+	struct sql_list args;
+
+	if (term->name[0] == '$' && binder->arguments.count == 0)
+		sql_refuse(context, "there is no function %s()", term->name);
+	special = bind_special(binder, term);
+	function = special == NULL ? sql_function_find(context, term->name, terms.count) : NULL;
+	if (function != NULL &&
+	    (function->aggregator != NULL ||
+	     (function->flags & (SQL_AGGREGATES | SQL_NEEDS_WINDOW | SQL_NEEDS_SORTED_GROUP))))
+		return bind_aggregate(binder, term, function, terms);
+	if ((term->flags & (SQL_DISTINCT | TERM_IGNORES_NULLS)) || term->filter != NULL ||
+	    term->order.count > 0 || term->window != NULL)
+		sql_refuse(
+			context,
+			"%s() is no aggregate, so it takes no DISTINCT, FILTER, ORDER BY or OVER",
+			term->name);
+	if (special != NULL)
+		return special;
+	args = sql_bind_terms(binder, terms);
+	context->place = term->place;
+	if (function->definition == NULL)
+		return sql_apply(context, function, args);
+	return expand(binder, function->definition, NULL,
+		      sql_fit_arguments(context, function, args), binder->modifiers);
+}

@@ -1,0 +1,106 @@
+#include "engine/query/functions/aggregator.h"
+
+#define MOST_WORDS 32
+#define WORD_BOUND 10
+
+struct sql_fold *sql_folds_new(struct sql_context *context, struct sql_list aggregates,
+			       struct sql_stack *heap, size_t *words)
+{
+	struct sql_fold *folds = sql_new(context, aggregates.count * sizeof(*folds));
+
+	for (size_t i = 0; i < aggregates.count; i++) {
+		const struct sql_expr *expr = aggregates.items[i];
+
+		folds[i] = (struct sql_fold){ context, expr, expr->function->aggregator, heap,
+					      *words };
+		assert(folds[i].aggregator->words <= MOST_WORDS);
+		*words += folds[i].aggregator->words;
+	}
+	return folds;
+}
+
+void sql_fold_add(const struct sql_fold *fold, uint64_t *const *groups,
+		  const struct sql_vector *args, size_t count)
+{
+	struct sql_context *context = fold->context;
+	size_t arg_count = fold->expr->args.count;
+	const uint32_t *rows = sql_full_rows(context, args, arg_count, &count);
+
+	if (rows != NULL) {
+		struct sql_vector *full = sql_take(context, arg_count * sizeof(*full));
+
+		for (size_t i = 0; i < arg_count; i++)
+			full[i] = sql_gather(context, sql_expr_class(sql_arg(fold->expr, i)),
+					     args[i], rows, count);
+		groups = sql_gather(context, SQL_INTEGER,
+				    (struct sql_vector){ .data = (void *)groups }, rows, count)
+				 .data;
+		args = full;
+	}
+	fold->aggregator->add(fold, groups, args, count);
+}
+
+/* Most words are small numbers of either sign, so they travel as zigzag varints. */
+static uint8_t *put_word(uint8_t *out, uint64_t word)
+{
+	return spw_varint_put(out, word << 1 ^ -(word >> 63));
+}
+
+static uint64_t take_word(const uint8_t **packed)
+{
+	uint64_t word = 0;
+
+	for (unsigned shift = 0;; shift += 7) {
+		uint8_t byte = *(*packed)++;
+
+		word |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return word >> 1 ^ -(word & 1);
+	}
+}
+
+size_t sql_state_bound(const struct sql_fold *fold, const uint64_t *group)
+{
+	const struct sql_held *held = sql_state_in(fold, group);
+
+	return fold->aggregator->words * WORD_BOUND +
+	       (fold->aggregator->holds_bytes ? held->size : 0);
+}
+
+uint8_t *sql_state_pack(const struct sql_fold *fold, uint8_t *out, const uint64_t *group)
+{
+	const struct sql_held *held = sql_state_in(fold, group);
+
+	if (fold->aggregator->holds_bytes && held->data == NULL)
+		return put_word(out, 0);
+	if (fold->aggregator->holds_bytes)
+		return mempcpy(put_word(out, held->size + 1), held->data, held->size);
+	for (size_t i = 0; i < fold->aggregator->words; i++) {
+		uint64_t word;
+
+		memcpy(&word, group + fold->offset + i, sizeof(word));
+		out = put_word(out, word);
+	}
+	return out;
+}
+
+void sql_state_merge(const struct sql_fold *fold, uint64_t *group, const uint8_t **packed)
+{
+	union {
+		uint64_t words[MOST_WORDS];
+		struct sql_held held;
+	} later;
+
+	if (fold->aggregator->holds_bytes) {
+		size_t size = take_word(packed);
+
+		if (size == 0)
+			return;
+		later.held = (struct sql_held){ (char *)*packed, size - 1 };
+		*packed += size - 1;
+	} else {
+		for (size_t i = 0; i < fold->aggregator->words; i++)
+			later.words[i] = take_word(packed);
+	}
+	fold->aggregator->merge(fold, sql_state_in(fold, group), &later);
+}

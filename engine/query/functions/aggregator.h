@@ -1,0 +1,61 @@
+/*
+ * engine/query/functions/aggregator.h - how an aggregate folds rows into a *state*.
+ *
+ * A state is some words, and all zero has seen no row. States of consecutive rows merge, so any
+ * task may take any rows. Most aggregates of SQL are definitions over the few that have an
+ * aggregator.
+ *
+ * Invariant: a result does not depend on how the rows were divided among states.
+ */
+#ifndef SPW_ENGINE_QUERY_FUNCTIONS_AGGREGATOR_H
+#define SPW_ENGINE_QUERY_FUNCTIONS_AGGREGATOR_H
+
+#include "engine/query/functions/function.h"
+
+/* One aggregate at work. */
+struct sql_fold {
+	struct sql_context *context;
+	const struct sql_expr *expr;
+	const struct sql_aggregator *aggregator;
+	struct sql_stack *heap; /* for the bytes that states hold */
+	size_t offset;          /* of its state among those of a group, in words */
+};
+
+struct sql_aggregator {
+	size_t words;
+	bool holds_bytes; /* its state is a struct sql_held */
+	/* Adds each row to the group that it points to. No argument is null. */
+	void (*add)(const struct sql_fold *fold, uint64_t *const *groups,
+		    const struct sql_vector *args, size_t count);
+	void (*merge)(const struct sql_fold *fold, void *state, const void *later);
+	struct sql_item (*finish)(const struct sql_fold *fold, const void *state);
+};
+
+struct sql_held {
+	char *data; /* NULL until it has a value */
+	size_t size, room;
+};
+
+/* In a state, which is aligned only to a word. */
+typedef spw_int128 __attribute__((aligned(8), may_alias)) sql_state_int128;
+
+static inline void *sql_state_in(const struct sql_fold *fold, const uint64_t *group)
+{
+	return (void *)(group + fold->offset);
+}
+
+/* A fold for each aggregate. `*words` is the offset of the first, and becomes the end of the last.
+ */
+struct sql_fold *sql_folds_new(struct sql_context *context, struct sql_list aggregates,
+			       struct sql_stack *heap, size_t *words);
+
+/* Passes over the rows in which an argument is null. */
+void sql_fold_add(const struct sql_fold *fold, uint64_t *const *groups,
+		  const struct sql_vector *args, size_t count);
+
+/* A state travels as bytes. Merging takes them off `*packed`. */
+size_t sql_state_bound(const struct sql_fold *fold, const uint64_t *group);
+uint8_t *sql_state_pack(const struct sql_fold *fold, uint8_t *out, const uint64_t *group);
+void sql_state_merge(const struct sql_fold *fold, uint64_t *group, const uint8_t **packed);
+
+#endif

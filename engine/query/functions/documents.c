@@ -1,0 +1,276 @@
+/* engine/query/functions/documents.c - the parts of JSON and of URLs that are held as strings. */
+#include "engine/query/functions/convert.h"
+#include "engine/query/functions/families.h"
+#include "engine/query/syntax/tree.h"
+#include "formats/columns/cell.h"
+#include "formats/json/array.h"
+#include "formats/json/json.h"
+
+/* Takes off the front all bytes up to any of these. */
+static struct spw_slice take_until(struct spw_slice *text, const char *stops)
+{
+	size_t size = 0;
+
+	while (size < text->size &&
+	       memchr(stops, ((const char *)text->data)[size], strlen(stops)) == NULL)
+		size++;
+	return spw_take_bytes(text, size);
+}
+
+static bool skip(struct spw_slice *text, const char *start)
+{
+	size_t size = strlen(start);
+
+	return size <= text->size && memcmp(text->data, start, size) == 0 &&
+	       spw_take_bytes(text, size).size > 0;
+}
+
+/* JSON. A value that is absent is empty. */
+
+static bool starts_with(struct spw_slice json, const char *start)
+{
+	return skip(&json, start);
+}
+
+static struct spw_slice text_of(struct sql_context *context, struct spw_slice json)
+{
+	char *room = sql_take(context, json.size);
+
+	if (starts_with(json, "{") || starts_with(json, "["))
+		return spw_bytes(
+			room, (size_t)(spw_json_compact((uint8_t *)room, json) - (uint8_t *)room));
+	return spw_cell_of_json(json, &room).text;
+}
+
+static struct spw_slice member_of(struct sql_context *context, struct spw_slice json,
+				  struct spw_slice name)
+{
+	struct spw_json_scanner scanner = spw_json_scan(json);
+	struct spw_json_member member;
+
+	while (starts_with(json, "{") && spw_json_next(&scanner, &member)) {
+		struct spw_slice found = member.name_has_escape
+						 ? text_of(context, member.name)
+						 : spw_bytes((const char *)member.name.data + 1,
+							     member.name.size - 2);
+
+		if (spw_compare(found, name) == 0)
+			return member.value;
+	}
+	return sql_no_bytes();
+}
+
+static struct spw_slice item_of(struct spw_slice json, int64_t index)
+{
+	struct spw_json_scanner scanner = spw_json_scan(json);
+	struct spw_slice item;
+
+	while (starts_with(json, "[") && spw_json_next_item(&scanner, &item)) {
+		if (index-- == 0)
+			return item;
+	}
+	return sql_no_bytes();
+}
+
+static struct spw_slice valid_json(struct spw_slice text)
+{
+	text = spw_json_trim(text);
+	return spw_json_is_value(text) ? text : sql_no_bytes();
+}
+
+static union sql_value get_json_object(struct sql_call *call, const union sql_value *args)
+{
+	struct spw_slice json = valid_json(args[0].bytes);
+	struct spw_slice path = args[1].bytes;
+	bool is_sound = skip(&path, "$") && memchr(path.data, '*', path.size) == NULL;
+
+	while (is_sound && path.size > 0) {
+		if (skip(&path, ".")) {
+			json = member_of(call->context, json, take_until(&path, ".["));
+		} else if (skip(&path, "['")) {
+			json = member_of(call->context, json, take_until(&path, "'"));
+			is_sound = skip(&path, "']");
+		} else if ((is_sound = skip(&path, "["))) {
+			json = item_of(json, sql_convert(call->context, &sql_string, &sql_int,
+							 sql_of_bytes(take_until(&path, "]")))
+						     .integer);
+			is_sound = skip(&path, "]");
+		}
+	}
+	if (!is_sound)
+		sql_fail(call->context, "'%.*s' is no path like $.user.tags[0]",
+			 SQL_SHOWN(args[1].bytes));
+	return json.size == 0 || starts_with(json, "n")
+		       ? sql_give_null(call)
+		       : sql_of_bytes(text_of(call->context, json));
+}
+
+struct conversion {
+	struct sql_context *context;
+	const struct spw_type *type;
+	union sql_value value;
+};
+
+static void convert_text(void *argument)
+{
+	struct conversion *conversion = argument;
+
+	conversion->value =
+		sql_convert(conversion->context, &sql_string, conversion->type, conversion->value);
+}
+
+/* A part that does not fit its type is null. */
+static struct sql_item item_from_json(struct sql_context *context, const struct spw_type *type,
+				      struct spw_slice json)
+{
+	struct spw_json_scanner scanner = spw_json_scan(json);
+	struct sql_text parts = { context };
+	struct spw_json_member member;
+
+	if (json.size == 0 || starts_with(json, "n") || type->kind == SPW_KIND_NULL)
+		return sql_null_item(type);
+	if (!spw_kind_is_nested(type->kind)) {
+		struct conversion conversion = { context, type,
+						 sql_of_bytes(text_of(context, json)) };
+		int rc = sql_try(context, convert_text, &conversion);
+
+		return rc != SPW_EDATA && sql_check(context, rc) == SPW_OK
+			       ? (struct sql_item){ conversion.value, false }
+			       : sql_null_item(type);
+	}
+	if (!starts_with(json, type->kind == SPW_KIND_ARRAY ? "[" : "{"))
+		return sql_null_item(type);
+	for (size_t i = 0; type->kind == SPW_KIND_STRUCT && i < type->child_count; i++)
+		sql_item_put(&parts, type->children[i],
+			     item_from_json(context, type->children[i],
+					    member_of(context, json,
+						      spw_string(type->children[i]->name))));
+	while (type->kind == SPW_KIND_ARRAY && spw_json_next_item(&scanner, &member.value))
+		sql_item_put(&parts, type->children[0],
+			     item_from_json(context, type->children[0], member.value));
+	while (type->kind == SPW_KIND_MAP && spw_json_next(&scanner, &member)) {
+		const struct spw_type *const *types = type->children[0]->children;
+		struct sql_item key = item_from_json(context, types[0], member.name);
+		struct sql_text entry = { context };
+
+		if (key.is_null)
+			return sql_null_item(type);
+		sql_item_put(&entry, types[0], key);
+		sql_item_put(&entry, types[1], item_from_json(context, types[1], member.value));
+		sql_item_put(&parts, type->children[0],
+			     (struct sql_item){ sql_of_text(&entry), false });
+	}
+	return (struct sql_item){ sql_of_text(&parts), false };
+}
+
+static union sql_value from_json(struct sql_call *call, const union sql_value *args)
+{
+	return sql_give(call,
+			item_from_json(call->context, call->expr->type, valid_json(args[0].bytes)));
+}
+
+static struct sql_expr *bind_from_json(struct sql_context *context, struct sql_expr *call)
+{
+	call->type = sql_parse_schema(context, sql_constant_argument(context, call, 1).bytes.data);
+	return call;
+}
+
+static union sql_value to_json(struct sql_call *call, const union sql_value *args)
+{
+	struct sql_text out = { call->context };
+	bool is_literal;
+
+	sql_text_add(&out,
+		     sql_value_text(call->context, sql_arg_type(call, 0), args[0], &is_literal));
+	return sql_of_text(&out);
+}
+
+static struct sql_expr *bind_to_json(struct sql_context *context, struct sql_expr *call)
+{
+	if (!spw_kind_is_nested(sql_arg(call, 0)->type->kind))
+		sql_refuse_argument(context, call, 0, "a struct, an array or a map");
+	return call;
+}
+
+/* URLs, as RFC 3986 divides them. A part that is absent has no data. */
+
+enum url_part { PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE_PART, REF, URL_PARTS };
+
+static void divide_url(struct spw_slice url, struct spw_slice *parts)
+{
+	struct spw_slice rest = url;
+	struct spw_slice first = take_until(&rest, ":/?#");
+
+	if (first.size > 0 && skip(&rest, ":"))
+		parts[PROTOCOL] = first;
+	else
+		rest = url;
+	if (skip(&rest, "//")) {
+		struct spw_slice host = parts[AUTHORITY] = take_until(&rest, "/?#");
+
+		if (memchr(host.data, '@', host.size) != NULL) {
+			parts[USERINFO] = take_until(&host, "@");
+			skip(&host, "@");
+		}
+		parts[HOST] = take_until(&host, starts_with(host, "[") ? "]" : ":");
+		parts[HOST].size += skip(&host, "]");
+	}
+	first = rest;
+	parts[FILE_PART] = take_until(&first, "#");
+	parts[PATH] = take_until(&rest, "?#");
+	if (skip(&rest, "?"))
+		parts[QUERY] = take_until(&rest, "#");
+	if (skip(&rest, "#"))
+		parts[REF] = rest;
+}
+
+static union sql_value parse_url(struct sql_call *call, const union sql_value *args)
+{
+	struct spw_slice parts[URL_PARTS] = { { NULL, 0 } };
+	struct spw_slice part;
+
+	divide_url(args[0].bytes, parts);
+	part = parts[call->expr->number];
+	if (sql_arg_count(call) == 2)
+		return part.data != NULL ? sql_of_bytes(part) : sql_give_null(call);
+	while (part.size > 0 && call->expr->number == QUERY) {
+		struct spw_slice pair = take_until(&part, "&");
+
+		if (spw_compare(take_until(&pair, "="), args[2].bytes) == 0 && skip(&pair, "="))
+			return sql_of_bytes(pair);
+		skip(&part, "&");
+	}
+	return sql_give_null(call);
+}
+
+static struct sql_expr *bind_url(struct sql_context *context, struct sql_expr *call)
+{
+	static const char *const names[] = { "PROTOCOL", "AUTHORITY", "USERINFO", "HOST",
+					     "PATH",     "QUERY",     "FILE",     "REF" };
+
+	for (call->number = 0; call->number < URL_PARTS; call->number++) {
+		if (strcmp(sql_constant_argument(context, call, 1).bytes.data,
+			   names[call->number]) == 0)
+			return call;
+	}
+	sql_refuse(
+		context,
+		"a URL's parts are PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE and REF");
+}
+
+const struct sql_function sql_documents[] = {
+	{ "get_json_object", "string json, string path -> string",
+	  "The value at a path such as `'$.user.tags[0]'`, or null.", get_json_object },
+	{ "from_json", "string json, string schema -> any",
+	  "Reads JSON as a type, or as fields like `'id bigint, tags array<string>'`.", from_json,
+	  .bind = bind_from_json },
+	{ "to_json", "any nested -> string", "Writes JSON.", to_json, .bind = bind_to_json },
+	{ "json_array_length", "string json -> int", "The items of an array.",
+	  .definition = "size(from_json($1, 'array<void>'))" },
+	{ "json_object_keys", "string json -> array", "The names in an object.",
+	  .definition = "map_keys(from_json($1, 'map<string,void>'))" },
+	{ "parse_url try_parse_url", "string url, string part, string key? -> string",
+	  "A part such as `'HOST'`, `'PATH'` or `'QUERY'`, or one key of that.", parse_url,
+	  .bind = bind_url },
+	{ NULL },
+};

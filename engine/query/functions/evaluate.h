@@ -1,0 +1,22 @@
+/* engine/query/functions/evaluate.h - the values of an expression in a frame. */
+#ifndef SPW_ENGINE_QUERY_FUNCTIONS_EVALUATE_H
+#define SPW_ENGINE_QUERY_FUNCTIONS_EVALUATE_H
+
+#include "engine/query/functions/function.h"
+#include "engine/query/vectors/frame.h"
+
+struct sql_vector sql_evaluate(struct sql_frame *frame, struct sql_expr *expr);
+
+/* A vector for each expression. */
+struct sql_vector *sql_evaluate_all(struct sql_frame *frame, struct sql_list exprs);
+
+/* The rows that meet all the conditions. That may be the frame itself. */
+struct sql_frame *sql_filter(struct sql_frame *frame, struct sql_list conditions);
+
+/*
+ * The constant that an expression is, if its arguments are constants. One that fails stays as it
+ * is, since no row may ever reach it.
+ */
+struct sql_expr *sql_fold(struct sql_context *context, struct sql_expr *expr);
+
+#endif

@@ -1,0 +1,12 @@
+/* engine/query/functions/families.h - the parts of the table of functions. */
+#ifndef SPW_ENGINE_QUERY_FUNCTIONS_FAMILIES_H
+#define SPW_ENGINE_QUERY_FUNCTIONS_FAMILIES_H
+
+#include "engine/query/functions/function.h"
+
+extern const struct sql_function sql_comparisons[], sql_conditionals[], sql_arithmetic[],
+	sql_casts[], sql_numbers[], sql_strings[], sql_patterns[], sql_dates[], sql_date_formats[],
+	sql_zones[], sql_encodings[], sql_documents[], sql_arrays[], sql_maps[], sql_aggregates[],
+	sql_statistics[], sql_windows[];
+
+#endif

@@ -1,0 +1,72 @@
+/* engine/query/operators/pending.c - gathering rows that come one by one into batches. */
+#include "engine/query/operators/pipeline.h"
+
+static void make_room(struct sql_pending *pending)
+{
+	struct sql_context *context = sql_context_in(pending->step);
+	struct sql_list columns = pending->step->columns;
+	size_t room = pending->step->pipeline->batch_rows;
+
+	pending->count = 0;
+	pending->rows = sql_take(context, room * sizeof(*pending->rows));
+	for (size_t i = 0; i < columns.count; i++)
+		pending->vectors[i] =
+			sql_vector_new(context, sql_expr_class(columns.items[i]), room);
+}
+
+void sql_pending_start(struct sql_pending *pending, struct sql_step *step)
+{
+	struct sql_context *context = sql_context_in(step);
+
+	*pending = (struct sql_pending){
+		step, sql_layout_of(context, step->carried),
+		.vectors = sql_new(context, step->columns.count * sizeof(struct sql_vector)),
+		.mark = sql_stack_mark(&context->scratch)
+	};
+	make_room(pending);
+}
+
+static struct spw_slice copy_of(struct sql_context *context, struct spw_slice bytes)
+{
+	return spw_bytes(memcpy(sql_take(context, bytes.size), bytes.data, bytes.size), bytes.size);
+}
+
+void sql_pending_set(struct sql_pending *pending, size_t column, struct sql_item item)
+{
+	struct sql_context *context = sql_context_in(pending->step);
+	const struct spw_type *type =
+		((const struct sql_expr *)pending->step->columns.items[column])->type;
+	enum sql_class class = sql_class_of(type);
+
+	if (item.is_null)
+		sql_null_set(context, &pending->vectors[column], type, pending->count,
+			     pending->step->pipeline->batch_rows);
+	else
+		sql_value_set(pending->vectors[column], class, pending->count,
+			      class == SQL_BYTES ? sql_of_bytes(copy_of(context, item.value.bytes))
+						 : item.value);
+}
+
+void sql_pending_add(struct sql_pending *pending, struct spw_slice carried)
+{
+	struct sql_pipeline *pipeline = pending->step->pipeline;
+
+	if (carried.size > 0)
+		pending->rows[pending->count] = copy_of(&pipeline->context, carried).data;
+	if (++pending->count == pipeline->batch_rows ||
+	    pipeline->context.scratch.size > pipeline->memory / 4)
+		sql_pending_flush(pending);
+}
+
+void sql_pending_flush(struct sql_pending *pending)
+{
+	struct sql_step *step = pending->step;
+	struct sql_frame *frame = sql_step_frame(step, pending->count);
+
+	sql_frame_set_fields(frame, &pending->layout, pending->rows);
+	for (size_t i = 0; i < step->columns.count; i++)
+		sql_frame_set(frame, step->columns.items[i], pending->vectors[i]);
+	sql_pass_on(step, frame);
+	sql_rewind(sql_context_in(step), pending->mark);
+	make_room(pending);
+}

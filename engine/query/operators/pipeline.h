@@ -1,0 +1,107 @@
+/*
+ * engine/query/operators/pipeline.h - a program at work in one task.
+ *
+ * Each step pushes frames to the next, and gives their scratch memory back when that returns.
+ *
+ * Invariant: the order of the rows that leave a step does not depend on where batches or tasks end.
+ * That is what lets a resumed query write the bytes that it would have.
+ */
+#ifndef SPW_ENGINE_QUERY_OPERATORS_PIPELINE_H
+#define SPW_ENGINE_QUERY_OPERATORS_PIPELINE_H
+
+#include "engine/query/functions/evaluate.h"
+#include "engine/query/operators/program.h"
+#include "engine/query/syntax/tree.h"
+
+struct sql_pipeline {
+	struct sql_context context;
+	spw_call *call;
+	struct sql_step *steps;
+	size_t step_count;
+	size_t memory;     /* that the task's function may use */
+	size_t batch_rows; /* of a step that makes its own batches */
+	bool is_satisfied; /* no more records are wanted */
+
+	struct sql_step *timed; /* for EXPLAIN ANALYZE: the step that is at work, since when */
+	double since;
+};
+
+/* What a step does. Any member may be NULL. */
+struct sql_step_ops {
+	void (*start)(struct sql_step *step);
+	void (*push)(struct sql_step *step, struct sql_frame *frame);
+	/* A source has one of these two, unless it is a scan. */
+	void (*read)(struct sql_step *step, const struct spw_record *records, size_t count);
+	void (*reduce)(struct sql_step *step, struct spw_slice key, spw_values *left,
+		       spw_values *right);
+	/* At the end of the task. */
+	void (*flush)(struct sql_step *step);
+};
+
+extern const struct sql_step_ops sql_range_step, sql_read_rows_step, sql_read_groups_step,
+	sql_window_step, sql_merge_join_step, sql_filter_step, sql_sieve_step, sql_extend_step,
+	sql_expand_step, sql_explode_step, sql_hash_join_step, sql_write_rows_step,
+	sql_write_keyed_step, sql_write_groups_step, sql_write_text_step, sql_write_packed_step;
+
+static inline struct sql_context *sql_context_in(const struct sql_step *step)
+{
+	return &step->pipeline->context;
+}
+
+static inline struct sql_frame *sql_step_frame(const struct sql_step *step, size_t count)
+{
+	return sql_frame_new(sql_context_in(step), (size_t)sql_context_in(step)->column_count,
+			     count);
+}
+
+/* Gives a frame to the step after this one. */
+void sql_pass_on(struct sql_step *step, struct sql_frame *frame);
+
+/* Room for a record. It jumps out of the step if no more are wanted. */
+static inline uint8_t *sql_record_room(struct sql_step *step, size_t size)
+{
+	void *room;
+	int rc = spw_emit_reserve(step->pipeline->call, size, &room);
+
+	if (SPW_UNLIKELY(rc != SPW_OK))
+		sql_jump(sql_context_in(step), rc);
+	return room;
+}
+
+/* The record's key starts at `room`. */
+static inline void sql_record_commit(struct sql_step *step, const uint8_t *room,
+				     const uint8_t *value, const uint8_t *end)
+{
+	spw_emit_commit(step->pipeline->call, (size_t)(value - room), (size_t)(end - value));
+}
+
+/* Rows that a source makes one by one, until they fill a batch. They lie in scratch memory. */
+struct sql_pending {
+	struct sql_step *step;
+	struct sql_layout layout; /* of the step's `carried` columns */
+	const uint8_t **rows;
+	struct sql_vector *vectors; /* for its `columns` */
+	size_t count;
+	struct sql_mark mark;
+};
+
+void sql_pending_start(struct sql_pending *pending, struct sql_step *step);
+
+/* These copy any bytes. A row is added after its values have been set. */
+void sql_pending_set(struct sql_pending *pending, size_t column, struct sql_item item);
+void sql_pending_add(struct sql_pending *pending, struct spw_slice carried);
+void sql_pending_flush(struct sql_pending *pending);
+
+/* The engine's side: task.c */
+
+struct spw_closure sql_closure_of(struct spw_slice program);
+spw_columns_fn sql_take_columns;
+spw_batch_fn sql_take_records;
+spw_reduce_fn sql_take_group;
+spw_cogroup_fn sql_take_groups;
+
+/* The counters of EXPLAIN ANALYZE, for a plan's number. */
+#define SQL_ROWS_COUNTER "operator_%u_rows"
+#define SQL_TIME_COUNTER "operator_%u_nanoseconds"
+
+#endif

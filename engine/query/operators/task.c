@@ -1,0 +1,217 @@
+/* engine/query/operators/task.c - the functions by which the engine runs a program. */
+#include "engine/query/operators/pipeline.h"
+#include "engine/task/call.h"
+
+/* A column of a batch takes about so much scratch memory for each row, on its way through. */
+#define BYTES_PER_CELL 64
+#define LEAST_BATCH 16
+
+static const struct sql_step_ops scan_step;
+
+static const struct sql_step_ops *ops_of(const struct sql_step *step)
+{
+	static const struct sql_step_ops *const ops[] = {
+		&scan_step,
+		&sql_range_step,
+		&sql_read_rows_step,
+		&sql_read_groups_step,
+		&sql_window_step,
+		&sql_merge_join_step,
+		&sql_filter_step,
+		&sql_sieve_step,
+		&sql_extend_step,
+		&sql_expand_step,
+		&sql_explode_step,
+		&sql_hash_join_step,
+		&sql_write_rows_step,
+		&sql_write_keyed_step,
+		&sql_write_groups_step,
+		&sql_write_text_step,
+		&sql_write_packed_step,
+	};
+
+	return ops[step->numbers.kind];
+}
+
+/* The time since the last change goes to the step that was at work. Returns that one. */
+static struct sql_step *change_to(struct sql_pipeline *pipeline, struct sql_step *step)
+{
+	struct sql_step *before = pipeline->timed;
+	double now;
+
+	if (before == NULL)
+		return NULL;
+	now = spw_now();
+	before->nanoseconds += (int64_t)((now - pipeline->since) * 1e9);
+	pipeline->since = now;
+	pipeline->timed = step;
+	return before;
+}
+
+void sql_pass_on(struct sql_step *step, struct sql_frame *frame)
+{
+	if (frame->count == 0)
+		return;
+	step->rows += (int64_t)frame->count;
+	change_to(step->pipeline, step + 1);
+	ops_of(step + 1)->push(step + 1, frame);
+	change_to(step->pipeline, step);
+}
+
+/* What the engine has given. */
+struct input {
+	struct sql_pipeline *pipeline;
+	const struct spw_batch *batch;
+	const struct spw_record *records;
+	size_t count;
+	struct spw_slice key;
+	spw_values *left, *right;
+};
+
+static int run(spw_call *call, void (*work)(void *), struct input input)
+{
+	struct sql_pipeline *pipeline = spw_state(call);
+	struct spw_error error;
+	int rc;
+
+	if (pipeline->is_satisfied)
+		return SPW_OK;
+	input.pipeline = pipeline;
+	rc = sql_try(&pipeline->context, work, &input);
+	pipeline->is_satisfied = rc == SPW_DONE;
+	if (rc != SPW_EDATA || call->failure != SPW_OK)
+		return rc == SPW_DONE ? SPW_OK : rc;
+	error = pipeline->context.env->error;
+	return spw_fail(call, "%s", error.message);
+}
+
+static void start(void *argument)
+{
+	struct sql_pipeline *pipeline = ((struct input *)argument)->pipeline;
+	struct sql_context *context = &pipeline->context;
+
+	pipeline->steps =
+		sql_program_unpack(context, spw_config(pipeline->call), &pipeline->step_count);
+	pipeline->memory = spw_allowance(pipeline->call);
+	pipeline->batch_rows = spw_clamp(pipeline->memory / 2 / BYTES_PER_CELL /
+						 (size_t)(context->column_count + 1),
+					 LEAST_BATCH, SQL_BATCH_ROWS);
+	for (struct sql_step *step = pipeline->steps; step < pipeline->steps + pipeline->step_count;
+	     step++) {
+		step->pipeline = pipeline;
+		if (ops_of(step)->start != NULL)
+			ops_of(step)->start(step);
+	}
+	pipeline->timed = pipeline->steps[0].numbers.plan != 0 ? pipeline->steps : NULL;
+	pipeline->since = spw_now();
+}
+
+static int begin(spw_call *call)
+{
+	*(struct sql_pipeline *)spw_state(call) =
+		(struct sql_pipeline){ sql_context_of(call->sink.env), call };
+	return run(call, start, (struct input){ NULL });
+}
+
+static void flush(void *argument)
+{
+	struct sql_pipeline *pipeline = ((struct input *)argument)->pipeline;
+
+	for (struct sql_step *step = pipeline->steps; step < pipeline->steps + pipeline->step_count;
+	     step++) {
+		change_to(pipeline, step);
+		if (ops_of(step)->flush != NULL)
+			ops_of(step)->flush(step);
+	}
+	change_to(pipeline, pipeline->timed);
+}
+
+static void count_work(void *argument)
+{
+	struct sql_pipeline *pipeline = argument;
+	struct sql_context *context = &pipeline->context;
+	const struct sql_step *sink = pipeline->steps + pipeline->step_count - 1;
+
+	for (const struct sql_step *step = pipeline->steps; step <= sink; step++) {
+		unsigned plan = step->numbers.plan;
+
+		sql_check(context,
+			  spw_counter_add(pipeline->call,
+					  sql_format(context, SQL_TIME_COUNTER, plan & ~SQL_SERVES),
+					  step->nanoseconds));
+		if (!(plan & SQL_SERVES))
+			sql_check(context,
+				  spw_counter_add(pipeline->call,
+						  sql_format(context, SQL_ROWS_COUNTER, plan),
+						  step->rows));
+	}
+}
+
+static int end(spw_call *call)
+{
+	struct sql_pipeline *pipeline = spw_state(call);
+	int rc = run(call, flush, (struct input){ NULL });
+
+	return rc == SPW_OK && pipeline->timed != NULL
+		       ? sql_try(&pipeline->context, count_work, pipeline)
+		       : rc;
+}
+
+static void release(spw_call *call)
+{
+	struct sql_pipeline *pipeline = spw_state(call);
+
+	if (pipeline->context.env != NULL)
+		sql_context_release(&pipeline->context);
+}
+
+struct spw_closure sql_closure_of(struct spw_slice program)
+{
+	return (struct spw_closure){
+		program.data, program.size, sizeof(struct sql_pipeline),          begin,
+		end,          release,      .promises = SPW_IGNORES_ROW_POSITIONS
+	};
+}
+
+static void read_batch(void *argument)
+{
+	const struct input *input = argument;
+	struct sql_step *step = input->pipeline->steps;
+	struct sql_context *context = sql_context_in(step);
+	struct sql_mark mark = sql_stack_mark(&context->scratch);
+
+	if (input->batch != NULL)
+		sql_pass_on(step, sql_frame_of_batch(context, (size_t)context->column_count,
+						     step->columns, input->batch));
+	else
+		ops_of(step)->read(step, input->records, input->count);
+	sql_rewind(context, mark);
+}
+
+int sql_take_columns(spw_call *call, const struct spw_batch *batch)
+{
+	return run(call, read_batch, (struct input){ .batch = batch });
+}
+
+int sql_take_records(spw_call *call, const struct spw_record *records, size_t count)
+{
+	return run(call, read_batch, (struct input){ .records = records, .count = count });
+}
+
+static void reduce(void *argument)
+{
+	const struct input *input = argument;
+	struct sql_step *step = input->pipeline->steps;
+
+	ops_of(step)->reduce(step, input->key, input->left, input->right);
+}
+
+int sql_take_groups(spw_call *call, struct spw_slice key, spw_values *left, spw_values *right)
+{
+	return run(call, reduce, (struct input){ .key = key, .left = left, .right = right });
+}
+
+int sql_take_group(spw_call *call, struct spw_slice key, spw_values *values)
+{
+	return sql_take_groups(call, key, values, NULL);
+}

@@ -1,0 +1,409 @@
+/* engine/query/stages/session.c - the calls of spillway/sql.h, and what each statement does. */
+#include "engine/api/build.h"
+#include "engine/api/table_state.h"
+#include "engine/query/functions/function.h"
+#include "engine/query/stages/output.h"
+#include "engine/schedule/action.h"
+
+#include <strings.h>
+
+/* The tables of joins may take this part of the memory that the processes themselves leave. */
+#define PROCESS_MEMORY (18 * SPW_MIB)
+#define ROOM_PERCENT 45
+#define LARGEST_ROOM (3072 * SPW_MIB)
+#define LINE_SHOWN 160
+
+struct spw_sql {
+	spw_job *job;
+	struct sql_context context; /* of what outlasts a statement */
+	struct spw_sql_options options;
+	struct spw_table_options reading;
+	struct sql_catalog catalog;
+	struct sql_list paths; /* for each of its table names */
+	uint32_t plan_numbers;
+	char error_line[2 * LINE_SHOWN + 32];
+};
+
+struct opened {
+	char *path;
+	spw_table *table;
+};
+
+/* One statement, which is tried again if the type of a column changes. */
+struct running {
+	spw_sql *sql;
+	const char *script;
+	size_t offset;
+	struct sql_delivery delivery;
+	struct spw_buffer opened;
+
+	struct sql_context context;
+	struct sql_compiler compiler;
+	int result;
+};
+
+spw_sql *spw_sql_new(spw_job *job, const struct spw_sql_options *options)
+{
+	spw_sql *sql = job == NULL || (options != NULL && SPW_REFUSE_RESERVED(job, options))
+			       ? NULL
+			       : spw_new(&job->env, sizeof(*sql));
+
+	if (sql == NULL)
+		return NULL;
+	*sql = (spw_sql){ job, sql_context_of(&job->env), .catalog.methods = SQL_ALL_METHODS };
+	if (options != NULL)
+		sql->options = *options;
+	if (sql->options.tables != NULL)
+		sql->reading = *sql->options.tables;
+	sql->reading.flags |= SPW_FOLDER_COLUMNS;
+	return sql;
+}
+
+void spw_sql_free(spw_sql *sql)
+{
+	if (sql == NULL)
+		return;
+	sql_context_release(&sql->context);
+	spw_delete(&sql->job->env, sql);
+}
+
+/* Tables */
+
+struct naming {
+	spw_sql *sql;
+	const char *name, *path;
+};
+
+static const char *path_of(const spw_sql *sql, const char *name)
+{
+	for (size_t i = 0; i < sql->paths.count; i++) {
+		if (strcasecmp(sql->catalog.table_names.items[i], name) == 0)
+			return sql->paths.items[i];
+	}
+	return NULL;
+}
+
+static void name_table(void *argument)
+{
+	const struct naming *naming = argument;
+	spw_sql *sql = naming->sql;
+	struct sql_context *context = &sql->context;
+
+	if (path_of(sql, naming->name) != NULL)
+		sql_refuse(context, "%s and %s would both be the table %s",
+			   path_of(sql, naming->name), naming->path, naming->name);
+	sql->catalog.table_names.count = sql->paths.count;
+	sql_add(context, &sql->catalog.table_names,
+		sql_copy(context, spw_string(naming->name)).data);
+	sql_add(context, &sql->paths, sql_copy(context, spw_string(naming->path)).data);
+}
+
+int spw_sql_table(spw_sql *sql, const char *name, const char *path)
+{
+	return sql != NULL ? sql_try(&sql->context, name_table, &(struct naming){ sql, name, path })
+			   : SPW_EINVAL;
+}
+
+static spw_table *open_table(void *owner, struct sql_context *context,
+			     const struct sql_relation *relation)
+{
+	struct running *running = owner;
+	spw_sql *sql = running->sql;
+	const char *path =
+		relation->kind == RELATION_PATH ? relation->name : path_of(sql, relation->name);
+	struct opened opened;
+
+	if (path == NULL)
+		return NULL;
+	for (size_t i = 0; i < SPW_LENGTH(running->opened, struct opened); i++) {
+		if (strcmp(SPW_ITEMS(running->opened, struct opened)[i].path, path) == 0)
+			return SPW_ITEMS(running->opened, struct opened)[i].table;
+	}
+	opened.table = sql_need(context, spw_table_open(sql->job, &path, 1, &sql->reading));
+	if (sql->options.prepare != NULL)
+		sql_check(context, sql->options.prepare(sql->options.argument, opened.table));
+	sql_check(context, spw_buffer_grow(context->env, &running->opened, sizeof(opened)));
+	opened.path = sql_need(context, spw_format(context->env, "%s", path));
+	sql_check(context,
+		  spw_buffer_append(context->env, &running->opened, &opened, sizeof(opened)));
+	running->delivery.may_restart |= !is_parquet(opened.table);
+	return opened.table;
+}
+
+/* Statements */
+
+static struct sql_query bind(struct running *running, const struct sql_relation *relation)
+{
+	struct sql_catalog catalog = running->sql->catalog;
+
+	catalog.owner = running;
+	catalog.open = open_table;
+	return sql_bind(&running->context, &catalog, relation);
+}
+
+/* A result made of these strings, row by row. */
+static void deliver_strings(struct running *running, struct sql_list names, struct sql_list strings)
+{
+	struct sql_context *context = &running->context;
+	struct sql_query query = { sql_plan_new(context, PLAN_EXPAND, sql_plan_range(context, 0, 1),
+						NULL),
+				   .names = names };
+
+	SQL_EACH (const char, name, names)
+		sql_add(context, &query.columns, sql_column(context, &sql_string, name));
+	SQL_EACH (const char, string, strings)
+		sql_add(context, &query.plan->values, sql_literal(context, spw_string(string)));
+	query.plan->columns = query.columns;
+	running->compiler.plan_numbers = NULL;
+	sql_deliver(&running->compiler, query, &running->delivery);
+}
+
+static void describe(struct running *running, struct sql_query query)
+{
+	struct sql_context *context = &running->context;
+	struct sql_list strings = { 0 };
+
+	for (size_t i = 0; i < query.columns.count; i++)
+		sql_add_all(
+			context, &strings,
+			SQL_LIST(context, query.names.items[i],
+				 sql_type_name(context,
+					       ((struct sql_expr *)query.columns.items[i])->type)));
+	deliver_strings(running, SQL_LIST(context, "column", "type"), strings);
+}
+
+static void explain(struct running *running, struct sql_query query, bool analyzes)
+{
+	struct sql_context *context = &running->context;
+	struct sql_compiler *compiler = &running->compiler;
+	struct sql_plan *plan =
+		analyzes ? sql_prepare(compiler, query.plan, query.columns)
+			 : sql_optimize(context, query.plan, query.columns, compiler->methods);
+
+	if (analyzes) {
+		struct sql_stream stream;
+		uint64_t count;
+
+		compiler->plan_numbers = &running->sql->plan_numbers;
+		stream = sql_compile(compiler, plan);
+		sql_check(context, spw_count(sql_stream_rows(&stream, plan, query.columns,
+							     (struct sql_list){ 0 }),
+					     &count));
+	}
+	running->delivery.is_plain = true;
+	deliver_strings(running, SQL_LIST(context, "plan"), sql_explain(compiler, plan));
+}
+
+static void copy(struct running *running, const struct sql_statement *statement)
+{
+	struct sql_context *context = &running->context;
+	struct spw_sql_output *output = &running->delivery.output;
+	const char *suffix =
+		statement->value != NULL ? sql_format(context, ".%s", statement->value) : NULL;
+	struct spw_table_output table;
+
+	*output = (struct spw_sql_output){ statement->name,
+					   { (const char *const *)statement->partition_by.items,
+					     statement->partition_by.count } };
+	output->suffix = output->partition_by.count > 0 ? suffix : NULL;
+	table = sql_table_output(output);
+	context->place = statement->place;
+	if (suffix != NULL && spw_table_dialect(NULL, suffix).format != table.dialect.format)
+		sql_refuse(
+			context,
+			"FORMAT is csv, tsv, jsonl or parquet, and a file's name must end in it");
+	context->place = NULL;
+	if (running->sql->catalog.statement == 1 &&
+	    spw_job_expected_output(running->sql->job) == NULL &&
+	    table.partition_by.count + (table.dialect.format == SPW_PARQUET) > 0)
+		sql_check(context, spw_expect_table(running->sql->job, output->path, &table));
+	else if (running->sql->catalog.statement == 1 &&
+		 spw_job_expected_output(running->sql->job) == NULL)
+		sql_check(context, spw_expect_output(running->sql->job, output->path, NULL));
+	sql_deliver(&running->compiler, bind(running, statement->query), &running->delivery);
+}
+
+static void set(struct running *running, const struct sql_statement *statement)
+{
+	static const char *const names[] = { "pull_up", "push_down", "join_order", "hash_join",
+					     "sieves" };
+	unsigned *methods = &running->sql->catalog.methods;
+	bool is_on = strcasecmp(statement->value, "on") == 0 ||
+		     strcasecmp(statement->value, "true") == 0;
+	bool is_off = strcasecmp(statement->value, "off") == 0 ||
+		      strcasecmp(statement->value, "false") == 0;
+
+	for (size_t i = 0; i < SPW_COUNT(names) && (is_on || is_off); i++) {
+		if (strcasecmp(statement->name, names[i]) == 0) {
+			*methods = (*methods & ~(1U << i)) | (unsigned)is_on << i;
+			return;
+		}
+	}
+	running->context.place = statement->place;
+	sql_refuse(&running->context,
+		   "SET turns pull_up, push_down, join_order, hash_join or sieves on or off");
+}
+
+struct keeping {
+	spw_sql *sql;
+	struct spw_slice text;
+};
+
+static void keep_view(void *argument)
+{
+	const struct keeping *keeping = argument;
+	struct sql_context *context = &keeping->sql->context;
+
+	sql_add(context, &keeping->sql->catalog.views,
+		sql_parse(context, sql_copy(context, keeping->text).data)->query);
+}
+
+static void change_view(struct running *running, const struct sql_statement *statement)
+{
+	struct sql_list *views = &running->sql->catalog.views;
+	struct keeping keeping = {
+		running->sql, { statement->place, (size_t)(statement->end - statement->place) }
+	};
+	bool creates = statement->kind == STATEMENT_CREATE_VIEW;
+	size_t index = 0;
+
+	while (index < views->count &&
+	       strcasecmp(((struct sql_relation *)views->items[index])->alias, statement->name) !=
+		       0)
+		index++;
+	if (creates)
+		bind(running, statement->query);
+	running->context.place = statement->place;
+	if ((index < views->count) == creates && !statement->is_forgiving)
+		sql_refuse(&running->context,
+			   creates ? "there is a view %s already; write CREATE OR REPLACE VIEW"
+				   : "there is no view %s",
+			   statement->name);
+	if (index < views->count)
+		views->items[index] = views->items[--views->count];
+	if (creates)
+		sql_check(&running->context, sql_try(&running->sql->context, keep_view, &keeping));
+}
+
+static void run_statement(void *argument)
+{
+	struct running *running = argument;
+	const struct sql_statement *statement =
+		sql_parse(&running->context, running->script + running->offset);
+
+	running->result = statement->kind == STATEMENT_NONE ? SPW_SQL_END : SPW_OK;
+	running->context.place = NULL;
+	if (statement->kind == STATEMENT_COPY) {
+		copy(running, statement);
+	} else if (statement->kind == STATEMENT_SET) {
+		set(running, statement);
+	} else if (statement->kind == STATEMENT_CREATE_VIEW ||
+		   statement->kind == STATEMENT_DROP_VIEW) {
+		change_view(running, statement);
+	} else if (statement->kind != STATEMENT_NONE) {
+		struct sql_query query = bind(running, statement->query);
+
+		running->result = SPW_SQL_ROWS;
+		if (statement->kind == STATEMENT_QUERY)
+			sql_deliver(&running->compiler, query, &running->delivery);
+		else if (statement->kind == STATEMENT_DESCRIBE)
+			describe(running, query);
+		else
+			explain(running, query, statement->kind == STATEMENT_ANALYZE);
+	}
+	running->offset = (size_t)(statement->end - running->script);
+}
+
+/* A place in a view's text, or in a function's definition, is in no line of the script. */
+static void blame_line(spw_sql *sql, const char *script, const char *place)
+{
+	const char *start = script;
+	size_t number = 1;
+	size_t column = 0;
+	char *out = sql->error_line;
+
+	if ((uintptr_t)place - (uintptr_t)script > strlen(script))
+		return;
+	for (const char *at = script; at < place; at++) {
+		number += *at == '\n';
+		start = *at == '\n' ? at + 1 : start;
+	}
+	spw_error_prefix(&sql->job->env.error, "line %zu", number);
+	while (place - start > LINE_SHOWN / 2 || (*start & 0xc0) == 0x80)
+		start++;
+	for (const char *at = start; at < start + LINE_SHOWN && strchr("\r\n", *at) == NULL; at++) {
+		column += at < place && (*at & 0xc0) != 0x80;
+		*out++ = (uint8_t)*at < ' ' || *at == 0x7f ? ' ' : *at;
+	}
+	*out++ = '\n';
+	memcpy((char *)memset(out, ' ', column) + column, "^", 2);
+}
+
+static int try_statement(struct running *running)
+{
+	spw_sql *sql = running->sql;
+	size_t memory = sql->job->settings.memory;
+	int rc;
+
+	running->context = sql_context_of(&sql->job->env);
+	running->compiler =
+		(struct sql_compiler){ &running->context, sql->job, sql->catalog.methods,
+				       spw_min((memory - PROCESS_MEMORY) / 100 * ROOM_PERCENT,
+					       LARGEST_ROOM) };
+	rc = sql_try(&running->context, run_statement, running);
+	if (rc < 0 && rc != SPW_ETYPE && running->context.place != NULL &&
+	    running->compiler.held.count == 0)
+		blame_line(sql, running->script, running->context.place);
+	SQL_EACH (spw_dataset, dataset, running->compiler.held)
+		spw_release(dataset);
+	sql_context_release(&running->context);
+	return rc;
+}
+
+int spw_sql_run(spw_sql *sql, const char *script, size_t *offset,
+		const struct spw_sql_output *output)
+{
+	struct running running = { sql, script, *offset };
+	int rc;
+
+	if (sql == NULL || (output != NULL && SPW_REFUSE_RESERVED(sql->job, output)))
+		return SPW_EINVAL;
+	if (output != NULL)
+		running.delivery.output = *output;
+	sql->error_line[0] = '\0';
+	sql->catalog.statement++;
+	rc = try_statement(&running);
+	if (rc == SPW_ETYPE) {
+		spw_job_notice(sql->job,
+			       "%s, as a sample had suggested; inferring the types from all rows",
+			       spw_job_error(sql->job));
+		for (size_t i = 0; i < SPW_LENGTH(running.opened, struct opened); i++)
+			spw_table_widen(SPW_ITEMS(running.opened, struct opened)[i].table);
+		rc = try_statement(&running);
+	}
+	for (size_t i = 0; i < SPW_LENGTH(running.opened, struct opened); i++)
+		spw_delete(&sql->job->env, SPW_ITEMS(running.opened, struct opened)[i].path);
+	spw_buffer_release(&sql->job->env, &running.opened);
+	*offset = running.offset;
+	return rc < 0 ? rc : running.result;
+}
+
+const char *spw_sql_error_line(const spw_sql *sql)
+{
+	return sql != NULL && sql->error_line[0] != '\0' ? sql->error_line : NULL;
+}
+
+void spw_sql_functions(spw_sql_function_fn *show, void *argument)
+{
+	const struct sql_family *family;
+
+	for (size_t i = 0; (family = sql_family_at(i)) != NULL; i++) {
+		for (const struct sql_function *function = family->functions;
+		     function->names != NULL; function++) {
+			if (function->summary != NULL)
+				show(argument, &(struct spw_sql_function){
+						       family->title, function->names,
+						       function->signature, function->summary });
+		}
+	}
+}

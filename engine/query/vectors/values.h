@@ -1,0 +1,76 @@
+/* engine/query/vectors/values.h - single values: their order, their packed form and their text. */
+#ifndef SPW_ENGINE_QUERY_VECTORS_VALUES_H
+#define SPW_ENGINE_QUERY_VECTORS_VALUES_H
+
+#include "engine/query/base/types.h"
+
+static inline union sql_value sql_of_integer(int64_t integer)
+{
+	return (union sql_value){ .integer = integer };
+}
+
+static inline union sql_value sql_of_real(double real)
+{
+	return (union sql_value){ .real = real };
+}
+
+static inline union sql_value sql_of_bytes(struct spw_slice bytes)
+{
+	return (union sql_value){ .bytes = bytes };
+}
+
+static inline union sql_value sql_of_text(struct sql_text *text)
+{
+	return sql_of_bytes(sql_text_slice(text));
+}
+
+/* For both classes of integer. The other class reads the low half. */
+static inline union sql_value sql_of_exact(spw_int128 digits)
+{
+	return (union sql_value){ .wide = digits };
+}
+
+static inline spw_int128 sql_exact_of(const struct spw_type *type, union sql_value value)
+{
+	return sql_class_of(type) == SQL_WIDE ? value.wide : value.integer;
+}
+
+/* No bytes, but padded like any others. */
+struct spw_slice sql_no_bytes(void);
+
+struct sql_item sql_null_item(const struct spw_type *type);
+
+/* As in Spark, NaN equals itself, and is above all numbers. */
+static inline int sql_compare_reals(double a, double b)
+{
+	return a != a || b != b ? (a != a) - (b != b) : (a > b) - (a < b);
+}
+
+int sql_compare(enum sql_class class, union sql_value a, union sql_value b);
+
+/* Equal reals get equal bits. */
+static inline uint64_t sql_real_bits(double real)
+{
+	union sql_value value = { .real = real != real ? __builtin_nan("") : real + 0.0 };
+
+	return (uint64_t)value.integer;
+}
+
+/* From and to the bytes that a table's vector or a packed cell has. `room` takes 16, and padding.
+ */
+union sql_value sql_value_load(const struct spw_type *type, struct spw_slice stored);
+struct spw_slice sql_value_stored(const struct spw_type *type, union sql_value value,
+				  uint8_t *room);
+
+/* Takes the first cell off the parts of a nested value, and appends one. */
+struct sql_item sql_item_take(const struct spw_type *type, struct spw_slice *parts);
+void sql_item_put(struct sql_text *parts, const struct spw_type *type, struct sql_item item);
+
+/*
+ * The text that an output has for a value, valid until the next such call. `*is_literal` tells
+ * whether JSON has it without quotes.
+ */
+struct spw_slice sql_value_text(struct sql_context *context, const struct spw_type *type,
+				union sql_value value, bool *is_literal);
+
+#endif
