@@ -45,7 +45,6 @@ static int sample_from(struct sampling *sampling, const struct spw_input_file *f
 	}
 	sampling->reached = end;
 	spw_reader_free(reader);
-	spw_env_drop_kept(env);
 	/* The tasks that read this place will fail in the same way, or else have more memory. */
 	return rc == SPW_DONE || rc == SPW_EDATA || rc == SPW_ETYPE || rc == SPW_EMEMORY ? SPW_OK
 											 : rc;
@@ -66,6 +65,9 @@ static int sample_places(struct sampling *sampling)
 
 		if (file->decoding == SPW_AS_STORED && !input->needs_start)
 			start += spw_fraction(file->size, places[i] * files % PARTS, PARTS);
+		/* In Parquet, even a few rows cost a page of each column. */
+		if (is_parquet(sampling->table) && places[i] == PARTS / 2)
+			continue;
 		if (start >= sampling->reached && start < spw_input_file_end(input, file))
 			rc = sample_from(sampling, file, start);
 	}
@@ -90,6 +92,7 @@ int spw_table_sample(spw_table *table, const struct spw_query *query, spw_sample
 	sampling.request = packed.data;
 	if (rc == SPW_OK)
 		rc = sample_places(&sampling);
+	spw_env_drop_kept(env_of(table));
 	*rows = spw_fraction(sampling.rows, spw_copies_guess_size(table->input),
 			     spw_max(sampling.bytes, 1));
 	spw_buffer_release(env_of(table), &packed);

@@ -17,6 +17,9 @@
 
 /* Each chunk that is read leaves a witness, and the coordinator must have room for a task's. */
 #define MANY_WITNESSES (64 * SPW_KIB)
+/* A row group of up to so many rows and bytes is never divided. */
+#define SMALL_GROUP_ROWS (1 << 18)
+#define SMALL_GROUP_SIZE (32 * SPW_MIB)
 
 /* What a worker keeps. */
 struct progress {
@@ -33,7 +36,8 @@ struct parquet_reader {
 	uint64_t position, end; /* the range of the rows not yet lent */
 	struct progress *progress;
 	bool is_in_file;
-	bool is_sound; /* nothing has failed, so the progress may be kept */
+	bool owns_group; /* the current one */
+	bool is_sound;   /* nothing has failed, so the progress may be kept */
 	uint64_t next_row, end_row;
 	struct spw_record token;
 	struct spw_row names;
@@ -102,6 +106,22 @@ static uint64_t position_of(const struct progress *progress, uint64_t row)
 	       spw_fraction(progress->file->size, row, progress->selection.scan.file.rows);
 }
 
+/*
+ * A small row group often has one page for each column, which two tasks would both decompress. So
+ * it belongs whole to the range that has its first row. This tells whether the next row lies inside
+ * such a group, past that row. A sample may start anywhere.
+ */
+static bool is_inside_small_group(const struct parquet_reader *reader)
+{
+	const struct progress *progress = reader->progress;
+	const struct spw_parquet_file *file = &progress->selection.scan.file;
+	uint64_t rows = file->end_row - file->first_row;
+
+	return reader->next_row > file->first_row && reader->next_row < file->end_row &&
+	       rows <= SMALL_GROUP_ROWS && !progress->selection.request.flags.tentative &&
+	       spw_fraction(progress->file->size, rows, file->rows) <= SMALL_GROUP_SIZE;
+}
+
 /* From file to file */
 
 static int open_file(struct parquet_reader *reader, const struct spw_input_file *file)
@@ -132,6 +152,7 @@ static int enter_file(struct parquet_reader *reader)
 	if (rc < 0)
 		return rc;
 	reader->is_in_file = true;
+	reader->owns_group = false;
 	reader->next_row = row_at(progress, reader->position);
 	reader->end_row = row_at(progress, reader->end);
 	return SPW_OK;
@@ -191,16 +212,21 @@ static int read_rows(struct parquet_reader *reader)
 	int rc;
 
 	for (;; reader->next_row = scan->file.end_row) {
+		if (reader->owns_group && is_inside_small_group(reader))
+			break;
 		if (reader->next_row >= reader->end_row)
 			return SPW_DONE;
 		rc = spw_parquet_seek(scan, reader->next_row);
 		if (rc < 0)
 			return rc;
-		if (scan->has_started || spw_selection_may_pass(&progress->selection))
+		reader->owns_group = !is_inside_small_group(reader);
+		if (reader->owns_group &&
+		    (scan->has_started || spw_selection_may_pass(&progress->selection)))
 			break;
 	}
 	/* Rows may be more than bytes. A batch then ends between two positions, if it can. */
-	end = spw_min(scan->row + spw_selection_most_rows(&progress->selection), reader->end_row);
+	end = scan->row + spw_selection_most_rows(&progress->selection);
+	end = spw_min(end, scan->row < reader->end_row ? reader->end_row : scan->file.end_row);
 	boundary = row_at(progress, position_of(progress, end));
 	rc = spw_selection_read(&progress->selection,
 				(boundary > scan->row ? boundary : end) - scan->row);
@@ -215,7 +241,7 @@ static void note_batch(struct parquet_reader *reader)
 
 	reader->base.extent = spw_max(position - reader->position, 1);
 	reader->position = position;
-	if (row_at(reader->progress, position) != reader->next_row)
+	if (row_at(reader->progress, position) != reader->next_row || is_inside_small_group(reader))
 		reader->base.stopping = SPW_CANNOT_STOP;
 	else if (witnesses != NULL && witnesses->bytes.size > MANY_WITNESSES)
 		reader->base.stopping = SPW_SHOULD_STOP;

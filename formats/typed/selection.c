@@ -149,7 +149,10 @@ int spw_selection_read(struct spw_selection *selection, size_t most)
 	if (rc == SPW_OK)
 		rc = spw_projection_run(&selection->projection, &selection->scan, rows, drop_row,
 					selection);
-	for (uint32_t row = 0; row < rows; row++) {
+	if (tested == 0 && selection->request.flags.purpose == SPW_READ_VECTORS &&
+	    memchr(selection->is_dropped, true, rows) == NULL)
+		count = rows;
+	for (uint32_t row = (uint32_t)count; row < rows; row++) {
 		selection->rows[count] = row;
 		count += !selection->is_dropped[row];
 	}

@@ -60,6 +60,7 @@ struct sql_binder {
 	struct sql_list arguments; /* from $0 on, inside a definition */
 	struct sql_modifiers modifiers;
 	unsigned depth;
+	bool is_in_named_query;
 	struct sql_statement_state *statement;
 };
 

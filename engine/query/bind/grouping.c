@@ -13,8 +13,9 @@ struct grouping {
 	struct sql_list columns; /* that the aggregate has for them */
 	struct sql_list sets;
 	struct sql_expr *set_number;
-	struct sql_plan *input;     /* before any lifting */
-	struct sql_plan *aggregate; /* whose input is still to be set */
+	struct sql_substitution done; /* subqueries that occur twice must stay equal */
+	struct sql_plan *input;       /* before any lifting */
+	struct sql_plan *aggregate;   /* whose input is still to be set */
 };
 
 /* A bit for each argument, which is 1 where the row's set lacks that key. */
@@ -73,6 +74,8 @@ static struct sql_expr *replace(void *argument, struct sql_expr *part)
 	if (part->kind != SQL_WINDOW &&
 	    (part->kind != SQL_SUBQUERY || sql_find(grouping->keys, part) >= 0))
 		return replace_key(grouping, part);
+	if (sql_substitute_part(&grouping->done, part) != NULL)
+		return sql_substitute_part(&grouping->done, part);
 	SQL_EACH (struct sql_expr, arg, part->args) {
 		/* Its arguments are rewritten, but a window's function is not this SELECT's
 		 * aggregate. */
@@ -87,7 +90,9 @@ static struct sql_expr *replace(void *argument, struct sql_expr *part)
 			sql_add(context, &args, sql_rewrite(context, arg, replace, grouping));
 		}
 	}
+	sql_add(context, &grouping->done.from, part);
 	part = sql_expr_with(context, part, args);
+	sql_add(context, &grouping->done.to, part);
 	part->plan = sql_plan_copy(context, part->plan);
 	sql_plan_rewrite(context, part->plan, replace_key, grouping);
 	return part;
@@ -134,6 +139,7 @@ void sql_group(struct sql_lifting *lifting, struct sql_list sets, struct sql_lis
 		expand = expand_sets(&grouping, values);
 	grouping.aggregate =
 		sql_plan_group(context, lifting->plan, expand != NULL ? expand->columns : values);
+	grouping.aggregate->may_repeat = lifting->binder->is_in_named_query;
 	grouping.columns = grouping.aggregate->columns;
 	grouping.set_number = expand != NULL ? sql_at(grouping.columns, values.count) : NULL;
 	for (size_t i = 0; i < exprs.count; i++) {

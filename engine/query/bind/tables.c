@@ -24,6 +24,7 @@ static struct sql_bound bind_named(struct sql_binder *binder, const struct sql_r
 
 			inner.with = &earlier;
 			inner.scope = with->scope;
+			inner.is_in_named_query = true;
 			sql_guess_consider(&guess, spw_string(query->alias));
 			if (!sql_same_name(query->alias, relation->name))
 				continue;

@@ -56,6 +56,17 @@ static void compare(struct sql_call *call)
 		out[i] &= sql_is_null_at(a, i) == sql_is_null_at(b, i);
 }
 
+unsigned sql_accepted_by(const struct sql_expr *condition)
+{
+	int accepted = condition->kind == SQL_CALL && condition->function->kernel == compare
+			       ? condition->function->variant
+			       : 0;
+
+	return (accepted & IS_NULL_SAFE) || accepted == (SPW_LESS | SPW_GREATER)
+		       ? 0
+		       : (unsigned)accepted;
+}
+
 /* A column that needs no conversion stays bare, so that a plan can still recognise it. */
 static struct sql_expr *bind_comparison(struct sql_context *context, struct sql_expr *call)
 {

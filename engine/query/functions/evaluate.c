@@ -1,5 +1,7 @@
 #include "engine/query/functions/evaluate.h"
 
+#include <spillway/table.h>
+
 struct sql_vector *sql_evaluate_all(struct sql_frame *frame, struct sql_list exprs)
 {
 	struct sql_vector *vectors = sql_take(frame->context, exprs.count * sizeof(*vectors));
@@ -136,10 +138,61 @@ static struct sql_frame *rows_where(struct sql_frame *frame, struct sql_vector t
 	return count == frame->count ? frame : sql_frame_pick(frame, rows, count);
 }
 
+/* The values from `least` to `greatest` of a column of integers. */
+struct interval {
+	struct sql_expr *column;
+	spw_int128 least, greatest;
+};
+
+/* False unless the condition bounds the interval's column, or its first, by a constant. */
+static bool narrow(struct interval *interval, const struct sql_expr *condition)
+{
+	unsigned accepted = sql_accepted_by(condition);
+	struct sql_expr *column = accepted != 0 ? sql_arg(condition, 0) : NULL;
+	spw_int128 bound;
+
+	if (column == NULL || column->kind != SQL_COLUMN || sql_expr_class(column) != SQL_INTEGER ||
+	    !sql_is_value(sql_arg(condition, 1)) ||
+	    (interval->column != NULL && interval->column != column))
+		return false;
+	bound = sql_arg(condition, 1)->constant.value.integer;
+	interval->column = column;
+	if (!(accepted & SPW_LESS) && bound >= interval->least)
+		interval->least = bound + !(accepted & SPW_EQUAL);
+	if (!(accepted & SPW_GREATER) && bound <= interval->greatest)
+		interval->greatest = bound - !(accepted & SPW_EQUAL);
+	return true;
+}
+
+/* The commonest filter of all takes one comparison for each row, and no vector of results. */
+static struct sql_frame *rows_within(struct sql_frame *frame, struct interval interval)
+{
+	struct sql_vector values = sql_frame_get(frame, interval.column);
+	uint32_t *rows = sql_rows_new(frame->context, frame->count);
+	uint32_t total = interval.least <= interval.greatest ? (uint32_t)frame->count : 0;
+	uint64_t span = (uint64_t)(interval.greatest - interval.least);
+	size_t count = 0;
+
+	for (uint32_t row = 0; row < total; row++) {
+		rows[count] = row;
+		count += ((uint64_t)values.integers[row] - (uint64_t)interval.least <= span) &
+			 !sql_is_null_at(values, row);
+	}
+	return count == frame->count ? frame : sql_frame_pick(frame, rows, count);
+}
+
 struct sql_frame *sql_filter(struct sql_frame *frame, struct sql_list conditions)
 {
-	for (size_t i = 0; i < conditions.count && frame->count > 0; i++)
-		frame = rows_where(frame, sql_evaluate(frame, conditions.items[i]), true);
+	for (size_t i = 0; i < conditions.count && frame->count > 0;) {
+		struct interval interval = { NULL, INT64_MIN, INT64_MAX };
+
+		while (i < conditions.count && narrow(&interval, conditions.items[i]))
+			i++;
+		if (interval.column != NULL)
+			frame = rows_within(frame, interval);
+		else
+			frame = rows_where(frame, sql_evaluate(frame, conditions.items[i++]), true);
+	}
 	return frame;
 }
 

@@ -111,6 +111,9 @@ struct sql_expr *sql_invoke(struct sql_context *context, const char *name, struc
 /* Whether a call's function has this as its first name. */
 bool sql_is_call(const struct sql_expr *expr, const char *name);
 
+/* For =, <, <=, > and >=, the set of enum spw_comparison that it accepts. Otherwise 0. */
+unsigned sql_accepted_by(const struct sql_expr *condition);
+
 struct sql_expr *sql_cast(struct sql_context *context, struct sql_expr *value,
 			  const struct spw_type *type);
 struct sql_expr *sql_try_cast(struct sql_context *context, struct sql_expr *value,

@@ -16,7 +16,7 @@ struct header {
 
 int sql_measure_records(spw_call *call, const struct spw_record *records, size_t count)
 {
-	struct sql_measure measure = { 0, 0, INT64_MAX, INT64_MIN };
+	struct sql_measure measure = sql_empty_measure();
 
 	for (size_t i = 0; i < count; i++) {
 		int64_t key = records[i].key.size > 0 ? sql_join_key_of(records[i].key) : 0;
@@ -28,13 +28,28 @@ int sql_measure_records(spw_call *call, const struct spw_record *records, size_t
 		measure.least = key < measure.least ? key : measure.least;
 		measure.greatest = key > measure.greatest ? key : measure.greatest;
 	}
-	return spw_emit(call, spw_string(""), spw_bytes(&measure, sizeof(measure)));
+	sql_measure_merge(spw_state(call), spw_bytes(&measure, sizeof(measure)));
+	return SPW_OK;
 }
 
-int sql_measure_merge(spw_call *call, struct spw_slice key, struct spw_accumulator *total,
-		      struct spw_slice value)
+static int begin_measuring(spw_call *call)
 {
-	struct sql_measure *measure = total->data;
+	*(struct sql_measure *)spw_state(call) = sql_empty_measure();
+	return SPW_OK;
+}
+
+static int end_measuring(spw_call *call)
+{
+	return spw_emit(call, spw_string(""),
+			spw_bytes(spw_state(call), sizeof(struct sql_measure)));
+}
+
+const struct spw_closure sql_measuring = { .state_size = sizeof(struct sql_measure),
+					   .begin = begin_measuring,
+					   .end = end_measuring };
+
+void sql_measure_merge(struct sql_measure *measure, struct spw_slice value)
+{
 	struct sql_measure other;
 
 	memcpy(&other, value.data, sizeof(other));
@@ -42,7 +57,6 @@ int sql_measure_merge(spw_call *call, struct spw_slice key, struct spw_accumulat
 	measure->bytes += other.bytes;
 	measure->least = other.least < measure->least ? other.least : measure->least;
 	measure->greatest = other.greatest > measure->greatest ? other.greatest : measure->greatest;
-	return SPW_OK;
 }
 
 /* One more position stands for all keys outside a dense range, and is never in use. */

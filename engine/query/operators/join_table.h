@@ -35,9 +35,15 @@ struct sql_measure {
 	int64_t count, bytes, least, greatest;
 };
 
-/* For spw_map_batches() and spw_reduce(). */
+static inline struct sql_measure sql_empty_measure(void)
+{
+	return (struct sql_measure){ 0, 0, INT64_MAX, INT64_MIN };
+}
+
+/* With that closure, each task emits a measure as a value. */
 spw_batch_fn sql_measure_records;
-spw_combine_fn sql_measure_merge;
+extern const struct spw_closure sql_measuring;
+void sql_measure_merge(struct sql_measure *measure, struct spw_slice value);
 
 /* The best spread that fits the room, if any does. */
 struct sql_spread sql_spread_for(struct sql_measure measure, bool has_rows, size_t room);

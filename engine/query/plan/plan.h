@@ -47,6 +47,7 @@ struct sql_plan {
 	struct sql_list conditions; /* of a filter or a join: all must hold */
 	enum sql_join_kind join;    /* SQL_LEFT also makes an explode keep the rows without items */
 	size_t key_count;
+	bool may_repeat; /* it is an aggregate in a view, or in a query of WITH */
 	int64_t start, end;
 	struct sql_scan *scan;
 	struct sql_side *side; /* of a sieve */

@@ -126,11 +126,6 @@ struct pairing {
 	bool has_key;
 };
 
-static double table_rows(const struct member *member, const struct part *part)
-{
-	return member->column->scan != NULL ? member->column->scan->rows : part->rows;
-}
-
 /* Unless `conditions` is NULL, it also lists them. */
 static struct pairing pair(struct ordering *ordering, const struct part *a, const struct part *b,
 			   struct sql_list *conditions)
@@ -142,24 +137,27 @@ static struct pairing pair(struct ordering *ordering, const struct part *a, cons
 
 	for (size_t class = 0; class < ordering->members.count; class ++) {
 		const struct member *ends[2] = { NULL, NULL };
+		double table_rows[2] = { 0, 0 };
 		double domain = INFINITY;
 
 		SQL_EACH (const struct member, member, ordering->members) {
-			const struct member **end = &ends[(member->input & b->inputs) != 0];
+			bool side = (member->input & b->inputs) != 0;
+			const struct sql_scan *scan = member->column->scan;
+			double rows = scan != NULL ? scan->rows : side ? b->rows : a->rows;
 
 			if (member->class != class)
 				continue;
 			domain = fmin(domain, member->domain);
-			if ((member->input & (a->inputs | b->inputs)) &&
-			    (*end == NULL || member->domain > (*end)->domain))
-				*end = member;
+			if ((member->input & (a->inputs | b->inputs)) && rows > table_rows[side]) {
+				ends[side] = member;
+				table_rows[side] = rows;
+			}
 		}
 		if (ends[0] == NULL || ends[1] == NULL)
 			continue;
 		pairing.has_key = true;
 		keys *= domain;
-		most_keys = fmax(fmax(most_keys, domain),
-				 fmin(table_rows(ends[0], a), table_rows(ends[1], b)));
+		most_keys = fmax(fmax(most_keys, domain), fmin(table_rows[0], table_rows[1]));
 		if (conditions != NULL)
 			sql_add(ordering->context, conditions,
 				SQL_INVOKE(ordering->context, "=", ends[0]->column,

@@ -121,9 +121,7 @@ struct sql_expr *sql_passed_through(struct sql_context *context, const struct sq
 
 static bool is_cheap(const struct sql_expr *condition)
 {
-	bool is_cheap = sql_is_call(condition, "=") || sql_is_call(condition, "<") ||
-			sql_is_call(condition, "<=") || sql_is_call(condition, ">") ||
-			sql_is_call(condition, ">=");
+	bool is_cheap = sql_accepted_by(condition) != 0;
 
 	SQL_EACH (const struct sql_expr, arg, condition->args)
 		is_cheap &= arg->kind <= SQL_CONSTANT && sql_expr_class(arg) == SQL_INTEGER;

@@ -100,6 +100,10 @@ static struct sql_stream compile_aggregate(struct sql_compiler *compiler, struct
 	if (plan->key_count == 0)
 		stream.inputs[0] = spw_union(stream.inputs[0],
 					     spw_from_records(compiler->job, &empty_group, 1));
+	/* A query that is named may come again, and then finds this stage by its identity. */
+	stream.inputs[0] = sql_need(compiler->context, spw_sort_by_key(stream.inputs[0], NULL));
+	if (plan->may_repeat)
+		sql_add(compiler->context, &compiler->held, spw_retain(stream.inputs[0]));
 	add_step(&stream, STEP_READ_GROUPS, plan)->values = step->values;
 	return stream;
 }

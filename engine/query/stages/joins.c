@@ -122,22 +122,35 @@ static void choose_spread(struct joining *joining, struct input *input)
 	side->size = sql_join_table_size(side->spread, side->measure);
 }
 
+static struct sql_measure measure(struct sql_compiler *compiler, spw_dataset *stored)
+{
+	struct sql_measure total = sql_empty_measure();
+	struct spw_record record;
+	spw_iterator *parts;
+	int rc = sql_check(compiler->context,
+			   spw_collect(spw_map_batches(spw_retain(stored), sql_measure_records,
+						       &sql_measuring),
+				       &parts));
+
+	while (rc == SPW_OK && (rc = spw_iterator_next(parts, &record)) == SPW_OK)
+		sql_measure_merge(&total, record.value);
+	spw_iterator_free(parts);
+	sql_check(compiler->context, rc);
+	return total;
+}
+
 static void store(struct joining *joining, struct input *input)
 {
 	struct sql_compiler *compiler = joining->compiler;
 	struct sql_context *context = compiler->context;
 	struct sql_side *side = SQL_NEW(context, struct sql_side);
-	struct spw_slice measure;
 
 	side->stored = sql_need(context, spw_broadcast_built(records_of(joining, input),
 							     sql_join_table_build, &side->spread));
 	side->columns = input->columns;
 	side->is_exact = joining->is_exact;
 	sql_add(context, &compiler->held, side->stored);
-	if (sql_check(context, spw_reduce(spw_map_batches(spw_retain(side->stored),
-							  sql_measure_records, NULL),
-					  sql_measure_merge, NULL, &measure)) == SPW_OK)
-		memcpy(&side->measure, measure.data, sizeof(side->measure));
+	side->measure = measure(compiler, side->stored);
 	input->side = side;
 	choose_spread(joining, input);
 }
@@ -145,15 +158,11 @@ static void store(struct joining *joining, struct input *input)
 static void sift(struct joining *joining, const struct input *finished, struct input *other)
 {
 	const struct sql_side *side = finished->side;
-	double domain = fmin(sql_estimate_domain(*finished->plan, finished->key),
-			     sql_estimate_domain(*other->plan, other->key));
+	double domain = sql_estimate_domain(*other->plan, other->key);
 	double selectivity;
 
-	/* A side may have been thinned out by what it does not show, as by HAVING. */
-	if (side->is_exact && side->measure.count > 0)
-		domain = fmax(domain,
-			      fmin((double)side->measure.greatest - (double)side->measure.least,
-				   sql_estimate_domain(*other->plan, other->key)));
+	if (finished->key->distinct > 0)
+		domain = fmin(domain, finished->key->distinct);
 	selectivity = ((double)side->measure.count + 0.5) / (domain + 0.5);
 	if (joining->has_keys && !other->keeps_all && (joining->compiler->methods & SQL_SIEVES) &&
 	    selectivity < WORTH_A_SIEVE)

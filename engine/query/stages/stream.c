@@ -103,17 +103,6 @@ void sql_stream_use(struct sql_stream *stream, struct sql_step *step, struct sql
 	step->numbers.spread = side->spread;
 }
 
-static unsigned accepted_by(const struct sql_expr *condition)
-{
-	static const char *const comparisons[] = { "=", "<", "<=", ">", ">=" };
-
-	for (size_t i = 0; i < SPW_COUNT(comparisons); i++) {
-		if (sql_is_call(condition, comparisons[i]))
-			return (unsigned)condition->function->variant;
-	}
-	return 0;
-}
-
 /* A table takes an empty string for null, and compares text that way. */
 static bool can_hint(const struct sql_expr *column, const struct sql_expr *bound, unsigned accepted)
 {
@@ -129,7 +118,7 @@ static bool can_hint(const struct sql_expr *column, const struct sql_expr *bound
 void sql_stream_hint(struct sql_stream *stream, const struct sql_expr *condition)
 {
 	struct sql_context *context = stream->compiler->context;
-	unsigned accepted = accepted_by(condition);
+	unsigned accepted = sql_accepted_by(condition);
 	bool is_mirrored = accepted != 0 && sql_arg(condition, 0)->kind == SQL_CONSTANT;
 	const struct sql_expr *column, *bound;
 	struct spw_condition *hint;
