@@ -493,6 +493,7 @@ engine_sources = \
 	engine/query/plan/scan.h \
 	engine/query/rewrite/aggregates.c \
 	engine/query/rewrite/conditions.c \
+	engine/query/rewrite/early_groups.c \
 	engine/query/rewrite/estimate.c \
 	engine/query/rewrite/join_order.c \
 	engine/query/rewrite/optimize.c \

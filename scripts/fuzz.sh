@@ -17,6 +17,7 @@ parsers=(
 	formats/parquet/{assembly,codecs,element,file,leaf,overflow,packing,pages}.c
 	formats/parquet/{physical,scan,schema,thrift,values}.c
 	engine/{checkpoint/counters,graph/stage,plan/cut_list}.c
+	engine/query/{base,syntax,vectors,functions,plan,rewrite,bind}/*.c
 	apps/graph/edges.c apps/sort_keys/*.c apps/logs/entry.c
 )
 others=(
@@ -25,7 +26,8 @@ others=(
 	formats/{compression,files,typed}/*.c
 	tests/fuzz/*.c
 )
-libraries=(-laio -lbrotlidec -lbz2 -lisal -ljansson -llz4 -llzma -lm -lsnappy -lutf8proc -lz -lzstd)
+libraries=(-laio -lbrotlidec -lbz2 -lisal -ljansson -llz4 -llzma -lm -lmd -lpcre2-8 -lsnappy
+	-lutf8proc -lz -lzstd)
 sanitizers=('-fsanitize=address,undefined' -fno-sanitize-recover=all)
 
 # compile SOURCE [FLAG...]

@@ -25,7 +25,7 @@ struct target {
 
 extern const struct target checkpoint_target, decimals_target, edges_target, forged_runs_target,
 	forged_saves_target, json_target, logs_target, parquet_target, runs_target, saves_target,
-	scanners_target, sort_keys_target, tables_target, text_target, tuples_target;
+	scanners_target, sort_keys_target, sql_target, tables_target, text_target, tuples_target;
 
 _Noreturn void fail_property(const char *file, int line, const char *property);
 #define require(property) ((property) ? (void)0 : fail_property(__FILE__, __LINE__, #property))

@@ -19,7 +19,7 @@ static const struct target *const targets[] = {
 	&runs_target,       &forged_runs_target, &saves_target,   &forged_saves_target,
 	&checkpoint_target, &scanners_target,    &text_target,    &tables_target,
 	&decimals_target,   &edges_target,       &logs_target,    &sort_keys_target,
-	&tuples_target,     &json_target,        &parquet_target,
+	&tuples_target,     &json_target,        &parquet_target, &sql_target,
 };
 
 static const struct target *target;

@@ -4,16 +4,13 @@ import os
 import random
 import shutil
 import subprocess
-import sys
 import unittest
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from arrow_tables import COMMON, ROUNDS, SEED, UNSIGNED, PeerTest, random_table
+from spark import SPARK_HOME, start_spark
 from support import TIGHT
-
-SPARK_HOME = os.environ.get("SPARK_HOME")
 
 
 class EngineTest(PeerTest):
@@ -88,15 +85,7 @@ class DuckDB(EngineTest):
 @unittest.skipUnless(SPARK_HOME, "SPARK_HOME names no PySpark")
 class Spark(EngineTest):
     def start_spark(self):
-        home = Path(SPARK_HOME)
-        sys.path[:0] = map(str, (home / "python" / "lib").glob("*.zip"))
-        from pyspark.sql import SparkSession
-
-        os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-        settings = {"ui.enabled": "false", "driver.host": "127.0.0.1", "log.level": "ERROR"}
-        builder = SparkSession.builder.master("local[1]")
-        spark = builder.config(map={f"spark.{k}": v for k, v in settings.items()}).getOrCreate()
-        self.addCleanup(spark.stop)
+        spark = start_spark(self)
         for setting in ("datetimeRebaseModeInWrite", "int96RebaseModeInWrite"):
             spark.conf.set(f"spark.sql.parquet.{setting}", "CORRECTED")
         return spark

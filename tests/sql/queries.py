@@ -53,7 +53,10 @@ class Writer:
         ]
         if kind in NUMBERS:
             makers += [lambda: f"({part()} {self.dice.choice('+-')} {part()})"] * 2
-            makers += [lambda: f"abs({part()})", lambda: f"({part()} * {self.column(scope, 'int')})"]
+            makers += [
+                lambda: f"abs({part()})",
+                lambda: f"({part()} * {self.column(scope, 'int')})",
+            ]
         if kind == "int":
             makers += [lambda: f"length({part('text')})", lambda: f"month({part('day')})"]
         if kind == "text":
@@ -79,7 +82,10 @@ class Writer:
         kind = self.dice.choice(KINDS)
         link = f"{self.column(own, kind)} = {self.column(scope, kind)}"
         tests = [link, self.test(own + scope, depth), self.test(own, depth)]
-        return f"FROM {source} WHERE {' AND '.join(self.dice.sample(tests, self.dice.randint(1, 2)))}", own
+        return (
+            f"FROM {source} WHERE {' AND '.join(self.dice.sample(tests, self.dice.randint(1, 2)))}",
+            own,
+        )
 
     def scalar(self, scope, kind, depth):
         rest, own = self.inner(scope, depth)
@@ -105,11 +111,15 @@ class Writer:
             *[lambda: f"({part()} {self.dice.choice(COMPARISONS)} {part()})"] * 4,
             lambda: f"({part()} IS {self.dice.choice(['', 'NOT '])}NULL)",
             lambda: f"({part()} {self.dice.choice(['', 'NOT '])}IN ({', '.join(members)}))",
-            lambda: f"({self.column(scope, 'text')} LIKE {self.dice.choice(['a%', '%t_2', '_'])!r})",
+            lambda: (
+                f"({self.column(scope, 'text')} LIKE {self.dice.choice(['a%', '%t_2', '_'])!r})"
+            ),
         ]
         if depth > 0:
             word = self.dice.choice(["AND", "OR"])
-            makers += [lambda: f"({self.test(scope, depth - 1)} {word} {self.test(scope, depth - 1)})"] * 3
+            makers += [
+                lambda: f"({self.test(scope, depth - 1)} {word} {self.test(scope, depth - 1)})"
+            ] * 3
             makers += [lambda: f"(NOT {self.test(scope, depth - 1)})"]
             makers += [lambda: self.quantified(scope, kind, depth - 1)] * 3
         return self.pick(*makers)
@@ -120,7 +130,9 @@ class Writer:
         chance = self.dice.random() if depth > 0 else 1
         if chance < 0.25:
             kinds = self.dice.choices(KINDS, k=3)
-            return f"({self.query(kinds, depth - 1)}) {alias}", [(f"{alias}.c{n}", kind) for n, kind in enumerate(kinds)]
+            return f"({self.query(kinds, depth - 1)}) {alias}", [
+                (f"{alias}.c{n}", kind) for n, kind in enumerate(kinds)
+            ]
         if chance < 0.7:
             return self.join(depth)
         table = self.dice.choices(TABLES, [5, 5, 5, 1])[0]
@@ -129,20 +141,29 @@ class Writer:
     def join(self, depth):
         (left, first), (right, second) = self.source(depth - 1), self.source(depth - 2)
         form = self.dice.choice(["INNER", "INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
-        tests = [f"{self.column(first, kind)} = {self.column(second, kind)}" for kind in self.dice.choices(KINDS, k=2)]
+        tests = [
+            f"{self.column(first, kind)} = {self.column(second, kind)}"
+            for kind in self.dice.choices(KINDS, k=2)
+        ]
         tests = self.dice.sample([*tests, self.test(first + second, 0)], self.dice.randint(1, 2))
         right = f"({right})" if " JOIN " in right and not right.startswith("(SELECT") else right
-        return f"{left} {form} JOIN {right} ON {' AND '.join(tests)}", first + ([] if form in ("SEMI", "ANTI") else second)
+        return f"{left} {form} JOIN {right} ON {' AND '.join(tests)}", first + (
+            [] if form in ("SEMI", "ANTI") else second
+        )
 
     def window(self, scope, kind):
         """A frame of rows is in a total order, so that every engine has the same."""
         direction = self.dice.choice(["", " DESC", " NULLS LAST"])
-        partition = self.dice.choice(["", f"PARTITION BY {self.column(scope, self.dice.choice(KINDS))}"])
+        partition = self.dice.choice(
+            ["", f"PARTITION BY {self.column(scope, self.dice.choice(KINDS))}"]
+        )
         edges = ["UNBOUNDED PRECEDING", "3 PRECEDING", "1 PRECEDING", "CURRENT ROW", "2 FOLLOWING"]
         start = self.dice.randrange(len(edges))
-        frame = f"BETWEEN {edges[start]} AND {self.dice.choice([*edges[max(start, 1):], 'UNBOUNDED FOLLOWING'])}"
+        frame = f"BETWEEN {edges[start]} AND {self.dice.choice([*edges[max(start, 1) :], 'UNBOUNDED FOLLOWING'])}"
         own = self.column(scope, kind)
-        function = self.dice.choice([f"min({own})", f"max({own})"] + [f"sum({own})"] * 2 * (kind in NUMBERS))
+        function = self.dice.choice(
+            [f"min({own})", f"max({own})"] + [f"sum({own})"] * 2 * (kind in NUMBERS)
+        )
         by_value = f"{partition} ORDER BY w.i{direction}"
         by_row = f"{by_value}, w.id"
         forms = [
@@ -162,18 +183,32 @@ class Writer:
     def query(self, kinds, depth):
         chance = self.dice.random()
         if chance < 0.12 and depth > 0:
-            word = self.dice.choice(["UNION", "INTERSECT", "EXCEPT"]) + self.dice.choice(["", " ALL"])
+            word = self.dice.choice(["UNION", "INTERSECT", "EXCEPT"]) + self.dice.choice(
+                ["", " ALL"]
+            )
             return f"SELECT * FROM ({self.query(kinds, depth - 1)}) {word} ({self.query(kinds, depth - 1)})"
         source, scope = self.source(depth)
         rest = f" WHERE {self.test(scope, depth)}" if self.dice.random() < 0.6 else ""
         if chance < 0.27:
             source, rest = f"{self.dice.choice(TABLES)} w", ""
-            items = [self.window([(f"w.{name}", kind) for name, kind in COLUMNS.items()], kind) for kind in kinds]
+            items = [
+                self.window([(f"w.{name}", kind) for name, kind in COLUMNS.items()], kind)
+                for kind in kinds
+            ]
         elif chance < 0.6:
             keys = self.dice.sample(scope, self.dice.randint(0, 2))
-            items = [self.aggregate(scope, kind) if n == 0 or self.dice.random() < 0.5 else self.value(keys, kind, depth) for n, kind in enumerate(kinds)]
+            items = [
+                self.aggregate(scope, kind)
+                if n == 0 or self.dice.random() < 0.5
+                else self.value(keys, kind, depth)
+                for n, kind in enumerate(kinds)
+            ]
             form = self.dice.choice(["{}", "{}", "ROLLUP({})", "CUBE({})"])
-            rest += f" GROUP BY {form.format(', '.join(name for name, _ in keys))} HAVING count(*) > 0" if keys else ""
+            rest += (
+                f" GROUP BY {form.format(', '.join(name for name, _ in keys))} HAVING count(*) > 0"
+                if keys
+                else ""
+            )
         else:
             items = [self.value(scope, kind, depth) for kind in kinds]
         distinct = self.dice.choice(["", "", "", "DISTINCT "])

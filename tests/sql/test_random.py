@@ -9,7 +9,7 @@ from queries import KINDS, TABLES, Writer, create_tables
 from support import TIGHT
 
 ROUNDS = int(os.environ.get("PEER_ROUNDS", "150"))
-METHODS = ("pull_up", "push_down", "join_order", "hash_join", "sieves")
+METHODS = ("pull_up", "push_down", "join_order", "hash_join", "sieves", "early_groups")
 MOST_ROWS = 20_000
 
 
@@ -22,7 +22,9 @@ class RandomQueries(OracleTest):
     def check(self, query, expected, switched_off):
         settings = "".join(f"SET {method} = off; " for method in switched_off)
         output = self.scratch / "rows.parquet"
-        self.spillway("sql", "--tables", self.folder, settings + query, "-o", output, "--restart", *TIGHT)
+        self.spillway(
+            "sql", "--tables", self.folder, settings + query, "-o", output, "--restart", *TIGHT
+        )
         self.assert_rows(self.rows_in(output), expected, in_order=query.endswith("OFFSET 1"))
 
     def test_any_query(self):

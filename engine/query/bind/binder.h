@@ -144,9 +144,10 @@ void sql_lift_filter(struct sql_lifting *lifting, struct sql_expr *condition);
 
 /*
  * Puts an aggregate on the plan, and rewrites each expression in `exprs` to use its columns.
- * `sets` are lists of keys.
+ * `sets` are lists of keys. The first expressions may have their `terms`, for messages.
  */
-void sql_group(struct sql_lifting *lifting, struct sql_list sets, struct sql_list exprs);
+void sql_group(struct sql_lifting *lifting, struct sql_list sets, struct sql_list exprs,
+	       struct sql_list terms);
 
 /* select.c, joins.c, tables.c and queries.c */
 

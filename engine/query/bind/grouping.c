@@ -120,7 +120,8 @@ static struct sql_plan *expand_sets(struct grouping *grouping, struct sql_list v
 	return expand;
 }
 
-void sql_group(struct sql_lifting *lifting, struct sql_list sets, struct sql_list exprs)
+void sql_group(struct sql_lifting *lifting, struct sql_list sets, struct sql_list exprs,
+	       struct sql_list terms)
 {
 	struct sql_context *context = lifting->binder->context;
 	struct grouping grouping = { lifting, context, .sets = sets, .input = lifting->plan };
@@ -145,7 +146,10 @@ void sql_group(struct sql_lifting *lifting, struct sql_list sets, struct sql_lis
 	for (size_t i = 0; i < exprs.count; i++) {
 		struct sql_expr **expr = exprs.items[i];
 
-		context->place = (*expr)->kind != SQL_COLUMN ? (*expr)->place : context->place;
+		if (i < terms.count)
+			context->place = ((const struct sql_term *)terms.items[i])->place;
+		else if ((*expr)->kind != SQL_COLUMN)
+			context->place = (*expr)->place;
 		*expr = sql_rewrite(context, *expr, replace, &grouping);
 	}
 	if (expand != NULL)

@@ -156,7 +156,7 @@ static void group(struct selecting *selecting)
 		sql_add(selecting->context, &places, &selecting->having);
 	selecting->context->place = select->place;
 	if (groups)
-		sql_group(&selecting->lifting, selecting->sets, places);
+		sql_group(&selecting->lifting, selecting->sets, places, selecting->terms);
 	if (selecting->having != NULL)
 		sql_lift_filter(&selecting->lifting, selecting->having);
 }

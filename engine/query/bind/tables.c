@@ -189,7 +189,7 @@ static struct sql_bound bind_pivot(struct sql_lifting *input, const struct sql_r
 	sql_add_all(context, &names, cells);
 	SQL_EACH (struct sql_name, entry, names)
 		sql_add(context, &places, &entry->value);
-	sql_group(input, SQL_LIST(context, &keys), places);
+	sql_group(input, SQL_LIST(context, &keys), places, none);
 	SQL_EACH (struct sql_name, entry, names)
 		entry->value = sql_lift(input, entry->value);
 	return (struct sql_bound){ input->plan, names };

@@ -92,13 +92,21 @@ static struct sql_expr *bind_rounding(struct sql_context *context, struct sql_ex
 	return call;
 }
 
+/* The C library's cbrt(27) is not 3. */
+static double cube_root(double real)
+{
+	return (double)cbrtl(real);
+}
+
 #define UNARY_FUNCTIONS(X)                                                                         \
 	X(sqrt)                                                                                    \
-	X(cbrt)                                                                                    \
+	X(cube_root)                                                                               \
 	X(exp)                                                                                     \
 	X(expm1)                                                                                   \
-	X(log) X(log10) X(log2) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh)      \
-		X(cosh) X(tanh) X(rint)
+	X(log)                                                                                     \
+	X(log10)                                                                                   \
+	X(log2)                                                                                    \
+	X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(rint)
 #define AS_VARIANT(name) USES_##name,
 #define AS_CODE(name) name,
 
@@ -151,7 +159,7 @@ const struct sql_function sql_numbers[] = {
 	{ "nanvl", "double x, double other -> double", "`other` for NaN.",
 	  .definition = "if(isnan($1), $2, $1)" },
 	UNARY("sqrt", sqrt, "The square root."),
-	UNARY("cbrt", cbrt, "The cube root."),
+	UNARY("cbrt", cube_root, "The cube root."),
 	{ "pow power", "double x, double y -> double", "`x` to the power of `y`.", apply_binary,
 	  .variant = 0 },
 	UNARY("exp", exp, "e to the power of `x`."),

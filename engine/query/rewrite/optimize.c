@@ -42,7 +42,9 @@ struct sql_plan *sql_optimize(struct sql_context *context, struct sql_plan *plan
 	if (!has_join(plan))
 		return plan;
 	sql_sample(context, plan);
-	return methods & SQL_JOIN_ORDER
-		       ? sql_prune(context, sql_order_joins(context, plan), columns)
-		       : plan;
+	if (methods & SQL_JOIN_ORDER)
+		plan = sql_order_joins(context, plan);
+	if (methods & SQL_EARLY_GROUPS)
+		plan = sql_group_early(context, plan);
+	return sql_prune(context, plan, columns);
 }

@@ -15,7 +15,8 @@ enum sql_method {
 	SQL_JOIN_ORDER = 4,
 	SQL_HASH_JOIN = 8,
 	SQL_SIEVES = 16,
-	SQL_ALL_METHODS = 31,
+	SQL_EARLY_GROUPS = 32,
+	SQL_ALL_METHODS = 63,
 };
 
 /* All the rules, for a plan whose parameters have been run, and of which these columns are used. */
@@ -71,6 +72,9 @@ double sql_estimate_bytes(const struct sql_plan *plan);
 
 /* About how many values an expression over a plan could have, if no filter dropped any. */
 double sql_estimate_domain(const struct sql_plan *plan, const struct sql_expr *expr);
+
+/* early_groups.c */
+struct sql_plan *sql_group_early(struct sql_context *context, struct sql_plan *plan);
 
 /* join_order.c */
 struct sql_plan *sql_order_joins(struct sql_context *context, struct sql_plan *plan);

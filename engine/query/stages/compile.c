@@ -88,22 +88,47 @@ static struct sql_stream compile_narrow(struct sql_compiler *compiler, struct sq
 	return stream;
 }
 
-static struct sql_stream compile_aggregate(struct sql_compiler *compiler, struct sql_plan *plan)
+struct shared_groups {
+	struct spw_digest identity;
+	spw_dataset *groups;
+};
+
+/* A named query may be used twice. Where it only scans and groups, the second use takes the
+ * first's. */
+static spw_dataset *sorted_groups(struct sql_stream *stream, const struct sql_plan *plan)
 {
 	static const struct spw_record empty_group = { { "", 0 }, { "", 0 } };
+	struct sql_compiler *compiler = stream->compiler;
+	struct sql_context *context = compiler->context;
+	bool may_share = plan->may_repeat && stream->scan != NULL && stream->sides.count == 0;
+	struct shared_groups *made = SQL_NEW(context, struct shared_groups);
+
+	if (may_share)
+		made->identity = sql_stream_identity(stream);
+	SQL_EACH (const struct shared_groups, shared, compiler->shared) {
+		if (may_share && spw_digest_equal(shared->identity, made->identity))
+			return spw_retain(shared->groups);
+	}
+	made->groups = sql_stream_seal(stream);
+	if (plan->key_count == 0)
+		made->groups =
+			spw_union(made->groups, spw_from_records(compiler->job, &empty_group, 1));
+	made->groups = sql_need(context, spw_sort_by_key(made->groups, NULL));
+	if (may_share) {
+		sql_add(context, &compiler->shared, made);
+		sql_add(context, &compiler->held, spw_retain(made->groups));
+	}
+	return made->groups;
+}
+
+static struct sql_stream compile_aggregate(struct sql_compiler *compiler, struct sql_plan *plan)
+{
 	struct sql_stream stream = sql_compile(compiler, plan->left);
 	struct sql_step *step = sql_stream_add(&stream, STEP_WRITE_GROUPS, plan, true);
 
 	step->keys = sql_keys_of(plan, plan->values);
 	step->values = sql_aggregates_of(plan, plan->values);
-	stream = (struct sql_stream){ compiler, .inputs = { sql_stream_seal(&stream) } };
-	if (plan->key_count == 0)
-		stream.inputs[0] = spw_union(stream.inputs[0],
-					     spw_from_records(compiler->job, &empty_group, 1));
-	/* A query that is named may come again, and then finds this stage by its identity. */
-	stream.inputs[0] = sql_need(compiler->context, spw_sort_by_key(stream.inputs[0], NULL));
-	if (plan->may_repeat)
-		sql_add(compiler->context, &compiler->held, spw_retain(stream.inputs[0]));
+	stream = (struct sql_stream){ compiler, .inputs = { sorted_groups(&stream, plan) } };
 	add_step(&stream, STEP_READ_GROUPS, plan)->values = step->values;
 	return stream;
 }

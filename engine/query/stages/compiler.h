@@ -19,6 +19,7 @@ struct sql_compiler {
 	size_t room;            /* for the tables that one stage holds */
 	uint32_t *plan_numbers; /* the last that was given, or NULL unless the query is analyzed */
 	struct sql_list held;   /* datasets to release after the statement */
+	struct sql_list shared; /* aggregates that a later use may take over */
 };
 
 /* The side of a join, once it is stored. */
@@ -51,6 +52,9 @@ struct sql_step *sql_stream_add(struct sql_stream *stream, enum sql_step_kind ki
 
 /* The stream's last step is its sink. */
 spw_dataset *sql_stream_seal(struct sql_stream *stream);
+
+/* Within a statement, equal for finished streams that scan, have no sides, and do the same. */
+struct spw_digest sql_stream_identity(const struct sql_stream *stream);
 
 /* Ends it with these columns as rows, under sort keys. */
 spw_dataset *sql_stream_rows(struct sql_stream *stream, struct sql_plan *plan,

@@ -39,6 +39,7 @@ struct running {
 
 	struct sql_context context;
 	struct sql_compiler compiler;
+	bool is_bound; /* a failure is no longer one of a place in the text */
 	int result;
 };
 
@@ -135,10 +136,13 @@ static spw_table *open_table(void *owner, struct sql_context *context,
 static struct sql_query bind(struct running *running, const struct sql_relation *relation)
 {
 	struct sql_catalog catalog = running->sql->catalog;
+	struct sql_query query;
 
 	catalog.owner = running;
 	catalog.open = open_table;
-	return sql_bind(&running->context, &catalog, relation);
+	query = sql_bind(&running->context, &catalog, relation);
+	running->is_bound = true;
+	return query;
 }
 
 /* A result made of these strings, row by row. */
@@ -225,8 +229,8 @@ static void copy(struct running *running, const struct sql_statement *statement)
 
 static void set(struct running *running, const struct sql_statement *statement)
 {
-	static const char *const names[] = { "pull_up", "push_down", "join_order", "hash_join",
-					     "sieves" };
+	static const char *const names[] = { "pull_up",   "push_down", "join_order",
+					     "hash_join", "sieves",    "early_groups" };
 	unsigned *methods = &running->sql->catalog.methods;
 	bool is_on = strcasecmp(statement->value, "on") == 0 ||
 		     strcasecmp(statement->value, "true") == 0;
@@ -240,8 +244,9 @@ static void set(struct running *running, const struct sql_statement *statement)
 		}
 	}
 	running->context.place = statement->place;
-	sql_refuse(&running->context,
-		   "SET turns pull_up, push_down, join_order, hash_join or sieves on or off");
+	sql_refuse(
+		&running->context,
+		"SET turns pull_up, push_down, join_order, hash_join, sieves or early_groups on or off");
 }
 
 struct keeping {
@@ -273,6 +278,7 @@ static void change_view(struct running *running, const struct sql_statement *sta
 		index++;
 	if (creates)
 		bind(running, statement->query);
+	running->is_bound = false;
 	running->context.place = statement->place;
 	if ((index < views->count) == creates && !statement->is_forgiving)
 		sql_refuse(&running->context,
@@ -345,14 +351,14 @@ static int try_statement(struct running *running)
 	size_t memory = sql->job->settings.memory;
 	int rc;
 
+	running->is_bound = false;
 	running->context = sql_context_of(&sql->job->env);
 	running->compiler =
 		(struct sql_compiler){ &running->context, sql->job, sql->catalog.methods,
 				       spw_min((memory - PROCESS_MEMORY) / 100 * ROOM_PERCENT,
 					       LARGEST_ROOM) };
 	rc = sql_try(&running->context, run_statement, running);
-	if (rc < 0 && rc != SPW_ETYPE && running->context.place != NULL &&
-	    running->compiler.held.count == 0)
+	if (rc < 0 && !running->is_bound && running->context.place != NULL)
 		blame_line(sql, running->script, running->context.place);
 	SQL_EACH (spw_dataset, dataset, running->compiler.held)
 		spw_release(dataset);

@@ -61,6 +61,25 @@ spw_dataset *sql_stream_seal(struct sql_stream *stream)
 	return sql_need(context, result);
 }
 
+struct spw_digest sql_stream_identity(const struct sql_stream *stream)
+{
+	struct sql_context *context = stream->compiler->context;
+	struct sql_mark mark = sql_stack_mark(&context->scratch);
+	struct spw_slice program = sql_program_pack(context, stream->steps);
+	struct spw_digest identity = { 0 };
+
+	spw_digest_add(&identity, program.data, program.size);
+	spw_digest_add_number(&identity, (uintptr_t)stream->scan->scan->table);
+	SQL_EACH (const struct sql_expr, column, stream->scan->columns)
+		spw_digest_add_string(&identity, column->name);
+	/* A sieve that was left out may still have given its range. */
+	SQL_EACH (const struct spw_condition, hint, stream->hints)
+		spw_digest_add_string(&identity, sql_format(context, "%s %u %s", hint->column,
+							    hint->accepted, hint->value));
+	sql_rewind(context, mark);
+	return identity;
+}
+
 spw_dataset *sql_stream_rows(struct sql_stream *stream, struct sql_plan *plan,
 			     struct sql_list columns, struct sql_list keys)
 {

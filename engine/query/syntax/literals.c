@@ -133,7 +133,8 @@ const struct spw_type *sql_parse_schema(struct sql_context *context, const char 
 }
 
 /* The narrowest of Spark's types for a number without a suffix. */
-static const struct spw_type *type_of_number(struct sql_context *context, struct spw_slice text)
+static const struct spw_type *type_of_number(struct sql_context *context, struct spw_slice text,
+					     bool is_decimal)
 {
 	struct spw_decimal number;
 	unsigned digits = 1;
@@ -143,7 +144,8 @@ static const struct spw_type *type_of_number(struct sql_context *context, struct
 	if (!spw_decimal_parse(text, false, &number) || -number.exponent > SPW_LONG_DECIMAL ||
 	    number.exponent > 0)
 		return NULL;
-	if (memchr(text.data, '.', text.size) == NULL && number.digits == (int64_t)number.digits)
+	if (!is_decimal && memchr(text.data, '.', text.size) == NULL &&
+	    number.digits == (int64_t)number.digits)
 		return number.digits == (int32_t)number.digits ? &sql_int : &sql_bigint;
 	while (digits < SPW_LONG_DECIMAL && number.digits / spw_power_of_ten(digits) != 0)
 		digits++;
@@ -170,9 +172,7 @@ struct sql_expr *sql_read_number(struct sql_parser *parser, bool is_negative)
 	context->place = place;
 	text.size -= is_decimal ? 2 : suffix != NULL;
 	type = suffix != NULL && !is_decimal ? types[suffix - suffixes]
-					     : type_of_number(context, text);
-	if (is_decimal && type != NULL && sql_is_integral(type))
-		type = sql_as_decimal(context, type);
+					     : type_of_number(context, text, is_decimal);
 	if (type == NULL || !spw_number_parse(type, text, false, stored))
 		sql_refuse(context, "%.40s is no number that its type can hold", written);
 	if (sql_class_of(type) == SQL_REAL)

@@ -1,0 +1,251 @@
+"""The sql command: its manual, its tables and outputs, and its messages.
+
+tests/sql compares the results of queries with those of DuckDB and Spark.
+"""
+
+import gzip
+import os
+import pty
+import re
+import select
+import signal
+import subprocess
+
+from support import BOM, FAILED, PATIENCE_SECONDS, SOURCE, SPILLWAY, TIGHT, WRONG_USAGE
+from tabular import AWKWARD, TableTest, from_csv, to_csv, to_json_lines
+
+
+class SqlTest(TableTest):
+    def sql(self, query, *options):
+        return self.spillway("sql", query, *options).stdout.decode()
+
+    def rows(self, query, *options):
+        return [",".join(row) for row in from_csv(self.sql(query, *options).encode())[1:]]
+
+
+class Manual(SqlTest):
+    def test_the_examples(self):
+        blocks = re.findall(r"(?ms)^```\w+\n(.*?)^```", (SOURCE / "docs/sql.md").read_text())
+        (self.folder / "events.csv").write_text(blocks[0])
+        self.assertEqual(len(blocks), 13)
+        for query, expected in zip(blocks[1::2], blocks[2::2], strict=True):
+            with self.subTest(query):
+                self.assertEqual(self.sql(query), expected)
+
+    def test_the_page_of_functions_is_current(self):
+        listed = self.spillway("sql", "--functions").stdout.decode()
+        self.assertTrue((SOURCE / "docs/sql-functions.md").read_text().endswith(listed))
+
+
+class Dialect(SqlTest):
+    def test_forms_that_the_peers_are_not_asked_about(self):
+        pairs = "(VALUES (1, 'a'), (1, 'b'), (2, 'c')) t(n, s)"
+        for query, expected in (
+            (f"SELECT DISTINCT ON (n) * FROM {pairs} ORDER BY n, s DESC", ["1,b", "2,c"]),
+            (f"FROM {pairs} SELECT * EXCLUDE (s), n + 1 AS m, m * 2 LIMIT 1", ["1,2,4"]),
+            (f"SELECT * FROM {pairs} NATURAL JOIN (SELECT 2 AS n, 7 AS k)", ["2,c,7"]),
+            (f"SELECT s, k FROM {pairs}, LATERAL (SELECT n * 2 AS k) WHERE k > 2", ["c,4"]),
+            (f"SELECT s FROM {pairs} WHERE (n, s) NOT IN (SELECT 1, NULL)", ["c"]),
+            (
+                f"SELECT n, grouping(n) FROM {pairs} GROUP BY GROUPING SETS (n, ()) ORDER BY 1",
+                [",1", "1,0", "2,0"],
+            ),
+            (
+                f"SELECT sum(n) OVER w FROM {pairs} WINDOW w AS (ORDER BY s DESC) ORDER BY 1",
+                ["2", "3", "4"],
+            ),
+            (
+                f"SELECT first(s ORDER BY s DESC), count(DISTINCT n), collect_list(n) FROM {pairs}",
+                ["c,2,[1,1,2]"],
+            ),
+            ("SELECT explode(map('a', 1, 'b', 2)) AS (k, v)", ["a,1", "b,2"]),
+            (
+                "SELECT id, p, x FROM range(2) LATERAL VIEW OUTER posexplode(slice(array(7, 8), 1, 2 * id)) e AS p, x",
+                ["0,,", "1,0,7", "1,1,8"],
+            ),
+            (
+                "SELECT id, x FROM range(1, 3), explode(sequence(1, id)) e(x) ORDER BY ALL",
+                ["1,1", "2,1", "2,2"],
+            ),
+            ("SELECT * FROM range(10, 0, -4) OFFSET 1", ["6", "2"]),
+            (
+                "SELECT count(*) BETWEEN 900 AND 1100 FROM range(10000) TABLESAMPLE (10 PERCENT) REPEATABLE (1)",
+                ["true"],
+            ),
+            (
+                "SELECT count(DISTINCT rand()), count(DISTINCT now()), min(current_date) > '2020' FROM range(99)",
+                ["99,1,true"],
+            ),
+            ("SELECT sum(x) FROM (VALUES (1e20), (1e0), (-1e20)) t(x)", ["1.0"]),
+            ("SELECT var_pop(1e9 + id % 2) FROM range(10)", ["0.25"]),
+            ("SELECT CASE WHEN id > 0 THEN 4 div id END FROM range(3)", ["", "4", "2"]),
+        ):
+            with self.subTest(query):
+                self.assertEqual(self.rows(query), expected)
+
+
+class Tables(SqlTest):
+    def test_any_text_comes_back_in_every_format(self):
+        rows = [[f"r{number}", text] for number, text in enumerate(AWKWARD)]
+        source = self.write("a.csv", BOM + to_csv([["Name", "a b"], *rows], lineterminator="\r\n"))
+        for name in ("b.csv.gz", "b.jsonl", "b.parquet"):
+            self.sql(f"SELECT name AS k, \"a b\" FROM '{source}'", "-o", name)
+            self.assertEqual(from_csv(self.sql(f"FROM '{name}'").encode()), [["k", "a b"], *rows])
+
+    def test_folders_nested_fields_and_late_ones(self):
+        early = [{"user": {"id": number % 3}} for number in range(30_000)]
+        self.write("t/dt=2024-03-01/a.jsonl.gz", gzip.compress(to_json_lines(early)))
+        self.write("t/dt=2024-03-02/a.jsonl", to_json_lines([*early, {"user": {"vip": 1}, "x": 5}]))
+        query = (
+            "SELECT dt, count(DISTINCT user.id), sum(x), sum(user.vip) FROM t GROUP BY 1 ORDER BY 1"
+        )
+        self.assertEqual(
+            self.rows(query, "--tables", self.scratch / "t/.."),
+            ["2024-03-01,3,,", "2024-03-02,3,5,1"],
+        )
+        query = "SELECT DISTINCT _file LIKE '%.gz' FROM t WHERE dt > '2024-03-01'"
+        self.assertEqual(self.rows(query, "--table", f"t={self.scratch}/t"), ["false"])
+
+    def test_a_late_cell_widens_its_column_before_any_row_is_printed(self):
+        cells = ["1"] * 900_000
+        cells[612_345] = "0.5"
+        path = self.write("a.csv", to_csv([["k", "v"], *(["k", cell] for cell in cells)]))
+        outcome = self.spillway("sql", f"SELECT v FROM '{path}'", *TIGHT)
+        self.assert_notice(outcome, "types")
+        self.assert_same(
+            outcome.stdout, b"v\n" + b"1.0\n" * 612_345 + b"0.5\n" + b"1.0\n" * 287_654
+        )
+        outcome = self.spillway(
+            "sql", f"SELECT sum(v) FROM '{path}'", "--types", "v=int", status=FAILED
+        )
+        self.assert_error(outcome, path, "line 612347")
+
+    def test_tables_without_rows(self):
+        self.assertEqual(self.rows(f"SELECT count(*) FROM '{self.write('a.csv', b'')}'"), ["0"])
+        path = self.write("b.csv", b"k,v\n")
+        self.assertEqual(self.rows(f"SELECT sum(v), max(k) FROM '{path}' WHERE k > 'a'"), [","])
+
+    def test_a_script(self):
+        script = b"""-- a comment;
+            CREATE TEMP VIEW v AS SELECT id, id % 2 AS odd FROM range(4);
+            COPY v TO 'parts' (FORMAT parquet, PARTITION_BY odd);
+            DESCRIBE 'parts'; /* ; */ SELECT sum(id) AS total FROM 'parts' WHERE odd = 1; -- the end"""
+        path = self.write("a.sql", BOM + script.replace(b"\n", b"\r\n"))
+        outcome = self.spillway("sql", "-f", path, "-o", "out.jsonl")
+        self.assertEqual(outcome.stdout, b"column,type\nid,bigint\nodd,bigint\n")
+        self.assertEqual((self.folder / "out.jsonl").read_bytes(), b'{"total":4}\n')
+
+    def test_explain_shows_methods_and_rows(self):
+        query = "SELECT count(*) FROM range(1000) a JOIN range(10) b USING (id)"
+        self.assertIn("likely by a table", self.sql(f"EXPLAIN {query}"))
+        self.assertRegex(self.sql(f"EXPLAIN ANALYZE {query}"), r"join.*a table.*\(10 rows")
+        self.assertIn("merged", self.sql(f"SET hash_join = off; EXPLAIN ANALYZE {query}"))
+
+
+class Mistakes(SqlTest):
+    def test_the_place_is_shown(self):
+        table = "t=" + str(self.write("t.csv", b"k,amount\n1,2\n"))
+        for before, rest, mention in (
+            ("SELECT 'é', ", "amuont FROM t", "did you mean amount?"),
+            ("SELECT ", "lenght('a')", "did you mean length?"),
+            ("SELECT * FROM t WHERE ", "count(*) > 1", "use HAVING"),
+            ("SELECT 1, ", "'open", "never closed"),
+            ("SELECT * FROM t GROUP ", "", "expected"),
+            ("SELECT amount ", "+ true FROM t", "bigint and boolean"),
+            ("SELECT * FROM ", "'none.csv'", "none.csv"),
+            ("SELECT ", "amount FROM t a, t b", "ambiguous"),
+            ("SELECT ", "k, count(*) FROM t", "GROUP BY"),
+        ):
+            with self.subTest(before + rest):
+                outcome = self.spillway("sql", "--table", table, f"\n{before}{rest}", status=FAILED)
+                message, line, caret = outcome.stderr.splitlines()
+                self.assertRegex(message, "^spillway: line 2: ")
+                self.assertIn(mention, message)
+                self.assertEqual(line, before + rest)
+                if rest:
+                    self.assertEqual(caret, " " * len(before) + "^")
+
+    def test_bad_data_is_named(self):
+        path = self.write("a.csv", b"k,v\na,1\nb\n")
+        self.assert_error(self.spillway("sql", f"FROM '{path}'", status=FAILED), path, "line 3")
+        self.assertEqual(self.rows(f"FROM '{path}'", "--skip-bad", 1), ["a,1"])
+        letters = self.write("b.csv", b"k\nabc\n")
+        for query, mention in (
+            (f"SELECT k::int FROM '{letters}'", "'abc' is no int"),
+            ("SELECT (SELECT id FROM range(2))", "more than one row"),
+        ):
+            self.assert_error(self.spillway("sql", query, status=FAILED), mention)
+
+    def test_limits(self):
+        named = "".join(f", t{n + 1} AS (FROM t{n} a, t{n} b SELECT 1)" for n in range(40))
+        for query in (
+            "SELECT " + "(" * 100_000,
+            "SELECT " + "NOT " * 100_000 + "true",
+            "SELECT 1" + " + 1" * 100_000,
+            "SELECT 1" + " UNION SELECT 1" * 10_000,
+            "SELECT 1 FROM range(1)" + ", range(1)" * 10_000,
+            "SELECT " + "nullif(" * 100 + "id" + ", 1)" * 100 + " FROM range(1)",
+            f"WITH t0 AS (SELECT 1){named} FROM t40",
+            "SELECT '" + "x" * 2_000_000 + "'",
+        ):
+            with self.subTest(query[:30]):
+                outcome = self.spillway(
+                    "sql", "-f", self.write("a.sql", query.encode()), status=FAILED
+                )
+                self.assertIn(" may ", outcome.stderr)
+
+    def test_options_that_would_be_ignored(self):
+        self.spillway("sql", "SELECT 1", "--where", "a = 1", status=WRONG_USAGE)
+        outcome = self.spillway("sql", "SET sieves = off", "-o", self.output, status=FAILED)
+        self.assert_error(outcome, "no query")
+
+
+class Prompt(SqlTest):
+    def see(self, text):
+        """Returns what the terminal shows, up to and with this text."""
+        while text not in self.shown:
+            self.assertTrue(select.select([self.terminal], [], [], PATIENCE_SECONDS)[0], self.shown)
+            self.shown += os.read(self.terminal, 4096)
+        before, _, self.shown = self.shown.partition(text)
+        return before + text
+
+    def test_a_conversation(self):
+        self.terminal, device = pty.openpty()
+        self.addCleanup(os.close, self.terminal)
+        self.shown = b""
+        variables = os.environ | {
+            "HOME": str(self.scratch),
+            "TMPDIR": str(self.temporary),
+            "TERM": "dumb",
+        }
+        process = self.enter(
+            subprocess.Popen(
+                [SPILLWAY, "sql", "--progress"],
+                stdin=device,
+                stdout=device,
+                stderr=device,
+                env=variables,
+            )
+        )
+        self.addCleanup(process.kill)
+        os.close(device)
+        self.see(b"sql> ")
+        for typed, answer in (
+            (b"SELECT 100 AS n,\n", b"  -> "),
+            (
+                b"chr(27) AS s, NULL AS x;\n",
+                b"  n  s     x\r\n---  ----  ----\r\n100  \\x1b  NULL\r\n(1 row)\r\nsql> ",
+            ),
+            (b"SELECT nothing;\n", b"^\r\nsql> "),
+            (b"SELECT sum(id) FROM range(1000000000000);\n", b"stage 1"),
+        ):
+            os.write(self.terminal, typed)
+            self.see(answer)
+        process.send_signal(signal.SIGINT)
+        self.see(b"cancelled\r\nsql> ")
+        os.write(self.terminal, b"SELECT 6 * 7;\n")
+        self.see(b"42\r\n(1 row)\r\nsql> ")
+        os.write(self.terminal, b"\x04")
+        self.assertEqual(process.wait(PATIENCE_SECONDS), 0)
+        self.assertIn("nothing", (self.scratch / ".spillway_history").read_text())
+        self.assert_nothing_left()
