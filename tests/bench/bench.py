@@ -26,8 +26,9 @@ from measure import CommandError, Usage
 from model import Files, Input, Peer, Row
 from report import SPILLWAY, Outcome, markdown_table
 from rows import ROWS
+from suites import SUITE_HEADER, SUITES, Suite, tpch_queries
 
-ALL_ROWS: list[Row | GrowthRow] = [*ROWS, *GROWTH_ROWS]
+ALL_ROWS: list[Row | GrowthRow | Suite] = [*ROWS, *SUITES, *GROWTH_ROWS]
 DISK_PROBE_MIB = 1024
 EXIT_INTERRUPTED = 130
 
@@ -200,6 +201,28 @@ def run_growth_rows(options: argparse.Namespace, failures: list[str]) -> list[st
     return lines
 
 
+def run_suites(options: argparse.Namespace, failures: list[str]) -> list[str]:
+    """Return the lines of their table."""
+    lines = []
+    for suite in options.rows:
+        if not isinstance(suite, Suite) or options.no_peers or not shutil.which("duckdb"):
+            continue
+        try:
+            with bench_for_a_row(options) as bench:
+                tables = tuple(sorted(suite.prepare(bench.directory, bench.scale).iterdir()))
+                files = Files(tables, bench.directory / "query.run", "output.csv", bench.memory_mib)
+                timings = [
+                    suite.time_query(
+                        query, bench.spillway, files, run_from_clean_state, bench.repeat
+                    )
+                    for query in tpch_queries()
+                ]
+                lines.append(suite.summarize(timings))
+        except CommandError as error:
+            failures.append(f"**{suite.name} failed**: {error}")
+    return lines
+
+
 def run_and_report(options: argparse.Namespace) -> int:
     options.dir.mkdir(parents=True, exist_ok=True)
     rows = [row for row in options.rows if isinstance(row, Row)]
@@ -208,6 +231,7 @@ def run_and_report(options: argparse.Namespace) -> int:
     disk = describe_disk(options.dir, options.scale)
     outcomes = run_rows(options, rows, versions)
     failures: list[str] = []
+    suites = run_suites(options, failures)
     growth = run_growth_rows(options, failures)
 
     notes = [
@@ -224,6 +248,8 @@ def run_and_report(options: argparse.Namespace) -> int:
 
     if outcomes:
         print(markdown_table(outcomes), end="\n\n")
+    if suites:
+        print(SUITE_HEADER, *suites, sep="\n", end="\n\n")
     if growth:
         print(TABLE_HEADER, *growth, sep="\n", end="\n\n")
     for note in notes + failures:
@@ -233,7 +259,7 @@ def run_and_report(options: argparse.Namespace) -> int:
     return 1 if failures or any(outcome.is_broken() for outcome in outcomes) else 0
 
 
-def named_rows(text: str) -> list[Row | GrowthRow]:
+def named_rows(text: str) -> list[Row | GrowthRow | Suite]:
     known = {row.name: row for row in ALL_ROWS}
     try:
         return [known[name] for name in text.split(",")]

@@ -83,7 +83,7 @@ static bool has_pieces(const struct like *like, struct spw_slice text)
  */
 static bool has_symbols(const struct like *like, struct spw_slice text)
 {
-	struct spw_slice retry = { NULL, 0 };
+	struct spw_slice retry = sql_no_bytes();
 	size_t retry_at = 0;
 
 	for (size_t at = 0; at < like->count || text.size > 0;) {

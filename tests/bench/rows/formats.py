@@ -7,10 +7,10 @@ from pathlib import Path
 
 from model import Files, Input, Row, job
 from peers import duckdb, sql_string
+from suites import TPCH
 
 EVENT_FILES = 8
 GREATEST_SIZE_RATIO = 1.1
-TPCH = (os.environ.get("TPCH_PYTHON", sys.executable), str(Path(__file__).parents[1] / "tpch.py"))
 
 
 def events_sql(files: Files) -> str:

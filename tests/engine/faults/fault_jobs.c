@@ -315,6 +315,50 @@ static void model_loop(FILE *answer)
 		print_line(answer, key, values[key]);
 }
 
+/* For each number, the running sum of how many others have it as their half, times its parity. */
+#define QUERY                                                                                      \
+	"WITH t(n) AS (FROM '" INPUT "') "                                                         \
+	"SELECT n, sum(coalesce(halves, 0) * parity) OVER (ORDER BY n) AS total FROM t "           \
+	"LEFT JOIN (SELECT n div 2 AS n, count(*) AS halves FROM t GROUP BY 1) USING (n) "         \
+	"JOIN range(2) p(parity) ON parity = n % 2 WHERE n <= (SELECT max(n) FROM t) ORDER BY n"
+
+static int run_script(spw_job *job, const char *script)
+{
+	static const struct spw_table_options no_header = { .no_header = true };
+	const struct spw_sql_output output = { FAULT_OUTPUT };
+	spw_sql *sql = spw_sql_new(job, &(struct spw_sql_options){ &no_header });
+	int result = sql != NULL ? spw_expect_output(job, FAULT_OUTPUT, NULL) : SPW_EMEMORY;
+
+	for (size_t offset = 0; result == SPW_OK;)
+		result = spw_sql_run(sql, script, &offset, &output);
+	spw_sql_free(sql);
+	return result < 0 ? result : SPW_OK;
+}
+
+static int run_query(spw_job *job)
+{
+	return run_script(job, QUERY);
+}
+
+static int run_merging_query(spw_job *job)
+{
+	return run_script(job, "SET hash_join = off; " QUERY);
+}
+
+static void model_query(FILE *answer)
+{
+	int total = 0;
+
+	print_to(answer, "n,total\n");
+	for (int number = 0; number < KEYS; number++) {
+		total += number < KEYS / 2 ? 2 * (number % 2) : 0;
+		print_to(answer, "%d,%d\n", number, total);
+	}
+}
+
+const struct fault_job query_job = { "query", run_query, model_query, FAULT_OUTPUT, 0 };
+const struct fault_job merging_query_job = { "merging query", run_merging_query, model_query,
+					     FAULT_OUTPUT, 0 };
 const struct fault_job sort_job = { "sort", run_sort, model_sort, FAULT_OUTPUT, 0 };
 const struct fault_job join_job = { "join", run_join, model_join, FAULT_OUTPUT, PARTITIONS };
 const struct fault_job loop_job = { "loop", run_loop, model_loop, FAULT_OUTPUT, 0 };

@@ -140,14 +140,22 @@ static const struct method {
 	{ "ENOSPC", &journaled, DISK_FULL, .only = &daily_job },
 	{ "EIO", &alone, IO_ERROR, .only = &daily_job },
 	{ "one allocation", &journaled, NO_MEMORY, .only = &daily_job },
+	{ "two crashes", &journaled, CRASH, ANY_OF_THEM, .crash_again = true, .only = &query_job },
+	{ "two crashes", &workers, CRASH, ANY_OF_THEM, .crash_again = true,
+	  .only = &merging_query_job },
+	{ "EIO", &alone, IO_ERROR, .only = &query_job },
+	{ "one allocation", &journaled, NO_MEMORY, .only = &query_job },
+	{ "one allocation", &journaled, NO_MEMORY, .only = &merging_query_job },
 	{ "power loss, garbled", &journaled, CRASH, POWER_GARBLES, .only = &loop_job },
 	{ "two crashes", &journaled, CRASH, ANY_OF_THEM, .crash_again = true },
 	{ "EIO", &journaled, IO_ERROR, .only = &loop_job },
 	{ "EIO in a resume", &journaled, IO_ERROR, .in_resume = true, .only = &loop_job },
 };
 
-static const struct fault_job *const jobs[] = { &sort_job, &join_job, &loop_job, &unpack_job,
-						&feed_job, &pack_job, &copy_job, &daily_job };
+static const struct fault_job *const jobs[] = { &sort_job,         &join_job,  &loop_job,
+						&unpack_job,       &feed_job,  &pack_job,
+						&copy_job,         &daily_job, &query_job,
+						&merging_query_job };
 
 struct sweep {
 	char name[96];
@@ -361,7 +369,8 @@ static void rehearse(struct sweep *sweep)
 	assert_in_range(ending->runs_written, 8, INT64_MAX);
 	if (sweep->job->earlier != NULL)
 		assert_in_range(ending->tasks_reused, 2, INT64_MAX);
-	assert_in_range(ending->merge_passes, 1, INT64_MAX);
+	if (sweep->job != &query_job && sweep->job != &merging_query_job)
+		assert_in_range(ending->merge_passes, 1, INT64_MAX);
 	if (sweep->job == &copy_job)
 		assert_in_range(ending->writes_of_writers, 1, INT64_MAX);
 	sweep->crash_steps = ending->steps;
