@@ -5,6 +5,7 @@
 
 #define ROWS_PER_PLACE 1500
 #define PARTS 64
+#define USUAL_ROW_SIZE 50 /* in bytes, for a table of which nothing could be read */
 
 struct sampling {
 	spw_table *table;
@@ -21,11 +22,12 @@ static int sample_from(struct sampling *sampling, const struct spw_input_file *f
 	struct spw_env *env = env_of(sampling->table);
 	uint64_t end = spw_input_file_end(&source->files, file);
 	struct spw_reader *reader = source->format->open(env, source, start, end);
-	int rc = reader != NULL
-			 ? spw_table_reader_ask(reader, sampling->request, spw_no_complaints())
-			 : last_failure(sampling->table);
 	uint64_t rows = 0;
+	int rc;
 
+	if (reader == NULL)
+		return last_failure(sampling->table);
+	rc = spw_table_reader_ask(reader, sampling->request, spw_no_complaints());
 	while (rc == SPW_OK && (rows < ROWS_PER_PLACE || reader->stopping == SPW_CANNOT_STOP)) {
 		struct spw_record *records;
 		size_t count;
@@ -93,8 +95,9 @@ int spw_table_sample(spw_table *table, const struct spw_query *query, spw_sample
 	if (rc == SPW_OK)
 		rc = sample_places(&sampling);
 	spw_env_drop_kept(env_of(table));
-	*rows = spw_fraction(sampling.rows, spw_copies_guess_size(table->input),
-			     spw_max(sampling.bytes, 1));
+	*rows = spw_copies_guess_size(table->input);
+	*rows = sampling.bytes > 0 ? spw_fraction(sampling.rows, *rows, sampling.bytes)
+				   : *rows / USUAL_ROW_SIZE;
 	spw_buffer_release(env_of(table), &packed);
 	spw_table_request_release(env_of(table), &request);
 	return rc;

@@ -88,6 +88,17 @@ class CommonCases:
         outcome = self.spillway(*self.on_cluster("submit"), script)
         self.assertEqual(outcome.stdout, PYTHON_ANSWER)
 
+    def test_sql(self):
+        rows = "".join(f"{n},{n % 977},note {n % 13}\n" for n in range(200_000))
+        path = self.write("rows.csv", f"id,parent,note\n{rows}".encode())
+        query = (
+            "SELECT upper(b.note), count(DISTINCT a.parent), rank() OVER (ORDER BY sum(a.id)) "
+            f"FROM '{path}' a JOIN '{path}' b ON a.parent = b.id "
+            "WHERE a.id > (SELECT avg(id) FROM range(1000)) AND b.note RLIKE '[2-9]$' "
+            "GROUP BY 1 ORDER BY 1"
+        )
+        self.assert_same_as_local("sql", query)
+
     def test_compressed_output(self):
         local, remote = self.scratch / "local.zst", self.scratch / "remote.zst"
         path = self.write("text", random_text(12_000_000, seed=4))

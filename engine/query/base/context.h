@@ -109,7 +109,7 @@ void sql_include(struct sql_context *context, struct sql_list *list, const void 
 
 static inline void *sql_at(struct sql_list list, size_t index)
 {
-	assert(index < list.count);
+	assert(index < list.count && list.items != NULL);
 	return list.items[index];
 }
 
@@ -118,12 +118,19 @@ static inline void **sql_list_end(struct sql_list list)
 	return list.count > 0 ? list.items + list.count : list.items;
 }
 
+static inline void *sql_list_item(void **place)
+{
+	assert(place != NULL);
+	return *place;
+}
+
 /* Visits the items that the list has at the start. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of a declaration. */
 #define SQL_EACH(type, item, list)                                                                 \
 	for (type * item, **item##_next = (type **)(list).items,                                   \
 			  **item##_end = (type **)sql_list_end(list);                              \
-	     item##_next != item##_end && ((item = *item##_next), true); item##_next++)
+	     item##_next != item##_end && ((item = sql_list_item((void **)item##_next)), true);    \
+	     item##_next++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Stacks. Their memory is padded and aligned, but not zeroed. */

@@ -128,7 +128,7 @@ static const struct spw_type *common_nested(struct sql_context *context, const s
 		sql_add(context, &parts, sql_named(context, part, a->children[i]->name));
 	}
 	if (a->kind == SPW_KIND_MAP) {
-		const struct spw_type *entry = parts.items[0];
+		const struct spw_type *entry = sql_at(parts, 0);
 
 		return sql_map_of(context, entry->children[0], entry->children[1]);
 	}

@@ -22,6 +22,6 @@ struct sql_query {
 };
 
 struct sql_query sql_bind(struct sql_context *context, const struct sql_catalog *catalog,
-			  const struct sql_relation *query);
+			  const struct sql_relation *relation);
 
 #endif

@@ -121,7 +121,8 @@ const char *sql_term_name(struct sql_context *context, const struct sql_term *te
 struct sql_expr *sql_bind_call(struct sql_binder *binder, const struct sql_term *term);
 
 /* windows.c: a window whose function is still to be put in. */
-struct sql_expr *sql_bind_window(struct sql_binder *binder, const struct sql_window_clause *clause);
+struct sql_expr *sql_bind_window(struct sql_binder *binder,
+				 const struct sql_window_clause *written);
 
 /* subqueries.c */
 

@@ -216,6 +216,7 @@ struct sql_expr *sql_bind_call(struct sql_binder *binder, const struct sql_term 
 			term->name);
 	if (special != NULL)
 		return special;
+	assert(function != NULL);
 	args = sql_bind_terms(binder, terms);
 	context->place = term->place;
 	if (function->definition == NULL)

@@ -190,8 +190,9 @@ static union sql_value time_between(struct sql_call *call, const union sql_value
 /* The variant tells whether it divides. Months and microseconds are rounded each by themselves. */
 static union sql_value scale_interval(struct sql_call *call, const union sql_value *args)
 {
+	spw_int128 microseconds = sql_nanoseconds_of(args[0].wide) / 1000;
 	long double parts[] = { (long double)sql_months_of(args[0].wide),
-				(long double)(sql_nanoseconds_of(args[0].wide) / 1000) };
+				(long double)microseconds };
 
 	for (size_t i = 0; i < 2; i++)
 		parts[i] = roundl(sql_variant(call) ? parts[i] / args[1].real

@@ -53,6 +53,7 @@ static void join_one_to_one(struct sql_step *step, struct sql_frame *frame, cons
 	const struct probe *probe = step->state;
 	const uint8_t **rights = sql_take(frame->context, count * sizeof(*rights));
 
+	assert(ranks != NULL);
 	for (size_t i = 0; i < count; i++)
 		rights[i] = probe->table.rows + ranks[i] * probe->table.stride;
 	frame = count < frame->count ? sql_frame_pick(frame, rows, count) : frame;

@@ -163,11 +163,13 @@ static int run_pass(struct spw_env *env, struct building *building, struct spw_r
 		    enum pass pass)
 {
 	struct spw_reader *reader = spw_stored_reader_new(env, run, 0, spw_run_totals(run).weight);
-	int rc = reader != NULL ? SPW_OK : (int)env->error.code;
 	struct spw_record *records;
 	size_t count;
+	int rc;
 
-	while (rc == SPW_OK && (rc = reader->ops->next(reader, &records, &count)) == SPW_OK)
+	if (reader == NULL)
+		return (int)env->error.code;
+	while ((rc = reader->ops->next(reader, &records, &count)) == SPW_OK)
 		take_records(building, pass, records, count);
 	spw_reader_free(reader);
 	return rc < 0 ? rc : SPW_OK;

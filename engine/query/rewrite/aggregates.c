@@ -158,7 +158,7 @@ static struct sql_plan *lower_distinct(struct sql_context *context, struct sql_p
 				sql_plan_add_key(
 					context, inner,
 					only_in_round(context, round,
-						      (size_t)sql_index(models, rounds.items[i]),
+						      (size_t)sql_index(models, sql_at(rounds, i)),
 						      arg)));
 		aggregate = sql_expr_with(context, aggregate, args);
 		aggregate->flags &= ~SQL_DISTINCT;

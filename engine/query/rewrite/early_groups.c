@@ -54,6 +54,7 @@ struct sql_plan *sql_group_early(struct sql_context *context, struct sql_plan *p
 	plan->right = sql_group_early(context, plan->right);
 	if (!pays(plan))
 		return plan;
+	assert(join != NULL);
 	sql_equates(join->conditions.items[0], join->left, join->right, sides);
 	early = join->right = sql_plan_group(context, join->right, SQL_LIST(context, sides[1]));
 	join->conditions = SQL_LIST(

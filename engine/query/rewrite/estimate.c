@@ -188,6 +188,7 @@ static double rows_of(const struct sql_plan *plan)
 
 double sql_estimate_rows(const struct sql_plan *plan)
 {
+	assert(plan != NULL);
 	return fmin(fmax(rows_of(plan), 1), 1e30);
 }
 

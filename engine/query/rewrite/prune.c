@@ -8,6 +8,7 @@ static void drop_columns(struct sql_context *context, struct sql_plan *plan, str
 	struct sql_list columns = { 0 };
 	struct sql_list values = { 0 };
 
+	assert(count > 0 || plan->values.count == 0);
 	for (size_t i = 0; i < plan->values.count; i++) {
 		if (i >= plan->key_count && sql_index(used, plan->columns.items[i % count]) < 0)
 			continue;

@@ -133,7 +133,7 @@ static spw_table *open_table(void *owner, struct sql_context *context,
 
 /* Statements */
 
-static struct sql_query bind(struct running *running, const struct sql_relation *relation)
+static struct sql_query bind_query(struct running *running, const struct sql_relation *relation)
 {
 	struct sql_catalog catalog = running->sql->catalog;
 	struct sql_query query;
@@ -224,7 +224,7 @@ static void copy(struct running *running, const struct sql_statement *statement)
 	else if (running->sql->catalog.statement == 1 &&
 		 spw_job_expected_output(running->sql->job) == NULL)
 		sql_check(context, spw_expect_output(running->sql->job, output->path, NULL));
-	sql_deliver(&running->compiler, bind(running, statement->query), &running->delivery);
+	sql_deliver(&running->compiler, bind_query(running, statement->query), &running->delivery);
 }
 
 static void set(struct running *running, const struct sql_statement *statement)
@@ -277,7 +277,7 @@ static void change_view(struct running *running, const struct sql_statement *sta
 		       0)
 		index++;
 	if (creates)
-		bind(running, statement->query);
+		bind_query(running, statement->query);
 	running->is_bound = false;
 	running->context.place = statement->place;
 	if ((index < views->count) == creates && !statement->is_forgiving)
@@ -307,7 +307,7 @@ static void run_statement(void *argument)
 		   statement->kind == STATEMENT_DROP_VIEW) {
 		change_view(running, statement);
 	} else if (statement->kind != STATEMENT_NONE) {
-		struct sql_query query = bind(running, statement->query);
+		struct sql_query query = bind_query(running, statement->query);
 
 		running->result = SPW_SQL_ROWS;
 		if (statement->kind == STATEMENT_QUERY)
