@@ -54,8 +54,11 @@ static bool take_line(EditLine *editor)
 {
 	char *longer;
 	int size;
-	const char *line = el_gets(editor, &size);
+	const char *line;
 
+	/* libedit prompts before it takes over the terminal. A Ctrl-D in between would be lost. */
+	el_set(editor, EL_PREP_TERM, 1);
+	line = el_gets(editor, &size);
 	if (!line && is_interrupted) {
 		forget_statement();
 		el_reset(editor);
