@@ -141,6 +141,15 @@ int prepare_whole_rows(struct invocation *invocation, spw_table *table, struct s
 	return result < 0 ? result : keep_header(invocation, table, query->dialect);
 }
 
+int emit_whole_rows(spw_call *call, const struct spw_row *rows, size_t count)
+{
+	int result = SPW_OK;
+
+	for (size_t i = 0; i < count && result == SPW_OK; i++)
+		result = spw_emit(call, rows[i].text, spw_string(""));
+	return result;
+}
+
 spw_dataset *read_table(struct invocation *invocation, struct spw_names columns, bool whole_rows,
 			spw_rows_fn *map, const struct spw_closure *closure)
 {

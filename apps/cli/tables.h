@@ -81,6 +81,9 @@ spw_table *open_operands(const struct invocation *invocation, struct spw_names c
 spw_dataset *map_table(struct invocation *invocation, spw_table *table, struct spw_names columns,
 		       bool whole_rows, spw_rows_fn *map, const struct spw_closure *closure);
 
+/* A `map` for those two, which makes each row's text a key. */
+int emit_whole_rows(spw_call *call, const struct spw_row *rows, size_t count);
+
 /* Gives the query its dialect, and the output its header. */
 int prepare_whole_rows(struct invocation *invocation, spw_table *table, struct spw_query *query);
 

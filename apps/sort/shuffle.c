@@ -101,15 +101,6 @@ static const char *check_usage(const struct invocation *invocation)
 		       : NULL;
 }
 
-static int emit_rows(spw_call *call, const struct spw_row *rows, size_t count)
-{
-	int result = SPW_OK;
-
-	for (size_t i = 0; i < count && result == SPW_OK; i++)
-		result = spw_emit(call, rows[i].text, spw_string(""));
-	return result;
-}
-
 /* Rows are stored, so that each is parsed, and a bad one reported, only once. */
 static spw_dataset *read_records(struct invocation *invocation)
 {
@@ -118,7 +109,7 @@ static spw_dataset *read_records(struct invocation *invocation)
 
 	if (!shuffles_table(invocation))
 		return spw_divide(read_exact_lines(invocation, given.nul_terminated));
-	rows = read_table(invocation, (struct spw_names){ 0 }, true, emit_rows, NULL);
+	rows = read_table(invocation, (struct spw_names){ 0 }, true, emit_whole_rows, NULL);
 	return spw_partition_count(rows, &partitions) == SPW_OK ? spw_split(rows, partitions)
 								: NULL;
 }

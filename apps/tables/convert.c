@@ -1,15 +1,6 @@
 /* apps/tables/convert.c - a table's rows as they are, in another format. */
 #include "apps/cli/tables.h"
 
-static int emit_rows(spw_call *call, const struct spw_row *rows, size_t count)
-{
-	int result = SPW_OK;
-
-	for (size_t i = 0; i < count && result == SPW_OK; i++)
-		result = spw_emit(call, rows[i].text, spw_string(""));
-	return result;
-}
-
 static int plan_convert(struct invocation *invocation)
 {
 	static const struct spw_names no_cells;
@@ -26,9 +17,10 @@ static int plan_convert(struct invocation *invocation)
 	if (!table)
 		return SPW_EINVAL;
 	if (!is_packed(output_dialect(invocation, table)))
-		return save_output(invocation,
-				   map_table(invocation, table, no_cells, true, emit_rows, NULL),
-				   SPW_VALUE_OMITTED);
+		return save_output(
+			invocation,
+			map_table(invocation, table, no_cells, true, emit_whole_rows, NULL),
+			SPW_VALUE_OMITTED);
 	result = prepare_whole_rows(invocation, table, &text);
 	output = table_output(invocation);
 	return result < 0 ? result : spw_table_save(table, &query, invocation->output, &output);

@@ -78,6 +78,18 @@ static inline bool spw_kind_is_unsigned(unsigned kind)
 	return kind >= SPW_KIND_UINT8 && kind <= SPW_KIND_UINT64;
 }
 
+/* The width of a signed integer that holds these integers. */
+static inline size_t spw_type_signed_width(const struct spw_type *type)
+{
+	return spw_kind_is_unsigned(type->kind) ? 2 * type->width : type->width;
+}
+
+static inline bool spw_type_is_moment(const struct spw_type *type)
+{
+	return type->kind == SPW_KIND_DATE || type->kind == SPW_KIND_TIMESTAMP ||
+	       type->kind == SPW_KIND_TIMESTAMP96;
+}
+
 /* Integers and decimals. */
 static inline bool spw_kind_is_exact(unsigned kind)
 {

@@ -13,16 +13,10 @@ static unsigned whole_digits(const struct spw_type *type)
 	return by_width[type->width] + (type->kind == SPW_KIND_UINT64);
 }
 
-/* The width of a signed integer that holds these integers. */
-static size_t signed_width(const struct spw_type *type)
-{
-	return spw_kind_is_unsigned(type->kind) ? 2 * type->width : type->width;
-}
-
 /* Where no number type holds both without loss, their text does. `a` has the lesser kind. */
 static struct spw_type unite_numbers(const struct spw_type *a, const struct spw_type *b)
 {
-	size_t width = spw_max(signed_width(a), signed_width(b));
+	size_t width = spw_max(spw_type_signed_width(a), spw_type_signed_width(b));
 	unsigned scale = spw_max(a->scale, b->scale);
 	unsigned precision;
 
@@ -45,12 +39,6 @@ static struct spw_type unite_numbers(const struct spw_type *a, const struct spw_
 				  .scale = scale };
 }
 
-static bool is_moment(const struct spw_type *type)
-{
-	return type->kind == SPW_KIND_DATE || type->kind == SPW_KIND_TIMESTAMP ||
-	       type->kind == SPW_KIND_TIMESTAMP96;
-}
-
 static bool is_bytes(const struct spw_type *type)
 {
 	return type->kind >= SPW_KIND_FIXED_BINARY && type->kind <= SPW_KIND_STRING;
@@ -65,9 +53,10 @@ static struct spw_type unite_scalars(const struct spw_type *a, const struct spw_
 
 	if (spw_kind_is_number(a->kind) && spw_kind_is_number(b->kind))
 		return unite_numbers(a, b);
-	if (is_moment(a) && b->kind == SPW_KIND_TIMESTAMP96)
+	if (spw_type_is_moment(a) && b->kind == SPW_KIND_TIMESTAMP96)
 		return (struct spw_type){ .kind = SPW_KIND_TIMESTAMP96 };
-	if ((is_moment(a) && is_moment(b)) || (a->kind == SPW_KIND_TIME && b->kind == a->kind))
+	if ((spw_type_is_moment(a) && spw_type_is_moment(b)) ||
+	    (a->kind == SPW_KIND_TIME && b->kind == a->kind))
 		return finer;
 	return (struct spw_type){ .kind = is_bytes(a) && is_bytes(b) ? SPW_KIND_BINARY
 								     : SPW_KIND_STRING };

@@ -93,11 +93,6 @@ static const struct spw_type *common_decimal(struct sql_context *context, const 
 	return sql_decimal(context, whole + scale, scale);
 }
 
-static size_t signed_width(const struct spw_type *type)
-{
-	return spw_kind_is_unsigned(type->kind) ? 2 * type->width : type->width;
-}
-
 static const struct spw_type *common_number(struct sql_context *context, const struct spw_type *a,
 					    const struct spw_type *b)
 {
@@ -108,7 +103,7 @@ static const struct spw_type *common_number(struct sql_context *context, const s
 	if (spw_kind_is_floating(a->kind) || spw_kind_is_floating(b->kind))
 		return &sql_double;
 	if (sql_is_integral(a) && sql_is_integral(b))
-		return integers[spw_max(signed_width(a), signed_width(b))];
+		return integers[spw_max(spw_type_signed_width(a), spw_type_signed_width(b))];
 	return common_decimal(context, sql_as_decimal(context, a), sql_as_decimal(context, b));
 }
 
@@ -158,7 +153,7 @@ const struct spw_type *sql_common_type(struct sql_context *context, const struct
 		return common_with_text(sql_is_text(a) ? b : a);
 	if (spw_kind_is_number(a->kind) && spw_kind_is_number(b->kind))
 		return common_number(context, a, b);
-	if (sql_is_moment(a) && sql_is_moment(b))
+	if (spw_type_is_moment(a) && spw_type_is_moment(b))
 		return a->zoned || b->zoned ? &sql_timestamp : &sql_timestamp_ntz;
 	if (a->kind >= SPW_KIND_FIXED_BINARY && b->kind >= SPW_KIND_FIXED_BINARY)
 		return &sql_binary;

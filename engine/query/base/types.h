@@ -84,12 +84,6 @@ static inline bool sql_is_text(const struct spw_type *type)
 	return type->kind == SPW_KIND_STRING || type->kind == SPW_KIND_JSON;
 }
 
-static inline bool sql_is_moment(const struct spw_type *type)
-{
-	return type->kind == SPW_KIND_DATE || type->kind == SPW_KIND_TIMESTAMP ||
-	       type->kind == SPW_KIND_TIMESTAMP96;
-}
-
 /* For 38 digits at most. */
 const struct spw_type *sql_decimal(struct sql_context *context, unsigned precision, unsigned scale);
 

@@ -40,7 +40,7 @@ static struct sql_list range_keys(struct sql_binder *binder, struct sql_edge_cla
 	if (key == NULL || !sql_is_value(offset))
 		sql_refuse(context, "RANGE takes constant offsets, and one key in ORDER BY");
 	value = sql_arg(key, 0);
-	if (!spw_kind_is_number(value->type->kind) && !sql_is_moment(value->type))
+	if (!spw_kind_is_number(value->type->kind) && !spw_type_is_moment(value->type))
 		sql_refuse(context,
 			   "RANGE with an offset needs to be ordered by a number or a time");
 	/* The edge may lie past the values of the key's own type. */

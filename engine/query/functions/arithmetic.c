@@ -229,7 +229,7 @@ static struct sql_expr *bind_temporal(struct sql_context *context, struct sql_ex
 	struct sql_expr *b = sql_arg(call, 1);
 	bool is_interval[] = { a->type->kind == SPW_KIND_INTERVAL,
 			       b->type->kind == SPW_KIND_INTERVAL };
-	bool is_exchanged = (operation == ADD && (sql_is_moment(b->type) || is_interval[0])) ||
+	bool is_exchanged = (operation == ADD && (spw_type_is_moment(b->type) || is_interval[0])) ||
 			    (operation == MULTIPLY && is_interval[1]);
 
 	if (is_interval[0] && is_interval[1]) {
@@ -251,7 +251,7 @@ static struct sql_expr *bind_temporal(struct sql_context *context, struct sql_ex
 	if (a->type->kind == SPW_KIND_DATE &&
 	    (sql_is_integral(b->type) || b->type->kind == SPW_KIND_NULL))
 		return SQL_INVOKE(context, operation == ADD ? "date_add" : "date_sub", a, b);
-	if (operation == SUBTRACT && (sql_is_moment(a->type) || sql_is_moment(b->type)))
+	if (operation == SUBTRACT && (spw_type_is_moment(a->type) || spw_type_is_moment(b->type)))
 		return SQL_INVOKE(context, "$time_between", a, b);
 	return NULL;
 }

@@ -200,7 +200,7 @@ static const struct spw_type *fitted_type(struct sql_context *context, const cha
 		return &sql_timestamp_ntz;
 	if (is_open || given->kind == wanted->kind ||
 	    (spw_kind_is_number(wanted->kind) && spw_kind_is_number(given->kind)) ||
-	    (sql_is_moment(wanted) && sql_is_moment(given)))
+	    (spw_type_is_moment(wanted) && spw_type_is_moment(given)))
 		return wanted;
 	if (wanted == &sql_binary && given->kind == SPW_KIND_FIXED_BINARY)
 		return wanted;

@@ -33,8 +33,8 @@ bool sql_can_convert(const struct spw_type *from, const struct spw_type *to)
 		return sql_class_of(from) == SQL_BYTES;
 	if (sql_is_text(from))
 		return is_numeric(to) || spw_kind_is_temporal(to->kind);
-	if (sql_is_moment(from))
-		return sql_is_moment(to) ||
+	if (spw_type_is_moment(from))
+		return spw_type_is_moment(to) ||
 		       (from->kind != SPW_KIND_DATE && spw_kind_is_number(to->kind));
 	return is_numeric(from) && (is_numeric(to) || (to->kind == SPW_KIND_TIMESTAMP &&
 						       from->kind != SPW_KIND_BOOLEAN));
@@ -215,9 +215,9 @@ static union sql_value from_text(struct sql_context *context, const struct spw_t
 	    strchr(" T", ((const char *)text.data)[10]) != NULL &&
 	    spw_date_parse(spw_bytes(text.data, 10), &days))
 		return sql_of_integer(days);
-	if (sql_is_moment(to) && read_moment(text, &moment))
+	if (spw_type_is_moment(to) && read_moment(text, &moment))
 		return from_nanoseconds(context, to, moment.nanoseconds);
-	if (spw_kind_is_temporal(to->kind) && !sql_is_moment(to) &&
+	if (spw_kind_is_temporal(to->kind) && !spw_type_is_moment(to) &&
 	    spw_temporal_parse(to, text, stored))
 		return sql_value_load(to, spw_bytes(stored, to->width));
 	sql_fail(context, "'%.*s' is no %s; try_cast() gives null instead", SQL_SHOWN(written),
@@ -291,7 +291,7 @@ static union sql_value from_moment(struct sql_context *context, const struct spw
 		spw_nanoseconds_of(from, sql_value_stored(from, value, stored).data);
 	int64_t second = 1000 * SQL_SECOND;
 
-	if (sql_is_moment(to))
+	if (spw_type_is_moment(to))
 		return from_nanoseconds(context, to, nanoseconds);
 	if (sql_is_integral(to))
 		return from_exact(context, to, nanoseconds / second - (nanoseconds % second < 0),
@@ -331,7 +331,7 @@ union sql_value sql_convert(struct sql_context *context, const struct spw_type *
 		return from_nested(context, from, to, value.bytes);
 	if (sql_is_text(from))
 		return from_text(context, to, value.bytes);
-	if (sql_is_moment(from))
+	if (spw_type_is_moment(from))
 		return from_moment(context, from, to, value);
 	if (spw_kind_is_floating(from->kind))
 		return from_real(context, to, value);
