@@ -31,6 +31,7 @@ pkginclude_HEADERS = \
 	include/spillway/pipe.h \
 	include/spillway/record.h \
 	include/spillway/sql.h \
+	include/spillway/sql_tree.h \
 	include/spillway/table.h
 
 spill_sources = \
@@ -435,11 +436,13 @@ engine_sources = \
 	engine/query/bind/grouping.c \
 	engine/query/bind/joins.c \
 	engine/query/bind/names.c \
+	engine/query/bind/nulls.c \
 	engine/query/bind/queries.c \
 	engine/query/bind/select.c \
 	engine/query/bind/subqueries.c \
 	engine/query/bind/tables.c \
 	engine/query/bind/terms.c \
+	engine/query/bind/titles.c \
 	engine/query/bind/windows.c \
 	engine/query/functions/aggregates.c \
 	engine/query/functions/aggregator.c \
@@ -478,6 +481,7 @@ engine_sources = \
 	engine/query/operators/join_table.h \
 	engine/query/operators/merge_join.c \
 	engine/query/operators/narrow.c \
+	engine/query/operators/packed_rows.c \
 	engine/query/operators/pairing.c \
 	engine/query/operators/pairing.h \
 	engine/query/operators/pending.c \
@@ -501,15 +505,21 @@ engine_sources = \
 	engine/query/rewrite/push_down.c \
 	engine/query/rewrite/rewrite.h \
 	engine/query/rewrite/unnest.c \
+	engine/query/stages/batches.c \
 	engine/query/stages/compile.c \
 	engine/query/stages/compiler.h \
 	engine/query/stages/explain.c \
+	engine/query/stages/hosted.c \
 	engine/query/stages/joins.c \
 	engine/query/stages/output.c \
 	engine/query/stages/output.h \
 	engine/query/stages/session.c \
+	engine/query/stages/session.h \
 	engine/query/stages/sieves.c \
 	engine/query/stages/stream.c \
+	engine/query/stages/trees.c \
+	engine/query/syntax/forms.c \
+	engine/query/syntax/forms.h \
 	engine/query/syntax/grammar.h \
 	engine/query/syntax/lexer.c \
 	engine/query/syntax/lexer.h \
@@ -524,6 +534,8 @@ engine_sources = \
 	engine/query/vectors/keys.h \
 	engine/query/vectors/layout.c \
 	engine/query/vectors/layout.h \
+	engine/query/vectors/packed.c \
+	engine/query/vectors/packed.h \
 	engine/query/vectors/values.c \
 	engine/query/vectors/values.h \
 	engine/query/vectors/vector.c \

@@ -26,6 +26,7 @@
 #include <spillway/pipe.h>
 #include <spillway/record.h>
 #include <spillway/sql.h>
+#include <spillway/sql_tree.h>
 #include <spillway/table.h>
 
 #endif

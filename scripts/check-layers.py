@@ -41,8 +41,8 @@ LIBRARY = """
     engine/schedule
     engine/api
     engine/query/base
-    engine/query/syntax
     engine/query/vectors
+    engine/query/syntax
     engine/query/functions
     engine/query/plan
     engine/query/rewrite

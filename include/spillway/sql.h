@@ -35,6 +35,11 @@ SPW_API int spw_sql_table(spw_sql *sql, const char *name, const char *path);
 typedef int spw_sql_row_fn(void *argument, const struct spw_type *columns,
 			   const struct spw_slice *cells);
 
+enum spw_sql_output_flag {
+	SPW_SQL_NO_HEADER = 1,
+	SPW_SQL_OVERWRITES = 2, /* whatever the job's setting says */
+};
+
 /* Where the rows of a statement go. All zero is CSV on standard output. */
 struct spw_sql_output {
 	/* Its extension tells the format, or for a folder the suffix. */
@@ -46,7 +51,10 @@ struct spw_sql_output {
 	/* Unless NULL, this gets the rows instead, until it returns other than SPW_OK. */
 	spw_sql_row_fn *on_row;
 	void *argument;
-	void *reserved[8];
+	/* Unless NULL, this tells the format instead. */
+	const struct spw_dialect *dialect;
+	size_t flags; /* any of enum spw_sql_output_flag */
+	void *reserved[6];
 };
 
 /* What spw_sql_run() returns besides SPW_OK, which is for a statement that has no rows to give. */

@@ -9,7 +9,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[2] / "apps" / "python" / "spillway"
 # The subpackages, lowest first. None imports a later one.
-LAYERS = ("_shared", "_worker", "_driver", "_plans", "_command")
+LAYERS = ("_shared", "_worker", "_driver", "_plans", "_frames", "_command")
 
 
 def name_of(path):

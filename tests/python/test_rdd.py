@@ -195,8 +195,8 @@ class Elements(ContextTest):
         rdd = self.sc.range(4)
         with self.assertRaisesRegex(RuntimeError, "an RDD cannot be used"):
             rdd.map(lambda n: rdd.count()).collect()
-        with self.assertRaisesRegex(UnsupportedError, "toDF"):
-            rdd.toDF()
+        with self.assertRaisesRegex(UnsupportedError, "barrier"):
+            rdd.barrier()
         with self.assertRaisesRegex(PythonException, "expected a .key, value. pair"):
             rdd.reduceByKey(add).collect()
         with self.assertRaisesRegex(JobError, "fewer records"):

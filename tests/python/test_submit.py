@@ -18,14 +18,14 @@ class Submit(ScriptTest):
             rows = spark.read.text(sys.argv[1]).rdd.persist(StorageLevel.DISK_ONLY)
             print(rows.map(lambda row: row[0] + row.value).collect(), sys.argv[2:])
             print(spark.sparkContext.defaultParallelism, spark.sparkContext.getConf().get("a"))
-            spark.sql("select 1")
+            spark.readStream
         """)
         data = self.write("input", b"a\nb\n")
         outcome = self.submit(
             "--master", "local[3]", "--conf", "a=b=c", script, data, "--quiet", "--", status=1
         )
         self.assertEqual(outcome.stdout, b"['aa', 'bb'] ['--quiet', '--']\n3 b=c\n")
-        self.assertIn("SparkSession.sql needs", outcome.stderr)
+        self.assertIn("SparkSession.readStream needs", outcome.stderr)
 
     def test_wrong_usage(self):
         self.assert_error(self.submit(status=WRONG_USAGE), "name a script")

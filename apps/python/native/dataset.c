@@ -6,6 +6,7 @@
  */
 #include "apps/python/native/job.h"
 #include "apps/python/native/keys.h"
+#include "apps/python/native/queries.h"
 #include "apps/python/native/task.h"
 #include "apps/python/native/values.h"
 
@@ -48,12 +49,20 @@ static void dataset_dealloc(struct dataset *dataset)
 	Py_TYPE(dataset)->tp_free(dataset);
 }
 
-/* Fails if the job has been closed. */
-static struct job *job_of(PyObject *dataset)
+struct job *dataset_job(PyObject *dataset)
 {
 	struct job *job = ((struct dataset *)dataset)->job;
 
 	return job_check_open(job) == 0 ? job : NULL;
+}
+
+spw_dataset *dataset_handle(PyObject *object)
+{
+	if (!Py_IS_TYPE(object, &dataset_type)) {
+		PyErr_SetString(PyExc_TypeError, "expected a dataset");
+		return NULL;
+	}
+	return dataset_job(object) != NULL ? ((struct dataset *)object)->handle : NULL;
 }
 
 /* The handle, with a hold for a transformation or an action to take over. */
@@ -87,7 +96,7 @@ static spw_dataset *apply(PyObject *self, PyObject *other, const struct spw_clos
 static PyObject *dataset_apply(PyObject *self, PyObject *arguments)
 {
 	struct spw_closure closure = task_closure;
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 	struct task_config *config;
 	unsigned reading;
 	unsigned partitions;
@@ -106,7 +115,7 @@ static PyObject *dataset_apply(PyObject *self, PyObject *arguments)
 	    !PyArg_ParseTuple(arguments, "O!IIy#y#pppp", &dataset_type, &other, &reading,
 			      &partitions, &program, &size, &identity, &identity_size, &whole,
 			      &in_turn, &keeps_keys, &sees_partition) ||
-	    job_of(other) == NULL)
+	    dataset_job(other) == NULL)
 		return NULL;
 	closure.config_size = sizeof(*config) + (size_t)size;
 	config = PyMem_Malloc(closure.config_size);
@@ -128,7 +137,7 @@ static PyObject *dataset_apply(PyObject *self, PyObject *arguments)
 
 static PyObject *dataset_shuffle(PyObject *self, PyObject *count)
 {
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 	struct spw_shuffle_options options = shuffle_options(0);
 
 	if (job == NULL || !PyArg_Parse(count, "I", &options.partitions))
@@ -138,7 +147,7 @@ static PyObject *dataset_shuffle(PyObject *self, PyObject *count)
 
 static PyObject *dataset_split(PyObject *self, PyObject *count)
 {
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 	unsigned partitions;
 
 	if (job == NULL || !PyArg_Parse(count, "I", &partitions))
@@ -148,7 +157,7 @@ static PyObject *dataset_split(PyObject *self, PyObject *count)
 
 static PyObject *dataset_split_files(PyObject *self, PyObject *arguments)
 {
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 	unsigned long long count;
 	unsigned long long least;
 	unsigned long long most;
@@ -162,7 +171,7 @@ static PyObject *dataset_split_files(PyObject *self, PyObject *arguments)
 
 static PyObject *dataset_take(PyObject *self, PyObject *count)
 {
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 	unsigned long long records;
 
 	if (job == NULL || !PyArg_Parse(count, "K", &records))
@@ -172,32 +181,32 @@ static PyObject *dataset_take(PyObject *self, PyObject *count)
 
 static PyObject *dataset_union(PyObject *self, PyObject *arguments)
 {
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 	PyObject *other;
 
 	if (job == NULL || !PyArg_ParseTuple(arguments, "O!", &dataset_type, &other) ||
-	    job_of(other) == NULL)
+	    dataset_job(other) == NULL)
 		return NULL;
 	return dataset_new(job, spw_union(held(self), held(other)));
 }
 
 static PyObject *dataset_cache(PyObject *self, PyObject *unused)
 {
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 
 	return job != NULL ? dataset_new(job, spw_cache(held(self))) : NULL;
 }
 
 static PyObject *dataset_divide(PyObject *self, PyObject *unused)
 {
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 
 	return job != NULL ? dataset_new(job, spw_divide(held(self))) : NULL;
 }
 
 static PyObject *dataset_partitions(PyObject *self, PyObject *unused)
 {
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 	uint32_t count;
 
 	if (job == NULL ||
@@ -208,7 +217,7 @@ static PyObject *dataset_partitions(PyObject *self, PyObject *unused)
 
 static PyObject *dataset_collect(PyObject *self, PyObject *unused)
 {
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 	struct results *results;
 	PyThreadState *thread;
 	int rc;
@@ -225,11 +234,26 @@ static PyObject *dataset_collect(PyObject *self, PyObject *unused)
 	return (PyObject *)results;
 }
 
+static PyObject *dataset_count(PyObject *self, PyObject *unused)
+{
+	struct job *job = dataset_job(self);
+	PyThreadState *thread;
+	uint64_t count;
+	int rc;
+
+	if (job == NULL)
+		return NULL;
+	thread = job_begin_action(job);
+	rc = spw_count(held(self), &count);
+	PyEval_RestoreThread(thread);
+	return job_settle(job, rc) < 0 ? NULL : PyLong_FromUnsignedLongLong(count);
+}
+
 /* Takes a path, and the suffix of parts of text, or None for the engine's own format. */
 static PyObject *dataset_save(PyObject *self, PyObject *arguments)
 {
 	struct spw_save_options options = { .format = SPW_VALUE_OMITTED, .parts = true };
-	struct job *job = job_of(self);
+	struct job *job = dataset_job(self);
 	PyThreadState *thread;
 	const char *path;
 	int rc;
@@ -254,6 +278,8 @@ static PyMethodDef dataset_methods[] = {
 	{ "cache", dataset_cache, METH_NOARGS },
 	{ "partitions", dataset_partitions, METH_NOARGS },
 	{ "collect", dataset_collect, METH_NOARGS },
+	{ "count", dataset_count, METH_NOARGS },
+	{ "batches", dataset_batches, METH_VARARGS },
 	{ "save", dataset_save, METH_VARARGS },
 	{ NULL },
 };
@@ -291,10 +317,16 @@ static int add_result(struct results *results, PyObject *batch, struct spw_recor
 	return list_add(batch, value_of(record.value));
 }
 
-/* Returns a list of the next results, which is empty at the end. */
-static PyObject *results_read(PyObject *self, PyObject *unused)
+static int add_key(struct results *results, PyObject *batch, struct spw_record record)
+{
+	return list_add(batch, PyBytes_FromStringAndSize(record.key.data, (Py_ssize_t)record.key.size));
+}
+
+/* Returns a list of the next results, or of the records' keys. It is empty at the end. */
+static PyObject *results_read(PyObject *self, PyObject *as_keys)
 {
 	struct results *results = (struct results *)self;
+	int (*add)(struct results *, PyObject *, struct spw_record) = as_keys == Py_True ? add_key : add_result;
 	PyObject *batch = job_check_open(results->job) == 0 ? PyList_New(0) : NULL;
 	size_t bytes = 0;
 
@@ -304,9 +336,9 @@ static PyObject *results_read(PyObject *self, PyObject *unused)
 
 		if (rc == SPW_DONE)
 			break;
-		if (job_settle(results->job, rc) < 0 || add_result(results, batch, record) < 0)
+		if (job_settle(results->job, rc) < 0 || add(results, batch, record) < 0)
 			Py_CLEAR(batch);
-		bytes += rc == SPW_OK ? record.value.size : 0;
+		bytes += rc == SPW_OK ? record.key.size + record.value.size : 0;
 		results->records++;
 	}
 	return batch;
@@ -319,7 +351,7 @@ static PyObject *results_records(PyObject *self, PyObject *unused)
 
 static PyMethodDef results_methods[] = {
 	{ "records", results_records, METH_NOARGS },
-	{ "read", results_read, METH_NOARGS },
+	{ "read", results_read, METH_O },
 	{ NULL },
 };
 

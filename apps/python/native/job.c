@@ -57,6 +57,30 @@ void job_drop(struct job *job, struct dropped dropped)
 	PyErr_Restore(type, exception, traceback);
 }
 
+static void free_reader(struct job *job, spw_batches *reader)
+{
+	spw_batches **readers = (spw_batches **)(void *)job->readers.data;
+	size_t count = job->readers.size / sizeof(void *);
+
+	for (size_t i = 0; i < count; i++) {
+		if (readers[i] != reader)
+			continue;
+		spw_batches_free(reader);
+		readers[i] = readers[count - 1];
+		job->readers.size -= sizeof(void *);
+		return;
+	}
+}
+
+/* These must go before the job is finished. */
+static void free_queries(struct job *job)
+{
+	while (job->readers.size > 0)
+		free_reader(job, *(spw_batches **)(void *)job->readers.data);
+	spw_sql_free(job->sql);
+	job->sql = NULL;
+}
+
 PyThreadState *job_begin_action(struct job *job)
 {
 	for (size_t at = 0; at < job->dropped.size; at += sizeof(struct dropped)) {
@@ -64,6 +88,7 @@ PyThreadState *job_begin_action(struct job *job)
 
 		memcpy(&dropped, job->dropped.data + at, sizeof(dropped));
 		spw_iterator_free(dropped.iterator);
+		free_reader(job, dropped.batches);
 		spw_release(dropped.dataset);
 	}
 	job->dropped.size = 0;
@@ -164,7 +189,9 @@ static PyObject *job_new(PyTypeObject *type, PyObject *arguments, PyObject *keyw
 
 static void job_dealloc(struct job *job)
 {
+	free_queries(job);
 	spw_job_free(job->handle);
+	PyMem_Free(job->readers.data);
 	PyMem_Free(job->dropped.data);
 	Py_XDECREF(job->listener);
 	Py_XDECREF(job->interruption);
@@ -228,30 +255,70 @@ static PyObject *job_serve(PyObject *self, PyObject *unused)
 	Py_RETURN_NONE;
 }
 
+int names_of(PyObject *list, struct spw_names *names)
+{
+	size_t count = (size_t)PyList_GET_SIZE(list);
+	const char **items = PyMem_Calloc(count + 1, sizeof(*items));
+
+	if (items == NULL) {
+		PyErr_NoMemory();
+		return -1;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!PyArg_Parse(PyList_GET_ITEM(list, i), "y", &items[i])) {
+			PyMem_Free((void *)items);
+			return -1;
+		}
+	}
+	*names = (struct spw_names){ items, count };
+	return 0;
+}
+
 /* Takes a list of bytes, and a unit of text or -1 for what Dataset.save() wrote. */
 static PyObject *job_read(PyObject *self, PyObject *arguments)
 {
 	struct job *job = (struct job *)self;
-	spw_dataset *dataset = NULL;
-	const char **paths;
+	spw_dataset *dataset;
+	struct spw_names paths;
 	PyObject *list;
-	size_t count;
 	int unit;
 
 	if (job_check_open(job) < 0 ||
-	    !PyArg_ParseTuple(arguments, "O!i", &PyList_Type, &list, &unit))
+	    !PyArg_ParseTuple(arguments, "O!i", &PyList_Type, &list, &unit) ||
+	    names_of(list, &paths) < 0)
+		return NULL;
+	dataset = unit < 0 ? spw_load(job->handle, paths.items, paths.count)
+			   : spw_read_text(job->handle, paths.items, paths.count,
+					   &(struct spw_text_options){ .unit = unit });
+	PyMem_Free((void *)paths.items);
+	return dataset_new(job, dataset);
+}
+
+/* Takes a list of bytes, which become the keys of a dataset. */
+static PyObject *job_keys(PyObject *self, PyObject *arguments)
+{
+	struct job *job = (struct job *)self;
+	struct spw_record *records;
+	spw_dataset *dataset = NULL;
+	PyObject *list;
+	size_t count;
+
+	if (job_check_open(job) < 0 || !PyArg_ParseTuple(arguments, "O!", &PyList_Type, &list))
 		return NULL;
 	count = (size_t)PyList_GET_SIZE(list);
-	paths = PyMem_Calloc(count + 1, sizeof(*paths));
-	if (paths == NULL)
+	records = PyMem_Calloc(count + 1, sizeof(*records));
+	if (records == NULL)
 		return PyErr_NoMemory();
-	for (size_t i = 0; i < count && !PyErr_Occurred(); i++)
-		PyArg_Parse(PyList_GET_ITEM(list, i), "y", &paths[i]);
+	for (size_t i = 0; i < count && !PyErr_Occurred(); i++) {
+		const char *key;
+		Py_ssize_t size;
+
+		if (PyArg_Parse(PyList_GET_ITEM(list, i), "y#", &key, &size))
+			records[i] = (struct spw_record){ spw_bytes(key, (size_t)size), spw_string("") };
+	}
 	if (!PyErr_Occurred())
-		dataset = unit < 0 ? spw_load(job->handle, paths, count)
-				   : spw_read_text(job->handle, paths, count,
-						   &(struct spw_text_options){ .unit = unit });
-	PyMem_Free((void *)paths);
+		dataset = spw_from_records(job->handle, records, count);
+	PyMem_Free(records);
 	return PyErr_Occurred() ? NULL : dataset_new(job, dataset);
 }
 
@@ -304,6 +371,7 @@ static PyObject *job_close(PyObject *self, PyObject *succeeded)
 	struct job *job = (struct job *)self;
 	int rc = 0;
 
+	free_queries(job);
 	if (job->handle != NULL && succeeded == Py_True)
 		rc = job_settle(job, spw_job_finish(job->handle));
 	spw_job_free(job->handle);
@@ -319,6 +387,12 @@ static PyMethodDef job_methods[] = {
 	{ "serve", job_serve, METH_NOARGS },
 	{ "read", job_read, METH_VARARGS },
 	{ "range", job_range, METH_VARARGS },
+	{ "keys", job_keys, METH_VARARGS },
+	{ "table", (PyCFunction)(void (*)(void))job_table, METH_VARARGS | METH_KEYWORDS },
+	{ "columns", job_columns, METH_VARARGS },
+	{ "plan", job_plan, METH_VARARGS },
+	{ "rows", job_rows, METH_VARARGS },
+	{ "write", job_write, METH_VARARGS },
 	{ "stats", job_stats, METH_NOARGS },
 	{ "counters", job_counters, METH_NOARGS },
 	{ "checkpoint", job_checkpoint, METH_NOARGS },

@@ -1,7 +1,8 @@
 /* apps/python/native/module.c - spillway._native, which spillway/_native.pyi describes. */
-#include "apps/python/native/job.h"
+#include "apps/python/native/cells.h"
 #include "apps/python/native/keys.h"
 #include "apps/python/native/output.h"
+#include "apps/python/native/queries.h"
 #include "apps/python/native/values.h"
 #include "apps/python/native/weigh.h"
 
@@ -102,6 +103,7 @@ static PyMethodDef functions[] = {
 	{ "encode", encode, METH_O },
 	{ "decode_all", decode_all, METH_O },
 	{ "hash_of", hash_of, METH_O },
+	{ "sql_functions", sql_functions, METH_NOARGS },
 	{ NULL },
 };
 
@@ -121,7 +123,8 @@ PyMODINIT_FUNC PyInit__native(void)
 
 	if (module == NULL)
 		return NULL;
-	if (PyModule_AddType(module, &job_type) < 0 ||
+	if (PyModule_AddFunctions(module, cell_functions) < 0 || PyModule_AddType(module, &job_type) < 0 ||
+PyModule_AddType(module, &table_type) < 0 || PyModule_AddType(module, &batches_type) < 0 ||
 	    PyModule_AddType(module, &dataset_type) < 0 ||
 	    PyModule_AddType(module, &results_type) < 0 ||
 	    PyModule_AddType(module, &output_type) < 0 ||

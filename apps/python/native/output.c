@@ -1,6 +1,6 @@
 /*
  * apps/python/native/output.c - each way of writing encodes an element as the next stage
- * will read it: as a value, a piece of a result, a line, a pair, or a value under a sort key.
+ * will read it: as a value, a piece of a result, a line, a key, a pair, or a value under a sort key.
  */
 #include "apps/python/native/output.h"
 
@@ -99,6 +99,16 @@ static int write_line(struct output *output, PyObject *item)
 			    spw_emit(output->call, spw_bytes(text, (size_t)size), spw_string("")));
 	Py_XDECREF(line);
 	return rc;
+}
+
+static int write_key(struct output *output, PyObject *item)
+{
+	Py_ssize_t size;
+	char *key;
+
+	if (PyBytes_AsStringAndSize(item, &key, &size) < 0)
+		return -1;
+	return settle(output, spw_emit(output->call, spw_bytes(key, (size_t)size), spw_string("")));
 }
 
 /* Starts a record with the partition that the user's function chooses, if there is one. */
@@ -288,6 +298,11 @@ static PyObject *output_placed(PyObject *self, PyObject *items)
 	return write_each((struct output *)self, items, write_placed);
 }
 
+static PyObject *output_keys(PyObject *self, PyObject *items)
+{
+	return write_each((struct output *)self, items, write_key);
+}
+
 static PyObject *output_pairs(PyObject *self, PyObject *items)
 {
 	struct output *output = (struct output *)self;
@@ -367,6 +382,7 @@ static PyMethodDef output_methods[] = {
 	{ "values", output_values, METH_O },
 	{ "results", output_results, METH_O },
 	{ "lines", output_lines, METH_O },
+	{ "keys", output_keys, METH_O },
 	{ "pairs", output_pairs, METH_O },
 	{ "placed", output_placed, METH_O },
 	{ "sorted", output_sorted, METH_O },

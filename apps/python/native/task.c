@@ -248,6 +248,8 @@ static PyObject *decode(enum reading reading, const struct spw_record *record)
 		return decode_pair(record);
 	case READ_NUMBERS:
 		return PyLong_FromLongLong(spw_value_int(record->value));
+	case READ_KEYS:
+		return PyBytes_FromStringAndSize(record->key.data, (Py_ssize_t)record->key.size);
 	case READ_FILES:
 		return Py_BuildValue("y#y#", record->key.data, (Py_ssize_t)record->key.size,
 				     record->value.size > 0 ? record->value.data : "",

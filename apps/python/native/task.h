@@ -17,6 +17,7 @@ enum reading {
 	READ_NUMBERS,
 	READ_LINES,
 	READ_FILES,
+	READ_KEYS,
 	/* For read_paired() */
 	READ_ZIPPED,
 	READ_CROSSED,

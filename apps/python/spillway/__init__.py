@@ -1,4 +1,4 @@
-"""PySpark's RDD API on the spillway engine: no JVM, bounded memory, and resume after a crash.
+"""PySpark's RDDs and DataFrames on the spillway engine: no JVM, bounded memory, and resume after a crash.
 
 Each name is imported at its first use, so the process that forks the workers starts without the
 driver's modules.
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .errors import JobError, PythonException, UnsupportedError
     from .files import SparkFiles
     from .rdd import RDD
+    from .sql import Row, SQLContext
     from .status import SparkJobInfo, SparkStageInfo, StatusTracker
     from .storagelevel import StorageLevel
     from .taskcontext import TaskContext
@@ -28,6 +29,8 @@ __all__ = [
     "Broadcast",
     "JobError",
     "PythonException",
+    "Row",
+    "SQLContext",
     "SparkConf",
     "SparkContext",
     "SparkFiles",
@@ -50,7 +53,7 @@ _MODULES = {
     "files": ("SparkFiles",),
     "rdd": ("RDD",),
     "resultiterable": (),
-    "sql": (),
+    "sql": ("Row", "SQLContext"),
     "statcounter": (),
     "status": ("SparkJobInfo", "SparkStageInfo", "StatusTracker"),
     "storagelevel": ("StorageLevel",),

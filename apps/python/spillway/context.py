@@ -93,6 +93,8 @@ class SparkContext:
         self.applicationId = f"local-{self.startTime}"
         self._rdd_ids = itertools.count()
         self._checkpoint_dir: str | None = None
+        # The first SparkSession. Its module imports this one, so its type cannot be named here.
+        self._session: Any = None
         self._process = os.getpid()
         with self._lock:
             if SparkContext._active_spark_context is not None:

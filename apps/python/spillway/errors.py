@@ -22,6 +22,22 @@ class PythonException(JobError):
     original: BaseException | None = None
 
 
+class PySparkException(Exception):
+    """What the errors of DataFrames have in common."""
+
+
+class AnalysisException(PySparkException):
+    """A DataFrame cannot be made as it was asked for: a wrong name, a wrong type, a missing file."""
+
+
+class ParseException(AnalysisException):
+    """A text is no SQL, or no type."""
+
+
+class IllegalArgumentException(PySparkException, ValueError):
+    """An argument has a value that means nothing."""
+
+
 class UnsupportedError(NotImplementedError):
     """This part of PySpark needs a JVM."""
 
@@ -31,7 +47,7 @@ class NotResumable(Exception):
 
 
 def refusal(name: str) -> UnsupportedError:
-    return UnsupportedError(f"{name} needs Spark's JVM, and spillway runs RDD programs only")
+    return UnsupportedError(f"{name} needs Spark's JVM, so spillway does not support it")
 
 
 def needs_jvm(name: str) -> Callable[..., NoReturn]:

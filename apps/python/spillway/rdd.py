@@ -644,11 +644,16 @@ class RDD(Generic[T_co]):
         """Write a new file for SparkContext.pickleFile(), in blocks whatever `batchSize`."""
         actions.save_elements(self._plan, path)
 
+    def toDF(self, schema: Any = None, sampleRatio: float | None = None) -> Any:
+        """Make a DataFrame of these rows, as SparkSession.createDataFrame() does."""
+        if self.ctx._session is None:
+            raise RuntimeError("toDF() needs a SparkSession; make one first")
+        return self.ctx._session.createDataFrame(self, schema, sampleRatio)
+
     barrier = needs_jvm("RDD.barrier")
     collectWithJobGroup = needs_jvm("RDD.collectWithJobGroup")
     getResourceProfile = needs_jvm("RDD.getResourceProfile")
     withResources = needs_jvm("RDD.withResources")
-    toDF = needs_jvm("RDD.toDF")
     saveAsSequenceFile = needs_jvm("RDD.saveAsSequenceFile")
     saveAsHadoopFile = needs_jvm("RDD.saveAsHadoopFile")
     saveAsHadoopDataset = needs_jvm("RDD.saveAsHadoopDataset")

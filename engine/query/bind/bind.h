@@ -12,6 +12,8 @@ struct sql_catalog {
 			   const struct sql_relation *table);
 	struct sql_list table_names;
 	struct sql_list views; /* relations that have an alias */
+	struct sql_list functions; /* of struct sql_hosted */
+	bool follows_spark; /* in the names of columns, and the type of ranks */
 	unsigned methods;      /* of enum sql_method */
 	int64_t statement;     /* tells the clock readings of one job apart */
 };
@@ -23,5 +25,8 @@ struct sql_query {
 
 struct sql_query sql_bind(struct sql_context *context, const struct sql_catalog *catalog,
 			  const struct sql_relation *relation);
+
+/* A struct of its columns. Those that are known never to be null are `required`. */
+const struct spw_type *sql_query_type(struct sql_context *context, struct sql_query query);
 
 #endif

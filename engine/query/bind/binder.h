@@ -75,6 +75,7 @@ enum sql_subquery_kind {
 	SQL_VALUE_OF_TOTAL, /* its plan is an aggregate without keys, and its argument the value */
 	SQL_EXISTS,         /* a row that meets the arguments */
 	SQL_NUMBER_OF_ROW,  /* it has no plan */
+	SQL_HOSTED_CALL, /* nor has this, and `number` is the function's */
 };
 
 /* names.c */
@@ -115,7 +116,10 @@ void sql_forbid(struct sql_context *context, struct sql_expr *expr, enum sql_pla
 		const char *clause);
 
 /* The name of a column that has no alias. */
-const char *sql_term_name(struct sql_context *context, const struct sql_term *term);
+const char *sql_term_name(const struct sql_binder *binder, const struct sql_term *term);
+
+/* titles.c */
+const char *sql_spark_title(struct sql_context *context, const struct sql_term *term);
 
 /* calls.c */
 struct sql_expr *sql_bind_call(struct sql_binder *binder, const struct sql_term *term);

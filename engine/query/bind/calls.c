@@ -11,7 +11,7 @@ static struct sql_expr *bind_struct(struct sql_binder *binder, const struct sql_
 
 	SQL_EACH (const struct sql_term, arg, term->args) {
 		bool is_named =
-			arg->aliases.count > 0 || arg->kind == TERM_NAME || arg->kind == TERM_FIELD;
+			arg->aliases.count > 0 || arg->kind == TERM_NAME || arg->kind == TERM_FIELD || arg->kind == TERM_POSITION;
 
 		if (arg->kind == TERM_STAR)
 			sql_add_all(context, &names, sql_bind_star(binder, arg));
@@ -19,7 +19,7 @@ static struct sql_expr *bind_struct(struct sql_binder *binder, const struct sql_
 			sql_add(context, &names,
 				sql_name_new(
 					context, NULL,
-					is_named ? sql_term_name(context, arg)
+					is_named ? sql_term_name(binder, arg)
 						 : sql_format(context, "col%zu", names.count + 1),
 					sql_bind_term(binder, arg)));
 	}
@@ -31,13 +31,37 @@ static struct sql_expr *bind_struct(struct sql_binder *binder, const struct sql_
 	return sql_invoke(context, "named_struct", args);
 }
 
+/* The latest of the program's functions with the call's name, unless the call has its own. */
+static const struct sql_hosted *find_hosted(const struct sql_binder *binder,
+					    const struct sql_term *term)
+{
+	const struct sql_hosted *found = NULL;
+
+	/* A definition means the functions of the table. */
+	if (term->hosted != NULL || binder->arguments.count > 0)
+		return term->hosted;
+	SQL_EACH (const struct sql_hosted, function, binder->catalog->functions) {
+		if (sql_same_name(function->name, term->name))
+			found = function;
+	}
+	return found;
+}
+
 /* What only the binder can answer. NULL for any other name. */
 static struct sql_expr *bind_special(struct sql_binder *binder, const struct sql_term *term)
 {
 	struct sql_context *context = binder->context;
 	struct sql_statement_state *statement = binder->statement;
+	const struct sql_hosted *hosted = find_hosted(binder, term);
 	struct sql_expr *expr;
 
+	if (hosted != NULL) {
+		expr = sql_expr_new(context, SQL_SUBQUERY, hosted->type,
+				    sql_bind_terms(binder, term->args));
+		expr->flags = SQL_HOSTED_CALL;
+		expr->number = hosted->number;
+		return expr;
+	}
 	if (sql_same_name(term->name, "struct"))
 		return bind_struct(binder, term);
 	if (sql_same_name(term->name, "grouping") || sql_same_name(term->name, "grouping_id"))
@@ -140,6 +164,17 @@ static struct sql_expr *aggregate(struct sql_context *context, const struct sql_
 	return modifiers.window;
 }
 
+/* Spark's window functions need an order, and its ranks are int. */
+static struct sql_expr *as_in_spark(struct sql_context *context, const struct sql_term *term,
+				    struct sql_expr *window)
+{
+	if (window->args.count == SQL_WINDOW_KEYS + (size_t)window->number)
+		sql_refuse(context, "%s() needs a window that is ordered", term->name);
+	if (sql_arg(window, SQL_WINDOW_FUNCTION)->function->variant <= SQL_DENSE_RANK)
+		return sql_cast(context, window, &sql_int);
+	return window;
+}
+
 static struct sql_expr *bind_aggregate(struct sql_binder *binder, const struct sql_term *term,
 				       const struct sql_function *function, struct sql_list terms)
 {
@@ -156,6 +191,8 @@ static struct sql_expr *bind_aggregate(struct sql_binder *binder, const struct s
 	args = sql_bind_terms(&inner, terms);
 	keys = sql_bind_terms(&inner, function->ordered_definition != NULL ? term->order : none);
 	modifiers = modifiers_of(&inner, term, function, args);
+	if (binder->catalog->follows_spark && (function->flags & SQL_NEEDS_WINDOW))
+		return as_in_spark(context, term, aggregate(context, function, args, modifiers));
 	if (function->definition == NULL)
 		return aggregate(context, function, args, modifiers);
 	SQL_EACH (struct sql_expr, key, keys) {
@@ -200,7 +237,7 @@ struct sql_expr *sql_bind_call(struct sql_binder *binder, const struct sql_term 
 	struct sql_expr *special;
 	struct sql_list args;
 
-	if (term->name[0] == '$' && binder->arguments.count == 0)
+	if (term->name[0] == '$' && binder->arguments.count == 0 && term->hosted == NULL)
 		sql_refuse(context, "there is no function %s()", term->name);
 	special = bind_special(binder, term);
 	function = special == NULL ? sql_function_find(context, term->name, terms.count) : NULL;

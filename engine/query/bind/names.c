@@ -284,7 +284,7 @@ struct sql_list sql_bind_star(struct sql_binder *binder, const struct sql_term *
 			sql_name_new(context, NULL, value->type->children[i]->name,
 				     usable(context, sql_field(context, value, i))));
 	SQL_EACH (struct sql_name, entry, binder->scope->names) {
-		if (value == NULL && is_in_table(entry, table))
+		if (value == NULL && (is_in_table(entry, table) || (star->flags & TERM_KEEPS_HIDDEN)))
 			sql_add(context, &names, entry);
 	}
 	names = sql_names_complete(context, names);
@@ -297,13 +297,16 @@ struct sql_list sql_bind_star(struct sql_binder *binder, const struct sql_term *
 			sql_refuse(context, "there is no column %s to leave out", excluded);
 	}
 	SQL_EACH (struct sql_name, entry, names) {
+		struct sql_name *copy;
 		bool is_kept = true;
 
 		SQL_EACH (const char, excluded, star->excluded)
 			is_kept &= !sql_same_name(entry->name, excluded);
-		if (is_kept)
-			sql_add(context, &kept,
-				sql_name_new(context, NULL, entry->name, entry->value));
+		if (!is_kept)
+			continue;
+		copy = sql_name_new(context, NULL, entry->name, entry->value);
+		copy->needs_table = entry->needs_table && (star->flags & TERM_KEEPS_HIDDEN);
+		sql_add(context, &kept, copy);
 	}
 	return kept;
 }

@@ -35,7 +35,7 @@ static void bind_items(struct selecting *selecting)
 			if (term->aliases.count > 1 && value->kind != SQL_GENERATOR)
 				sql_refuse(context, "a value takes one name");
 			sql_add(context, &selecting->items,
-				sql_name_new(context, NULL, sql_term_name(context, term), value));
+				sql_name_new(context, NULL, sql_term_name(&selecting->binder, term), value));
 			if (term->aliases.count > 0)
 				sql_add(context, &selecting->scope.aliases,
 					sql_name_new(context, NULL, term->aliases.items[0], value));

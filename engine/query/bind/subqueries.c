@@ -198,6 +198,16 @@ static struct sql_expr *lift_anew(struct sql_lifting *lifting, struct sql_expr *
 		part = sql_expr_with(context, part, lift_all(lifting, part->args));
 		return sql_plan_window(context, &lifting->plan, part);
 	}
+	if (part->flags == SQL_HOSTED_CALL) {
+		struct sql_list args = lift_all(lifting, part->args);
+
+		lifting->plan = sql_plan_new(context, PLAN_HOSTED, lifting->plan, NULL);
+		lifting->plan->hosted =
+			sql_at(lifting->binder->catalog->functions, (size_t)part->number);
+		lifting->plan->values = args;
+		lifting->plan->columns = SQL_LIST(context, sql_column_for(context, part));
+		return lifting->plan->columns.items[0];
+	}
 	if (part->flags == SQL_NUMBER_OF_ROW)
 		return sql_plan_window(context, &lifting->plan,
 				       sql_window_over(context,

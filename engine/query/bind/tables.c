@@ -35,7 +35,7 @@ static struct sql_bound bind_named(struct sql_binder *binder, const struct sql_r
 			return sql_bind_relation(&inner, query);
 		}
 	}
-	table = binder->catalog->open(binder->catalog->owner, context, relation);
+	table = relation->table != NULL ? relation->table : binder->catalog->open(binder->catalog->owner, context, relation);
 	if (table == NULL) {
 		SQL_EACH (const char, name, binder->catalog->table_names)
 			sql_guess_consider(&guess, spw_string(name));
@@ -45,6 +45,45 @@ static struct sql_bound bind_named(struct sql_binder *binder, const struct sql_r
 	}
 	plan = sql_plan_scan(context, table, relation->name);
 	return (struct sql_bound){ plan, sql_names_of_scan(context, plan->scan) };
+}
+
+/* Only the plan's `type` says what is required, since no operator would keep that true. */
+static struct sql_bound bind_rows(struct sql_context *context, const struct sql_relation *rows)
+{
+	struct sql_bound bound = { sql_plan_new(context, PLAN_ROWS, NULL, NULL) };
+
+	bound.plan->rows = rows->rows;
+	bound.plan->type = rows->type;
+	bound.plan->end = (int64_t)spw_min(rows->row_count, INT64_MAX);
+	for (size_t i = 0; i < rows->type->child_count; i++) {
+		const struct spw_type *field = rows->type->children[i];
+		struct spw_type *type = sql_need(context, spw_type_named(&context->arena, field, ""));
+		struct sql_expr *column = sql_column(context, type, field->name);
+
+		type->required = false;
+		sql_add(context, &bound.plan->columns, column);
+		sql_add(context, &bound.names, sql_name_new(context, NULL, field->name, column));
+	}
+	return bound;
+}
+
+static struct sql_bound with_labels(struct sql_context *context, struct sql_bound input,
+				    struct sql_list labels)
+{
+	struct sql_list names = sql_names_complete(context, input.names);
+	struct sql_bound bound = { input.plan };
+
+	if (names.count != labels.count)
+		sql_refuse(context, "there are %zu names for %zu columns", labels.count, names.count);
+	for (size_t i = 0; i < names.count; i++) {
+		const struct sql_label *label = labels.items[i];
+		struct sql_name *entry = sql_name_new(context, label->table, label->name,
+						      ((struct sql_name *)names.items[i])->value);
+
+		entry->needs_table = label->needs_table;
+		sql_add(context, &bound.names, entry);
+	}
+	return bound;
 }
 
 static struct sql_bound bind_values(struct sql_binder *binder, const struct sql_relation *values)
@@ -165,13 +204,13 @@ static struct sql_bound bind_pivot(struct sql_lifting *input, const struct sql_r
 		struct sql_expr *text = sql_cast(context, value, &sql_string);
 		const char *title = key->aliases.count == 0 && sql_is_value(text)
 					    ? text->constant.value.bytes.data
-					    : sql_term_name(context, key);
+					    : sql_term_name(&binder, key);
 
 		binder.modifiers.filter = SQL_INVOKE(context, "<=>", column, value);
 		SQL_EACH (const struct sql_term, item, pivot->items) {
 			const char *name = pivot->items.count > 1
 						   ? sql_format(context, "%s_%s", title,
-								sql_term_name(context, item))
+								sql_term_name(&binder, item))
 						   : title;
 
 			value = sql_bind_term(&binder, item);
@@ -205,8 +244,12 @@ struct sql_bound sql_bind_table(struct sql_binder *binder, const struct sql_rela
 
 	if (relation->kind == RELATION_TABLE || relation->kind == RELATION_PATH)
 		return bind_named(binder, relation);
+	if (relation->kind == RELATION_ROWS)
+		return bind_rows(binder->context, relation);
 	left = relation->left != NULL ? sql_bind_relation(binder, relation->left)
 				      : (struct sql_bound){ sql_plan_range(binder->context, 0, 1) };
+	if (relation->kind == RELATION_LABELLED)
+		return with_labels(binder->context, left, relation->items);
 	input.plan = left.plan;
 	scope.names = left.names;
 	inner.scope = &scope;

@@ -51,6 +51,26 @@ static struct sql_expr *bind_case(struct sql_binder *binder, const struct sql_te
 	return sql_case(binder->context, args);
 }
 
+static struct sql_expr *bind_position(struct sql_binder *binder, const struct sql_term *term)
+{
+	struct sql_list names = binder->scope->names;
+	const struct sql_name *entry =
+		(uint64_t)term->number < names.count ? names.items[term->number] : NULL;
+
+	if (entry == NULL || entry->rest != NULL)
+		sql_refuse(binder->context, "there is no column at position %lld",
+			   (long long)term->number);
+	return entry->value;
+}
+
+static struct sql_expr *bind_filtered(struct sql_binder *binder, const struct sql_term *term)
+{
+	struct sql_binder inner = *binder;
+
+	inner.modifiers.filter = sql_bind_condition(binder, term->filter);
+	return sql_bind_term(&inner, sql_at(term->args, 0));
+}
+
 static struct sql_expr *bind_kind(struct sql_binder *binder, const struct sql_term *term)
 {
 	struct sql_context *context = binder->context;
@@ -78,6 +98,10 @@ static struct sql_expr *bind_kind(struct sql_binder *binder, const struct sql_te
 	case TERM_SORT_KEY:
 		return sql_sort_key(context, sql_bind_term(binder, sql_at(term->args, 0)),
 				    term->flags);
+	case TERM_POSITION:
+		return bind_position(binder, term);
+	case TERM_FILTERED:
+		return bind_filtered(binder, term);
 	case TERM_STAR:
 	case TERM_SETS:
 		sql_refuse(context,
@@ -135,18 +159,21 @@ void sql_forbid(struct sql_context *context, struct sql_expr *expr, enum sql_pla
 	}
 }
 
-const char *sql_term_name(struct sql_context *context, const struct sql_term *term)
+const char *sql_term_name(const struct sql_binder *binder, const struct sql_term *term)
 {
+	struct sql_context *context = binder->context;
 	char *name;
 	size_t size = 0;
 
+	if (binder->catalog->follows_spark)
+		return sql_spark_title(context, term);
 	if (term->aliases.count > 0)
 		return term->aliases.items[0];
 	if (term->kind == TERM_NAME || term->kind == TERM_FIELD)
 		return term->name;
 	if (term->kind == TERM_CAST &&
 	    (((const struct sql_term *)term->args.items[0])->kind == TERM_NAME))
-		return sql_term_name(context, term->args.items[0]);
+		return sql_term_name(binder, term->args.items[0]);
 	/* Its text, on one line. */
 	name = sql_new(context, term->text.size + 1);
 	for (size_t i = 0; i < term->text.size; i++) {

@@ -16,6 +16,7 @@ enum sql_step_kind {
 	/* Sources */
 	STEP_SCAN,
 	STEP_RANGE,
+	STEP_READ_PACKED, /* keys that are packed rows */
 	STEP_READ_ROWS, /* the `carried` columns, and a join's key as the one of `columns` */
 	STEP_READ_GROUPS,
 	STEP_WINDOW,

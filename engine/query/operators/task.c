@@ -13,6 +13,7 @@ static const struct sql_step_ops *ops_of(const struct sql_step *step)
 	static const struct sql_step_ops *const ops[] = {
 		&scan_step,
 		&sql_range_step,
+		&sql_read_packed_step,
 		&sql_read_rows_step,
 		&sql_read_groups_step,
 		&sql_window_step,

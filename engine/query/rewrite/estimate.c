@@ -163,6 +163,7 @@ static double rows_of(const struct sql_plan *plan)
 	case PLAN_SCAN:
 		return plan->scan->rows;
 	case PLAN_RANGE:
+	case PLAN_ROWS:
 		return (double)plan->end - (double)plan->start;
 	case PLAN_FILTER:
 	case PLAN_SIEVE:

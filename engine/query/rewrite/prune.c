@@ -55,6 +55,8 @@ struct sql_plan *sql_prune(struct sql_context *context, struct sql_plan *plan,
 	     plan->columns.count == 0) ||
 	    (plan->kind == PLAN_FILTER && plan->conditions.count == 0))
 		return sql_prune(context, plan->left, needed);
+	if (plan->kind == PLAN_HOSTED && sql_index(used, plan->columns.items[0]) < 0)
+		return sql_prune(context, plan->left, needed);
 	if (plan->kind >= PLAN_AGGREGATE)
 		used = (struct sql_list){ 0 };
 	sql_gather_all_columns(context, &used,

@@ -248,6 +248,10 @@ struct sql_stream sql_compile(struct sql_compiler *compiler, struct sql_plan *pl
 	case PLAN_SCAN:
 	case PLAN_RANGE:
 		return compile_source(compiler, plan);
+	case PLAN_ROWS:
+		return sql_compile_rows(compiler, plan);
+	case PLAN_HOSTED:
+		return sql_compile_hosted(compiler, plan);
 	case PLAN_WINDOW:
 		return compile_window(compiler, plan);
 	case PLAN_SORT:

@@ -78,6 +78,10 @@ struct sql_stream sql_compile(struct sql_compiler *compiler, struct sql_plan *pl
 struct sql_plan *sql_prepare(struct sql_compiler *compiler, struct sql_plan *plan,
 			     struct sql_list columns);
 
+/* hosted.c */
+struct sql_stream sql_compile_rows(struct sql_compiler *compiler, struct sql_plan *plan);
+struct sql_stream sql_compile_hosted(struct sql_compiler *compiler, struct sql_plan *plan);
+
 /* joins.c */
 struct sql_stream sql_compile_join(struct sql_compiler *compiler, struct sql_plan *join);
 

@@ -76,8 +76,8 @@ static void write_clause(struct sql_text *text, const char *word, struct sql_lis
 
 static void write_operator(struct sql_text *text, const struct sql_plan *plan)
 {
-	static const char *const kinds[] = { "scan",   "range",     "filter", "sieve", "compute",
-					     "expand", "explode",   "window", "sort",  "limit",
+	static const char *const kinds[] = { "scan",   "range", "stored rows",     "filter", "sieve", "compute",
+					     "expand", "explode", "call",   "window", "sort",  "limit",
 					     "join",   "aggregate", "union" };
 	static const char *const joins[] = { "inner ", "left ", "semi ", "anti ", "mark " };
 
@@ -85,6 +85,8 @@ static void write_operator(struct sql_text *text, const struct sql_plan *plan)
 		       kinds[plan->kind]);
 	if (plan->kind == PLAN_SCAN)
 		sql_text_print(text, " %s", plan->scan->name);
+	if (plan->kind == PLAN_HOSTED)
+		sql_text_print(text, " %s", plan->hosted->name);
 	if (plan->kind == PLAN_RANGE || plan->kind == PLAN_LIMIT)
 		sql_text_print(text, " %" PRId64 " to %" PRId64, plan->start, plan->end);
 	write_clause(text, ": ",

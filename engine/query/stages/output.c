@@ -14,6 +14,8 @@ struct spw_table_output sql_table_output(const struct spw_sql_output *output)
 					  .partition_by = output->partition_by,
 					  .parts = output->parts, .suffix = output->suffix };
 
+	if (output->dialect != NULL)
+		table.dialect = *output->dialect;
 	if (table.dialect.format == SPW_ANY_FORMAT)
 		table.dialect = (struct spw_dialect){ SPW_CSV, ',', true };
 	return table;
@@ -92,6 +94,11 @@ static spw_dataset *rows_of(struct sql_compiler *compiler, struct sql_query quer
 	return sql_stream_seal(&stream);
 }
 
+spw_dataset *sql_packed_rows(struct sql_compiler *compiler, struct sql_query query)
+{
+	return rows_of(compiler, query, (struct spw_dialect){ SPW_PARQUET });
+}
+
 static void release_iterator(struct spw_env *env, void *iterator)
 {
 	spw_iterator_free(*(spw_iterator **)iterator);
@@ -115,7 +122,7 @@ static void call_for_rows(struct sql_compiler *compiler, struct sql_query query,
 	columns = sql_struct_of(context, fields);
 	sql_defer(context, release_iterator, iterator);
 	sql_check(context,
-		  spw_collect(rows_of(compiler, query, (struct spw_dialect){ SPW_PARQUET }),
+		  spw_collect(sql_packed_rows(compiler, query),
 			      iterator));
 	rc = output->on_row(output->argument, columns, NULL);
 	while (rc == SPW_OK && (rc = spw_iterator_next(*iterator, &record)) == SPW_OK) {
@@ -137,7 +144,7 @@ static void call_for_rows(struct sql_compiler *compiler, struct sql_query query,
 	sql_check(context, rc);
 }
 
-static void save_table(struct sql_compiler *compiler, struct sql_query query, const char *path,
+static void save_table(struct sql_compiler *compiler, struct sql_query query, const struct spw_sql_output *output,
 		       struct spw_table_output table)
 {
 	struct sql_context *context = compiler->context;
@@ -152,10 +159,11 @@ static void save_table(struct sql_compiler *compiler, struct sql_query query, co
 	table.columns = columns;
 	table.column_count = query.columns.count;
 	table.rows_are_keys = table.adds_nulls = true;
-	table.header = header_of(context, query.names, &table);
+	if (!(output->flags & SPW_SQL_NO_HEADER))
+		table.header = header_of(context, query.names, &table);
 	sql_check(context,
-		  spw_save_table(rows_of(compiler, query, (struct spw_dialect){ SPW_PARQUET }),
-				 path, &table));
+		  spw_save_table(sql_packed_rows(compiler, query),
+				 output->path, &table));
 }
 
 static bool is_stream(struct spw_env *env, const char *path)
@@ -175,7 +183,7 @@ static void save_text(struct sql_compiler *compiler, struct sql_query query,
 	spw_dataset *lines = rows_of(compiler, query, table.dialect);
 	uint64_t count;
 
-	if (!delivery->is_plain)
+	if (!delivery->is_plain && !(delivery->output.flags & SPW_SQL_NO_HEADER))
 		options.header = header_of(context, query.names, &table);
 	if (delivery->may_restart && is_stream(context->env, delivery->output.path)) {
 		lines = spw_materialize_flat(lines);
@@ -185,9 +193,18 @@ static void save_text(struct sql_compiler *compiler, struct sql_query query,
 					 delivery->output.path, &options));
 }
 
-void sql_deliver(struct sql_compiler *compiler, struct sql_query query,
-		 const struct sql_delivery *delivery)
+struct delivering {
+	struct sql_compiler *compiler;
+	struct sql_query query;
+	const struct sql_delivery *delivery;
+};
+
+static void deliver(void *argument)
 {
+	const struct delivering *delivering = argument;
+	struct sql_compiler *compiler = delivering->compiler;
+	struct sql_query query = delivering->query;
+	const struct sql_delivery *delivery = delivering->delivery;
 	struct spw_table_output table = sql_table_output(&delivery->output);
 
 	if (delivery->is_plain && table.dialect.format == SPW_CSV)
@@ -195,7 +212,20 @@ void sql_deliver(struct sql_compiler *compiler, struct sql_query query,
 	if (delivery->output.on_row != NULL)
 		call_for_rows(compiler, query, &delivery->output);
 	else if (table.dialect.format == SPW_PARQUET || table.partition_by.count > 0)
-		save_table(compiler, query, delivery->output.path, table);
+		save_table(compiler, query, &delivery->output, table);
 	else
 		save_text(compiler, query, delivery, table);
+}
+
+void sql_deliver(struct sql_compiler *compiler, struct sql_query query,
+		 const struct sql_delivery *delivery)
+{
+	bool *overwrites = &compiler->job->settings.overwrite;
+	bool setting = *overwrites;
+	int rc;
+
+	*overwrites |= (delivery->output.flags & SPW_SQL_OVERWRITES) != 0;
+	rc = sql_try(compiler->context, deliver, &(struct delivering){ compiler, query, delivery });
+	*overwrites = setting;
+	sql_check(compiler->context, rc);
 }

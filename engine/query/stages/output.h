@@ -18,6 +18,9 @@ struct sql_delivery {
 void sql_deliver(struct sql_compiler *compiler, struct sql_query query,
 		 const struct sql_delivery *delivery);
 
+/* Its rows as keys. */
+spw_dataset *sql_packed_rows(struct sql_compiler *compiler, struct sql_query query);
+
 /* The same output as spillway/table.h has it, without columns. */
 struct spw_table_output sql_table_output(const struct spw_sql_output *output);
 

@@ -1,8 +1,9 @@
 /* engine/query/stages/session.c - the calls of spillway/sql.h, and what each statement does. */
+#include "engine/query/stages/session.h"
+
 #include "engine/api/build.h"
 #include "engine/api/table_state.h"
 #include "engine/query/functions/function.h"
-#include "engine/query/stages/output.h"
 #include "engine/schedule/action.h"
 
 #include <strings.h>
@@ -11,18 +12,6 @@
 #define PROCESS_MEMORY (18 * SPW_MIB)
 #define ROOM_PERCENT 45
 #define LARGEST_ROOM (3072 * SPW_MIB)
-#define LINE_SHOWN 160
-
-struct spw_sql {
-	spw_job *job;
-	struct sql_context context; /* of what outlasts a statement */
-	struct spw_sql_options options;
-	struct spw_table_options reading;
-	struct sql_catalog catalog;
-	struct sql_list paths; /* for each of its table names */
-	uint32_t plan_numbers;
-	char error_line[2 * LINE_SHOWN + 32];
-};
 
 struct opened {
 	char *path;
@@ -105,13 +94,26 @@ int spw_sql_table(spw_sql *sql, const char *name, const char *path)
 			   : SPW_EINVAL;
 }
 
+const char *sql_session_path(const spw_sql *sql, const struct sql_relation *table)
+{
+	return table->kind == RELATION_PATH ? table->name : path_of(sql, table->name);
+}
+
+spw_table *sql_session_open(spw_sql *sql, struct sql_context *context, const char *path)
+{
+	spw_table *table = sql_need(context, spw_table_open(sql->job, &path, 1, &sql->reading));
+
+	if (sql->options.prepare != NULL)
+		sql_check(context, sql->options.prepare(sql->options.argument, table));
+	return table;
+}
+
 static spw_table *open_table(void *owner, struct sql_context *context,
 			     const struct sql_relation *relation)
 {
 	struct running *running = owner;
 	spw_sql *sql = running->sql;
-	const char *path =
-		relation->kind == RELATION_PATH ? relation->name : path_of(sql, relation->name);
+	const char *path = sql_session_path(sql, relation);
 	struct opened opened;
 
 	if (path == NULL)
@@ -120,9 +122,7 @@ static spw_table *open_table(void *owner, struct sql_context *context,
 		if (strcmp(SPW_ITEMS(running->opened, struct opened)[i].path, path) == 0)
 			return SPW_ITEMS(running->opened, struct opened)[i].table;
 	}
-	opened.table = sql_need(context, spw_table_open(sql->job, &path, 1, &sql->reading));
-	if (sql->options.prepare != NULL)
-		sql_check(context, sql->options.prepare(sql->options.argument, opened.table));
+	opened.table = sql_session_open(sql, context, path);
 	sql_check(context, spw_buffer_grow(context->env, &running->opened, sizeof(opened)));
 	opened.path = sql_need(context, spw_format(context->env, "%s", path));
 	sql_check(context,
@@ -335,9 +335,9 @@ static void blame_line(spw_sql *sql, const char *script, const char *place)
 		start = *at == '\n' ? at + 1 : start;
 	}
 	spw_error_prefix(&sql->job->env.error, "line %zu", number);
-	while (place - start > LINE_SHOWN / 2 || (*start & 0xc0) == 0x80)
+	while (place - start > SQL_LINE_SHOWN / 2 || (*start & 0xc0) == 0x80)
 		start++;
-	for (const char *at = start; at < start + LINE_SHOWN && strchr("\r\n", *at) == NULL; at++) {
+	for (const char *at = start; at < start + SQL_LINE_SHOWN && strchr("\r\n", *at) == NULL; at++) {
 		column += at < place && (*at & 0xc0) != 0x80;
 		*out++ = (uint8_t)*at < ' ' || *at == 0x7f ? ' ' : *at;
 	}
@@ -345,18 +345,22 @@ static void blame_line(spw_sql *sql, const char *script, const char *place)
 	memcpy((char *)memset(out, ' ', column) + column, "^", 2);
 }
 
+struct sql_compiler sql_session_compiler(spw_sql *sql, struct sql_context *context)
+{
+	size_t room = (sql->job->settings.memory - PROCESS_MEMORY) / 100 * ROOM_PERCENT;
+
+	return (struct sql_compiler){ context, sql->job, sql->catalog.methods,
+				      spw_min(room, LARGEST_ROOM) };
+}
+
 static int try_statement(struct running *running)
 {
 	spw_sql *sql = running->sql;
-	size_t memory = sql->job->settings.memory;
 	int rc;
 
 	running->is_bound = false;
 	running->context = sql_context_of(&sql->job->env);
-	running->compiler =
-		(struct sql_compiler){ &running->context, sql->job, sql->catalog.methods,
-				       spw_min((memory - PROCESS_MEMORY) / 100 * ROOM_PERCENT,
-					       LARGEST_ROOM) };
+	running->compiler = sql_session_compiler(sql, &running->context);
 	rc = sql_try(&running->context, run_statement, running);
 	if (rc < 0 && !running->is_bound && running->context.place != NULL)
 		blame_line(sql, running->script, running->context.place);

@@ -27,6 +27,9 @@ struct sql_term *sql_term_new(struct sql_parser *parser, enum sql_term_kind kind
 
 /* relations.c */
 
+/* A term of a SELECT, with any alias. */
+struct sql_term *sql_read_item(struct sql_parser *parser);
+
 bool sql_sees_query(const struct sql_parser *parser);
 struct sql_relation *sql_read_query(struct sql_parser *parser);
 

@@ -54,13 +54,13 @@ static const char *pass_number(const char *at)
 	return pass_word(at);
 }
 
-static struct sql_token quoted_token(const char *start, const char *quote)
+static struct sql_token quoted_token(const char *start, const char *quote, bool is_string)
 {
-	bool has_escapes = *quote == '\'' && start == quote;
+	bool has_escapes = is_string && start == quote;
 
 	for (const char *at = quote + 1; *at != '\0'; at++) {
 		if (*at == *quote && at[1] != *quote)
-			return (struct sql_token){ *quote == '\'' ? TOKEN_STRING : TOKEN_QUOTED,
+			return (struct sql_token){ is_string ? TOKEN_STRING : TOKEN_QUOTED,
 						   start, at + 1 };
 		at += *at == *quote || (has_escapes && *at == '\\' && at[1] != '\0');
 	}
@@ -79,9 +79,9 @@ struct sql_token sql_token_at(const char *text)
 	if (strncmp(at, "/*", 2) == 0)
 		return (struct sql_token){ TOKEN_UNCLOSED, at, at + strlen(at) };
 	if ((*at | ' ') == 'r' && at[1] == '\'')
-		return quoted_token(at, at + 1);
+		return quoted_token(at, at + 1, true);
 	if (strchr("'\"`", *at) != NULL)
-		return quoted_token(at, at);
+		return quoted_token(at, at, *at == '\'');
 	if (is_digit(*at) || (*at == '.' && is_digit(at[1])))
 		return (struct sql_token){ TOKEN_NUMBER, at, pass_number(at) };
 	if (is_letter(*at))
@@ -98,10 +98,24 @@ struct sql_parser sql_parser_of(struct sql_context *context, const char *text)
 	return (struct sql_parser){ context, text, sql_token_at(text), text };
 }
 
+static struct sql_token spark_token_at(const char *text)
+{
+	const char *at = pass_blanks(text);
+
+	if ((*at | ' ') == 'r' && at[1] == '"')
+		return quoted_token(at, at + 1, true);
+	return *at == '"' ? quoted_token(at, at, true) : sql_token_at(at);
+}
+
+struct sql_parser sql_spark_parser_of(struct sql_context *context, const char *text)
+{
+	return (struct sql_parser){ context, text, spark_token_at(text), text, .follows_spark = true };
+}
+
 void sql_advance(struct sql_parser *parser)
 {
 	parser->previous_end = parser->token.end;
-	parser->token = sql_token_at(parser->token.end);
+	parser->token = (parser->follows_spark ? spark_token_at : sql_token_at)(parser->token.end);
 	if ((size_t)(parser->token.end - parser->text) > SQL_TEXT_LIMIT) {
 		parser->context->place = NULL;
 		sql_refuse(parser->context, "a statement may be 1 MiB long");
@@ -241,7 +255,7 @@ struct spw_slice sql_take_text(struct sql_parser *parser)
 		return spw_bytes(memcpy(text, token.start, (size_t)(token.end - token.start)),
 				 (size_t)(token.end - token.start));
 	for (const char *at = token.start + 1 + is_letter(*token.start); at < token.end - 1;) {
-		if (*at == '\\' && *token.start == '\'') {
+		if (*at == '\\' && token.kind == TOKEN_STRING && !is_letter(*token.start)) {
 			at = unescape(at + 1, &out);
 		} else {
 			at += *at == token.end[-1];

@@ -32,9 +32,11 @@ struct sql_parser {
 	const char *previous_end; /* of the one before */
 	const char *place;        /* unless NULL, the place of all tokens */
 	unsigned nesting;
+	bool follows_spark; /* "x" is a string, and no name */
 };
 
 struct sql_parser sql_parser_of(struct sql_context *context, const char *text);
+struct sql_parser sql_spark_parser_of(struct sql_context *context, const char *text);
 
 static inline const char *sql_place(const struct sql_parser *parser)
 {

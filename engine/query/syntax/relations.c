@@ -1,6 +1,8 @@
 /* engine/query/syntax/relations.c - the grammar of queries, and of the tables in them. */
 #include "engine/query/syntax/grammar.h"
 
+#include <strings.h>
+
 #define MOST_GROUPING_SETS 4096
 
 static struct sql_relation *read_from(struct sql_parser *parser);
@@ -53,22 +55,26 @@ bool sql_sees_query(const struct sql_parser *parser)
 	return true;
 }
 
+struct sql_term *sql_read_item(struct sql_parser *parser)
+{
+	const char *start = parser->token.start;
+	struct sql_term *item = sql_read_term(parser);
+
+	item->text = spw_bytes(start, (size_t)(parser->previous_end - start));
+	if (sql_sees(parser, "AS (") && sql_accept(parser, "AS"))
+		item->aliases = sql_take_names(parser);
+	else if (sql_accept(parser, "AS") || (sql_sees_name(parser) && !sql_sees(parser, "FOR")))
+		item->aliases = SQL_LIST(parser->context, sql_take_name(parser));
+	return item;
+}
+
 static struct sql_list read_items(struct sql_parser *parser)
 {
 	struct sql_list items = { 0 };
 
-	do {
-		const char *start = parser->token.start;
-		struct sql_term *item = sql_read_term(parser);
-
-		item->text = spw_bytes(start, (size_t)(parser->previous_end - start));
-		if (sql_sees(parser, "AS (") && sql_accept(parser, "AS"))
-			item->aliases = sql_take_names(parser);
-		else if (sql_accept(parser, "AS") ||
-			 (sql_sees_name(parser) && !sql_sees(parser, "FOR")))
-			item->aliases = SQL_LIST(parser->context, sql_take_name(parser));
-		sql_add(parser->context, &items, item);
-	} while (sql_accept(parser, ",") && !sql_sees(parser, "FROM"));
+	do
+		sql_add(parser->context, &items, sql_read_item(parser));
+	while (sql_accept(parser, ",") && !sql_sees(parser, "FROM"));
 	return items;
 }
 
@@ -147,6 +153,16 @@ static struct sql_relation *read_pivot(struct sql_parser *parser, struct sql_rel
 	return pivot;
 }
 
+/* Spark has parquet.`path` for a file, and global_temp.name for a view. */
+static void qualify(struct sql_parser *parser, struct sql_relation *table)
+{
+	bool is_path = strcasecmp(table->name, "parquet") == 0;
+	const char *last = sql_take_name(parser);
+
+	table->kind = is_path ? RELATION_PATH : RELATION_TABLE;
+	table->name = is_path ? last : sql_format(parser->context, "%s.%s", table->name, last);
+}
+
 static struct sql_relation *read_table(struct sql_parser *parser)
 {
 	bool is_lateral = sql_accept(parser, "LATERAL");
@@ -167,6 +183,8 @@ static struct sql_relation *read_table(struct sql_parser *parser)
 			parser, parser->token.kind == TOKEN_STRING ? RELATION_PATH : RELATION_TABLE,
 			NULL);
 		table->name = sql_take_text(parser).data;
+		if (parser->follows_spark && sql_accept(parser, "."))
+			qualify(parser, table);
 	} else {
 		sql_expected(parser, "a table, or a path in single quotes");
 	}

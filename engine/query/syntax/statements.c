@@ -115,6 +115,31 @@ struct sql_statement *sql_parse(struct sql_context *context, const char *text)
 	return statement;
 }
 
+struct sql_relation *sql_parse_spark_query(struct sql_context *context, const char *text)
+{
+	struct sql_parser parser = sql_spark_parser_of(context, text);
+	struct sql_relation *query;
+
+	if (!sql_sees(&parser, "(") && !sql_sees_query(&parser))
+		sql_expected(&parser, "a query");
+	query = sql_read_query(&parser);
+	while (sql_sees(&parser, ";"))
+		sql_advance(&parser);
+	if (parser.token.kind != TOKEN_END)
+		sql_expected(&parser, "the end of the statement");
+	return query;
+}
+
+struct sql_term *sql_parse_spark_item(struct sql_context *context, const char *text)
+{
+	struct sql_parser parser = sql_spark_parser_of(context, text);
+	struct sql_term *item = sql_read_item(&parser);
+
+	if (parser.token.kind != TOKEN_END)
+		sql_expected(&parser, "the end of the expression");
+	return item;
+}
+
 size_t spw_sql_count(const char *text, bool *is_open)
 {
 	size_t count = 0;

@@ -281,11 +281,13 @@ static struct sql_term *read_case(struct sql_parser *parser, const char *place)
 		sql_expect(parser, "THEN");
 		sql_add(parser->context, &args, sql_read_term(parser));
 	} while (sql_accept(parser, "WHEN"));
-	if (sql_accept(parser, "ELSE"))
-		sql_add(parser->context, &args, sql_read_term(parser));
-	else
-		sql_add(parser->context, &args,
-			constant(parser, place, sql_null(parser->context, &sql_void)));
+	if (sql_accept(parser, "ELSE")) {
+		term = sql_read_term(parser);
+	} else {
+		term = constant(parser, place, sql_null(parser->context, &sql_void));
+		term->flags = TERM_IS_IMPLIED;
+	}
+	sql_add(parser->context, &args, term);
 	sql_expect(parser, "END");
 	term = sql_term_new(parser, TERM_CASE, place, args);
 	term->operand = operand;

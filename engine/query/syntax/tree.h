@@ -9,6 +9,8 @@
 
 #include "engine/query/base/expr.h"
 
+#include <spillway/sql_tree.h>
+
 enum sql_term_kind {
 	TERM_CONSTANT,
 	TERM_NAME,
@@ -23,10 +25,27 @@ enum sql_term_kind {
 	TERM_ANY,      /* whether `name` compares the arguments truly with any row of the query */
 	TERM_SORT_KEY, /* of one argument */
 	TERM_SETS,     /* in GROUP BY: its arguments are lists of terms */
+	TERM_POSITION, /* the column of the input with this `number` */
+	TERM_FILTERED, /* its argument, with `filter` on every aggregate in that */
 };
 
 /* Besides those of enum sql_expr_flag. */
-enum { TERM_IGNORES_NULLS = 16, TERM_IS_QUOTED = 32, TERM_NEGATES_TEST = 64 };
+enum {
+	TERM_IGNORES_NULLS = 16,
+	TERM_IS_QUOTED = 32,
+	TERM_NEGATES_TEST = 64,
+	TERM_IS_IMPLIED = 128,   /* it is the ELSE of a CASE that has none */
+	TERM_KEEPS_HIDDEN = 256, /* a star also stands for the columns that need their table */
+};
+
+/* A function that the program computes by itself. */
+struct sql_hosted {
+	const char *name;
+	const struct spw_type *type;
+	int64_t number; /* its index in the catalog */
+	spw_sql_apply_fn *apply;
+	void *argument;
+};
 
 struct sql_term {
 	enum sql_term_kind kind;
@@ -41,6 +60,9 @@ struct sql_term {
 	struct sql_term *operand;
 	struct sql_relation *query;
 	struct sql_list excluded;
+	int64_t number;
+	const struct sql_hosted *hosted; /* that a call calls, whatever its name */
+	const char *title; /* unless NULL, a pattern for bind/titles.c */
 
 	/* Of an aggregate or a window function. */
 	struct sql_term *filter;
@@ -67,7 +89,9 @@ struct sql_window_clause {
 
 enum sql_relation_kind {
 	RELATION_TABLE,
-	RELATION_PATH,
+	RELATION_PATH, /* which may be open already, as `table` */
+	RELATION_ROWS, /* a dataset */
+	RELATION_LABELLED, /* `left`, with a label in `items` for each column */
 	RELATION_FUNCTION, /* `call`, such as range() or explode(), for each row of any `left` */
 	RELATION_JOIN,
 	RELATION_SAMPLE, /* `condition` is the percentage, and `limit` any seed */
@@ -82,6 +106,11 @@ enum sql_relation_kind {
 
 /* No plan has the last two. */
 enum sql_join_kind { SQL_INNER, SQL_LEFT, SQL_SEMI, SQL_ANTI, SQL_MARK, SQL_RIGHT, SQL_FULL };
+
+struct sql_label {
+	const char *table, *name;
+	bool needs_table;
+};
 
 struct sql_relation {
 	enum sql_relation_kind kind;
@@ -108,6 +137,11 @@ struct sql_relation {
 	struct sql_list with; /* relations that have an alias */
 	struct sql_list order;
 	struct sql_term *limit, *offset;
+
+	spw_table *table;
+	spw_dataset *rows;
+	const struct spw_type *type; /* of those */
+	uint64_t row_count; /* about */
 };
 
 enum sql_statement_kind {
@@ -135,6 +169,10 @@ struct sql_statement {
 
 /* The first statement of a text, which must outlive it. */
 struct sql_statement *sql_parse(struct sql_context *context, const char *text);
+
+/* These two take "x" for a string. The text is a whole query, or one item of a SELECT. */
+struct sql_relation *sql_parse_spark_query(struct sql_context *context, const char *text);
+struct sql_term *sql_parse_spark_item(struct sql_context *context, const char *text);
 
 /* A function's definition. All its terms get context->place. */
 struct sql_term *sql_parse_definition(struct sql_context *context, const char *text);

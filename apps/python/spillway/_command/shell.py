@@ -60,7 +60,7 @@ def shell() -> int:
         with contextlib.ExitStack() as cleanup:
             if sys.stdin.isatty():
                 enable_editing(namespace, cleanup)
-                banner = f"spillway {VERSION}: sc is ready. Ctrl-C cancels a job."
+                banner = f"spillway {VERSION}: sc and spark are ready. Ctrl-C cancels a job."
             else:
                 sys.ps1 = sys.ps2 = ""
             # The prompt would take this signal for Ctrl-C.

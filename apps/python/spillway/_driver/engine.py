@@ -6,6 +6,7 @@ under `Engine.lock`. The work directory is opened at its first use, and named af
 
 import contextlib
 import functools
+import itertools
 import os
 import threading
 from collections.abc import Iterator
@@ -52,6 +53,10 @@ class Engine:
         self.lock = threading.RLock()
         self.thread = _ThreadState()
         self.actions = 0
+        # For DataFrames: the terms of registered functions, and the marks of appended files.
+        self.sql_functions: dict[str, Any] = {}
+        self.additions: list[str] = []
+        self._seeds = itertools.count()
         self._stats_path = settings.stats and os.path.abspath(settings.stats)
         self._first_environment = dict(os.environ)
 
@@ -68,6 +73,19 @@ class Engine:
             from .._worker import task  # noqa: F401
         self.open()
         return Packer(self.settings, self.listener, self._first_environment)
+
+    @functools.cached_property
+    def token(self) -> str:
+        """Random digits that stay the same until the script has run to its end, or is restarted."""
+        fresh = os.urandom(8).hex()
+        if not self.resumable:
+            return fresh
+        with self.lock:
+            return self.packer.first_of_all_starts("token", fresh)
+
+    def draw_seed(self) -> int:
+        """Return another seed each time, and the same ones when the script resumes."""
+        return int(self.token, 16) // 4 + next(self._seeds)
 
     def store(self, data: bytes, unique: bool = False) -> Blob:
         """Keep encoded or pickled data where the workers can read it."""
@@ -108,10 +126,10 @@ class Engine:
         with self.action():
             return dataset.collect()
 
-    def read(self, results: _native.Results) -> Iterator[Any]:
+    def read(self, results: _native.Results, as_keys: bool = False) -> Iterator[Any]:
         while True:
             with self.lock:
-                batch = results.read()
+                batch = results.read(as_keys)
             if not batch:
                 return
             yield from batch

@@ -57,6 +57,14 @@ class Generations:
         self._used.add(prefix)
         return prefix
 
+    def first_of_all_starts(self, name: str, word: str) -> str:
+        """Return the word that the first start gave. It is kept in the name of an empty note."""
+        prefix = f"{name}-0-"
+        for path in self._earlier.get(prefix, ()):
+            return os.path.basename(path).removeprefix(prefix).removesuffix(notes.SUFFIX)
+        with open(os.path.join(self._directory, prefix + word + notes.SUFFIX), "wb"):
+            return word
+
     def compact(self) -> None:
         """Leave one file of notes for each program in use. Others' work must be gone already."""
         files = _files_by_prefix(self._directory) if os.path.isdir(self._directory) else {}

@@ -63,6 +63,9 @@ class Packer:
         self._listener.cannot_resume(found.obstacle)
         return os.urandom(32)
 
+    def first_of_all_starts(self, name: str, word: str) -> str:
+        return self._generations.first_of_all_starts(name, word)
+
     def check_before_action(self) -> None:
         self._generations.check_before_action()
 

@@ -54,6 +54,7 @@ class Reading(enum.IntEnum):
     NUMBERS = enum.auto()
     LINES = enum.auto()
     FILES = enum.auto()
+    KEYS = enum.auto()
     ZIPPED = enum.auto()
     CROSSED = enum.auto()
     COMBINED = enum.auto()

@@ -1,0 +1,353 @@
+"""Reading files as Spark does. The engine reads the cells, and these queries give them Spark's types."""
+
+import functools
+import itertools
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._driver.engine import Engine
+from .._plans import inputs, partitions
+from .._plans.paths import StrPath, input_paths
+from ..errors import AnalysisException, UnsupportedError
+from ..sql import types
+from ..sql.types import ArrayType, DataType, StringType, StructField, StructType
+from . import hosted, nodes, relations, sinks, terms
+from .codec import Codec
+from .nodes import Node
+from .notation import notation, struct_of
+from .options import FORMATS, Options
+from .row import make_row
+from .terms import Term, call, form, literal
+
+STRING = StringType()
+# What inferSchema tries, in this order.
+_CSV_TYPES: tuple[DataType, ...] = (
+    types.IntegerType(),
+    types.LongType(),
+    types.DoubleType(),
+    types.DateType(),
+    types.TimestampType(),
+    types.BooleanType(),
+)
+_CSV_PATTERNS: dict[type, str] = {
+    types.IntegerType: r"^[+-]?\d+$",
+    types.LongType: r"^[+-]?\d+$",
+    types.DateType: r"^\d{4}-\d\d-\d\d$",
+    types.TimestampType: r"^\d{4}-\d\d",
+    types.BooleanType: "(?i)^(true|false)$",
+}
+_SAMPLED_ROWS = 1000
+_UNKNOWN_FOLDER = "__HIVE_DEFAULT_PARTITION__"
+
+
+def first_row(node: Node) -> Any:
+    return Codec(node.schema).unpack(next(nodes.packed_rows(node)))
+
+
+class _Files:
+    """An open table."""
+
+    def __init__(
+        self, engine: Engine, format: str, paths: list[StrPath], options: Options, **dialect: Any
+    ) -> None:
+        self.engine = engine
+        self._title = ", ".join(map(str, paths))
+        self._patterns = [pattern for path in paths for pattern in input_paths(path)]
+        self._base = options.text("basePath")
+        has_folders = not options.flag("recursiveFileLookup")
+        options.choice("encoding", "utf-8", "utf8")
+        options.refuse_others()
+        plain: dict[str, Any] = {"separator": b"\0", "header": True, "escape": b"\0", "comment": b"\0", "nulls": []}
+        with nodes.analysis(engine):
+            self.table = engine.job.table(
+                self._patterns, FORMATS[format], folder_columns=has_folders, **(plain | dialect)
+            )
+        sinks.check_not_half_appended(engine, self.files())
+        self.folders = self._folders() if has_folders else {}
+
+    def files(self) -> Iterator[str]:
+        for index in itertools.count():
+            with self.engine.lock:
+                name = self.table.file(index)
+            if name is None:
+                return
+            yield name
+
+    def _folders(self) -> dict[str, bool]:
+        """For each column that the paths give, whether Spark has it: only below what was named."""
+        file = next(self.files(), "")
+        roots = [self._base] if self._base else map(os.fsdecode, self._patterns)
+        named = {
+            part.partition("=")[0] for root in roots for part in root.split("/") if "=" in part
+        }
+        found = (part.partition("=")[0] for part in file.split("/")[:-1] if "=" in part)
+        return {name: name not in named for name in found}
+
+    def own_names(self) -> list[str]:
+        with self.engine.lock:
+            return [name for name in self.table.names() if name not in self.folders]
+
+    def declare(self, name: str, kind: DataType) -> bool:
+        with nodes.analysis(self.engine):
+            return self.table.declare(name, notation(kind))
+
+    def _folder_column(self, name: str, kind: DataType | None) -> Term:
+        column = Term("name", name)
+        start = f"{name}="
+        parts = (part for file in self.files() for part in file.split("/")[:-1])
+        values = {part.removeprefix(start) for part in parts if part.startswith(start)}
+        values.discard(_UNKNOWN_FOLDER)
+        if kind is None and all(value.removeprefix("-").isdecimal() for value in values):
+            is_small = all(abs(int(value)) < 2**31 for value in values)
+            kind = types.IntegerType() if is_small else None
+        return column if kind is None else terms.cast(column, kind)
+
+    def select(self, items: list[Term], schema: StructType | None = None) -> Node:
+        """The columns of the folders come last."""
+        declared = {field.name: field.dataType for field in schema or ()}
+        shown = (name for name, is_shown in self.folders.items() if is_shown)
+        folders = [self._folder_column(name, declared.get(name)) for name in shown]
+        table = Term("table", (self.table, self._title))
+        node = relations.relation(self.engine, form("select", table, *items, *folders))
+        node.files = self.files
+        return node
+
+    def own_fields(self, schema: StructType) -> list[StructField]:
+        return [field for field in schema if not self.folders.get(field.name)]
+
+
+def _nullable(node: Node) -> Node:
+    for attribute in node.attributes:
+        attribute.field.nullable = True
+    return node
+
+
+# CSV
+
+
+def _header_names(names: list[str]) -> list[str]:
+    lowered = [name.lower() for name in names]
+    return [
+        f"_c{index}" if not name else f"{name}{index}" if lowered.count(name.lower()) > 1 else name
+        for index, name in enumerate(names)
+    ]
+
+
+class _CsvCells:
+    """Makes values of the text of cells. A cell that does not fit gives null."""
+
+    def __init__(self, options: Options) -> None:
+        self._formats: dict[type, str] = {
+            types.DateType: options.text("dateFormat"),
+            types.TimestampType: options.text("timestampFormat"),
+        }
+        self._trims = [
+            name
+            for name, side in (("ltrim", "Leading"), ("rtrim", "Trailing"))
+            if options.flag(f"ignore{side}WhiteSpace")
+        ]
+
+    def text(self, name: str) -> Term:
+        cell = Term("name", name)
+        for trim in self._trims:
+            cell = call("nullif", call(trim, cell), literal(""))
+        return cell
+
+    def value(self, text: Term, kind: DataType) -> Term:
+        if pattern := self._formats.get(type(kind)):
+            return terms.cast(call("try_to_timestamp", text, literal(pattern)), kind)
+        value = terms.cast(text, kind, lenient=True)
+        if isinstance(kind, types.BooleanType):
+            return form("case", self.fits(text, kind), value)
+        if isinstance(kind, types.IntegralType):
+            # A cast passes over blanks, and Spark's reader does not.
+            return form("case", call("=", text, call("btrim", text)), value)
+        return value
+
+    def fits(self, text: Term, kind: DataType) -> Term:
+        pattern = None if self._formats.get(type(kind)) else _CSV_PATTERNS.get(type(kind))
+        tests = [call("rlike", text, literal(pattern))] if pattern else []
+        if not isinstance(kind, types.BooleanType):
+            tests.append(call("isnotnull", self.value(text, kind)))
+        return terms.connect("and", tests)
+
+
+def _fitting(texts: Node, cells: _CsvCells, tried: list[tuple[int, DataType]]) -> list[bool]:
+    """Whether each of these columns has only cells of that type. None stands for no cells."""
+    columns = relations.columns_of(texts)
+    counts = []
+    for index, kind in tried:
+        counts += [
+            call("count", columns[index]),
+            call("count_if", cells.fits(columns[index], kind)),
+        ]
+    row = first_row(relations.select(texts, counts))
+    return [cells == fitting for cells, fitting in zip(row[::2], row[1::2])]
+
+
+def _infer_csv(texts: Node, cells: _CsvCells) -> list[DataType]:
+    """A sample rules most types out. All rows then try the first that is left, for each column."""
+    width = len(texts.attributes)
+    tried = list(itertools.product(range(width), _CSV_TYPES))
+    left: list[list[DataType]] = [[] for _ in range(width)]
+    for (index, kind), fits in zip(
+        tried, _fitting(relations.limit(texts, _SAMPLED_ROWS), cells, tried)
+    ):
+        left[index] += [kind] * fits
+    # Only a column without cells fits every type.
+    empty = [index for index in range(width) if len(left[index]) == len(_CSV_TYPES)]
+    tried = [(index, kinds[0]) for index, kinds in enumerate(left) if kinds]
+    while tried:
+        failed = [
+            index for (index, _), fits in zip(tried, _fitting(texts, cells, tried)) if not fits
+        ]
+        for index in failed:
+            del left[index][0]
+        tried = [(index, left[index][0]) for index in failed if left[index]]
+    columns = relations.columns_of(texts)
+    if empty:
+        counts = first_row(relations.select(texts, [call("count", columns[i]) for i in empty]))
+        for index in itertools.compress(empty, (count == 0 for count in counts)):
+            left[index] = []
+    return [kinds[0] if kinds else STRING for kinds in left]
+
+
+def _typed_csv(texts: Node, cells: _CsvCells, fields: list[StructField], mode: str) -> Node:
+    columns = relations.columns_of(texts)
+    values = [cells.value(text, field.dataType) for text, field in zip(columns, fields)]
+    bad = [call("and", call("isnotnull", t), call("isnull", v)) for t, v in zip(columns, values)]
+    if mode == "dropmalformed":
+        texts = relations.where(texts, call("not", terms.connect("or", bad)))
+    if mode == "failfast":
+        for index, field in enumerate(fields):
+            problem = literal(f"a cell of {field.name} is no {field.dataType.simpleString()}: ")
+            failure = call("raise_error", call("concat", problem, columns[index]))
+            values[index] = form("case", bad[index], failure, values[index])
+    named = [terms.aliased(value, field.name) for value, field in zip(values, fields)]
+    return relations.select(texts, named + columns[len(fields) :])
+
+
+def _csv(engine: Engine, paths: list[StrPath], schema: StructType | None, options: Options) -> Node:
+    has_header, infers = options.flag("header"), options.flag("inferSchema")
+    mode = options.choice("mode", "permissive", "dropmalformed", "failfast")
+    cells = _CsvCells(options)
+    options.choice("quote", '"')
+    options.choice("enforceSchema", "true")
+    options.ignore("multiLine", "samplingRatio", "maxColumns", "maxCharsPerColumn")
+    escape = options.byte("escape", "\\")
+    dialect = {
+        "separator": options.byte("sep", ","),
+        "escape": b"\0" if escape == b'"' else escape,
+        "comment": options.byte("comment", ""),
+        "nulls": [text.encode() for text in [options.text("nullValue")] if text],
+    }
+    files = _Files(engine, "csv", paths, options, header=has_header, **dialect)
+    names = files.own_names()
+    if not names and schema is None:
+        raise AnalysisException("cannot infer a schema from files without rows; give one")
+    for name in names:
+        files.declare(name, STRING)
+    titles = _header_names(names if has_header else [""] * len(names))
+    fields = files.own_fields(schema) if schema else [StructField(t, STRING) for t in titles]
+    texts = itertools.chain(map(cells.text, names), itertools.repeat(terms.null(STRING)))
+    node = files.select([terms.aliased(t, f.name) for f, t in zip(fields, texts)], schema)
+    if infers and schema is None:
+        own = relations.select(node, relations.columns_of(node)[: len(fields)])
+        fields = list(map(StructField, titles, _infer_csv(own, cells)))
+    if any(field.dataType != STRING for field in fields):
+        node = _typed_csv(node, cells, fields, mode)
+    return _nullable(node)
+
+
+# JSON and Parquet
+
+
+def _as_inferred_from_json(kind: DataType) -> DataType:
+    """Spark sorts the fields, and finds neither dates nor fractions that are exact."""
+    if isinstance(kind, StructType):
+        fields = sorted(kind, key=lambda field: field.name)
+        return StructType([StructField(f.name, _as_inferred_from_json(f.dataType)) for f in fields])
+    if isinstance(kind, ArrayType):
+        return ArrayType(_as_inferred_from_json(kind.elementType))
+    if isinstance(kind, types.DecimalType) and kind.scale > 0:
+        return types.DoubleType()
+    return kind if isinstance(kind, types.NumericType | types.BooleanType) else STRING
+
+
+def _json(
+    engine: Engine, paths: list[StrPath], schema: StructType | None, options: Options
+) -> Node:
+    options.choice("mode", "permissive", "failfast")
+    options.ignore("multiLine", "samplingRatio", "inferSchema", "header")
+    files = _Files(engine, "json", paths, options)
+    if schema is not None:
+        fields = files.own_fields(schema)
+    else:
+        with engine.action(), nodes.analysis(engine):
+            inferred = _as_inferred_from_json(struct_of(files.table.infer()))
+        assert isinstance(inferred, StructType)
+        fields = [field for field in inferred if field.name not in files.folders]
+        if not fields:
+            raise AnalysisException("cannot infer a schema from files without rows; give one")
+
+    def column(field: StructField) -> Term:
+        if files.declare(field.name, field.dataType):
+            return Term("name", field.name)
+        return terms.aliased(terms.null(field.dataType), field.name)
+
+    return _nullable(files.select(list(map(column, fields)), schema))
+
+
+def _parquet(
+    engine: Engine, paths: list[StrPath], schema: StructType | None, options: Options
+) -> Node:
+    options.ignore("mergeSchema", "inferSchema", "header")
+    files = _Files(engine, "parquet", paths, options)
+    names = files.own_names()
+    if schema is None:
+        return _nullable(files.select([Term("name", name) for name in names]))
+
+    def column(field: StructField) -> Term:
+        is_stored = field.name.lower() in map(str.lower, names)
+        stored = Term("name", field.name) if is_stored else terms.NULL
+        return terms.aliased(terms.cast(stored, field.dataType), field.name)
+
+    return _nullable(files.select(list(map(column, files.own_fields(schema))), schema))
+
+
+def _text(
+    engine: Engine, paths: list[StrPath], schema: StructType | None, options: Options
+) -> Node:
+    is_whole = options.flag("wholetext")
+    options.choice("lineSep", "\n")
+    options.ignore("recursiveFileLookup")
+    options.refuse_others()
+    schema = schema or StructType([StructField("value", STRING)])
+    least = min(engine.settings.parallelism, 2)
+    plans = [
+        inputs.whole_texts(engine, path, least, True).values()
+        if is_whole
+        else inputs.lines(engine, path, least)
+        for path in paths
+    ]
+    lines = partitions.union(plans) if len(plans) > 1 else plans[0]
+    cells = lines.then(hosted.each_as_a_row())
+    node = hosted.of_plan(cells, schema)
+    node.lines = cells.map(functools.partial(make_row, tuple(schema.names)))
+    return node
+
+
+def read(
+    engine: Engine,
+    format: str,
+    paths: list[StrPath],
+    schema: StructType | None,
+    options: Mapping[str, object],
+) -> Node:
+    readers = {"csv": _csv, "json": _json, "parquet": _parquet, "text": _text}
+    if format not in readers:
+        raise UnsupportedError(f"the format {format} is not supported; use {', '.join(readers)}")
+    if not paths:
+        raise AnalysisException("reading needs a path")
+    return readers[format](engine, paths, schema, Options(format, options))

@@ -1,0 +1,154 @@
+/*
+ * engine/query/bind/nulls.c - which columns of a query are never null.
+ *
+ * The answer is only reported, and no operator relies on it. In doubt, a column may be null.
+ */
+#include "engine/query/bind/binder.h"
+
+/* A long chain of columns that each use the last one twice would take for ever. */
+#define MOST_STEPS 10000
+
+struct asking {
+	size_t steps;
+};
+
+static bool is_required(struct asking *asking, const struct sql_plan *plan,
+			const struct sql_expr *expr);
+
+static bool is_one_of(const struct sql_expr *call, const char *const *names)
+{
+	while (*names != NULL && !sql_is_call(call, *names))
+		names++;
+	return *names != NULL;
+}
+
+static bool never_gives_null(const struct sql_expr *call)
+{
+	static const char *const names[] = {
+		"count", "isnull",     "isnotnull",  "isnan",        "<=>",       "array",
+		"map",   "named_struct", "row_number", "rank",       "dense_rank", "percent_rank",
+		"cume_dist", "ntile",  "xxhash64",   "hash",         "$uniform",  NULL
+	};
+
+	return is_one_of(call, names);
+}
+
+/* These are the ones of which Spark says so too. */
+static bool is_null_only_for_null(const struct sql_expr *call)
+{
+	static const char *const names[] = {
+		"=",         "<>",    "<",        "<=",       ">",          ">=",
+		"not",       "in",    "negative", "abs",      "&",          "|",
+		"^",         "~",     "upper",    "lower",    "length",     "concat",
+		"substring", "btrim", "like",     "rlike",    "contains",   "startswith",
+		"endswith",  "split", "year",     "month",    "day",        "date_add",
+		"date_sub",  "datediff", "size",  NULL
+	};
+	static const char *const arithmetic[] = { "+", "-", "*", NULL };
+
+	if (sql_is_call(call, "$cast"))
+		return sql_is_text(call->type) || !(call->flags & SQL_LENIENT);
+	if (is_one_of(call, arithmetic))
+		return call->type->kind != SPW_KIND_DECIMAL;
+	return is_one_of(call, names);
+}
+
+/* Of the arguments at first, first + step and so on. */
+static size_t count_required(struct asking *asking, const struct sql_plan *plan,
+			     struct sql_list args, size_t first, size_t step)
+{
+	size_t count = 0;
+
+	for (size_t i = first; i < args.count; i += step)
+		count += is_required(asking, plan, args.items[i]);
+	return count;
+}
+
+static bool makes_required(struct asking *asking, const struct sql_plan *plan, size_t index)
+{
+	const struct sql_expr *column = plan->columns.items[index];
+	size_t width = plan->columns.count;
+
+	switch (plan->kind) {
+	case PLAN_RANGE:
+		return true;
+	case PLAN_ROWS:
+		return plan->type->children[index]->required;
+	case PLAN_EXPLODE:
+		return column == plan->columns.items[0] && plan->join == SQL_INNER;
+	case PLAN_EXTEND:
+		return is_required(asking, plan, plan->values.items[index]);
+	case PLAN_EXPAND:
+	case PLAN_WINDOW:
+	case PLAN_AGGREGATE:
+		return count_required(asking, plan->left, plan->values, index, width) ==
+		       plan->values.count / width;
+	case PLAN_UNION:
+		return is_required(asking, plan->left, plan->values.items[index]) &&
+		       is_required(asking, plan->right, plan->values.items[width + index]);
+	default:
+		return false;
+	}
+}
+
+static bool has_required(struct asking *asking, const struct sql_plan *plan,
+			 const struct sql_expr *column)
+{
+	for (; plan != NULL; plan = plan->left) {
+		ptrdiff_t index = sql_index(plan->columns, column);
+
+		if (index >= 0)
+			return makes_required(asking, plan, (size_t)index);
+		if (plan->kind == PLAN_JOIN && sql_plan_has(plan->right, column))
+			return plan->join == SQL_INNER && has_required(asking, plan->right, column);
+	}
+	return false;
+}
+
+static bool is_required(struct asking *asking, const struct sql_plan *plan,
+			const struct sql_expr *expr)
+{
+	struct sql_list args = expr->args;
+
+	if (++asking->steps > MOST_STEPS)
+		return false;
+	switch (expr->kind) {
+	case SQL_COLUMN:
+		return has_required(asking, plan, expr);
+	case SQL_CONSTANT:
+		return !expr->constant.is_null;
+	case SQL_AND:
+	case SQL_OR:
+		return count_required(asking, plan, args, 0, 1) == args.count;
+	case SQL_COALESCE:
+		return count_required(asking, plan, args, 0, 1) > 0;
+	case SQL_CASE:
+		return count_required(asking, plan, args, 1, 2) == args.count / 2 &&
+		       is_required(asking, plan, args.items[args.count - 1]);
+	case SQL_WINDOW:
+		return never_gives_null(sql_arg(expr, SQL_WINDOW_FUNCTION));
+	default:
+		if (sql_is_call(expr, "greatest") || sql_is_call(expr, "least"))
+			return count_required(asking, plan, args, 0, 1) > 0;
+		if (sql_is_call(expr, "concat_ws"))
+			return is_required(asking, plan, sql_arg(expr, 0));
+		return never_gives_null(expr) ||
+		       (is_null_only_for_null(expr) &&
+			count_required(asking, plan, args, 0, 1) == args.count);
+	}
+}
+
+const struct spw_type *sql_query_type(struct sql_context *context, struct sql_query query)
+{
+	struct sql_list fields = { 0 };
+
+	for (size_t i = 0; i < query.columns.count; i++) {
+		const struct sql_expr *column = query.columns.items[i];
+		struct spw_type *field = sql_need(
+			context, spw_type_named(&context->arena, column->type, query.names.items[i]));
+
+		field->required = is_required(&(struct asking){ 0 }, query.plan, column);
+		sql_add(context, &fields, field);
+	}
+	return sql_struct_of(context, fields);
+}
