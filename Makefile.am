@@ -473,6 +473,8 @@ engine_sources = \
 	engine/query/functions/unicode.h \
 	engine/query/functions/windows.c \
 	engine/query/functions/zones.c \
+	engine/query/operators/bundle.c \
+	engine/query/operators/bundle.h \
 	engine/query/operators/group_table.c \
 	engine/query/operators/group_table.h \
 	engine/query/operators/groups.c \
@@ -840,7 +842,7 @@ app_sources = \
 
 bin_PROGRAMS = spillway
 spillway_SOURCES = $(app_sources)
-spillway_LDADD = libspillway.a $(library_dependencies) $(EDIT_LIBS)
+spillway_LDADD = libspillway.a $(SNAPPY_ARCHIVE) $(library_dependencies) $(EDIT_LIBS)
 
 # The man page and the completion both follow --help, so the three cannot disagree.
 nodist_man_MANS = spillway.1

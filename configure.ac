@@ -65,6 +65,9 @@ AC_CHECK_HEADER([snappy-c.h], [], [SPW_MISSING([Snappy], [libsnappy-dev])])
 AC_CHECK_HEADER([libaio.h], [], [SPW_MISSING([libaio], [libaio-dev])])
 AC_CHECK_LIB([aio], [io_setup], [:], [SPW_MISSING([libaio], [libaio-dev])])
 AC_SUBST([SYSTEM_LIBS], ["-laio -lbz2 -lsnappy -ldl -lm -pthread"])
+dnl Snappy 1.1.9 as a shared library makes two calls for each copy, which its archive has inline.
+AC_CHECK_LIB([:libsnappy.a], [snappy_uncompress],
+	[AC_SUBST([SNAPPY_ARCHIVE], ["-l:libsnappy.a -lstdc++"])], [], [-lstdc++])
 
 dnl Only the tests need these.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

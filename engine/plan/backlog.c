@@ -5,6 +5,9 @@
 #include <assert.h>
 
 #define TASKS_PER_WORKER 8
+/* Each task of a stage that is stored costs two syncs, and starts its table of groups afresh. */
+#define STORING_TASKS_PER_WORKER 4
+#define LEAST_QUOTAS_PER_WORKER 32
 #define PARTS_PER_TASK 4
 #define LEAST_BYTES (256 * SPW_KIB)
 #define LEAST_RECORDS 256
@@ -154,11 +157,14 @@ static uint64_t least_part(const struct spw_backlog *backlog, const struct spw_l
 static uint64_t quota(const struct spw_backlog *backlog, const struct spw_leg *leg)
 {
 	const struct spw_plan *plan = backlog->plan;
+	uint64_t whole = spw_plan_weigh(plan, 0, plan->size) / plan->shares.workers;
 	uint64_t usual =
-		spw_plan_weigh(plan, 0, plan->size) / plan->shares.workers / TASKS_PER_WORKER;
+		whole / (plan->product.kind == SPW_PRODUCT_BODIES ? TASKS_PER_WORKER
+								  : STORING_TASKS_PER_WORKER);
 	uint64_t closing = spw_backlog_weight_left(backlog) / plan->shares.workers / 2;
 
-	return spw_max(spw_clamp(closing, usual / 4, usual), least_task(backlog, leg));
+	return spw_max(spw_clamp(closing, whole / LEAST_QUOTAS_PER_WORKER, usual),
+		       least_task(backlog, leg));
 }
 
 /* `offset` is where the task starts in its leg, and `idle` how many workers share `available`. */

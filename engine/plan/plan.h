@@ -104,6 +104,7 @@ struct spw_product {
 struct spw_rules {
 	int compress;
 	uint64_t skip_bad;
+	size_t memory; /* of the whole job */
 	bool is_incremental;
 	bool is_small; /* tasks need not sync small segments */
 	double heartbeat;

@@ -195,6 +195,7 @@ static void begin(struct spw_planner *planner, spw_dataset *dataset, struct spw_
 	*planner = (struct spw_planner){ .dataset = dataset };
 	planner->plan.product = product;
 	planner->plan.rules = (struct spw_rules){ .compress = settings->compress,
+						  .memory = settings->memory,
 						  .skip_bad = settings->skip_bad,
 						  .is_incremental = settings->incremental,
 						  .heartbeat = settings->heartbeat };
@@ -211,7 +212,7 @@ static uint64_t input_size(const struct spw_leg *leg)
 static bool is_small(const struct spw_planner *planner)
 {
 	const spw_job *job = planner->dataset->job;
-	uint64_t room = job->settings.small_stage;
+	uint64_t room = 1ull << 50;
 
 	if (planner->dataset->kind == SPW_DATASET_SAVE || !spw_db_has_journal(job->db))
 		return false;

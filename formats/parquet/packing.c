@@ -105,11 +105,39 @@ SPW_HOT static void unpack_words(const struct spw_hybrid *hybrid, uint32_t *valu
 		values[i] = (uint32_t)unpack(bits, bit, width);
 }
 
+/*
+ * Some writers never pack, and so give a column of few values as countless runs of two bytes.
+ * Returns how many values it has taken from such runs.
+ */
+SPW_HOT static size_t take_short_runs(struct spw_hybrid *hybrid, uint32_t *values, size_t count)
+{
+	const uint8_t *run = hybrid->rest.data;
+	const uint8_t *end = run + hybrid->rest.size - hybrid->rest.size % 2;
+	unsigned width = hybrid->width;
+	size_t taken = 0;
+
+	for (; run < end && taken + GROUP <= count; run += 2) {
+		unsigned head = run[0];
+		uint32_t value = run[1];
+
+		if ((head & ~(2 * GROUP - 2)) != 0 || value >> width != 0)
+			break;
+		for (size_t i = 0; i < GROUP; i++)
+			values[taken + i] = value;
+		taken += head / 2;
+	}
+	spw_take_bytes(&hybrid->rest, (size_t)(run - (const uint8_t *)hybrid->rest.data));
+	return taken;
+}
+
 bool spw_hybrid_read(struct spw_hybrid *hybrid, uint32_t *values, size_t count)
 {
 	for (size_t step; count > 0; values += step, count -= step) {
 		uint32_t value;
 
+		if (hybrid->left == 0 && hybrid->width > 0 && hybrid->width <= 8 &&
+		    (step = take_short_runs(hybrid, values, count)) > 0)
+			continue;
 		step = find_run(hybrid, count);
 		if (step == 0)
 			return false;

@@ -105,7 +105,7 @@ static int make_room(struct spw_env *env, struct spw_values_out *out, size_t siz
 	return spw_buffer_grow(env, &out->bytes, size);
 }
 
-static bool read_indexes(struct spw_page_decoder *decoder, uint32_t *indexes, size_t count)
+SPW_HOT static bool read_indexes(struct spw_page_decoder *decoder, uint32_t *indexes, size_t count)
 {
 	uint32_t greatest = 0;
 
@@ -208,8 +208,8 @@ static int take_fixed(struct spw_env *env, struct spw_page_decoder *decoder, siz
 
 /* Values of any length */
 
-static int append_all(struct spw_env *env, struct spw_values_out *out,
-		      const struct spw_slice *values, size_t count, bool has_offsets)
+SPW_HOT static int append_all(struct spw_env *env, struct spw_values_out *out,
+			      const struct spw_slice *values, size_t count, bool has_offsets)
 {
 	size_t size = 0;
 	int32_t *ends;

@@ -257,6 +257,11 @@ static struct spw_table_yield table_yield(const struct spw_reader *base)
 	return (struct spw_table_yield){ shaper->rows, shaper->row_count, &shaper->typing.batch };
 }
 
+static const void *table_where(struct spw_reader *base, size_t number)
+{
+	return ((struct table_reader *)base)->shaper.rows[number].cells;
+}
+
 struct spw_reader *spw_table_reader_new(struct spw_env *env, const struct spw_input *input,
 					uint64_t start, uint64_t end)
 {
@@ -269,6 +274,7 @@ struct spw_reader *spw_table_reader_new(struct spw_env *env, const struct spw_in
 		.base.release = table_release,
 		.ask = table_ask,
 		.yield = table_yield,
+		.where = table_where,
 	};
 	struct table_reader *reader = spw_new(env, sizeof(*reader));
 

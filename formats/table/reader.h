@@ -23,6 +23,7 @@ struct spw_table_reader_ops {
 	int (*ask)(struct spw_reader *reader, const void *packed_request,
 		   struct spw_complaints complaints);
 	struct spw_table_yield (*yield)(const struct spw_reader *reader);
+	const void *(*where)(struct spw_reader *reader, size_t number);
 };
 
 /* For text. The input must outlive the reader. NULL means that env->error is set. */
@@ -40,6 +41,12 @@ static inline int spw_table_reader_ask(struct spw_reader *reader, const void *pa
 static inline struct spw_table_yield spw_table_reader_yield(const struct spw_reader *reader)
 {
 	return ((const struct spw_table_reader_ops *)reader->ops)->yield(reader);
+}
+
+/* For the reader's `locate`: a selected row of the latest vectors. Valid until the next call. */
+static inline const void *spw_table_reader_where(struct spw_reader *reader, size_t number)
+{
+	return ((const struct spw_table_reader_ops *)reader->ops)->where(reader, number);
 }
 
 static inline const struct spw_row *spw_table_reader_rows(const struct spw_reader *reader,

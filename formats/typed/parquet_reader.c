@@ -306,6 +306,14 @@ static struct spw_table_yield parquet_yield(const struct spw_reader *base)
 
 /* Where a row came from. Its number in the file stands for an offset. */
 
+static const void *parquet_where(struct spw_reader *base, size_t number)
+{
+	struct spw_selection *selection = &((struct parquet_reader *)base)->progress->selection;
+
+	selection->blamed = selection->first_row + spw_batch_row(&selection->batch, number);
+	return &selection->blamed;
+}
+
 static bool find_row(const struct parquet_reader *reader, const void *where, uint64_t *number)
 {
 	const struct spw_selection *selection = &reader->progress->selection;
@@ -376,6 +384,7 @@ static struct spw_reader *parquet_open(struct spw_env *env, struct spw_source *s
 		.base.release = parquet_release,
 		.ask = parquet_ask,
 		.yield = parquet_yield,
+		.where = parquet_where,
 	};
 	struct parquet_reader *reader = spw_new(env, sizeof(*reader));
 

@@ -1,7 +1,6 @@
 #include "engine/query/functions/aggregator.h"
 
 #define MOST_WORDS 32
-#define WORD_BOUND 10
 
 struct sql_fold *sql_folds_new(struct sql_context *context, struct sql_list aggregates,
 			       struct sql_stack *heap, size_t *words)
@@ -40,30 +39,11 @@ void sql_fold_add(const struct sql_fold *fold, uint64_t *const *groups,
 	fold->aggregator->add(fold, groups, args, count);
 }
 
-/* Most words are small numbers of either sign, so they travel as zigzag varints. */
-static uint8_t *put_word(uint8_t *out, uint64_t word)
-{
-	return spw_varint_put(out, word << 1 ^ -(word >> 63));
-}
-
-static uint64_t take_word(const uint8_t **packed)
-{
-	uint64_t word = 0;
-
-	for (unsigned shift = 0;; shift += 7) {
-		uint8_t byte = *(*packed)++;
-
-		word |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return word >> 1 ^ -(word & 1);
-	}
-}
-
 size_t sql_state_bound(const struct sql_fold *fold, const uint64_t *group)
 {
 	const struct sql_held *held = sql_state_in(fold, group);
 
-	return fold->aggregator->words * WORD_BOUND +
+	return fold->aggregator->words * SQL_WORD_BOUND +
 	       (fold->aggregator->holds_bytes ? held->size : 0);
 }
 
@@ -72,14 +52,14 @@ uint8_t *sql_state_pack(const struct sql_fold *fold, uint8_t *out, const uint64_
 	const struct sql_held *held = sql_state_in(fold, group);
 
 	if (fold->aggregator->holds_bytes && held->data == NULL)
-		return put_word(out, 0);
+		return sql_word_put(out, 0);
 	if (fold->aggregator->holds_bytes)
-		return mempcpy(put_word(out, held->size + 1), held->data, held->size);
+		return mempcpy(sql_word_put(out, held->size + 1), held->data, held->size);
 	for (size_t i = 0; i < fold->aggregator->words; i++) {
 		uint64_t word;
 
 		memcpy(&word, group + fold->offset + i, sizeof(word));
-		out = put_word(out, word);
+		out = sql_word_put(out, word);
 	}
 	return out;
 }
@@ -92,7 +72,7 @@ void sql_state_merge(const struct sql_fold *fold, uint64_t *group, const uint8_t
 	} later;
 
 	if (fold->aggregator->holds_bytes) {
-		size_t size = take_word(packed);
+		size_t size = sql_word_take(packed);
 
 		if (size == 0)
 			return;
@@ -100,7 +80,7 @@ void sql_state_merge(const struct sql_fold *fold, uint64_t *group, const uint8_t
 		*packed += size - 1;
 	} else {
 		for (size_t i = 0; i < fold->aggregator->words; i++)
-			later.words[i] = take_word(packed);
+			later.words[i] = sql_word_take(packed);
 	}
 	fold->aggregator->merge(fold, sql_state_in(fold, group), &later);
 }

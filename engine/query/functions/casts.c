@@ -54,7 +54,8 @@ static void cast(struct sql_call *call)
 		   from->scale == sql_timestamp.scale) {
 		for (size_t i = 0; i < call->count; i++)
 			call->result.integers[i] = sql_floor_divide(given.integers[i], SQL_DAY);
-	} else if (!spw_kind_is_number(from->kind) && sql_are_held_alike(from, to)) {
+	} else if ((from->kind == SPW_KIND_BOOLEAN && sql_is_integral(to)) ||
+		   (!spw_kind_is_number(from->kind) && sql_are_held_alike(from, to))) {
 		call->result = given;
 	} else {
 		for (size_t i = 0; i < call->count; i++)

@@ -8,6 +8,7 @@
 
 /* Up to so many values of IN are tried in turn, and more are searched. */
 #define SHORT_LIST 8
+#define SHORT_STRING 32
 
 enum { IS_NULL_SAFE = 8 };
 
@@ -30,6 +31,24 @@ SPW_HOT static void compare_integers(int64_t *restrict out, const int64_t *restr
 	}
 }
 
+/* Most strings that are compared are short labels, for which this has no branch to mispredict. */
+SPW_INLINE bool is_same_string(struct spw_slice string, struct spw_slice wanted)
+{
+	const char *a = string.data;
+	const char *b = wanted.data;
+	uint64_t difference = string.size ^ wanted.size;
+
+	if (wanted.size == 0 || wanted.size > SHORT_STRING)
+		return spw_equal(string, wanted);
+	for (size_t at = 0; at < wanted.size; at += sizeof(uint64_t)) {
+		size_t unused_bits =
+			8 * (sizeof(uint64_t) - spw_min(wanted.size - at, sizeof(uint64_t)));
+
+		difference |= (spw_load64(a + at) ^ spw_load64(b + at)) << unused_bits;
+	}
+	return difference == 0;
+}
+
 static void compare(struct sql_call *call)
 {
 	enum sql_class class = sql_class_of(sql_arg_type(call, 0));
@@ -43,7 +62,7 @@ static void compare(struct sql_call *call)
 		compare_integers(out, a.integers, b.integers, call->count, accepted);
 	} else if (class == SQL_BYTES && (accepted == SPW_EQUAL || is_different)) {
 		for (size_t i = 0; i < call->count; i++)
-			out[i] = spw_equal(a.bytes[i], b.bytes[i]) != is_different;
+			out[i] = is_same_string(a.bytes[i], b.bytes[i]) != is_different;
 	} else {
 		for (size_t i = 0; i < call->count; i++) {
 			int order = sql_compare(class, sql_value_at(a, class, i),
@@ -152,7 +171,7 @@ static void in_set(struct sql_call *call)
 		for (size_t i = 0; class == SQL_INTEGER && i < count; i++)
 			out[i] |= values.integers[i] == wanted.integer;
 		for (size_t i = 0; class == SQL_BYTES && i < count; i++)
-			out[i] |= spw_equal(values.bytes[i], wanted.bytes);
+			out[i] |= is_same_string(values.bytes[i], wanted.bytes);
 	}
 	for (size_t i = 0; !is_short && i < count; i++)
 		out[i] = is_member(set, class, sql_value_at(values, class, i));

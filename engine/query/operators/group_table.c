@@ -9,6 +9,8 @@
 #define NUMBER_MASK UINT64_C(0xffffffff)
 /* Smaller tables lie in the cache anyway. */
 #define PREFETCHED_GROUPS 4096
+#define CACHED_GROUPS 16384
+#define GROUPS_PER_RETURN 1024
 
 static size_t words_of(const struct sql_expr *key)
 {
@@ -190,6 +192,8 @@ SPW_INLINE void find(struct sql_group_table *table, const uint64_t *keys, uint64
 	size_t mask = mask_of(&table->group_slots);
 	size_t known = table->group_slots.count;
 	size_t words = table->words;
+	const uint64_t *recent = first + (known - spw_min(known, PREFETCHED_GROUPS)) * words;
+	size_t returns = 0;
 
 	for (size_t row = 0; row < count; row++) {
 		uint64_t hash = keys[row * key_words] * UINT64_C(0xd6e8feb86659fd93);
@@ -217,7 +221,9 @@ SPW_INLINE void find(struct sql_group_table *table, const uint64_t *keys, uint64
 			    are_equal(groups[row], key, key_words))
 				break;
 		}
+		returns += groups[row] < recent;
 	}
+	table->returns += returns;
 	table->group_slots.count = known;
 	table->groups.size = known * words * sizeof(*first);
 }
@@ -256,11 +262,17 @@ size_t sql_group_table_size(const struct sql_group_table *table)
 	       4 * sizeof(uint64_t) * (table->group_slots.count + table->string_slots.count);
 }
 
+bool sql_group_table_is_futile(const struct sql_group_table *table)
+{
+	return table->group_slots.count > CACHED_GROUPS &&
+	       table->returns < table->group_slots.count / GROUPS_PER_RETURN;
+}
+
 void sql_group_table_clear(struct sql_group_table *table)
 {
 	struct sql_slots *both[] = { &table->group_slots, &table->string_slots };
 
-	table->groups.size = table->strings.size = 0;
+	table->groups.size = table->strings.size = table->returns = 0;
 	for (size_t i = 0; i < SPW_COUNT(both); i++) {
 		if (both[i]->count > 0)
 			memset(both[i]->slots.data, 0, both[i]->slots.size);

@@ -23,6 +23,7 @@ struct sql_group_table {
 	size_t key_words, words;
 	struct spw_buffer groups, strings;
 	struct sql_slots group_slots, string_slots;
+	size_t returns; /* rows that found a group which many newer ones had followed */
 };
 
 /* It is released with the context. The caller adds the words of the states to `words`. */
@@ -44,6 +45,12 @@ void sql_group_key(const struct sql_group_table *table, const uint64_t *group,
 
 /* The most memory that it may take for one more batch. */
 size_t sql_group_table_size(const struct sql_group_table *table);
+
+/*
+ * Whether it has outgrown the cache for nothing. Where equal keys come together, or none repeat, no
+ * row returns to an old group, and a table that is emptied often folds as much as a large one.
+ */
+bool sql_group_table_is_futile(const struct sql_group_table *table);
 
 void sql_group_table_clear(struct sql_group_table *table);
 

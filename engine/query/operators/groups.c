@@ -86,6 +86,7 @@ static void fold_rows(struct sql_step *step, struct sql_frame *frame)
 			     sql_evaluate_all(frame, folding->folds[i].expr->args), frame->count);
 	/* One group may hold all of the heap, and must still fit a record. */
 	if (sql_group_table_size(&folding->table) + folding->heap.size > limit ||
+	    sql_group_table_is_futile(&folding->table) ||
 	    folding->heap.size > frame->context->env->largest_record / 2)
 		write_groups(step);
 }

@@ -93,4 +93,9 @@ static void join(struct sql_step *step, struct sql_frame *frame)
 	sql_pairing_end(&probe->pairing);
 }
 
-const struct sql_step_ops sql_hash_join_step = { start, join };
+static void recover(struct sql_step *step)
+{
+	((struct probe *)step->state)->pairing.count = 0;
+}
+
+const struct sql_step_ops sql_hash_join_step = { start, join, .recover = recover };

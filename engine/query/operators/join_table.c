@@ -4,6 +4,9 @@
 
 #define HASHED_POSITIONS_PER_KEY 16
 #define LEAST_POSITIONS_PER_KEY 4
+/* While its bitmap is small, a table takes many more, and so lets few other keys through. */
+#define GENEROUS_POSITIONS_PER_KEY 256
+#define GENEROUS_POSITIONS (UINT64_C(1) << 18)
 /* Dense keys may be so far apart, or else span so many positions in all. */
 #define WIDEST_GAP 1024
 #define ALWAYS_DENSE (UINT64_C(1) << 21)
@@ -13,51 +16,6 @@ struct header {
 	uint64_t starts, rows; /* offsets */
 	uint64_t stride;
 };
-
-int sql_measure_records(spw_call *call, const struct spw_record *records, size_t count)
-{
-	struct sql_measure measure = sql_empty_measure();
-
-	for (size_t i = 0; i < count; i++) {
-		int64_t key = records[i].key.size > 0 ? sql_join_key_of(records[i].key) : 0;
-
-		if (records[i].key.size == 0)
-			continue;
-		measure.count++;
-		measure.bytes += (int64_t)records[i].value.size;
-		measure.least = key < measure.least ? key : measure.least;
-		measure.greatest = key > measure.greatest ? key : measure.greatest;
-	}
-	sql_measure_merge(spw_state(call), spw_bytes(&measure, sizeof(measure)));
-	return SPW_OK;
-}
-
-static int begin_measuring(spw_call *call)
-{
-	*(struct sql_measure *)spw_state(call) = sql_empty_measure();
-	return SPW_OK;
-}
-
-static int end_measuring(spw_call *call)
-{
-	return spw_emit(call, spw_string(""),
-			spw_bytes(spw_state(call), sizeof(struct sql_measure)));
-}
-
-const struct spw_closure sql_measuring = { .state_size = sizeof(struct sql_measure),
-					   .begin = begin_measuring,
-					   .end = end_measuring };
-
-void sql_measure_merge(struct sql_measure *measure, struct spw_slice value)
-{
-	struct sql_measure other;
-
-	memcpy(&other, value.data, sizeof(other));
-	measure->count += other.count;
-	measure->bytes += other.bytes;
-	measure->least = other.least < measure->least ? other.least : measure->least;
-	measure->greatest = other.greatest > measure->greatest ? other.greatest : measure->greatest;
-}
 
 /* One more position stands for all keys outside a dense range, and is never in use. */
 static size_t word_count(struct sql_spread spread)
@@ -85,6 +43,8 @@ struct sql_spread sql_spread_for(struct sql_measure measure, bool has_rows, size
 	     span < count * HASHED_POSITIONS_PER_KEY))
 		return spread;
 	spread = (struct sql_spread){ 0, count * HASHED_POSITIONS_PER_KEY + 1, false, has_rows };
+	spread.positions = spw_max(spread.positions,
+				   spw_min(count * GENEROUS_POSITIONS_PER_KEY, GENEROUS_POSITIONS));
 	while (sql_join_table_size(spread, measure) > room &&
 	       spread.positions > 2 * count * LEAST_POSITIONS_PER_KEY)
 		spread.positions /= 2;
@@ -106,7 +66,7 @@ SPW_INLINE uint32_t rank_of(struct sql_bitmap_word word, uint64_t position)
 	       (uint32_t)__builtin_popcount(word.bits & ((UINT32_C(1) << position % 32) - 1));
 }
 
-/* Building takes up to three passes over the records, and no memory but the table's. */
+/* Building takes up to three passes over the bundles, and no memory but the table's. */
 
 enum pass { MARK, WEIGH, PLACE };
 
@@ -118,45 +78,49 @@ struct building {
 	uint64_t least_row, greatest_row;
 };
 
-SPW_HOT static void take_records(struct building *building, enum pass pass,
-				 const struct spw_record *records, size_t count)
+SPW_INLINE void take_row(struct building *building, enum pass pass, int64_t key,
+			 struct spw_slice value)
 {
 	uint8_t *table = building->bytes->data;
 	struct sql_bitmap_word *words = (struct sql_bitmap_word *)(table + sizeof(struct header));
 	uint32_t *starts = (uint32_t *)(table + building->header.starts);
-	size_t key_size = building->spread.is_dense ? 0 : sizeof(int64_t);
+	uint64_t position = position_of(building->spread, key, building->spread.is_dense);
+	size_t key_size = building->spread.is_dense ? 0 : sizeof(key);
+	size_t size = key_size + value.size;
+	uint32_t rank;
+	uint8_t *row;
 
-	for (const struct spw_record *record = records; record < records + count; record++) {
-		size_t size = key_size + record->value.size;
-		uint64_t position;
-		uint32_t rank;
-		int64_t key;
-		uint8_t *row;
-
-		if (record->key.size == 0)
-			continue;
-		key = sql_join_key_of(record->key);
-		position = position_of(building->spread, key, building->spread.is_dense);
-		assert(position < building->spread.positions);
-		if (pass == MARK) {
-			words[position / 32].bits |= UINT32_C(1) << position % 32;
-			building->count++;
-			building->size += size;
-			building->least_row = spw_min(building->least_row, size);
-			building->greatest_row = spw_max(building->greatest_row, size);
-			continue;
-		}
-		rank = rank_of(words[position / 32], position);
-		/* Weighing leaves each start one place too far on, and placing moves it to its end.
-		 */
-		row = table + building->header.rows +
-		      (building->header.stride > 0 ? rank * size : starts[rank + 1]);
-		if (building->header.stride == 0)
-			starts[rank + 1 + (pass == WEIGH)] += (uint32_t)size;
-		if (pass == PLACE)
-			memcpy(mempcpy(row, &key, key_size), record->value.data,
-			       record->value.size);
+	assert(position < building->spread.positions);
+	if (pass == MARK) {
+		words[position / 32].bits |= UINT32_C(1) << position % 32;
+		building->count++;
+		building->size += size;
+		building->least_row = spw_min(building->least_row, size);
+		building->greatest_row = spw_max(building->greatest_row, size);
+		return;
 	}
+	rank = rank_of(words[position / 32], position);
+	/* Weighing leaves each start one place too far on, and placing moves it to its end. */
+	row = table + building->header.rows +
+	      (building->header.stride > 0 ? rank * size : starts[rank + 1]);
+	if (building->header.stride == 0)
+		starts[rank + 1 + (pass == WEIGH)] += (uint32_t)size;
+	if (pass == PLACE && key_size > 0)
+		memcpy(row, &key, sizeof(key));
+	if (pass == PLACE)
+		memcpy(row + key_size, value.data, value.size);
+}
+
+SPW_HOT static void take_bundle(struct building *building, enum pass pass, struct spw_slice bundle)
+{
+	/* The compiler can keep a copy in registers, since no store to the table can change it. */
+	struct building own = *building;
+
+	for (struct sql_bundled at = sql_bundle_start(bundle); sql_bundle_next(&at);) {
+		if (!at.is_null)
+			take_row(&own, pass, at.key, at.row);
+	}
+	*building = own;
 }
 
 static int run_pass(struct spw_env *env, struct building *building, struct spw_run run,
@@ -169,8 +133,10 @@ static int run_pass(struct spw_env *env, struct building *building, struct spw_r
 
 	if (reader == NULL)
 		return (int)env->error.code;
-	while ((rc = reader->ops->next(reader, &records, &count)) == SPW_OK)
-		take_records(building, pass, records, count);
+	while ((rc = reader->ops->next(reader, &records, &count)) == SPW_OK) {
+		for (size_t i = 0; i < count; i++)
+			take_bundle(building, pass, records[i].value);
+	}
 	spw_reader_free(reader);
 	return rc < 0 ? rc : SPW_OK;
 }

@@ -15,41 +15,14 @@
 #define SPW_ENGINE_QUERY_OPERATORS_JOIN_TABLE_H
 
 #include "engine/graph/dataset.h"
+#include "engine/query/operators/bundle.h"
 #include "engine/query/operators/program.h"
-
-/* As a record's key, it sorts as a number. A null key is empty. */
-static inline uint8_t *sql_join_key_put(uint8_t *out, int64_t key)
-{
-	uint64_t bytes = __builtin_bswap64((uint64_t)(key ^ INT64_MIN));
-
-	return mempcpy(out, &bytes, sizeof(bytes));
-}
-
-static inline int64_t sql_join_key_of(struct spw_slice key)
-{
-	return (int64_t)__builtin_bswap64(spw_load64(key.data)) ^ INT64_MIN;
-}
-
-/* What a side's records that have a key amount to. */
-struct sql_measure {
-	int64_t count, bytes, least, greatest;
-};
-
-static inline struct sql_measure sql_empty_measure(void)
-{
-	return (struct sql_measure){ 0, 0, INT64_MAX, INT64_MIN };
-}
-
-/* With that closure, each task emits a measure as a value. */
-spw_batch_fn sql_measure_records;
-extern const struct spw_closure sql_measuring;
-void sql_measure_merge(struct sql_measure *measure, struct spw_slice value);
 
 /* The best spread that fits the room, if any does. */
 struct sql_spread sql_spread_for(struct sql_measure measure, bool has_rows, size_t room);
 size_t sql_join_table_size(struct sql_spread spread, struct sql_measure measure);
 
-/* Its argument is the spread. */
+/* From bundles. Its argument is the spread. */
 spw_build_fn sql_join_table_build;
 
 struct sql_bitmap_word {

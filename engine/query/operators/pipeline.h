@@ -36,12 +36,15 @@ struct sql_step_ops {
 		       spw_values *right);
 	/* At the end of the task. */
 	void (*flush)(struct sql_step *step);
+	/* Forgets the frame during which it failed, so that it can take another. */
+	void (*recover)(struct sql_step *step);
 };
 
-extern const struct sql_step_ops sql_range_step, sql_read_packed_step, sql_read_rows_step, sql_read_groups_step,
-	sql_window_step, sql_merge_join_step, sql_filter_step, sql_sieve_step, sql_extend_step,
-	sql_expand_step, sql_explode_step, sql_hash_join_step, sql_write_rows_step,
-	sql_write_keyed_step, sql_write_groups_step, sql_write_text_step, sql_write_packed_step;
+extern const struct sql_step_ops sql_range_step, sql_read_packed_step, sql_read_rows_step,
+	sql_read_groups_step, sql_window_step, sql_merge_join_step, sql_filter_step, sql_sieve_step,
+	sql_extend_step, sql_expand_step, sql_explode_step, sql_hash_join_step, sql_write_rows_step,
+	sql_write_keyed_step, sql_write_bundles_step, sql_write_groups_step, sql_write_text_step,
+	sql_write_packed_step;
 
 static inline struct sql_context *sql_context_in(const struct sql_step *step)
 {
@@ -56,6 +59,11 @@ static inline struct sql_frame *sql_step_frame(const struct sql_step *step, size
 
 /* Gives a frame to the step after this one. */
 void sql_pass_on(struct sql_step *step, struct sql_frame *frame);
+
+/* A `start` that makes the layout of the `carried` columns the state, and a frame's rows in that.
+ */
+void sql_lay_out_carried(struct sql_step *step);
+struct spw_slice *sql_carried_rows(struct sql_step *step, struct sql_frame *frame);
 
 /* Room for a record. It jumps out of the step if no more are wanted. */
 static inline uint8_t *sql_record_room(struct sql_step *step, size_t size)

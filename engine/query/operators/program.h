@@ -17,7 +17,7 @@ enum sql_step_kind {
 	STEP_SCAN,
 	STEP_RANGE,
 	STEP_READ_PACKED, /* keys that are packed rows */
-	STEP_READ_ROWS, /* the `carried` columns, and a join's key as the one of `columns` */
+	STEP_READ_ROWS,   /* the `carried` columns, and a join's key as the one of `columns` */
 	STEP_READ_GROUPS,
 	STEP_WINDOW,
 	STEP_MERGE_JOIN,
@@ -31,8 +31,9 @@ enum sql_step_kind {
 	STEP_HASH_JOIN,
 
 	/* Sinks */
-	STEP_WRITE_ROWS,  /* under their sort keys */
-	STEP_WRITE_KEYED, /* under a join's key */
+	STEP_WRITE_ROWS,    /* under their sort keys */
+	STEP_WRITE_KEYED,   /* under a join's key */
+	STEP_WRITE_BUNDLES, /* the same for a side that is stored */
 	STEP_WRITE_GROUPS,
 	STEP_WRITE_TEXT, /* the keys are the columns' names */
 	STEP_WRITE_PACKED,
@@ -51,7 +52,7 @@ struct sql_spread {
 /* Without padding. */
 struct sql_step_numbers {
 	uint32_t kind; /* an enum sql_step_kind */
-	uint32_t join; /* an enum sql_join_kind. In STEP_WRITE_KEYED, SQL_LEFT keeps null keys. */
+	uint32_t join; /* an enum sql_join_kind. In a sink, SQL_LEFT keeps null keys. */
 	uint32_t side;
 	uint32_t plan; /* unless 0, it counts its rows and time under this number */
 	struct sql_spread spread;

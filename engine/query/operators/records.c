@@ -1,6 +1,6 @@
 /* engine/query/operators/records.c - the steps that read rows from records, and that write them as
  * records. */
-#include "engine/query/operators/join_table.h"
+#include "engine/query/operators/bundle.h"
 #include "engine/query/operators/pipeline.h"
 #include "engine/query/vectors/keys.h"
 #include "formats/typed/line.h"
@@ -18,7 +18,7 @@ static void read_range(struct sql_step *step, const struct spw_record *records, 
 
 const struct sql_step_ops sql_range_step = { .read = read_range };
 
-static void lay_out(struct sql_step *step)
+void sql_lay_out_carried(struct sql_step *step)
 {
 	struct sql_layout *layout = SQL_NEW(sql_context_in(step), struct sql_layout);
 
@@ -48,9 +48,9 @@ static void read_rows(struct sql_step *step, const struct spw_record *records, s
 	sql_pass_on(step, frame);
 }
 
-const struct sql_step_ops sql_read_rows_step = { lay_out, .read = read_rows };
+const struct sql_step_ops sql_read_rows_step = { sql_lay_out_carried, .read = read_rows };
 
-static struct spw_slice *rows_of(struct sql_step *step, struct sql_frame *frame)
+struct spw_slice *sql_carried_rows(struct sql_step *step, struct sql_frame *frame)
 {
 	return sql_rows_write(frame->context, step->state, sql_evaluate_all(frame, step->carried),
 			      frame->count);
@@ -61,7 +61,7 @@ static void write_rows(struct sql_step *step, struct sql_frame *frame)
 	struct sql_expr *const *keys = (struct sql_expr *const *)step->keys.items;
 	struct sql_vector *vectors = sql_take(frame->context, step->keys.count * sizeof(*vectors));
 	enum sql_class *classes = sql_take(frame->context, step->keys.count * sizeof(*classes));
-	const struct spw_slice *rows = rows_of(step, frame);
+	const struct spw_slice *rows = sql_carried_rows(step, frame);
 
 	for (size_t i = 0; i < step->keys.count; i++) {
 		vectors[i] = sql_evaluate(frame, sql_arg(keys[i], 0));
@@ -82,12 +82,12 @@ static void write_rows(struct sql_step *step, struct sql_frame *frame)
 	}
 }
 
-const struct sql_step_ops sql_write_rows_step = { lay_out, write_rows };
+const struct sql_step_ops sql_write_rows_step = { sql_lay_out_carried, write_rows };
 
 static void write_keyed(struct sql_step *step, struct sql_frame *frame)
 {
 	struct sql_vector keys = sql_evaluate(frame, step->keys.items[0]);
-	const struct spw_slice *rows = rows_of(step, frame);
+	const struct spw_slice *rows = sql_carried_rows(step, frame);
 
 	for (size_t row = 0; row < frame->count; row++) {
 		bool is_null = sql_is_null_at(keys, row);
@@ -102,7 +102,7 @@ static void write_keyed(struct sql_step *step, struct sql_frame *frame)
 	}
 }
 
-const struct sql_step_ops sql_write_keyed_step = { lay_out, write_keyed };
+const struct sql_step_ops sql_write_keyed_step = { sql_lay_out_carried, write_keyed };
 
 /* The rows of the result are keys without values. */
 

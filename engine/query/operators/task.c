@@ -1,6 +1,7 @@
 /* engine/query/operators/task.c - the functions by which the engine runs a program. */
 #include "engine/query/operators/pipeline.h"
 #include "engine/task/call.h"
+#include "formats/table/reader.h"
 
 /* A column of a batch takes about so much scratch memory for each row, on its way through. */
 #define BYTES_PER_CELL 64
@@ -26,6 +27,7 @@ static const struct sql_step_ops *ops_of(const struct sql_step *step)
 		&sql_hash_join_step,
 		&sql_write_rows_step,
 		&sql_write_keyed_step,
+		&sql_write_bundles_step,
 		&sql_write_groups_step,
 		&sql_write_text_step,
 		&sql_write_packed_step,
@@ -69,6 +71,34 @@ struct input {
 	spw_values *left, *right;
 };
 
+/*
+ * Vectors do not tell which row made them fail. The task is lost anyway, so the rows of the table's
+ * batch go through again, one by one, and the first that fails gets the blame.
+ */
+static void blame_row(spw_call *call, void (*work)(void *), struct input input,
+		      struct spw_error *error)
+{
+	struct sql_pipeline *pipeline = input.pipeline;
+	const struct spw_batch *whole = input.batch;
+	uint32_t row;
+	struct spw_batch one = { whole->columns, whole->column_count, 1, &row };
+	int rc = SPW_OK;
+
+	for (size_t i = 0; i < pipeline->step_count; i++) {
+		if (ops_of(&pipeline->steps[i])->recover != NULL)
+			ops_of(&pipeline->steps[i])->recover(&pipeline->steps[i]);
+	}
+	input.batch = &one;
+	for (size_t number = 0; number < whole->count && rc == SPW_OK; number++) {
+		row = (uint32_t)spw_batch_row(whole, number);
+		rc = sql_try(&pipeline->context, work, &input);
+		if (rc == SPW_EDATA && call->failure == SPW_OK) {
+			*error = pipeline->context.env->error;
+			call->where = spw_table_reader_where(call->task->reader, number);
+		}
+	}
+}
+
 static int run(spw_call *call, void (*work)(void *), struct input input)
 {
 	struct sql_pipeline *pipeline = spw_state(call);
@@ -83,6 +113,8 @@ static int run(spw_call *call, void (*work)(void *), struct input input)
 	if (rc != SPW_EDATA || call->failure != SPW_OK)
 		return rc == SPW_DONE ? SPW_OK : rc;
 	error = pipeline->context.env->error;
+	if (input.batch != NULL)
+		blame_row(call, work, input, &error);
 	return spw_fail(call, "%s", error.message);
 }
 

@@ -3,7 +3,7 @@
  *
  * Compiling is not apart from running. The smaller side of each join is stored and measured by an
  * action, and only then is the join's method chosen. The checkpoint keeps each measure, so a start
- * that resumes makes the same choices without the work. In other memory it may choose otherwise.
+ * that resumes makes the same choices without the work. In less memory it may choose otherwise.
  * The steps then differ, and with them the identity of all that depends on the choice.
  */
 #ifndef SPW_ENGINE_QUERY_STAGES_COMPILER_H
@@ -20,6 +20,7 @@ struct sql_compiler {
 	uint32_t *plan_numbers; /* the last that was given, or NULL unless the query is analyzed */
 	struct sql_list held;   /* datasets to release after the statement */
 	struct sql_list shared; /* aggregates that a later use may take over */
+	bool has_recalled_room;
 };
 
 /* The side of a join, once it is stored. */
@@ -83,6 +84,10 @@ struct sql_stream sql_compile_rows(struct sql_compiler *compiler, struct sql_pla
 struct sql_stream sql_compile_hosted(struct sql_compiler *compiler, struct sql_plan *plan);
 
 /* joins.c */
+
+/* The room for tables in a job of so much memory. */
+size_t sql_room_for(size_t memory);
+
 struct sql_stream sql_compile_join(struct sql_compiler *compiler, struct sql_plan *join);
 
 /* sieves.c: has a plan drop the rows whose key the side lacks, as early as it can. */

@@ -8,12 +8,17 @@
 #include "engine/api/build.h"
 #include "engine/query/functions/function.h"
 #include "engine/query/stages/compiler.h"
+#include "engine/task/call.h"
 
 #include <math.h>
 
 /* A side that seems so many times too large is not stored just to find out. */
 #define HOPELESS 6
 #define WORTH_A_SIEVE 0.6
+/* The tables of joins may take this part of the memory that the processes themselves leave. */
+#define PROCESS_MEMORY (18 * SPW_MIB)
+#define ROOM_PERCENT 45
+#define LARGEST_ROOM (3072 * SPW_MIB)
 
 struct input {
 	struct sql_plan **plan;
@@ -90,20 +95,23 @@ static void describe_inputs(struct joining *joining)
 	}
 }
 
-/* Its rows under their keys. */
-static spw_dataset *records_of(struct joining *joining, struct input *input)
+static spw_dataset *compile_input(struct joining *joining, struct input *input,
+				  enum sql_step_kind kind)
 {
-	struct sql_stream stream;
-	struct sql_step *sink;
+	struct sql_stream stream = sql_compile(joining->compiler, *input->plan);
+	struct sql_step *sink = sql_stream_add(&stream, kind, joining->join, true);
 
-	if (input->side != NULL)
-		return spw_retain(input->side->stored);
-	stream = sql_compile(joining->compiler, *input->plan);
-	sink = sql_stream_add(&stream, STEP_WRITE_KEYED, joining->join, true);
 	sink->keys = SQL_LIST(joining->compiler->context, input->key);
 	sink->carried = input->columns;
 	sink->numbers.join = input->keeps_all ? SQL_LEFT : SQL_INNER;
 	return sql_stream_seal(&stream);
+}
+
+/* Its rows under their keys. */
+static spw_dataset *records_of(struct joining *joining, struct input *input)
+{
+	return input->side != NULL ? sql_unbundle(spw_retain(input->side->stored))
+				   : compile_input(joining, input, STEP_WRITE_KEYED);
 }
 
 static void choose_spread(struct joining *joining, struct input *input)
@@ -128,9 +136,7 @@ static struct sql_measure measure(struct sql_compiler *compiler, spw_dataset *st
 	struct spw_record record;
 	spw_iterator *parts;
 	int rc = sql_check(compiler->context,
-			   spw_collect(spw_map_batches(spw_retain(stored), sql_measure_records,
-						       &sql_measuring),
-				       &parts));
+			   spw_collect(sql_measure_bundles(spw_retain(stored)), &parts));
 
 	while (rc == SPW_OK && (rc = spw_iterator_next(parts, &record)) == SPW_OK)
 		sql_measure_merge(&total, record.value);
@@ -145,8 +151,9 @@ static void store(struct joining *joining, struct input *input)
 	struct sql_context *context = compiler->context;
 	struct sql_side *side = SQL_NEW(context, struct sql_side);
 
-	side->stored = sql_need(context, spw_broadcast_built(records_of(joining, input),
-							     sql_join_table_build, &side->spread));
+	side->stored = sql_need(
+		context, spw_broadcast_built(compile_input(joining, input, STEP_WRITE_BUNDLES),
+					     sql_join_table_build, &side->spread));
 	side->columns = input->columns;
 	side->is_exact = joining->is_exact;
 	sql_add(context, &compiler->held, side->stored);
@@ -241,6 +248,32 @@ static bool may_fit(const struct joining *joining, const struct input *input, bo
 	return size < HOPELESS * (double)joining->compiler->room;
 }
 
+size_t sql_room_for(size_t memory)
+{
+	return spw_min((memory - PROCESS_MEMORY) / 100 * ROOM_PERCENT, LARGEST_ROOM);
+}
+
+static int emit_memory(spw_call *call, struct spw_slice key, struct spw_slice value)
+{
+	return spw_emit_int(call, key, (int64_t)call->task->plan->rules.memory);
+}
+
+/*
+ * All choices follow from the room and the data. The checkpoint keeps the result of this action,
+ * so a start with more memory chooses as the first did. One with less must choose what fits.
+ */
+static void recall_room(struct sql_compiler *compiler)
+{
+	struct spw_record first;
+	int rc = sql_check(
+		compiler->context,
+		spw_first(spw_flat_map(spw_range(compiler->job, 0, 1), emit_memory, NULL), &first));
+
+	assert(rc == SPW_OK);
+	compiler->room = spw_min(compiler->room, sql_room_for((size_t)spw_value_int(first.value)));
+	compiler->has_recalled_room = true;
+}
+
 struct sql_stream sql_compile_join(struct sql_compiler *compiler, struct sql_plan *join)
 {
 	struct joining joining = { compiler, join };
@@ -248,6 +281,8 @@ struct sql_stream sql_compile_join(struct sql_compiler *compiler, struct sql_pla
 	bool is_inner = join->join == SQL_INNER;
 	bool only_keys;
 
+	if (!compiler->has_recalled_room)
+		recall_room(compiler);
 	find_keys(&joining);
 	describe_inputs(&joining);
 	only_keys = join->join >= SQL_SEMI && joining.conditions.count == 0;

@@ -8,11 +8,6 @@
 
 #include <strings.h>
 
-/* The tables of joins may take this part of the memory that the processes themselves leave. */
-#define PROCESS_MEMORY (18 * SPW_MIB)
-#define ROOM_PERCENT 45
-#define LARGEST_ROOM (3072 * SPW_MIB)
-
 struct opened {
 	char *path;
 	spw_table *table;
@@ -337,7 +332,8 @@ static void blame_line(spw_sql *sql, const char *script, const char *place)
 	spw_error_prefix(&sql->job->env.error, "line %zu", number);
 	while (place - start > SQL_LINE_SHOWN / 2 || (*start & 0xc0) == 0x80)
 		start++;
-	for (const char *at = start; at < start + SQL_LINE_SHOWN && strchr("\r\n", *at) == NULL; at++) {
+	for (const char *at = start; at < start + SQL_LINE_SHOWN && strchr("\r\n", *at) == NULL;
+	     at++) {
 		column += at < place && (*at & 0xc0) != 0x80;
 		*out++ = (uint8_t)*at < ' ' || *at == 0x7f ? ' ' : *at;
 	}
@@ -347,10 +343,8 @@ static void blame_line(spw_sql *sql, const char *script, const char *place)
 
 struct sql_compiler sql_session_compiler(spw_sql *sql, struct sql_context *context)
 {
-	size_t room = (sql->job->settings.memory - PROCESS_MEMORY) / 100 * ROOM_PERCENT;
-
 	return (struct sql_compiler){ context, sql->job, sql->catalog.methods,
-				      spw_min(room, LARGEST_ROOM) };
+				      sql_room_for(sql->job->settings.memory) };
 }
 
 static int try_statement(struct running *running)

@@ -73,4 +73,25 @@ void sql_item_put(struct sql_text *parts, const struct spw_type *type, struct sq
 struct spw_slice sql_value_text(struct sql_context *context, const struct spw_type *type,
 				union sql_value value, bool *is_literal);
 
+/* Most words are small numbers of either sign, so they travel as zigzag varints. */
+#define SQL_WORD_BOUND 10
+
+static inline uint8_t *sql_word_put(uint8_t *out, uint64_t word)
+{
+	return spw_varint_put(out, word << 1 ^ -(word >> 63));
+}
+
+static inline uint64_t sql_word_take(const uint8_t **packed)
+{
+	uint64_t word = 0;
+
+	for (unsigned shift = 0;; shift += 7) {
+		uint8_t byte = *(*packed)++;
+
+		word |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return word >> 1 ^ -(word & 1);
+	}
+}
+
 #endif

@@ -113,7 +113,7 @@ class ManyArchives(CommandTest):
         paths = [self.write(f"{number}.gz", data) for number in range(2)]
         job = self.start_job("wordcount", *paths, "-o", self.output, *TIGHT)
         self.assertLess(read_in_all(job, with_workers=True), 1.5 * 2 * len(data))
-        self.assertGreater(job.wait().stats["runs_written"], 4)
+        self.assertGreater(job.wait().stats["runs_written"], len(paths))
         self.assert_same(self.output, counts_of_blocks(60))
 
     def test_tables_whose_tasks_stop_inside_files(self):

@@ -74,6 +74,16 @@ class Resuming(CommandTest):
         self.assert_same(self.output, self.spillway("sql", query, *self.options).stdout)
         self.assert_only_output_left()
 
+    def test_more_memory_keeps_the_choices_of_the_first_start(self):
+        query = "SELECT * FROM events a JOIN events b ON a.user = b.user AND a.page = b.page"
+        command = ("sql", query, *self.options, "-o", self.output)
+        expected = self.spillway("sql", query, *self.options).stdout
+        roomy = self.spillway("sql", query, *self.options, "--memory", "512M").stdout
+        self.assertTrue(roomy != expected, "the order of the rows must depend on the method")
+        self.interrupt(*command, at=has_runs(self.work, 10))
+        self.assert_resumed(self.run_job(*command, "--memory", "512M"))
+        self.assert_same(self.output, expected)
+
     def test_the_time_is_that_of_the_first_start(self):
         query = "SELECT DISTINCT unix_micros(now()) + 0 * count(*) FROM events GROUP BY time"
         command = ("sql", query, *self.options, "-o", self.output)

@@ -4,6 +4,7 @@ tests/sql compares the results of queries with those of DuckDB and Spark.
 """
 
 import gzip
+import json
 import os
 import pty
 import re
@@ -175,6 +176,23 @@ class Mistakes(SqlTest):
             ("SELECT (SELECT id FROM range(2))", "more than one row"),
         ):
             self.assert_error(self.spillway("sql", query, status=FAILED), mention)
+
+    def test_a_value_that_fails_is_traced_to_its_row(self):
+        rows = [
+            {"k": str(number) + "x" * (number in (2500, 2501)), "j": 1} for number in range(4000)
+        ]
+        text = "".join(f"{row['k']},1\n" for row in rows)
+        csv = self.write("a.csv", f"k,j\n{text}".encode())
+        lines = self.write("a.jsonl", "".join(json.dumps(row) + "\n" for row in rows).encode())
+        parquet = self.scratch / "a.parquet"
+        self.spillway("convert", csv, "-o", parquet)
+        for path, place in ((csv, "line 2502"), (lines, "line 2501"), (parquet, "row 2501")):
+            for query in (
+                f"SELECT sum(k::int) FROM '{path}'",
+                f"SELECT k FROM '{path}' LEFT JOIN range(9) ON j = id AND k::int > id",
+            ):
+                outcome = self.spillway("sql", query, "--types", "k=string", status=FAILED)
+                self.assertIn(f"{path}, {place}: '2500x' is no int", outcome.stderr)
 
     def test_limits(self):
         named = "".join(f", t{n + 1} AS (FROM t{n} a, t{n} b SELECT 1)" for n in range(40))
