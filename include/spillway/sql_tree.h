@@ -101,7 +101,10 @@ SPW_API const struct spw_type *spw_sql_columns(spw_sql_tree *tree, const spw_sql
 /* Its plan, as lines of text, or NULL. */
 SPW_API const char *spw_sql_plan(spw_sql_tree *tree, const spw_sql_part *relation);
 
-/* Its rows, packed, as keys. This already runs the subqueries, and one side of each join. */
+/*
+ * Its rows, packed, as keys. This already runs the subqueries, and one side of each join. The
+ * dataset outlasts the tree, but must not be run once the tree's `sql` is freed.
+ */
 SPW_API spw_dataset *spw_sql_rows(spw_sql_tree *tree, const spw_sql_part *relation);
 
 SPW_API int spw_sql_write(spw_sql_tree *tree, const spw_sql_part *relation,

@@ -13,6 +13,7 @@ def start_spark(test):
 
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     settings = {"ui.enabled": "false", "driver.host": "127.0.0.1", "log.level": "OFF"}
+    settings["ui.showConsoleProgress"] = "false"
     builder = SparkSession.builder.master("local[1]")
     spark = builder.config(map={f"spark.{k}": v for k, v in settings.items()}).getOrCreate()
     test.addCleanup(spark.stop)

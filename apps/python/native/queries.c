@@ -11,6 +11,7 @@ struct building {
 	spw_sql_tree *tree;
 	PyObject *expand;
 	PyObject *kept; /* what `expand` returned, which the tree may point into */
+	PyObject *functions; /* the part for each, so that two calls of one are seen to be alike */
 	const spw_sql_part *root;
 };
 
@@ -33,15 +34,24 @@ static spw_dataset *apply_function(void *argument, spw_dataset *rows,
 static const spw_sql_part *make_function(struct building *building, PyObject *subject,
 					 const spw_sql_part *type)
 {
+	PyObject *known = PyDict_GetItem(building->functions, subject);
+	const spw_sql_part *part;
 	PyObject *apply, *closure;
 	const char *name;
+	int rc;
 
+	if (known != NULL)
+		return PyLong_AsVoidPtr(known);
 	if (!PyArg_ParseTuple(subject, "sO", &name, &apply))
 		return NULL;
 	closure = PyTuple_Pack(2, building->job, apply);
 	if (list_add(building->kept, closure) < 0)
 		return NULL;
-	return spw_sql_of_function(building->tree, name, type, apply_function, closure);
+	part = spw_sql_of_function(building->tree, name, type, apply_function, closure);
+	known = PyLong_FromVoidPtr((void *)part);
+	rc = known != NULL ? PyDict_SetItem(building->functions, subject, known) : -1;
+	Py_XDECREF(known);
+	return rc == 0 ? part : NULL;
 }
 
 /* Three forms have an object as their `subject`, and all others a text. */
@@ -131,7 +141,8 @@ static int begin(struct building *building, PyObject *self, PyObject *root, PyOb
 		job->sql = spw_sql_new(job->handle, NULL);
 	building->tree = spw_sql_tree_new(job->sql);
 	building->kept = PyList_New(0);
-	if (building->tree != NULL && building->kept != NULL)
+	building->functions = PyDict_New();
+	if (building->tree != NULL && building->kept != NULL && building->functions != NULL)
 		building->root = build(building, root);
 	if (PyErr_Occurred())
 		return -1;
@@ -151,6 +162,7 @@ static PyObject *end(struct building *building, PyObject *result)
 {
 	spw_sql_tree_free(building->tree);
 	Py_XDECREF(building->kept);
+	Py_XDECREF(building->functions);
 	return result;
 }
 

@@ -75,7 +75,7 @@ enum sql_subquery_kind {
 	SQL_VALUE_OF_TOTAL, /* its plan is an aggregate without keys, and its argument the value */
 	SQL_EXISTS,         /* a row that meets the arguments */
 	SQL_NUMBER_OF_ROW,  /* it has no plan */
-	SQL_HOSTED_CALL, /* nor has this, and `number` is the function's */
+	SQL_HOSTED_CALL,    /* nor has this, and `number` is the function's */
 };
 
 /* names.c */
@@ -117,6 +117,10 @@ void sql_forbid(struct sql_context *context, struct sql_expr *expr, enum sql_pla
 
 /* The name of a column that has no alias. */
 const char *sql_term_name(const struct sql_binder *binder, const struct sql_term *term);
+
+/* nulls.c */
+struct spw_type *sql_with_required(struct sql_context *context, const struct spw_type *type,
+				   bool required);
 
 /* titles.c */
 const char *sql_spark_title(struct sql_context *context, const struct sql_term *term);

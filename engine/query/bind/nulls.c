@@ -24,11 +24,11 @@ static bool is_one_of(const struct sql_expr *call, const char *const *names)
 
 static bool never_gives_null(const struct sql_expr *call)
 {
-	static const char *const names[] = {
-		"count", "isnull",     "isnotnull",  "isnan",        "<=>",       "array",
-		"map",   "named_struct", "row_number", "rank",       "dense_rank", "percent_rank",
-		"cume_dist", "ntile",  "xxhash64",   "hash",         "$uniform",  NULL
-	};
+	static const char *const names[] = { "count",      "isnull", "isnotnull",  "isnan",
+					     "<=>",        "array",  "map",        "named_struct",
+					     "row_number", "rank",   "dense_rank", "percent_rank",
+					     "cume_dist",  "ntile",  "xxhash64",   "hash",
+					     "$uniform",   NULL };
 
 	return is_one_of(call, names);
 }
@@ -36,14 +36,46 @@ static bool never_gives_null(const struct sql_expr *call)
 /* These are the ones of which Spark says so too. */
 static bool is_null_only_for_null(const struct sql_expr *call)
 {
-	static const char *const names[] = {
-		"=",         "<>",    "<",        "<=",       ">",          ">=",
-		"not",       "in",    "negative", "abs",      "&",          "|",
-		"^",         "~",     "upper",    "lower",    "length",     "concat",
-		"substring", "btrim", "like",     "rlike",    "contains",   "startswith",
-		"endswith",  "split", "year",     "month",    "day",        "date_add",
-		"date_sub",  "datediff", "size",  NULL
-	};
+	static const char *const names[] = { "=",
+					     "<>",
+					     "<",
+					     "<=",
+					     ">",
+					     ">=",
+					     "not",
+					     "in",
+					     "negative",
+					     "abs",
+					     "&",
+					     "|",
+					     "^",
+					     "~",
+					     "upper",
+					     "lower",
+					     "length",
+					     "concat",
+					     "substring",
+					     "btrim",
+					     "like",
+					     "rlike",
+					     "contains",
+					     "startswith",
+					     "endswith",
+					     "split",
+					     "year",
+					     "month",
+					     "day",
+					     "date_add",
+					     "date_sub",
+					     "lpad",
+					     "rpad",
+					     "regexp_replace",
+					     "last_day",
+					     "date_format",
+					     "array_compact",
+					     "datediff",
+					     "size",
+					     NULL };
 	static const char *const arithmetic[] = { "+", "-", "*", NULL };
 
 	if (sql_is_call(call, "$cast"))
@@ -64,9 +96,44 @@ static size_t count_required(struct asking *asking, const struct sql_plan *plan,
 	return count;
 }
 
+static bool holds_no_null(const struct sql_expr *constant)
+{
+	struct spw_slice items = constant->constant.value.bytes;
+	bool has_null = false;
+
+	while (items.size > 0 && !has_null)
+		has_null = sql_item_take(constant->type->children[0], &items).is_null;
+	return !has_null;
+}
+
+/* Whether an expression is an array without nulls in it. */
+static bool has_required_items(struct asking *asking, const struct sql_plan *plan,
+			       const struct sql_expr *expr)
+{
+	static const char *const makers[] = { "split", "sequence", "array_compact", NULL };
+	static const char *const keepers[] = { "sort_array", "array_distinct", "slice", NULL };
+
+	if (expr->type->kind != SPW_KIND_ARRAY || ++asking->steps > MOST_STEPS)
+		return false;
+	for (; expr->kind == SQL_COLUMN && plan != NULL; plan = plan->left) {
+		ptrdiff_t index = sql_index(plan->columns, expr);
+
+		if (index >= 0 && plan->kind == PLAN_ROWS)
+			return plan->type->children[index]->children[0]->required;
+		if (index >= 0)
+			return plan->kind == PLAN_EXTEND &&
+			       has_required_items(asking, plan, plan->values.items[index]);
+	}
+	if (sql_is_value(expr))
+		return holds_no_null(expr);
+	if (sql_is_call(expr, "array"))
+		return count_required(asking, plan, expr->args, 0, 1) == expr->args.count;
+	return is_one_of(expr, makers) ||
+	       (is_one_of(expr, keepers) && has_required_items(asking, plan, sql_arg(expr, 0)));
+}
+
 static bool makes_required(struct asking *asking, const struct sql_plan *plan, size_t index)
 {
-	const struct sql_expr *column = plan->columns.items[index];
 	size_t width = plan->columns.count;
 
 	switch (plan->kind) {
@@ -75,7 +142,9 @@ static bool makes_required(struct asking *asking, const struct sql_plan *plan, s
 	case PLAN_ROWS:
 		return plan->type->children[index]->required;
 	case PLAN_EXPLODE:
-		return column == plan->columns.items[0] && plan->join == SQL_INNER;
+		return plan->join == SQL_INNER &&
+		       (index == 0 ||
+			has_required_items(asking, plan->left, plan->values.items[0]));
 	case PLAN_EXTEND:
 		return is_required(asking, plan, plan->values.items[index]);
 	case PLAN_EXPAND:
@@ -138,16 +207,32 @@ static bool is_required(struct asking *asking, const struct sql_plan *plan,
 	}
 }
 
+struct spw_type *sql_with_required(struct sql_context *context, const struct spw_type *type,
+				   bool required)
+{
+	struct spw_type *copy = sql_need(context, spw_type_named(&context->arena, type, ""));
+
+	copy->required = required;
+	return copy;
+}
+
 const struct spw_type *sql_query_type(struct sql_context *context, struct sql_query query)
 {
 	struct sql_list fields = { 0 };
 
 	for (size_t i = 0; i < query.columns.count; i++) {
 		const struct sql_expr *column = query.columns.items[i];
-		struct spw_type *field = sql_need(
-			context, spw_type_named(&context->arena, column->type, query.names.items[i]));
+		const struct spw_type *type = column->type;
+		struct spw_type *field;
 
-		field->required = is_required(&(struct asking){ 0 }, query.plan, column);
+		if (type->kind == SPW_KIND_ARRAY)
+			type = sql_array_of(
+				context, sql_with_required(context, type->children[0],
+							   has_required_items(&(struct asking){ 0 },
+									      query.plan, column)));
+		field = sql_with_required(context, type,
+					  is_required(&(struct asking){ 0 }, query.plan, column));
+		field->name = query.names.items[i];
 		sql_add(context, &fields, field);
 	}
 	return sql_struct_of(context, fields);

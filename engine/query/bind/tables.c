@@ -35,7 +35,9 @@ static struct sql_bound bind_named(struct sql_binder *binder, const struct sql_r
 			return sql_bind_relation(&inner, query);
 		}
 	}
-	table = relation->table != NULL ? relation->table : binder->catalog->open(binder->catalog->owner, context, relation);
+	table = relation->table != NULL
+			? relation->table
+			: binder->catalog->open(binder->catalog->owner, context, relation);
 	if (table == NULL) {
 		SQL_EACH (const char, name, binder->catalog->table_names)
 			sql_guess_consider(&guess, spw_string(name));
@@ -57,10 +59,13 @@ static struct sql_bound bind_rows(struct sql_context *context, const struct sql_
 	bound.plan->end = (int64_t)spw_min(rows->row_count, INT64_MAX);
 	for (size_t i = 0; i < rows->type->child_count; i++) {
 		const struct spw_type *field = rows->type->children[i];
-		struct spw_type *type = sql_need(context, spw_type_named(&context->arena, field, ""));
-		struct sql_expr *column = sql_column(context, type, field->name);
+		const struct spw_type *type = sql_with_required(context, field, false);
+		struct sql_expr *column;
 
-		type->required = false;
+		if (type->kind == SPW_KIND_ARRAY)
+			type = sql_array_of(context,
+					    sql_with_required(context, type->children[0], false));
+		column = sql_column(context, type, field->name);
 		sql_add(context, &bound.plan->columns, column);
 		sql_add(context, &bound.names, sql_name_new(context, NULL, field->name, column));
 	}
@@ -74,7 +79,8 @@ static struct sql_bound with_labels(struct sql_context *context, struct sql_boun
 	struct sql_bound bound = { input.plan };
 
 	if (names.count != labels.count)
-		sql_refuse(context, "there are %zu names for %zu columns", labels.count, names.count);
+		sql_refuse(context, "there are %zu names for %zu columns", labels.count,
+			   names.count);
 	for (size_t i = 0; i < names.count; i++) {
 		const struct sql_label *label = labels.items[i];
 		struct sql_name *entry = sql_name_new(context, label->table, label->name,

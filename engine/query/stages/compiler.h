@@ -18,8 +18,9 @@ struct sql_compiler {
 	unsigned methods;       /* of enum sql_method */
 	size_t room;            /* for the tables that one stage holds */
 	uint32_t *plan_numbers; /* the last that was given, or NULL unless the query is analyzed */
-	struct sql_list held;   /* datasets to release after the statement */
-	struct sql_list shared; /* aggregates that a later use may take over */
+	struct spw_arena *lasting; /* as long as the spw_sql */
+	struct sql_list held;      /* datasets to release after the statement */
+	struct sql_list shared;    /* aggregates that a later use may take over */
 	bool has_recalled_room;
 };
 

@@ -149,7 +149,8 @@ static void store(struct joining *joining, struct input *input)
 {
 	struct sql_compiler *compiler = joining->compiler;
 	struct sql_context *context = compiler->context;
-	struct sql_side *side = SQL_NEW(context, struct sql_side);
+	/* The dataset points to the spread, and may outlast the statement. */
+	struct sql_side *side = sql_need(context, spw_arena_take(compiler->lasting, sizeof(*side)));
 
 	side->stored = sql_need(
 		context, spw_broadcast_built(compile_input(joining, input, STEP_WRITE_BUNDLES),

@@ -344,7 +344,8 @@ static void blame_line(spw_sql *sql, const char *script, const char *place)
 struct sql_compiler sql_session_compiler(spw_sql *sql, struct sql_context *context)
 {
 	return (struct sql_compiler){ context, sql->job, sql->catalog.methods,
-				      sql_room_for(sql->job->settings.memory) };
+				      sql_room_for(sql->job->settings.memory),
+				      .lasting = &sql->context.arena };
 }
 
 static int try_statement(struct running *running)

@@ -3,10 +3,12 @@
 import math
 from pathlib import Path
 
-from model import THREADS, Files, Input, Peer, Row, job_options, lines_of, same_lines
+from model import THREADS, Arguments, Files, Input, Peer, Row, job_options, lines_of, same_lines
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "apps" / "examples" / "python"
 PAGERANK_ITERATIONS = "10"
+TOP_PAGES = Path(__file__).resolve().parents[1] / "top_pages.py"
+EVENTS = tuple(Input("events", ".jsonl", seed=seed) for seed in range(1, 9))
 
 
 def same_ranks(ours: Path, theirs: Path) -> str | None:
@@ -20,10 +22,7 @@ def same_ranks(ours: Path, theirs: Path) -> str | None:
     return next((f"in the rank of {page.decode()}" for page in wrong), None)
 
 
-def script_row(name: str, data: Input, script: str, *words: str, target: float) -> Row:
-    def arguments(files: Files) -> list[str]:
-        return [str(EXAMPLES / script), str(files.input), *words, str(files.output)]
-
+def submitted(name: str, inputs: tuple[Input, ...], arguments: Arguments, target: float) -> Row:
     def ours(files: Files) -> list[str]:
         options = [*job_options(files), "--work-dir", str(files.directory)]
         return ["submit", *options, *arguments(files)]
@@ -40,8 +39,19 @@ def script_row(name: str, data: Input, script: str, *words: str, target: float) 
         return ["spark-submit", "--master", f"local[{THREADS}]", *options, *arguments(files)]
 
     peer = Peer("PySpark", "spark-submit", pyspark, version_marker="version")
-    compare = same_ranks if script == "pagerank.py" else same_lines
-    return Row(name, (data,), ours, (peer,), target, output_name="output", compare=compare)
+    compare = same_ranks if "pagerank" in name else same_lines
+    return Row(name, inputs, ours, (peer,), target, output_name="output", compare=compare)
+
+
+def script_row(name: str, data: Input, script: str, *words: str, target: float) -> Row:
+    def arguments(files: Files) -> list[str]:
+        return [str(EXAMPLES / script), str(files.input), *words, str(files.output)]
+
+    return submitted(name, (data,), arguments, target)
+
+
+def top_pages(files: Files) -> list[str]:
+    return [str(TOP_PAGES), str(files.output), *map(str, files.inputs)]
 
 
 ROWS = (
@@ -49,4 +59,5 @@ ROWS = (
     script_row(
         "python-pagerank", Input("rmat", scale=1 / 16), "pagerank.py", PAGERANK_ITERATIONS, target=3
     ),
+    submitted("dataframes", EVENTS, top_pages, target=5),
 )

@@ -1,5 +1,6 @@
 """Nodes and terms whose rows pass through Python: RDDs, collections and the user's functions."""
 
+import dataclasses
 import functools
 import inspect
 import os
@@ -19,7 +20,7 @@ from ..sql.types import DataType, IntegerType, StructField, StructType
 from . import nodes, relations, runners, terms
 from .codec import Codec, Style
 from .nodes import Node, new_attribute
-from .notation import Described, notation, type_of
+from .notation import Described, notation, struct_of
 from .runners import Calling, TableRunner, UdfRunner, split_key
 from .terms import Term, form, type_term
 
@@ -98,22 +99,25 @@ def as_scratch_file(lines: Plan) -> str:
     return path
 
 
-def udf_term(
-    engine: Engine,
-    name: str,
-    function: Callable[..., Any],
-    calling: Calling,
-    keywords: tuple[str, ...],
-    result: DataType,
-) -> Term:
-    def apply(rows: Dataset, arguments: Described) -> Dataset:
-        schema = type_of(arguments)
-        assert isinstance(schema, StructType)
-        runner = UdfRunner(function, calling, schema, keywords, result)
-        scope = StepScope.BATCH if calling is Calling.ROWS else StepScope.SLICE
-        return nodes.plan_over(engine, rows).then(Step(steps.map_all, runner.run, scope)).write(KEYS)
+@dataclasses.dataclass(frozen=True)
+class Udf:
+    """Those that are equal are one function to the engine, as a key of groupBy() needs."""
 
-    return form("function", type_term(result), subject=(name, apply))
+    engine: Engine
+    function: Callable[..., Any] = dataclasses.field(hash=False)
+    calling: Calling
+    keywords: tuple[str, ...]
+    result: DataType
+
+    def __call__(self, rows: Dataset, arguments: Described) -> Dataset:
+        schema = struct_of(arguments)
+        runner = UdfRunner(self.function, self.calling, schema, self.keywords, self.result)
+        scope = StepScope.BATCH if self.calling is Calling.ROWS else StepScope.SLICE
+        step = Step(steps.map_all, runner.run, scope)
+        return nodes.plan_over(self.engine, rows).then(step).write(KEYS)
+
+    def term(self, name: str) -> Term:
+        return form("function", type_term(self.result), subject=(name, self))
 
 
 def map_tables(

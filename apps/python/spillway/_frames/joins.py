@@ -3,7 +3,7 @@
 from ..errors import AnalysisException, IllegalArgumentException
 from ..sql.types import StructField
 from . import relations, terms
-from .nodes import Attribute, Node, lineage
+from .nodes import Attribute, Node, lineage, new_attribute
 from .scope import Scope, position
 from .terms import Term, form
 
@@ -73,10 +73,15 @@ def _joined(name: str, kind: str, left: Node, right: Node, condition: Term | Non
     attributes = left.attributes if kind in ("semi", "anti") else both
 
     def attributes_for(fields: list[StructField]) -> list[Attribute]:
-        return [
-            relations.passed_on(old, field)._replace(is_hidden=old.is_hidden)
-            for old, field in zip(attributes, fields, strict=True)
+        # Only now are the types of outer columns known, and so those of a lateral side.
+        width = len(left.attributes) if right.is_correlated else len(attributes)
+        kept = zip(attributes[:width], fields)
+        known = [relations.passed_on(old, f)._replace(is_hidden=old.is_hidden) for old, f in kept]
+        known += [
+            old._replace(field=field) for old, field in zip(attributes[width:], fields[width:])
         ]
+        table = right.term.subject if right.term and right.term.form == "as" else None
+        return known + [new_attribute(f)._replace(table=table) for f in fields[len(known) :]]
 
     return relations.checked(
         left.engine, form(name, left, right, *tests, subject=kind), attributes_for
@@ -124,3 +129,29 @@ def join_using(left: Node, right: Node, kind: str, names: list[str]) -> Node:
         result.attributes[index] = result.attributes[index]._replace(is_hidden=True)
     result.widen = None
     return result
+
+
+def join_as_of(
+    left: Node,
+    right: Node,
+    kind: str,
+    times: tuple[Term, Term],
+    tests: list[Term],
+    tolerance: Term | None,
+    direction: str,
+    allows_equal: bool,
+) -> Node:
+    """Pair each left row with the right one that is nearest in time, in the given direction."""
+    comparisons = {"backward": ">", "forward": "<", "nearest": "<>"}
+    if direction not in comparisons or kind not in ("inner", "left"):
+        raise IllegalArgumentException(f"there is no {kind} as-of join that looks {direction}")
+    numbered = relations.select(left, [*relations.columns_of(left), terms.ROW_INDEX])
+    number = relations.reference(numbered, numbered.attributes[-1])
+    distance = terms.call("-", terms.call("greatest", *times), terms.call("least", *times))
+    in_order = terms.call(comparisons[direction], *times)
+    if allows_equal:
+        in_order = terms.call("or", in_order, terms.call("=", *times))
+    tests = [*tests, in_order, *([terms.call("<=", distance, tolerance)] if tolerance else [])]
+    pairs = join_on(numbered, right, kind, terms.connect("and", tests))
+    nearest = relations.distinct(relations.order(pairs, [number, distance]), [number])
+    return relations.drop(nearest, [], [number])

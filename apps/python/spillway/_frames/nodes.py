@@ -19,7 +19,7 @@ from .._plans.plan import Plan, Reading, Source
 from ..errors import AnalysisException, JobError, ParseException
 from ..sql.types import StructField, StructType
 from ..storagelevel import StorageLevel
-from .notation import Described, notation, quoted
+from .notation import Described, notation, quoted, with_nulls
 from .terms import NULL, Term, form
 
 HEAVIEST_QUERY = 200
@@ -119,7 +119,14 @@ class Node:
     def schema(self) -> StructType:
         return StructType([attribute.field for attribute in self.visible])
 
+    @property
+    def is_opaque(self) -> bool:
+        """Its columns depend on the types of outer ones, so only the query around it knows them."""
+        return not self.attributes
+
     def labelled(self, relation: Term) -> Term:
+        if self.is_opaque:
+            return relation
         columns = (
             Term(
                 "column",
@@ -132,11 +139,8 @@ class Node:
         return form("columns", relation, *columns)
 
     def stored_rows(self, *, tells_nulls: bool = False) -> Term:
-        fields = (
-            f"{quoted(field.name)}:{notation(field.dataType)}"
-            + (" not null" if tells_nulls and not field.nullable else "")
-            for _, field, *_ in self.attributes
-        )
+        text = with_nulls if tells_nulls else lambda field: notation(field.dataType)
+        fields = (f"{quoted(each.name)}:{text(each.field)}" for each in self.attributes)
         columns = Term("type", f"struct<{','.join(fields)}>")
         return self.labelled(form("rows", columns, subject=self.dataset, number=self.about))
 
@@ -178,8 +182,10 @@ def analysis(engine: Engine) -> Iterator[None]:
 
 
 def describe(engine: Engine, term: Term) -> list[Described]:
-    """Check a relation, and return its columns."""
+    """Check a relation, and return its columns. Of one that is opaque, nothing can be told yet."""
     is_correlated = _is_correlated(term, list(leaves_of(term)))
+    if is_correlated and any(isinstance(part, Node) and part.is_opaque for part in term.parts):
+        return []
 
     def expand(part: Node | OuterColumn) -> Term:
         if isinstance(part, OuterColumn):

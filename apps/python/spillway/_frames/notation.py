@@ -40,6 +40,22 @@ def notation(kind: DataType) -> str:
     return "interval" if isinstance(kind, types.DayTimeIntervalType) else kind.simpleString()
 
 
+def with_nulls(field: StructField) -> str:
+    """The notation of a column's type, with what the engine tracks of where nulls cannot be."""
+    text = notation(kind := field.dataType)
+    if isinstance(kind, ArrayType) and not kind.containsNull:
+        text = f"array<{notation(kind.elementType)} not null>"
+    return text if field.nullable else f"{text} not null"
+
+
+def field_of(column: Described) -> StructField:
+    """The reverse."""
+    name, *_, is_required, children = column
+    if isinstance(kind := type_of(column), ArrayType):
+        kind.containsNull = not children[0][-2]
+    return StructField(name, kind, not is_required)
+
+
 def type_of(described: Described) -> DataType:
     name, kind, precision, scale, is_zoned, _, children = described
     match _KINDS[kind]:

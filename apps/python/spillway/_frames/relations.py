@@ -7,16 +7,12 @@ from ..errors import AnalysisException
 from ..sql.types import DataType, StructField
 from . import terms
 from .nodes import Attribute, Node, describe, new_attribute
-from .notation import Described, needs_cast, notation, type_of
+from .notation import field_of, needs_cast, notation
 from .scope import Scope, position, same_name
 from .terms import Reference, Term, form
 
 # How many steps back a filter or a sort may look for a column that was dropped.
 FARTHEST_DROPPED = 20
-
-
-def field_of(described: Described) -> StructField:
-    return StructField(described[0], type_of(described), not described[5])
 
 
 def checked(
@@ -35,6 +31,12 @@ def checked(
 def relation(engine: Engine, term: Term) -> Node:
     """A node whose columns are all new."""
     return checked(engine, term, lambda fields: list(map(new_attribute, fields)))
+
+
+def generated(engine: Engine, generator: Term) -> Node:
+    """The rows of a call such as explode(), whose arguments are constants or outer columns."""
+    term = form("from", Scope(Node(engine, None, [])).resolve(generator))
+    return Node(engine, term, []) if terms.has_form(generator, "outer") else relation(engine, term)
 
 
 def passed_on(attribute: Attribute, field: StructField) -> Attribute:
@@ -90,7 +92,7 @@ def _item_attributes(
 ) -> list[Attribute]:
     """An item like explode() may give several columns, so those after it are found by name."""
     attributes: list[Attribute] = []
-    for given, resolved in items:
+    for given, resolved in items if fields else ():
         is_shifted = len(fields) > len(items) and resolved.form == "position"
         while is_shifted and fields[len(attributes)].name != resolved.subject:
             attributes.append(new_attribute(fields[len(attributes)]))
@@ -103,6 +105,8 @@ def _projection(node: Node, items: list[Term], *head: Term) -> Node:
     pairs = list(scope.items(items))
     if not pairs:
         raise AnalysisException("a DataFrame needs at least one column")
+    if any(resolved.form == "sort" for _, resolved in pairs):
+        raise AnalysisException("asc() and desc() are only for sorting")
     resolved = [*map(scope.resolve, head), *(resolved for _, resolved in pairs)]
     term = form("group" if head else "select", node, *resolved)
     return checked(node.engine, term, lambda fields: _item_attributes(scope, pairs, fields))
@@ -240,6 +244,8 @@ def same_rows(node: Node, attributes: list[Attribute] | None = None) -> Node:
 
 
 def with_table_name(node: Node, name: str) -> Node:
+    if node.is_opaque:
+        return Node(node.engine, form("as", node, subject=name), [])
     return same_rows(node, [each._replace(table=name) for each in node.visible])
 
 

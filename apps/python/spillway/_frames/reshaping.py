@@ -139,12 +139,13 @@ def quantiles(node: Node, names: Sequence[str], fractions: Sequence[float]) -> l
     return [[value for value in values if value is not None] for values in found]
 
 
-def of_two_columns(node: Node, function: str, first: str, second: str) -> float | None:
-    """As in Spark, a null counts as 0."""
+def covariances(node: Node, first: str, second: str) -> tuple[float, float, float]:
+    """That of the two columns, and then each one's variance. As in Spark, a null counts as 0."""
     numbers = (terms.cast(Term("path", name), types.DoubleType()) for name in (first, second))
-    value = call(function, *(call("coalesce", number, literal(0.0)) for number in numbers))
-    result: float | None = rows_of(relations.group(node, [], [value]))[0][0]
-    return result
+    x, y = (call("coalesce", number, literal(0.0)) for number in numbers)
+    moments = [call("covar_samp", *pair) for pair in ((x, y), (x, x), (y, y))]
+    shared, of_x, of_y = (value or 0.0 for value in rows_of(relations.group(node, [], moments))[0])
+    return shared, of_x, of_y
 
 
 def crosstab(node: Node, first: str, second: str) -> Node:

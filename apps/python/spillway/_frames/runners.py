@@ -172,3 +172,8 @@ def split_partition(row: bytes) -> tuple[int, bytes]:
     """For a row that starts with an int, which is its partition."""
     cell, rest = split_key(1, row)
     return int.from_bytes(cell[1:], "little"), rest
+
+
+def on_one_line(document: str) -> str:
+    """No string of JSON holds a line break, so none means anything."""
+    return document.lstrip("\ufeff").replace("\n", " ").replace("\r", " ")

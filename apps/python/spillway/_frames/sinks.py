@@ -6,6 +6,7 @@ resumes replaces what it had added before, and adds nothing twice.
 """
 
 import contextlib
+import functools
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -23,7 +24,7 @@ from .codec import Codec
 from .nodes import Node
 from .options import FORMATS, Options
 from .scope import Scope
-from .terms import Term, call, literal
+from .terms import Term, call, form, literal
 
 MODES = ("error", "errorifexists", "append", "overwrite", "ignore")
 _SUFFIXES = {"none": "", "uncompressed": "", "gzip": ".gz", "zstd": ".zst"}
@@ -37,14 +38,25 @@ _TIME_PATTERNS: dict[type, tuple[str, str]] = {
 Save = Callable[[str, bool], None]
 
 
-def _as_text(node: Node, format: str, folders: list[str], options: Options) -> Node:
+def _changes_of_strings(separator: bytes, options: Options) -> Iterator[Callable[[Term], Term]]:
+    for name, side in (("ltrim", "Leading"), ("rtrim", "Trailing")):
+        if options.flag(f"ignore{side}WhiteSpace", True):
+            yield functools.partial(call, name)
+
+    def escaped(text: Term) -> Term:
+        """In a cell that has quotes, a reader takes two backslashes for one."""
+        is_quoted = call("rlike", text, literal(rf'["\r\n\x{separator.hex()}]'))
+        test = call("and", call("contains", text, literal("\\")), is_quoted)
+        return form("case", test, call("replace", text, literal("\\"), literal("\\\\")), text)
+
+    if options.choice("escape", "\\", '"') == "\\":
+        yield escaped
+
+
+def _as_text(node: Node, format: str, separator: bytes, folders: list[str], options: Options) -> Node:
     patterns = {kind: options.text(*option) for kind, option in _TIME_PATTERNS.items()}
     null = options.text("nullValue") if format == "csv" else ""
-    trims = [
-        name
-        for name, side in (("ltrim", "Leading"), ("rtrim", "Trailing"))
-        if format == "csv" and options.flag(f"ignore{side}WhiteSpace", True)
-    ]
+    changes = list(_changes_of_strings(separator, options)) if format == "csv" else []
 
     def cell(column: Term, kind: types.DataType) -> Term:
         if type(kind) in patterns:
@@ -55,8 +67,8 @@ def _as_text(node: Node, format: str, folders: list[str], options: Options) -> N
             raise AnalysisException(f"CSV cannot hold {kind.simpleString()}; use to_json()")
         if null or isinstance(kind, types.DoubleType | types.FloatType):
             column = terms.cast(column, types.StringType())
-        for trim in trims if isinstance(kind, types.StringType) else ():
-            column = call(trim, column)
+        for change in changes if isinstance(kind, types.StringType) else ():
+            column = change(column)
         return call("coalesce", column, literal(null)) if null else column
 
     pairs = zip(relations.columns_of(node), node.schema)
@@ -77,11 +89,10 @@ def _table_saver(node: Node, format: str, folders: list[str], options: Options) 
         options.choice("encoding", "utf-8", "utf8")
         options.choice("lineSep", "\n")
         has_header = options.flag("header") and format == "csv"
-        node = _as_text(node, format, folders, options)
-    if format == "csv":
-        separator = options.byte("sep", ",")
-        options.choice("quote", '"')
-        options.choice("escape", '"')
+        if format == "csv":
+            separator = options.byte("sep", ",")
+            options.choice("quote", '"')
+        node = _as_text(node, format, separator, folders, options)
     details = FORMATS[format], separator, suffix.encode(), parts, [*map(str.encode, folders)]
 
     def save(path: str, overwrites: bool) -> None:

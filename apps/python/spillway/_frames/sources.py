@@ -1,8 +1,8 @@
 """Reading files as Spark does. The engine reads the cells, and these queries give them Spark's types."""
 
+import codecs
 import functools
 import itertools
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,7 +12,7 @@ from .._plans.paths import StrPath, input_paths
 from ..errors import AnalysisException, UnsupportedError
 from ..sql import types
 from ..sql.types import ArrayType, DataType, StringType, StructField, StructType
-from . import hosted, nodes, relations, sinks, terms
+from . import hosted, nodes, relations, runners, sinks, terms
 from .codec import Codec
 from .nodes import Node
 from .notation import notation, struct_of
@@ -25,6 +25,7 @@ STRING = StringType()
 _CSV_TYPES: tuple[DataType, ...] = (
     types.IntegerType(),
     types.LongType(),
+    types.DecimalType(38, 0),
     types.DoubleType(),
     types.DateType(),
     types.TimestampType(),
@@ -33,6 +34,7 @@ _CSV_TYPES: tuple[DataType, ...] = (
 _CSV_PATTERNS: dict[type, str] = {
     types.IntegerType: r"^[+-]?\d+$",
     types.LongType: r"^[+-]?\d+$",
+    types.DecimalType: r"^[+-]?\d+$",
     types.DateType: r"^\d{4}-\d\d-\d\d$",
     types.TimestampType: r"^\d{4}-\d\d",
     types.BooleanType: "(?i)^(true|false)$",
@@ -43,6 +45,16 @@ _UNKNOWN_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
 def first_row(node: Node) -> Any:
     return Codec(node.schema).unpack(next(nodes.packed_rows(node)))
+
+
+def _check_encoding(engine: Engine, options: Options) -> None:
+    setting = engine.settings.engine.get("encoding", "UTF-8")
+    asked = options.text("encoding", setting)
+    if codecs.lookup(asked).name != codecs.lookup(setting).name:
+        raise UnsupportedError(
+            f"all of a job's files have one encoding, which is {setting}; "
+            f'start the session with config("spark.spillway.encoding", "{asked}")'
+        )
 
 
 class _Files:
@@ -56,15 +68,20 @@ class _Files:
         self._patterns = [pattern for path in paths for pattern in input_paths(path)]
         self._base = options.text("basePath")
         has_folders = not options.flag("recursiveFileLookup")
-        options.choice("encoding", "utf-8", "utf8")
+        _check_encoding(engine, options)
         options.refuse_others()
-        plain: dict[str, Any] = {"separator": b"\0", "header": True, "escape": b"\0", "comment": b"\0", "nulls": []}
+        plain: dict[str, Any] = {"separator": b"\0", "escape": b"\0", "comment": b"\0", "nulls": []}
+        given = plain | {"header": True, "folder_columns": has_folders} | dialect
+        self._open = functools.partial(engine.job.table, self._patterns, FORMATS[format], **given)
         with nodes.analysis(engine):
-            self.table = engine.job.table(
-                self._patterns, FORMATS[format], folder_columns=has_folders, **(plain | dialect)
-            )
+            self.table = self._open(skipped_lines=0)
         sinks.check_not_half_appended(engine, self.files())
         self.folders = self._folders() if has_folders else {}
+
+    def pass_over_header(self) -> None:
+        """From now on the columns are known by their numbers."""
+        with nodes.analysis(self.engine):
+            self.table = self._open(header=False, skipped_lines=1)
 
     def files(self) -> Iterator[str]:
         for index in itertools.count():
@@ -76,13 +93,12 @@ class _Files:
 
     def _folders(self) -> dict[str, bool]:
         """For each column that the paths give, whether Spark has it: only below what was named."""
-        file = next(self.files(), "")
-        roots = [self._base] if self._base else map(os.fsdecode, self._patterns)
-        named = {
-            part.partition("=")[0] for root in roots for part in root.split("/") if "=" in part
-        }
-        found = (part.partition("=")[0] for part in file.split("/")[:-1] if "=" in part)
-        return {name: name not in named for name in found}
+        folders = next(self.files(), "").split("/")[:-1]
+        if self._base:
+            named = self._base.split("/")
+        else:
+            named = folders[: self._patterns[0].rstrip(b"/").count(b"/") + 1]
+        return {part.partition("=")[0]: part not in named for part in folders if "=" in part}
 
     def own_names(self) -> list[str]:
         with self.engine.lock:
@@ -246,9 +262,12 @@ def _csv(engine: Engine, paths: list[StrPath], schema: StructType | None, option
     names = files.own_names()
     if not names and schema is None:
         raise AnalysisException("cannot infer a schema from files without rows; give one")
+    titles = _header_names(names if has_header else [""] * len(names))
+    if len({name.strip().lower() for name in names}) < len(names):
+        files.pass_over_header()
+        names = files.own_names()
     for name in names:
         files.declare(name, STRING)
-    titles = _header_names(names if has_header else [""] * len(names))
     fields = files.own_fields(schema) if schema else [StructField(t, STRING) for t in titles]
     texts = itertools.chain(map(cells.text, names), itertools.repeat(terms.null(STRING)))
     node = files.select([terms.aliased(t, f.name) for f, t in zip(fields, texts)], schema)
@@ -275,24 +294,43 @@ def _as_inferred_from_json(kind: DataType) -> DataType:
     return kind if isinstance(kind, types.NumericType | types.BooleanType) else STRING
 
 
+def _inferred_fields(files: _Files) -> list[StructField]:
+    with files.engine.action(), nodes.analysis(files.engine):
+        inferred = _as_inferred_from_json(struct_of(files.table.infer()))
+    assert isinstance(inferred, StructType)
+    return [field for field in inferred if field.name not in files.folders]
+
+
+def _documents_as_lines(engine: Engine, paths: list[StrPath]) -> _Files:
+    """For files that each hold one object on several lines, which the engine does not read."""
+    documents = partitions.union([inputs.whole_texts(engine, path, 1, True) for path in paths])
+    path = hosted.as_scratch_file(documents.values().map(runners.on_one_line))
+    return _Files(engine, "json", [path], Options("json", {}))
+
+
 def _json(
     engine: Engine, paths: list[StrPath], schema: StructType | None, options: Options
 ) -> Node:
     options.choice("mode", "permissive", "failfast")
-    options.ignore("multiLine", "samplingRatio", "inferSchema", "header")
+    options.ignore("samplingRatio", "inferSchema", "header")
+    has_documents = options.flag("multiLine")
     files = _Files(engine, "json", paths, options)
-    if schema is not None:
-        fields = files.own_fields(schema)
-    else:
-        with engine.action(), nodes.analysis(engine):
-            inferred = _as_inferred_from_json(struct_of(files.table.infer()))
-        assert isinstance(inferred, StructType)
-        fields = [field for field in inferred if field.name not in files.folders]
-        if not fields:
-            raise AnalysisException("cannot infer a schema from files without rows; give one")
+    if has_documents and not files.own_names():
+        files = _documents_as_lines(engine, paths)
+    fields = _inferred_fields(files) if schema is None else files.own_fields(schema)
+    if not fields:
+        raise AnalysisException(
+            "cannot infer a schema, as no line holds an object with fields; "
+            "give a schema, or multiLine=True if an object has several lines"
+        )
+    names = files.own_names()
+    # Here alone Spark heeds the case of a name.
+    in_other_case = {name.lower() for name in names} - {
+        f.name.lower() for f in fields if f.name in names
+    }
 
     def column(field: StructField) -> Term:
-        if files.declare(field.name, field.dataType):
+        if field.name.lower() not in in_other_case and files.declare(field.name, field.dataType):
             return Term("name", field.name)
         return terms.aliased(terms.null(field.dataType), field.name)
 
@@ -322,6 +360,7 @@ def _text(
     is_whole = options.flag("wholetext")
     options.choice("lineSep", "\n")
     options.ignore("recursiveFileLookup")
+    _check_encoding(engine, options)
     options.refuse_others()
     schema = schema or StructType([StructField("value", STRING)])
     least = min(engine.settings.parallelism, 2)

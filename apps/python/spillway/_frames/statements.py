@@ -113,10 +113,10 @@ class Statements:
         self._catalog._add(name, self._query(query, {}), replaces=bool(replaces))
         return self._nothing()
 
-    def _drop_view(self, is_forgiving: str, name: str) -> Node:
+    def _drop_view(self, kind: str, is_forgiving: str, name: str) -> Node:
         if not is_forgiving:
             self._catalog._find(name)
-        self._catalog.dropTempView(name)
+        (self._catalog.dropTempView if kind.lower() == "view" else self._catalog._drop_table)(name)
         return self._nothing()
 
     def _show_tables(self) -> Node:
@@ -144,7 +144,7 @@ class Statements:
     def run(self, text: str, own_views: Mapping[str, Node]) -> Node:
         statements: dict[str, Callable[..., Node]] = {
             rf"create (or replace )?(global )?temp(?:orary)? view {_NAME} as\b(.*)": self._create_view,
-            rf"drop (?:view|table) (if exists )?{_NAME}": self._drop_view,
+            rf"drop (view|table) (if exists )?{_NAME}": self._drop_view,
             r"show (?:tables|views)": self._show_tables,
             rf"desc(?:ribe)? (?:table )?{_NAME}": self._describe,
             r"explain (.*)": self._explain,

@@ -174,6 +174,10 @@ def sketch(term: Any) -> str:
             return str(Codec(row_of(kind)).unpack(term.subject)[0])
         case "alias":
             return f"{sketch(term.parts[0])} AS {term.subject}"
+        case "cast":
+            return f"CAST({sketch(term.parts[1])} AS {sketch(term.parts[0]).upper()})"
+        case "sort":
+            return f"{sketch(term.parts[0])} {'DESC' if term.number & DESCENDING else 'ASC'}"
         case "title" | "metadata":
             return sketch(term.parts[0])
     name = term.subject if term.form == "call" else term.form

@@ -47,6 +47,7 @@ _MODULES = {
     "session": ("Builder", "SparkSession"),
     "types": ("Row",),
     "udf": ("UDFRegistration",),
+    "udtf": (),
     "utils": (),
     "window": ("Window", "WindowSpec"),
 }

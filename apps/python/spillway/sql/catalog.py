@@ -1,12 +1,14 @@
-"""spark.catalog: the temporary views. There are no stored tables."""
+"""spark.catalog: the session's views. No name outlasts the session."""
 
 from __future__ import annotations
 
+import shutil
 import weakref
 from typing import NamedTuple
 
 from .._frames import nodes
 from .._frames.nodes import Node
+from .._plans.paths import local_path
 from ..errors import AnalysisException, needs_jvm
 from ..storagelevel import StorageLevel
 
@@ -26,14 +28,22 @@ class Catalog:
     def __init__(self) -> None:
         # By their names in lower case.
         self._views: dict[str, Node] = {}
+        self._folders: dict[str, str | None] = {}
         self._cached: weakref.WeakSet[Node] = weakref.WeakSet()
 
-    def _add(self, name: str, node: Node, *, replaces: bool) -> None:
+    def _add(self, name: str, node: Node, *, replaces: bool, folder: str | None = None) -> None:
         if self.tableExists(name) and not replaces:
             raise AnalysisException(
                 f"[TEMP_TABLE_OR_VIEW_ALREADY_EXISTS] there is a view {name} already"
             )
         self._views[name.lower()] = node
+        self._folders[name.lower()] = folder
+
+    def _drop_table(self, name: str) -> None:
+        """As in Spark, the files go too if saveAsTable() chose their place."""
+        folder = self._folders.pop(name.lower(), None)
+        if self.dropTempView(name) and folder is not None:
+            shutil.rmtree(local_path(folder))
 
     def _find(self, name: str) -> Node:
         if not self.tableExists(name):

@@ -37,14 +37,14 @@ class Column:
     def __init__(self, term: Term) -> None:
         self._term = term
 
-    __add__, __radd__ = _operator("+"), _operator("+", is_reflected=True)
+    __add__ = __radd__ = _operator("+")
     __sub__, __rsub__ = _operator("-"), _operator("-", is_reflected=True)
-    __mul__, __rmul__ = _operator("*"), _operator("*", is_reflected=True)
+    __mul__ = __rmul__ = _operator("*")
     __truediv__, __rtruediv__ = _operator("/"), _operator("/", is_reflected=True)
     __mod__, __rmod__ = _operator("%"), _operator("%", is_reflected=True)
     __pow__, __rpow__ = _operator("power"), _operator("power", is_reflected=True)
-    __and__, __rand__ = _operator("and"), _operator("and", is_reflected=True)
-    __or__, __ror__ = _operator("or"), _operator("or", is_reflected=True)
+    __and__ = __rand__ = _operator("and")
+    __or__ = __ror__ = _operator("or")
     __lt__ = _operator("<")
     __le__ = _operator("<=")
     __gt__ = _operator(">")
@@ -130,7 +130,10 @@ class Column:
 
     def between(self, lowerBound: Any, upperBound: Any) -> Column:
         """Both bounds are included."""
-        tests = call(">=", self._term, value_term(lowerBound)), call("<=", self._term, value_term(upperBound))
+        tests = (
+            call(">=", self._term, value_term(lowerBound)),
+            call("<=", self._term, value_term(upperBound)),
+        )
         return Column(call("and", *tests))
 
     def isin(self, *cols: Any) -> Column:

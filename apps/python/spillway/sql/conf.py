@@ -24,6 +24,7 @@ _FIXED = {
 }
 _DEFAULTS = {
     **{key: values[0] for key, values in _FIXED.items()},
+    "spark.sql.warehouse.dir": "spark-warehouse",
     "spark.sql.shuffle.partitions": "200",
     "spark.sql.sources.partitionOverwriteMode": "static",
     "spark.sql.repl.eagerEval.enabled": "false",

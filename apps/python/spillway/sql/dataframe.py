@@ -38,6 +38,7 @@ from .column import Column
 from .group import GroupedData
 from .readwriter import DataFrameWriter
 from .types import Row, StructField, StructType, _as_struct
+from .udtf import TableArg
 
 ColumnOrName = Column | str
 # A column, its name or its number from 1; or one list of those.
@@ -290,6 +291,30 @@ class DataFrame:
             joins.join_laterally(self._node, other._node, joins.kind_of(how), condition)
         )
 
+    def _joinAsOf(
+        self,
+        other: DataFrame,
+        leftAsOfColumn: ColumnOrName,
+        rightAsOfColumn: ColumnOrName,
+        on: Column | None = None,
+        how: str | None = None,
+        *,
+        tolerance: Column | None = None,
+        allowExactMatches: bool = True,
+        direction: str = "backward",
+    ) -> DataFrame:
+        """Pair each row with the other's that is nearest in a column. PySpark keeps it private."""
+        left, right = (
+            (frame[time] if isinstance(time, str) else time)._term
+            for frame, time in ((self, leftAsOfColumn), (other, rightAsOfColumn))
+        )
+        tests = [] if on is None else [terms.column_term(on)]
+        reach = None if tolerance is None else tolerance._term, direction, allowExactMatches
+        kind = joins.kind_of(how)
+        return self._derive(
+            joins.join_as_of(self._node, other._node, kind, (left, right), tests, *reach)
+        )
+
     def _combine(self, name: str, other: DataFrame, keeps_repeats: bool) -> DataFrame:
         return self._derive(relations.set_operation(name, self._node, other._node, keeps_repeats))
 
@@ -329,6 +354,10 @@ class DataFrame:
     def exists(self) -> Column:
         """Whether it has a row, as a subquery."""
         return Column(form("exists", self._as_subquery()))
+
+    def asTable(self) -> TableArg:
+        """Its rows, as the argument of a UDTF."""
+        return TableArg(self._node)
 
     def sameSemantics(self, other: DataFrame) -> bool:
         """Whether both were built in the same way, whatever their columns are called."""
@@ -440,12 +469,12 @@ class DataFrame:
         """Pearson's correlation of two columns."""
         if method not in (None, "pearson"):
             raise ValueError("the only method is pearson")
-        value = reshaping.of_two_columns(self._node, "corr", col1, col2)
-        return math.nan if value is None else value
+        shared, first, second = reshaping.covariances(self._node, col1, col2)
+        return shared / math.sqrt(first * second) if first * second else math.nan
 
     def cov(self, col1: str, col2: str) -> float:
         """The sample covariance of two columns."""
-        return reshaping.of_two_columns(self._node, "covar_samp", col1, col2) or 0.0
+        return reshaping.covariances(self._node, col1, col2)[0]
 
     def crosstab(self, col1: str, col2: str) -> DataFrame:
         """Count each pair of values, with a row for each of `col1` and a column for each of `col2`."""
@@ -465,7 +494,7 @@ class DataFrame:
         ) + named_terms(cols)
 
     def repartition(self, numPartitions: Key, *cols: Key) -> DataFrame:
-        """Choose the partitions of its RDD and its files: so many, or by a hash of columns."""
+        """Choose the partitions of its RDD, and the number of its files. Columns are hashed."""
         count, keys = self._partition_arguments(numPartitions, cols)
         node = self._node
         return self._derive(
@@ -551,8 +580,7 @@ class DataFrame:
 
     @property
     def write(self) -> DataFrameWriter:
-        mode = self.sparkSession.conf.get("spark.sql.sources.partitionOverwriteMode")
-        return DataFrameWriter(self._node, mode)
+        return DataFrameWriter(self._node, self.sparkSession.conf, self.sparkSession.catalog)
 
     # Actions
 

@@ -19,6 +19,7 @@ from ..errors import UnsupportedError
 from . import types as _types
 from .column import Column
 from .udf import PandasUDFType, UserDefinedFunction, calling_of
+from .udtf import UserDefinedTableFunction
 
 ColumnOrName = Column | str
 _T = TypeVar("_T")
@@ -216,6 +217,13 @@ def pandas_udf(f: Any = None, returnType: Any = None, functionType: Calling | No
         kind = f if returnType is None else returnType
         return functools.partial(pandas_udf, returnType=kind, functionType=functionType)
     return UserDefinedFunction(f, returnType, calling=functionType or calling_of(f))
+
+
+def udtf(cls: type | None = None, *, returnType: _types.DataType | str) -> Any:
+    """Make a class whose eval() yields rows into a function that gives a DataFrame."""
+    if cls is None:
+        return functools.partial(UserDefinedTableFunction, returnType=returnType)
+    return UserDefinedTableFunction(cls, returnType)
 
 
 def __getattr__(name: str) -> Callable[..., Column]:

@@ -9,8 +9,10 @@ from .._driver.engine import Engine
 from .._frames import hosted, sinks, sources, terms
 from .._frames.nodes import Node
 from .._plans.paths import StrPath
-from ..errors import IllegalArgumentException, needs_jvm
+from ..errors import IllegalArgumentException, needs_jvm, refusal
 from ..rdd import RDD
+from .catalog import Catalog
+from .conf import RuntimeConfig
 from .types import StructType, _as_struct
 
 if TYPE_CHECKING:
@@ -103,12 +105,14 @@ class DataFrameReader(_Configurable, Generic[Frame]):
 
 
 class DataFrameWriter(_Configurable):
-    def __init__(self, node: Node, overwrite_mode: str | None) -> None:
+    def __init__(self, node: Node, conf: RuntimeConfig, catalog: Catalog) -> None:
         super().__init__()
         self._node = node
         self._mode = "error"
         self._folders: list[str] = []
-        self.option("partitionOverwriteMode", overwrite_mode)
+        self._conf = conf
+        self._catalog = catalog
+        self.option("partitionOverwriteMode", conf.get("spark.sql.sources.partitionOverwriteMode"))
 
     def mode(self, saveMode: str | None) -> Self:
         """Say what to do if the path exists: error, overwrite, append or ignore."""
@@ -164,7 +168,24 @@ class DataFrameWriter(_Configurable):
         """Write the one column, which is a string, as lines."""
         self.save(path, "text", compression=compression, lineSep=lineSep)
 
+    def saveAsTable(
+        self,
+        name: str,
+        format: str | None = None,
+        mode: str | None = None,
+        partitionBy: str | list[str] | None = None,
+        **options: object,
+    ) -> None:
+        """Write Parquet into the warehouse folder, and name it for the rest of this session."""
+        self.format(format or self._format).options(**options)
+        if not name.isidentifier() or self._format != "parquet":
+            raise refusal(f"A Hive catalogue: the {self._format} table {name}")
+        managed = f"{self._conf.get('spark.sql.warehouse.dir')}/{name.lower()}"
+        path = str(self._options.get("path", managed))
+        self.save(path, None, mode, partitionBy)
+        rows = sources.read(self._node.engine, "parquet", [path], self._node.schema, {})
+        self._catalog._add(name, rows, replaces=True, folder=path if path == managed else None)
+
     bucketBy = needs_jvm("A Hive catalogue: DataFrameWriter.bucketBy")
     sortBy = needs_jvm("A Hive catalogue: DataFrameWriter.sortBy")
-    saveAsTable = needs_jvm("A Hive catalogue: DataFrameWriter.saveAsTable")
     insertInto = needs_jvm("A Hive catalogue: DataFrameWriter.insertInto")

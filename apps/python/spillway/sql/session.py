@@ -16,7 +16,7 @@ from .conf import RuntimeConfig
 if TYPE_CHECKING:
     from .._frames import creation, statements
     from .._frames.nodes import Node
-    from . import catalog, dataframe, readwriter, udf
+    from . import catalog, dataframe, readwriter, udf, udtf
     from .dataframe import DataFrame
     from .types import DataType
 else:
@@ -27,6 +27,7 @@ else:
     dataframe = DeferredModule("sql.dataframe")
     readwriter = DeferredModule("sql.readwriter")
     udf = DeferredModule("sql.udf")
+    udtf = DeferredModule("sql.udtf")
 
 
 class Builder:
@@ -121,6 +122,10 @@ class SparkSession:
     @property
     def udf(self) -> udf.UDFRegistration:
         return udf.UDFRegistration(self._engine)
+
+    @property
+    def tvf(self) -> udtf.TableValuedFunction[DataFrame]:
+        return udtf.TableValuedFunction(self._engine, self._frame)
 
     @property
     def read(self) -> readwriter.DataFrameReader[DataFrame]:

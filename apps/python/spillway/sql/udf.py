@@ -56,7 +56,7 @@ class UserDefinedFunction:
         self._calling = calling
 
     def _function_term(self, engine: Engine, name: str, keywords: tuple[str, ...] = ()) -> Term:
-        return hosted.udf_term(engine, name, self.func, self._calling, keywords, self.returnType)
+        return hosted.Udf(engine, self.func, self._calling, keywords, self.returnType).term(name)
 
     def __call__(self, *cols: Any, **named: Any) -> Column:
         if self._calling is Calling.FRAMES:
