@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir) -I$(srcdir)/include \
 	$(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(LZ4_CFLAGS) $(LMDB_CFLAGS) $(XXHASH_CFLAGS) \
 	$(ISAL_CFLAGS) $(BROTLI_CFLAGS) $(JANSSON_CFLAGS) $(UTF8PROC_CFLAGS) $(PCRE2_CFLAGS) \
-	$(MD_CFLAGS) $(CMOCKA_CFLAGS)
+	$(MD_CFLAGS) $(CURL_CFLAGS) $(EXPAT_CFLAGS) $(CMOCKA_CFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
 	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNINGS)
@@ -65,10 +65,15 @@ spill_sources = \
 	spill/fs/local_stream.c \
 	spill/fs/path.c \
 	spill/fs/path.h \
+	spill/fs/remote.h \
+	spill/fs/transfer.c \
+	spill/fs/transfer.h \
 	spill/hash.c \
 	spill/hash.h \
 	spill/hash_combiner.c \
 	spill/heap.h \
+	spill/ids.c \
+	spill/ids.h \
 	spill/index.c \
 	spill/index.h \
 	spill/io.c \
@@ -77,6 +82,43 @@ spill_sources = \
 	spill/lookup.h \
 	spill/merge.c \
 	spill/merge.h \
+	spill/net/aws_credentials.c \
+	spill/net/aws_credentials.h \
+	spill/net/aws_profile.c \
+	spill/net/aws_profile.h \
+	spill/net/cache.c \
+	spill/net/cache.h \
+	spill/net/crew.c \
+	spill/net/crew.h \
+	spill/net/http.c \
+	spill/net/http.h \
+	spill/net/libraries.c \
+	spill/net/libraries.h \
+	spill/net/namenode.c \
+	spill/net/namenode.h \
+	spill/net/remote_file.c \
+	spill/net/remote_file.h \
+	spill/net/s3.c \
+	spill/net/s3_call.c \
+	spill/net/s3_call.h \
+	spill/net/s3_writes.c \
+	spill/net/s3_writes.h \
+	spill/net/session.c \
+	spill/net/session.h \
+	spill/net/settings_file.c \
+	spill/net/settings_file.h \
+	spill/net/sigv4.c \
+	spill/net/sigv4.h \
+	spill/net/text.c \
+	spill/net/text.h \
+	spill/net/variables.c \
+	spill/net/variables.h \
+	spill/net/web.c \
+	spill/net/webhdfs.c \
+	spill/net/webhdfs_call.c \
+	spill/net/webhdfs_call.h \
+	spill/net/xml.c \
+	spill/net/xml.h \
 	spill/paged.c \
 	spill/paged.h \
 	spill/radix.c \
@@ -179,6 +221,8 @@ formats_sources = \
 	formats/output/destination.c \
 	formats/output/destination.h \
 	formats/output/encoder.h \
+	formats/output/frames.c \
+	formats/output/frames.h \
 	formats/output/kind.h \
 	formats/output/output.c \
 	formats/output/output.h \
@@ -192,6 +236,13 @@ formats_sources = \
 	formats/output/stream.c \
 	formats/output/tree.c \
 	formats/output/tree.h \
+	formats/output/upload_log.c \
+	formats/output/upload_log.h \
+	formats/output/upload_publish.c \
+	formats/output/upload_publish.h \
+	formats/output/uploaded.c \
+	formats/output/uploader.c \
+	formats/output/uploader.h \
 	formats/parquet/assembly.c \
 	formats/parquet/assembly.h \
 	formats/parquet/chunk.c \
@@ -322,6 +373,8 @@ engine_sources = \
 	engine/api/top.c \
 	engine/checkpoint/address.c \
 	engine/checkpoint/address.h \
+	engine/checkpoint/bundle.c \
+	engine/checkpoint/bundle.h \
 	engine/checkpoint/counters.c \
 	engine/checkpoint/counters.h \
 	engine/checkpoint/db.c \
@@ -336,6 +389,12 @@ engine_sources = \
 	engine/checkpoint/fingerprint.h \
 	engine/checkpoint/journal.c \
 	engine/checkpoint/journal.h \
+	engine/checkpoint/lease.c \
+	engine/checkpoint/lease.h \
+	engine/checkpoint/mirror.c \
+	engine/checkpoint/mirror.h \
+	engine/checkpoint/mirror_keys.c \
+	engine/checkpoint/mirror_state.h \
 	engine/checkpoint/published.c \
 	engine/checkpoint/published.h \
 	engine/checkpoint/snapshot.c \

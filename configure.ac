@@ -57,6 +57,9 @@ PKG_CHECK_MODULES([BROTLI], [libbrotlidec], [], [SPW_MISSING([Brotli], [libbrotl
 PKG_CHECK_MODULES([PCRE2], [libpcre2-8], [], [SPW_MISSING([PCRE2], [libpcre2-dev])])
 PKG_CHECK_MODULES([MD], [libmd], [], [SPW_MISSING([libmd], [libmd-dev])])
 PKG_CHECK_MODULES([EDIT], [libedit], [], [SPW_MISSING([libedit], [libedit-dev])])
+dnl Only their headers are used here. The libraries are loaded when a job meets a URL.
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.85.0], [], [SPW_MISSING([libcurl 7.85], [libcurl4-openssl-dev])])
+PKG_CHECK_MODULES([EXPAT], [expat], [], [SPW_MISSING([expat], [libexpat1-dev])])
 dnl Only its header is used.
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8.0], [], [SPW_MISSING([xxHash 0.8], [libxxhash-dev])])
 dnl These may have no pkg-config file.

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 LIBRARY = """
     spill
+    spill/net
     formats/scan
     formats/keys
     formats/compression

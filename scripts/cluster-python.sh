@@ -10,7 +10,7 @@ if [[ ${1-} != --inside ]]; then
 		bash ../../scripts/cluster-python.sh --inside "$@"
 fi
 shift
-export PATH=$PATH:/usr/sbin PYTHONPATH=$PWD/../apps${PYTHONPATH:+:$PYTHONPATH}
+export PATH=$PATH:/usr/sbin PYTHONPATH=$PWD/../apps:$PWD/../bench${PYTHONPATH:+:$PYTHONPATH}
 hostname localhost
 ip link set lo up
 # Slurm resolves no name on a host whose only address is 127.0.0.1.

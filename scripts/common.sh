@@ -22,7 +22,7 @@ install_build_packages() {
 	install_packages build-essential autoconf automake libtool pkg-config \
 		libaio-dev libbrotli-dev libbz2-dev libedit-dev libisal-dev libjansson-dev liblmdb-dev \
 		liblz4-dev liblzma-dev libmd-dev libpcre2-dev libsnappy-dev libutf8proc-dev libxxhash-dev \
-		libzstd-dev tzdata zlib1g-dev "$@"
+		libzstd-dev libcurl4-openssl-dev libexpat1-dev tzdata zlib1g-dev "$@"
 }
 
 parallel_make() {

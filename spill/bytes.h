@@ -72,6 +72,12 @@ static inline struct spw_slice spw_take_bytes(struct spw_slice *rest, size_t siz
 	return front;
 }
 
+/* Takes the first of some strings that each end in a NUL. NULL if there is none. */
+static inline const char *spw_take_string(struct spw_slice *strings)
+{
+	return strings->size > 0 ? spw_take_bytes(strings, strlen(strings->data) + 1).data : NULL;
+}
+
 static inline uint32_t spw_load32(const void *from)
 {
 	uint32_t word;

@@ -18,6 +18,8 @@ void spw_env_init_child(struct spw_env *env, const struct spw_env *parent, size_
 {
 	spw_env_init(env, memory);
 	env->directory = parent->directory;
+	env->mirror = parent->mirror;
+	env->network.session.object = parent->network.session.object;
 	env->budget.meter = parent->budget.meter;
 	env->io.fault = parent->io.fault;
 	env->io.fault_argument = parent->io.fault_argument;
@@ -31,19 +33,32 @@ int spw_env_need_directory(struct spw_env *env)
 	return env->open_directory(env->directory_argument);
 }
 
-void spw_env_drop_kept(struct spw_env *env)
+static void drop(struct spw_kept *kept)
 {
-	if (env->kept.object != NULL)
-		env->kept.free(env->kept.object);
-	env->kept.object = NULL;
+	if (kept->object != NULL && kept->free != NULL)
+		kept->free(kept->object);
+	kept->object = NULL;
 }
 
-void spw_env_release(struct spw_env *env)
+void spw_env_drop_kept(struct spw_env *env)
+{
+	drop(&env->kept);
+}
+
+void spw_env_trim(struct spw_env *env)
 {
 	spw_env_drop_kept(env);
 	spw_codec_release(env);
 	spw_io_release(env);
 	spw_budget_trim(env);
+}
+
+void spw_env_release(struct spw_env *env)
+{
+	spw_env_trim(env);
+	drop(&env->network.cache);
+	drop(&env->network.client);
+	drop(&env->network.session);
 }
 
 static int refuse_record(struct spw_env *env, size_t size, const char *qualifier)

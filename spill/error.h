@@ -28,6 +28,14 @@ void spw_error_format_system(struct spw_error *error, int number, const char *fo
 #define spw_error_system(error, number, ...)                                                       \
 	(spw_error_format_system(error, number, __VA_ARGS__), SPW_EIO)
 
+/* The length of "user:password@" at the start of what follows a URL's "://", or 0. */
+size_t spw_userinfo_length(const char *text);
+
+/* Takes passwords and queries out of the URLs in a text. Every message passes through this. */
+void spw_hide_secrets(char *text);
+/* The same with asterisks, so that all other bytes keep their places. */
+void spw_cover_secrets(char *text);
+
 /* Puts "context: " in front of the message. */
 void spw_error_prefix(struct spw_error *error, const char *format, ...) SPW_PRINTF(2, 3);
 

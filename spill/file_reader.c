@@ -42,6 +42,8 @@ int spw_file_reader_open(struct spw_file_reader *reader, const char *path, uint6
 	reader->position = start;
 	reader->requested = spw_round_down(start, SPW_PAGE);
 	reader->end = end;
+	spw_file_expect(reader->env, &reader->file, reader->requested,
+			spw_round_up(end, SPW_PAGE) - reader->requested, SPW_EXPECT_ALL);
 	reader->available = 0;
 	reader->current = 1;
 	read_ahead(reader, 0);

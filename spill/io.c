@@ -18,9 +18,15 @@ void spw_io_fail(struct spw_env *env, int cause, const char *doing, const char *
 		/* The rest of a URL may hold a password. */
 		spw_error_format(&env->error, SPW_EIO,
 				 "%s %.*s://...: paths with this scheme are not supported; "
-				 "name a local path",
+				 "use a local path, s3://, hdfs:// or https://",
 				 doing, (int)spw_scheme_length(path), path);
 		env->error.system_error = EPROTONOSUPPORT;
+		return;
+	}
+	if (env->network.reason.cause == cause && !spw_path_is_local(path)) {
+		spw_error_format(&env->error, SPW_EIO, "%s %.500s: %s", doing, path,
+				 env->network.reason.text);
+		env->error.system_error = cause;
 		return;
 	}
 	/* The whole of a path that is too long would crowd the cause out of the message. */
@@ -50,6 +56,39 @@ int spw_try_open(struct spw_env *env, struct spw_file *file, const char *path, i
 	return cause;
 }
 
+bool spw_mirrored_path(const struct spw_env *env, const char *path, char url[PATH_MAX])
+{
+	size_t length = env->mirror != NULL && env->directory != NULL ? strlen(env->directory) : 0;
+
+	return length > 0 && strncmp(path, env->directory, length) == 0 && path[length] == '/' &&
+	       spw_path_join(url, env->mirror, path + length + 1) == 0;
+}
+
+void spw_file_pin(struct spw_env *env, struct spw_file *file, const struct spw_path_status *listed)
+{
+	if (system_of(file)->pin != NULL)
+		system_of(file)->pin(env, file, listed);
+}
+
+void spw_file_expect(struct spw_env *env, struct spw_file *file, uint64_t offset, uint64_t size,
+		     enum spw_expectation expectation)
+{
+	if (file->path != NULL && system_of(file)->expect != NULL)
+		system_of(file)->expect(env, file, offset, size, expectation);
+}
+
+/* No name in a mirror is used twice. */
+static int open_mirrored(struct spw_env *env, struct spw_file *file, const char *path)
+{
+	char url[PATH_MAX];
+	int rc = spw_mirrored_path(env, path, url) ? spw_file_open(env, file, url, O_RDONLY)
+						   : spw_io_result(env, ENOENT, "opening", path);
+
+	if (rc == SPW_OK)
+		spw_file_pin(env, file, NULL);
+	return rc;
+}
+
 int spw_file_open(struct spw_env *env, struct spw_file *file, const char *path, int flags)
 {
 	char *copy = spw_format(env, "%s", path);
@@ -62,6 +101,8 @@ int spw_file_open(struct spw_env *env, struct spw_file *file, const char *path, 
 		file->path_copy = copy;
 	else
 		spw_delete(env, copy);
+	if (cause == ENOENT && (flags & O_ACCMODE) == O_RDONLY && env->mirror != NULL)
+		return open_mirrored(env, file, path);
 	return spw_io_result(env, cause, (flags & O_CREAT) ? "creating" : "opening", path);
 }
 

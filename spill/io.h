@@ -87,11 +87,27 @@ static inline int spw_io_result(struct spw_env *env, int cause, const char *doin
 	return SPW_EIO;
 }
 
-/* `flags` as for open(2). New files get mode 0666, less the umask. */
+/*
+ * `flags` as for open(2). New files get mode 0666, less the umask. A file to be read that is
+ * missing from env->directory is read from env->mirror.
+ */
 int spw_file_open(struct spw_env *env, struct spw_file *file, const char *path, int flags);
 /* Takes no memory, so `path` must outlive the file. */
 int spw_try_open(struct spw_env *env, struct spw_file *file, const char *path, int flags,
 		 mode_t mode);
+
+/* Gives the URL under which env->mirror has a file of env->directory. False if there is none. */
+bool spw_mirrored_path(const struct spw_env *env, const char *path, char url[PATH_MAX]);
+
+/*
+ * Has every read of a remote file fail unless it is still as it was `listed`, which also spares
+ * examining it. NULL says that the file never changes. A local file is left as it is.
+ */
+void spw_file_pin(struct spw_env *env, struct spw_file *file, const struct spw_path_status *listed);
+
+/* Lets a remote file be fetched ahead, in large requests that stay inside the stretch. */
+void spw_file_expect(struct spw_env *env, struct spw_file *file, uint64_t offset, uint64_t size,
+		     enum spw_expectation expectation);
 
 /* Commits what was written. The file is closed even if that fails. */
 int spw_file_close(struct spw_env *env, struct spw_file *file);

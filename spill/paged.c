@@ -1,6 +1,7 @@
 #include "spill/paged.h"
 
 #include "spill/fs/local.h"
+#include "spill/fs/transfer.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -151,15 +152,17 @@ int spw_paged_flush(struct spw_env *env, const struct spw_paged *paged)
 {
 	assert(paged->file != 0);
 	if (msync(paged->bytes.data, mapped_size(paged), MS_SYNC) == 0)
-		return SPW_OK;
+		return spw_mirrored_send(env, path_of(env, paged->file).text);
 	return spw_io_result(env, errno, "writing", path_of(env, paged->file).text);
 }
 
 int spw_paged_attach(struct spw_env *env, struct spw_paged *paged)
 {
 	void *address = NULL;
-	int rc = map(env, paged->file, O_RDONLY, mapped_size(paged), &address);
+	int rc = spw_mirrored_fetch(env, path_of(env, paged->file).text);
 
+	if (rc == SPW_OK)
+		rc = map(env, paged->file, O_RDONLY, mapped_size(paged), &address);
 	paged->bytes.data = address;
 	paged->resident_count = 0;
 	return rc;

@@ -51,6 +51,10 @@ bool stats_check_path(const char *path)
 {
 	struct stat file;
 
+	if (strstr(path, "://")) {
+		console_say("--stats needs a local file, and not a URL");
+		return false;
+	}
 	if (strncmp(path, "/dev/std", strlen("/dev/std")) == 0 || stat(path, &file) != 0 ||
 	    !S_ISREG(file.st_mode) || file.st_size == 0 || holds_stats(path))
 		return true;

@@ -206,6 +206,15 @@ static const char *check_usage(const struct invocation *invocation)
 	return line_order_settle(&given.order, given.flags);
 }
 
+/* The library takes the secrets out of any URL in a message. */
+static const char *shown_name(const struct invocation *invocation)
+{
+	if (!strstr(*invocation->operands, "://"))
+		return *invocation->operands;
+	(void)spw_job_fail(invocation->job, SPW_OK, "%s", *invocation->operands);
+	return spw_job_error(invocation->job);
+}
+
 static int check_lines(struct invocation *invocation, spw_dataset *lines)
 {
 	struct disorder disorder;
@@ -215,7 +224,7 @@ static int check_lines(struct invocation *invocation, spw_dataset *lines)
 		return result;
 	invocation->exit_status = EXIT_DISORDER;
 	if (given.check)
-		console_say("%s:%" PRIu64 ": disorder: %.*s", *invocation->operands,
+		console_say("%s:%" PRIu64 ": disorder: %.*s", shown_name(invocation),
 			    disorder.number, (int)disorder.line.size,
 			    (const char *)disorder.line.data);
 	return SPW_OK;

@@ -3,8 +3,8 @@
 #include "apps/cli/tables.h"
 #include "apps/sql/script.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -76,26 +76,33 @@ static int name_table(spw_job *job, spw_sql *sql, const char *name, size_t size,
 	return result;
 }
 
-/* It passes over what a listing of files does, and the work directories of jobs. */
-static int name_folder(spw_job *job, spw_sql *sql, const char *folder)
+struct folder {
+	spw_job *job;
+	spw_sql *sql;
+	const char *path;
+};
+
+/* It passes over the work directories of jobs. */
+static int name_entry(void *argument, const char *name)
 {
-	struct dirent **entries;
-	int count = scandir(folder, &entries, NULL, alphasort);
-	int result = SPW_OK;
+	const struct folder *folder = argument;
+	size_t length = strlen(folder->path);
+	char path[PATH_MAX + NAME_MAX + 2];
 
-	if (count < 0)
-		return spw_job_fail(job, SPW_EIO, "%s: %s", folder, strerror(errno));
-	for (int i = 0; i < count; i++) {
-		const char *name = entries[i]->d_name;
-		char path[PATH_MAX + NAME_MAX + 2];
+	if (strstr(name, ".spillway"))
+		return SPW_OK;
+	(void)snprintf(path, sizeof(path), "%.*s/%s",
+		       (int)(length - (length > 0 && folder->path[length - 1] == '/')),
+		       folder->path, name);
+	return name_table(folder->job, folder->sql, name, strcspn(name, "."), path);
+}
 
-		(void)snprintf(path, sizeof(path), "%s/%s", folder, name);
-		if (result == SPW_OK && !strchr("._", name[0]) && !strstr(name, ".spillway"))
-			result = name_table(job, sql, name, strcspn(name, "."), path);
-		free(entries[i]);
-	}
-	free((void *)entries);
-	return result;
+static int name_folder(spw_job *job, spw_sql *sql, const char *path)
+{
+	int result = spw_job_list(job, path, name_entry, &(struct folder){ job, sql, path });
+
+	return result == SPW_DONE ? spw_job_fail(job, SPW_EIO, "%s: %s", path, strerror(ENOENT))
+				  : result;
 }
 
 static int name_tables(spw_job *job, spw_sql *sql)

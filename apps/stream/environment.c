@@ -1,5 +1,6 @@
 #include "apps/stream/environment.h"
 
+#include "apps/stream/paths.h"
 #include "apps/stream/properties.h"
 #include "apps/stream/streaming.h"
 
@@ -28,15 +29,24 @@ static bool export_properties(struct list *environment)
 			       streaming.flags.output);
 }
 
-static bool export_input(struct list *environment, const struct spw_extent *input)
+static bool export_file(struct list *environment, const char *file)
 {
 	char absolute[PATH_MAX];
-	char *folder = strndup(input->file, (size_t)(basename(input->file) - input->file));
-	bool resolved = folder && realpath(*folder ? folder : ".", absolute);
+	char *folder;
+	bool resolved;
 
+	if (path_is_url(file))
+		return property_export(environment, "mapreduce.map.input.file", "%s", file);
+	folder = strndup(file, (size_t)(basename(file) - file));
+	resolved = folder && realpath(*folder ? folder : ".", absolute);
 	free(folder);
 	return property_export(environment, "mapreduce.map.input.file", "file:%s/%s",
-			       resolved && absolute[1] ? absolute : "", basename(input->file)) &&
+			       resolved && absolute[1] ? absolute : "", basename(file));
+}
+
+static bool export_input(struct list *environment, const struct spw_extent *input)
+{
+	return export_file(environment, input->file) &&
 	       property_export(environment, "mapreduce.map.input.start", "%" PRIu64,
 			       input->offset) &&
 	       (input->size == UINT64_MAX ||

@@ -8,17 +8,25 @@
 
 #define SCHEME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789"
 
+bool path_is_url(const char *path)
+{
+	size_t scheme_size = strspn(path, SCHEME_LETTERS);
+
+	return scheme_size > 0 && strncmp(path + scheme_size, "://", strlen("://")) == 0;
+}
+
+const char *path_without_file_scheme(const char *path)
+{
+	if (strncmp(path, "file:///", strlen("file:///")) == 0)
+		return path + strlen("file://");
+	return strncmp(path, "file:/", strlen("file:/")) == 0 ? path + strlen("file:") : path;
+}
+
 const char *path_make_local(const char **path)
 {
-	size_t scheme_size = strspn(*path, SCHEME_LETTERS);
-
-	if (strncmp(*path, "file:///", strlen("file:///")) == 0)
-		*path += strlen("file://");
-	else if (strncmp(*path, "file:/", strlen("file:/")) == 0)
-		*path += strlen("file:");
-	else if (scheme_size > 0 && strncmp(*path + scheme_size, "://", strlen("://")) == 0)
-		return problem("%s is not on a mounted file system; copy it to one", *path);
-	return NULL;
+	*path = path_without_file_scheme(*path);
+	return path_is_url(*path) ? "a file for the tasks' directories must be local; copy it here"
+				  : NULL;
 }
 
 /* The library expands every other kind of glob itself. */
@@ -42,11 +50,8 @@ static const char *add_alternatives(struct list *inputs, const char *pattern)
 
 static const char *add_input(struct list *inputs, const char *path)
 {
-	const char *wrong = path_make_local(&path);
-
-	if (wrong)
-		return wrong;
-	if (strchr(path, '{') && access(path, F_OK) != 0)
+	path = path_without_file_scheme(path);
+	if (!path_is_url(path) && strchr(path, '{') && access(path, F_OK) != 0)
 		return add_alternatives(inputs, path);
 	return list_add(inputs, "%s", path) ? NULL : OUT_OF_MEMORY;
 }

@@ -4,7 +4,10 @@
 
 #include "apps/stream/list.h"
 
-/* Each returns what is wrong, or NULL. */
+bool path_is_url(const char *path);
+const char *path_without_file_scheme(const char *path);
+
+/* Each of the rest returns what is wrong, or NULL. */
 
 /* Drops a leading "file:", and refuses other file systems. */
 const char *path_make_local(const char **path);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#define S3A_PREFIX "fs.s3a."
 #define HADOOP_PACKAGE "org.apache.hadoop."
 
 static const struct renaming {
@@ -100,6 +101,35 @@ static bool export_as(struct list *variables, const char *name, const char *valu
 	exported = list_assign(variables, "%s=%s", variable, value);
 	free(variable);
 	return exported;
+}
+
+/* Other users can see a command line, and a cluster's nodes get this one. */
+static bool is_secret(const char *variable)
+{
+	size_t size = strcspn(variable, "=");
+
+	return memmem(variable, size, "SECRET", strlen("SECRET")) ||
+	       memmem(variable, size, "TOKEN", strlen("TOKEN"));
+}
+
+const char *properties_pass_on_s3a(const struct list *properties)
+{
+	for (size_t i = 0; i < properties->count; i++) {
+		char *variable;
+
+		if (strncmp(properties->items[i], S3A_PREFIX, strlen(S3A_PREFIX)) != 0)
+			continue;
+		/* The environment keeps it. */
+		if (asprintf(&variable, "SPILLWAY_%s", properties->items[i]) < 0)
+			return OUT_OF_MEMORY;
+		for (char *at = variable; *at != '='; at++)
+			*at = isalnum((unsigned char)*at) ? (char)toupper((unsigned char)*at) : '_';
+		if (is_secret(variable) || putenv(variable) != 0) {
+			free(variable);
+			return "give S3's keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not with -D";
+		}
+	}
+	return NULL;
 }
 
 bool property_export(struct list *variables, const char *name, const char *format, ...)

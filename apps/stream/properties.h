@@ -26,6 +26,9 @@
 /* Takes NAME=VALUE, with a name old or new. Returns what is wrong, or NULL. */
 const char *property_define(struct list *properties, const char *definition);
 
+/* Hands those named fs.s3a.* to the library, through the environment. Returns likewise. */
+const char *properties_pass_on_s3a(const struct list *properties);
+
 /* Adds a variable under the property's name, and under its old name. False when out of memory. */
 bool property_export(struct list *variables, const char *name, const char *format, ...)
 	SPW_PRINTF(3, 4);

@@ -75,7 +75,7 @@ static const char *parse_local(spw_job *job, void *target, const char *value)
 {
 	if (strcmp(value, "local") == 0 || strcmp(value, "file:///") == 0)
 		return NULL;
-	return "spillway does not connect to Hadoop; leave this out";
+	return "leave this out, and write paths in HDFS as hdfs://HOST/PATH";
 }
 
 static const char *parse_refused(spw_job *job, void *advice, const char *value)
@@ -150,7 +150,8 @@ static const char *check_stream(const struct invocation *invocation)
 		return "-numReduceTasks sets the number of parts, and --parts cannot";
 	flags->output = invocation->output;
 	flags->quiet = invocation->quiet;
-	wrong = path_make_local(&flags->output);
+	flags->output = path_without_file_scheme(flags->output);
+	wrong = properties_pass_on_s3a(&flags->properties);
 	for (size_t i = 0; i < given.overrides.count && !wrong; i++)
 		wrong = property_define(&flags->properties, given.overrides.items[i]);
 	if (!wrong)
@@ -159,6 +160,8 @@ static const char *check_stream(const struct invocation *invocation)
 		wrong = "compressed parts take their codec's suffix, so leave --suffix out";
 	if (!wrong && given.lazy_output && *part_suffix(invocation))
 		wrong = "-lazyOutput works only without compression and --suffix";
+	if (!wrong && path_is_url(flags->output) && (given.lazy_output || !streaming.marks_success))
+		wrong = "only a local output can leave out its empty parts or its _SUCCESS";
 	return wrong;
 }
 

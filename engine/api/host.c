@@ -21,6 +21,12 @@ int spw_job_open_movable(spw_job *job, const char *name, const char *movable_nam
 				      .folder = folder };
 	int rc = spw_fix_settings(job);
 
+	/* A host passes files to its tasks through the directory, which nodes would not see. */
+	if (rc == SPW_OK && spw_settings_use_cluster(&job->settings) &&
+	    !spw_path_is_local(job->settings.work_dir))
+		rc = spw_error_set(&job->env.error, SPW_EINVAL,
+				   "on a cluster, this program needs a work-dir on a shared file "
+				   "system, and not a URL");
 	if (rc == SPW_OK)
 		rc = spw_open_directory(job, &names);
 	*directory = rc == SPW_OK ? job->workdir.path : NULL;

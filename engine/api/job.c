@@ -29,6 +29,17 @@ spw_job *spw_job_new(void)
 	return job;
 }
 
+static int admit_if_url(spw_job *job, const char *setting, const char *value)
+{
+	bool is_path = setting != NULL && value != NULL &&
+		       (strcmp(setting, "work-dir") == 0 || strcmp(setting, "report") == 0);
+	char name[PATH_MAX];
+
+	if (!is_path || spw_remote_of(&job->env, value) == NULL)
+		return SPW_OK;
+	return spw_job_admit(job, value, name);
+}
+
 int spw_job_set(spw_job *job, const char *name, const char *value)
 {
 	int rc;
@@ -40,7 +51,9 @@ int spw_job_set(spw_job *job, const char *name, const char *value)
 				     "settings cannot change after the first action, "
 				     "or the first look at the input");
 	}
-	rc = spw_settings_set(&job->settings, name, value, &job->env.error);
+	rc = admit_if_url(job, name, value);
+	if (rc == SPW_OK)
+		rc = spw_settings_set(&job->settings, name, value, &job->env.error);
 	spw_job_note_setting(job, name != NULL ? name : "", rc < 0);
 	spw_shares_take_back(job);
 	return rc;
@@ -86,7 +99,7 @@ static void close_database(spw_job *job)
 	job->db = NULL;
 	/* Slow teardown comes first. Once the checkpoint is gone, a kill means a full rerun.
 	 */
-	spw_env_release(&job->env);
+	spw_env_trim(&job->env);
 }
 
 /* A node runs the program too, and may end it before any action. The page is not the node's. */
@@ -144,7 +157,8 @@ void spw_job_free(spw_job *job)
 
 const char *spw_job_checkpoint(const spw_job *job)
 {
-	return job->start.has_work && !job->start.disposable ? job->workdir.path : NULL;
+	return job->start.has_work && !job->start.disposable ? spw_workdir_name(&job->workdir)
+							     : NULL;
 }
 
 void spw_job_on_progress(spw_job *job, spw_progress_fn *report, void *argument)
@@ -189,6 +203,14 @@ int64_t spw_job_stat(const spw_job *job, const char *name)
 int64_t spw_job_counter(const spw_job *job, const char *name)
 {
 	return spw_counters_get(spw_buffer_slice(&job->counters), name);
+}
+
+int spw_job_list(spw_job *job, const char *path, spw_listed_fn *visit, void *argument)
+{
+	char name[PATH_MAX];
+	int rc = spw_remote_of(&job->env, path) != NULL ? spw_job_admit(job, path, name) : SPW_OK;
+
+	return rc < 0 ? rc : spw_folder_visit(&job->env, path, visit, argument);
 }
 
 int spw_job_status(spw_job *job, const char *path, spw_status_fn *report, void *argument)

@@ -18,6 +18,18 @@ static struct spw_source_dataset model_of(const struct spw_source_format *format
 						      .parameters = { parameters, size } } };
 }
 
+static int add_path(spw_job *job, struct spw_buffer *list, const char *path)
+{
+	char name[PATH_MAX];
+	int rc = SPW_OK;
+
+	if (spw_remote_of(&job->env, path) != NULL) {
+		rc = spw_job_admit(job, path, name);
+		path = name;
+	}
+	return rc < 0 ? rc : spw_buffer_append(&job->env, list, path, strlen(path) + 1);
+}
+
 spw_dataset *spw_files_source(spw_job *job, struct spw_source_dataset model,
 			      const char *const *paths, size_t count)
 {
@@ -29,7 +41,7 @@ spw_dataset *spw_files_source(spw_job *job, struct spw_source_dataset model,
 		return NULL;
 	for (size_t i = 0; i < count && rc == SPW_OK; i++) {
 		if (paths[i] != NULL)
-			rc = spw_buffer_append(&job->env, &list, paths[i], strlen(paths[i]) + 1);
+			rc = add_path(job, &list, paths[i]);
 		else
 			rc = spw_error_set(&job->env.error, SPW_EINVAL, "a path is NULL");
 	}

@@ -334,6 +334,11 @@ int spw_db_commit(struct spw_db *db)
 	return rc < 0 || db->changes.size == 0 ? rc : commit_durably(db);
 }
 
+bool spw_db_is_settled(const struct spw_db *db)
+{
+	return !db->unsettled;
+}
+
 bool spw_db_has_journal(const struct spw_db *db)
 {
 	return !spw_db_is_shared(db);
@@ -396,10 +401,34 @@ int spw_db_commit_soon(struct spw_db *db)
 	return rc < 0 ? rc : commit_to_journal(db, spw_bytes(NULL, 0));
 }
 
+void spw_db_use_mirror(struct spw_db *db, struct spw_mirror *mirror)
+{
+	assert(spw_db_is_shared(db));
+	db->mirror = mirror;
+}
+
+static int ship(struct spw_db *db)
+{
+	int rc = db->unsettled ? spw_mirror_ship(db->mirror, &db->live) : SPW_OK;
+
+	db->unsettled = rc < 0;
+	return rc;
+}
+
+static int ship_if_due(struct spw_db *db)
+{
+	bool is_due;
+	int rc = spw_mirror_tend(db->mirror, &is_due);
+
+	return is_due ? ship(db) : rc;
+}
+
 static int settle(struct spw_db *db)
 {
 	int rc = spw_journal_is_empty(&db->journal) ? SPW_OK : commit_durably(db);
 
+	if (rc == SPW_OK && db->mirror != NULL)
+		return ship_if_due(db);
 	if (rc < 0 || !db->unsettled)
 		return rc;
 	rc = spw_snapshot_take(db->env, &db->live, db->scratch_path, db->path);
@@ -417,6 +446,20 @@ int spw_db_commit_and_settle(struct spw_db *db)
 	return rc < 0 ? rc : settle(db);
 }
 
+static int flush(struct spw_db *db)
+{
+	int rc = db->mirror != NULL ? ship(db) : settle(db);
+
+	return rc < 0 || db->mirror == NULL ? rc : spw_mirror_await(db->mirror);
+}
+
+int spw_db_commit_and_flush(struct spw_db *db)
+{
+	int rc = spw_db_commit(db);
+
+	return rc < 0 ? rc : flush(db);
+}
+
 int spw_db_commit_and_delete(struct spw_db *db, struct spw_slice ids)
 {
 	struct spw_env *env = db->env;
@@ -427,6 +470,12 @@ int spw_db_commit_and_delete(struct spw_db *db, struct spw_slice ids)
 	if (ids.size > 0 && db->changes.size > 0 && !spw_journal_is_empty(&db->journal) &&
 	    should_use_journal(db) && spw_journal_can_drop(&db->journal, ids))
 		return commit_to_journal(db, ids);
+	if (db->mirror != NULL) {
+		rc = spw_db_commit(db);
+		if (rc == SPW_OK)
+			rc = spw_mirror_drop_runs(db->mirror, ids);
+		return rc < 0 ? rc : ship_if_due(db);
+	}
 	rc = spw_db_commit_and_settle(db);
 	for (size_t at = 0; at < ids.size && rc == SPW_OK; at += sizeof(uint64_t))
 		rc = spw_path_remove(
@@ -437,6 +486,8 @@ int spw_db_commit_and_delete(struct spw_db *db, struct spw_slice ids)
 
 int spw_db_tend(struct spw_db *db)
 {
+	if (db->mirror != NULL)
+		return ship_if_due(db);
 	if (!spw_db_is_shared(db))
 		return spw_journal_is_due(&db->journal) ? spw_db_commit_and_settle(db) : SPW_OK;
 	return spw_now() - db->settled_at < SECONDS_PER_SNAPSHOT ? SPW_OK : settle(db);
@@ -502,6 +553,9 @@ void spw_db_give_up(struct spw_db *db)
 		return;
 	detach(db);
 	spw_journal_release(&db->journal);
+	if (db->mirror != NULL)
+		db->unsettled = false;
+	db->mirror = NULL;
 }
 
 void spw_db_close(struct spw_db *db)
@@ -513,7 +567,7 @@ void spw_db_close(struct spw_db *db)
 	/* A failure costs seconds of work, and must not hide why the job ended. */
 	error = db->env->error;
 	spw_db_abandon(db);
-	(void)settle(db);
+	(void)flush(db);
 	db->env->error = error;
 	detach(db);
 	spw_journal_release(&db->journal);

@@ -8,6 +8,7 @@
 #define SPW_ENGINE_CHECKPOINT_DB_H
 
 #include "engine/checkpoint/db_format.h"
+#include "engine/checkpoint/mirror.h"
 #include "formats/files/folder.h"
 
 struct spw_db;
@@ -25,6 +26,8 @@ enum spw_db_flag {
 
 /* Opens it in env->directory. Refuses a later version. A new one has no file until a commit. */
 int spw_db_open(struct spw_db **db, struct spw_env *env, unsigned flags, enum spw_db_start *start);
+/* Has the snapshots of a shared database go to a mirror, which must outlive it. */
+void spw_db_use_mirror(struct spw_db *db, struct spw_mirror *mirror);
 /* Before closing one that is about to be removed: spares the syncs of its journal. Accepts NULL. */
 void spw_db_give_up(struct spw_db *db);
 /* Makes its commits durable, if it can. Accepts NULL. */
@@ -45,9 +48,18 @@ int spw_db_commit(struct spw_db *db);
  * must be durable before a deletion or a rename. */
 int spw_db_commit_and_settle(struct spw_db *db);
 
-/* The same, and then deletes the segments with these ids. If all are small, it may only do what
- * spw_db_commit_soon() does. */
+/*
+ * The same, for a commit that must be durable before anything outside the work directory changes.
+ * Settling does not wait for a mirror, which puts off its deletions instead. This does.
+ */
+int spw_db_commit_and_flush(struct spw_db *db);
+
+/* Commits and settles, and then deletes the segments with these ids. If all are small, it may only
+ * do what spw_db_commit_soon() does. */
 int spw_db_commit_and_delete(struct spw_db *db, struct spw_slice ids);
+
+/* Whether a later start would find all that has been committed, but for a journal. */
+bool spw_db_is_settled(const struct spw_db *db);
 
 /* False for a shared database, whose commits wait for no disk anyway. */
 bool spw_db_has_journal(const struct spw_db *db);

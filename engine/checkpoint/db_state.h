@@ -33,6 +33,7 @@ struct spw_db {
 	char live_path[PATH_MAX];
 	bool unsettled; /* the live file has commits that the latest snapshot lacks */
 	double settled_at;
+	struct spw_mirror *mirror; /* if there is one, snapshots go there */
 };
 
 static inline bool spw_db_is_shared(const struct spw_db *db)

@@ -57,9 +57,32 @@ static int take(struct spw_workdir *workdir, struct spw_env *env, const char *pa
 	return SPW_EMEMORY;
 }
 
+static int take_mirror(struct spw_workdir *workdir, struct spw_env *env, const char *url)
+{
+	char path[PATH_MAX];
+	int rc = spw_workdir_locate(env, path, NULL, url);
+
+	if (rc == SPW_OK)
+		rc = take(workdir, env, path, SPW_WAIT_A_MOMENT);
+	if (rc < 0)
+		return rc;
+	rc = spw_mirror_open(&workdir->mirror, env, url, workdir->path);
+	if (rc < 0) {
+		/* Nothing here is needed: it only spares downloads. */
+		struct spw_error error = env->error;
+
+		spw_mirror_close(workdir->mirror);
+		workdir->mirror = NULL;
+		(void)spw_workdir_remove(workdir, env);
+		env->error = error;
+	}
+	return rc;
+}
+
 int spw_workdir_take(struct spw_workdir *workdir, struct spw_env *env, const char *path)
 {
-	return take(workdir, env, path, SPW_WAIT_A_MOMENT);
+	return spw_path_is_local(path) ? take(workdir, env, path, SPW_WAIT_A_MOMENT)
+				       : take_mirror(workdir, env, path);
 }
 
 static int claim_for_output(struct spw_workdir *workdir, struct spw_env *env, const char *parent,
@@ -81,6 +104,8 @@ static int claim_numbered(struct spw_workdir *workdir, struct spw_env *env, cons
 		char path[PATH_MAX];
 
 		rc = spw_workdir_locate_copy(env, path, parent, job, copy);
+		if (rc == SPW_OK && !spw_path_is_local(path))
+			return take_mirror(workdir, env, path);
 		if (rc == SPW_OK)
 			rc = take(workdir, env, path, SPW_GIVE_WAY);
 	}
@@ -157,13 +182,15 @@ int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const cha
 	int rc;
 
 	*workdir = (struct spw_workdir){ 0 };
-	if (!lies_by_output && !spw_path_is_local(home))
+	if (!lies_by_output && !spw_path_is_local(home) &&
+	    (chosen == NULL || !spw_can_mirror(env, home)))
 		return spw_error_set(&env->error, SPW_EINVAL,
-				     "the work-dir cannot be %.*s://...; name a local directory",
+				     "the work-dir cannot be %.*s://...; name a local directory, "
+				     "or give s3://... as --work-dir",
 				     (int)spw_scheme_length(home), home);
-	rc = chosen != NULL ? make_parent(env, chosen) : SPW_OK;
-	has_address =
-		rc == SPW_OK && !lies_by_output && make_address(env, home, name, &address) == 0;
+	rc = chosen != NULL && spw_path_is_local(chosen) ? make_parent(env, chosen) : SPW_OK;
+	has_address = rc == SPW_OK && !lies_by_output && spw_path_is_local(home) &&
+		      make_address(env, home, name, &address) == 0;
 	if (has_address)
 		adopt_if_moved(env, chosen, name, &address);
 	if (rc == SPW_OK)
@@ -286,22 +313,29 @@ static int remove_emptied(struct spw_workdir *workdir, struct spw_env *env)
 int spw_workdir_remove(struct spw_workdir *workdir, struct spw_env *env)
 {
 	struct sweep sweep = { 0 };
+	int mirrored = SPW_OK;
 	int rc;
 
 	if (workdir->path == NULL)
 		return SPW_OK;
-	rc = remove_work(env, workdir->path, &sweep);
+	if (workdir->mirror != NULL)
+		mirrored = spw_mirror_remove(workdir->mirror);
+	workdir->mirror = NULL;
+	rc = spw_mirror_disown_uploads(env, workdir->path);
+	if (rc == SPW_OK)
+		rc = remove_work(env, workdir->path, &sweep);
 	/* A stranger's file keeps the directory, and the lock file keeps it usable. */
 	if (rc == SPW_OK && !sweep.saw_foreign)
 		rc = remove_emptied(workdir, env);
 	spw_workdir_close(workdir, env);
-	return rc;
+	return rc < 0 ? rc : mirrored;
 }
 
 void spw_workdir_close(struct spw_workdir *workdir, struct spw_env *env)
 {
 	if (workdir->path == NULL)
 		return;
+	spw_mirror_close(workdir->mirror);
 	if (env->directory == workdir->path)
 		env->directory = NULL;
 	spw_workdir_unlock(env, &workdir->lock);

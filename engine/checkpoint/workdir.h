@@ -10,17 +10,24 @@
 #ifndef SPW_ENGINE_CHECKPOINT_WORKDIR_H
 #define SPW_ENGINE_CHECKPOINT_WORKDIR_H
 
-#include "spill/env.h"
+#include "engine/checkpoint/mirror.h"
 
 #include <spillway/job.h>
 
 /* All zero is closed. */
 struct spw_workdir {
 	struct spw_env *env;
-	char *path;      /* absolute */
-	int lock;        /* a descriptor, which a forked child must close */
-	bool on_network; /* other hosts may have its file system mounted too */
+	char *path;                /* absolute */
+	int lock;                  /* a descriptor, which a forked child must close */
+	bool on_network;           /* other hosts may have its file system mounted too */
+	struct spw_mirror *mirror; /* NULL unless the work-dir is a URL */
 };
+
+/* What users know it by: the mirror's URL, or else the path. */
+static inline const char *spw_workdir_name(const struct spw_workdir *workdir)
+{
+	return workdir->mirror != NULL ? spw_mirror_url(workdir->mirror) : workdir->path;
+}
 
 struct spw_job_name {
 	const char *output; /* if it is not NULL, the rest follows from it */
@@ -35,11 +42,14 @@ struct spw_job_name {
  *    output's path. A second copy of the job gets SPW_EBUSY.
  *  - With none it is named by `exact` and the user, in `parent`, $TMPDIR or /var/tmp.
  *    A second copy gets a directory of its own.
+ *  - If `parent` is a URL, that name is a mirror's, and the directory lies in $TMPDIR or /var/tmp.
+ *    A second copy gets SPW_EBUSY.
  */
 int spw_workdir_open(struct spw_workdir *workdir, struct spw_env *env, const char *parent,
 		     const struct spw_job_name *name);
 
-/* Only locks the directory at `path`, so that it can be removed. SPW_EBUSY if its job runs. */
+/* Only locks the directory or mirror at `path`, so that it can be removed. SPW_EBUSY if its job
+ * runs. */
 int spw_workdir_take(struct spw_workdir *workdir, struct spw_env *env, const char *path);
 
 /* Lets the members of a group work in it, until it is next opened. */

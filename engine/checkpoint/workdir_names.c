@@ -27,16 +27,10 @@ enum spw_work_file spw_work_file_of(const char *name)
 		return SPW_WORK_STATUS;
 	if (strcmp(name, SPW_DB_NAME) == 0 || strcmp(name, SPW_JOURNAL_NAME) == 0)
 		return SPW_WORK_DB;
-	if (spw_ends_with(name, ".note") || strcmp(name, SPW_ADDRESS_NAME) == 0)
+	if (spw_ends_with(name, SPW_NOTE_SUFFIX) || strcmp(name, SPW_ADDRESS_NAME) == 0 ||
+	    strcmp(name, SPW_HOLDER_NAME) == 0)
 		return SPW_WORK_NOTE;
 	return spw_ends_with(name, SPW_SCRATCH_SUFFIX) ? SPW_WORK_SCRATCH : SPW_WORK_FOREIGN;
-}
-
-const char *spw_temporary_folder(void)
-{
-	const char *folder = getenv("TMPDIR");
-
-	return folder != NULL && *folder != '\0' ? folder : "/var/tmp";
 }
 
 /* `name` in the real `directory`. Returns 0 or an errno. */
@@ -93,7 +87,7 @@ int spw_workdir_locate_copy(struct spw_env *env, char path[PATH_MAX], const char
 	if (parent == NULL)
 		parent = spw_temporary_folder();
 	(void)snprintf(name, sizeof(name), "%016" PRIx64 "-%u-%u" SPW_WORKDIR_SUFFIX, job,
-		       (unsigned)geteuid(), copy);
+		       spw_path_is_local(parent) ? (unsigned)geteuid() : 0, copy);
 	return spw_io_result(env, resolve_in(env, path, parent, name),
 			     "creating a work directory in", parent);
 }

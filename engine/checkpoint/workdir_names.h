@@ -6,6 +6,8 @@
 
 #define SPW_STATUS_NAME "status"
 #define SPW_ADDRESS_NAME "address"
+#define SPW_HOLDER_NAME "holder" /* of a mirror's lease */
+#define SPW_NOTE_SUFFIX ".note"
 
 enum spw_work_file {
 	SPW_WORK_FOREIGN, /* not a name that spillway gives */
@@ -15,13 +17,11 @@ enum spw_work_file {
 	SPW_WORK_RUN,
 	SPW_WORK_STAGED,
 	SPW_WORK_SCRATCH,
-	SPW_WORK_NOTE, /* the host's, or the address: for as long as the directory lasts */
+	SPW_WORK_NOTE, /* the host's, the address or the holder: for as long as the directory lasts
+			*/
 };
 
 enum spw_work_file spw_work_file_of(const char *name);
-
-/* $TMPDIR, or /var/tmp. */
-const char *spw_temporary_folder(void);
 
 /* The directory of a job with this output. `parent` is the work-dir setting, or NULL. */
 int spw_workdir_locate(struct spw_env *env, char path[PATH_MAX], const char *parent,

@@ -2,6 +2,7 @@
 
 #include "engine/os/process.h"
 #include "engine/task/execute.h"
+#include "spill/fs/transfer.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -104,6 +105,22 @@ static _Noreturn void refuse_to_work(int socket, int cause)
 	_exit(EXIT_FAILURE);
 }
 
+/* A node that shares no disk with the others passes on what its task has written. */
+static int hand_over(struct spw_task *task)
+{
+	const struct spw_buffer *segments = &task->sections[SPW_RESULT_SEGMENTS];
+	struct spw_env *env = task->env;
+	int rc = SPW_OK;
+
+	if (task->plan->product.kind == SPW_PRODUCT_BODIES)
+		return spw_mirrored_hand_over(env, spw_body_path(env, task->assignment.body).text);
+	for (size_t i = 0; i < SPW_LENGTH(*segments, struct spw_segment) && rc == SPW_OK; i++)
+		rc = spw_mirrored_hand_over(
+			env,
+			spw_segment_path(env, SPW_ITEMS(*segments, struct spw_segment)[i].id).text);
+	return rc;
+}
+
 static void serve(struct spw_workplace *workplace, int socket)
 {
 	struct spw_assignment assignment;
@@ -113,6 +130,9 @@ static void serve(struct spw_workplace *workplace, int socket)
 		struct spw_task task;
 
 		spw_task_run(&task, workplace, &assignment);
+		if (task.env->mirror != NULL && task.result.error.code == SPW_OK &&
+		    hand_over(&task) < 0)
+			task.result.error = task.env->error;
 		(void)fflush(stdout);
 		heard = send_answer(socket, &task);
 		spw_task_release(&task);

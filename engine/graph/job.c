@@ -1,5 +1,7 @@
 #include "engine/graph/job.h"
 
+#include "spill/net/session.h"
+
 #include <assert.h>
 #include <stdio.h>
 
@@ -107,4 +109,22 @@ int spw_job_check_cancel(spw_job *job)
 	if (!job->env.cancelled)
 		return SPW_OK;
 	return spw_error_set(&job->env.error, SPW_ECANCELLED, "the job was cancelled");
+}
+
+int spw_job_admit(spw_job *job, const char *path, char name[PATH_MAX])
+{
+	struct spw_env *env = &job->env;
+	const char *rest = path + spw_scheme_length(path) + strlen("://");
+	int cause;
+
+	assert(spw_remote_of(env, path) != NULL);
+	if (!spw_path_is_web(path) && spw_userinfo_length(rest) > 0)
+		return spw_error_set(&env->error, SPW_EINVAL,
+				     "%s holds a user or a key; give those in the environment",
+				     path);
+	job->start.uses_network = true;
+	cause = spw_session_refresh(env);
+	if (cause == 0)
+		cause = spw_session_name_url(env, path, name);
+	return spw_io_result(env, cause, "using", path);
 }

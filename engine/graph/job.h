@@ -45,6 +45,7 @@ struct spw_start {
 	uint64_t last_id;
 	uint32_t actions;    /* begun so far */
 	bool settings_fixed; /* the settings are in use, and can no longer change */
+	bool uses_network;   /* some path is a URL */
 	bool finished;
 	bool has_work;   /* something is committed */
 	bool disposable; /* the output's reader went away, so the work is not worth keeping */
@@ -136,12 +137,18 @@ void spw_job_note_setting(spw_job *job, const char *name, bool refused);
 /* Gives a notice for each refusal that was not made good, and forgets it. */
 void spw_job_tell_of_refusals(spw_job *job);
 
+/*
+ * Every URL that the program gives passes through here. It notes that the network needs memory, and
+ * gives a `name` that is free of secrets.
+ */
+int spw_job_admit(spw_job *job, const char *path, char name[PATH_MAX]);
+
 /* Fails with the error that an entry of the database makes no sense. */
 static inline int spw_job_refuse_checkpoint(spw_job *job)
 {
 	return spw_error_set(&job->env.error, SPW_ECORRUPT,
 			     "the checkpoint in %s is malformed; run the job with --restart",
-			     job->workdir.path);
+			     spw_workdir_name(&job->workdir));
 }
 
 /* SPW_ECANCELLED, with the job's error set, if the job was cancelled. */

@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #define SPW_LEAST_MEMORY (32 * SPW_MIB)
+#define SPW_LEAST_MEMORY_FOR_URLS (48 * SPW_MIB)
 
 struct spw_settings {
 	size_t memory;

@@ -18,6 +18,7 @@
 #include "engine/checkpoint/db.h"
 #include "engine/checkpoint/fingerprint.h"
 #include "engine/graph/dataset.h"
+#include "spill/ids.h"
 #include "spill/run.h"
 
 enum spw_stage_state {
@@ -221,10 +222,6 @@ int spw_stage_commit_pieces(spw_dataset *dataset);
 /* Adds the ids of a piece's segments, or of all a stage's, to an array. */
 int spw_piece_list_ids(spw_job *job, const struct spw_piece *piece, struct spw_buffer *ids);
 int spw_stage_list_ids(spw_job *job, const struct spw_digest *shape, struct spw_buffer *ids);
-
-/* For an array of ids. The second call needs it sorted. */
-void spw_ids_sort(struct spw_buffer *ids);
-bool spw_ids_hold(const struct spw_buffer *ids, uint64_t id);
 
 /* Takes the ids of the segments that the stage's pieces have out of an array. */
 int spw_stage_spare_pieces(spw_dataset *dataset, struct spw_buffer *ids);

@@ -15,6 +15,8 @@ uint64_t spw_file_split_size(const spw_dataset *split)
 	const struct spw_file_split *sizes = &split->split.sizes;
 	uint64_t even = spw_copies_guess_size(files_of(split)) / spw_max(sizes->count, 1);
 
+	if (sizes->whole_beside_archives != 0 && spw_input_is_decoded(files_of(split)))
+		return INT64_MAX;
 	return spw_max(spw_max(sizes->least, spw_min(even, sizes->most)), 1);
 }
 

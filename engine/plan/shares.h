@@ -16,6 +16,7 @@ struct spw_shares {
 	unsigned local;   /* on each node of a cluster; without one, the same as `workers` */
 	size_t each;
 	size_t largest_record; /* follows from the settings alone, so that all stages agree */
+	size_t network;        /* beside each share, for connections and what they fetch ahead */
 };
 
 /* For one machine. If `most_workers` is less than usual, each of them gets a larger share. */
@@ -23,6 +24,9 @@ int spw_shares_divide(spw_job *job, unsigned most_workers, struct spw_shares *sh
 
 /* What spw_shares_divide() gives while the coordinator holds little. */
 struct spw_shares spw_shares_usual(const spw_job *job);
+
+/* Sets aside what a job that has come to use URLs needs for them. Fails if it has too little. */
+int spw_shares_admit_network(spw_job *job);
 
 /* These lower the coordinator's own limit, and restore it. */
 void spw_shares_lend(spw_job *job, const struct spw_shares *shares);

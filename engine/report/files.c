@@ -143,6 +143,7 @@ int spw_page_locate(const struct spw_env *parent, char *path, const char *given,
 	rc = locate(&env, path, given);
 	if (rc < 0)
 		*error = env.error;
+	spw_env_release(&env);
 	return rc;
 }
 
@@ -158,5 +159,6 @@ int spw_page_write(const struct spw_env *parent, const char *path, const json_t 
 		rc = page_result(&env, (int)env.error.system_error, path);
 	if (rc < 0)
 		*error = env.error;
+	spw_env_release(&env);
 	return rc;
 }

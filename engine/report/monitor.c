@@ -8,6 +8,8 @@
 #include <time.h>
 
 #define SECONDS_PER_REFRESH 0.5
+/* There it takes several requests, which the coordinator waits for. */
+#define SECONDS_PER_REMOTE_REFRESH 10.0
 /* The facts of a very large graph are slow to gather. That may take this share of the time. */
 #define GREATEST_SHARE 0.02
 /* The end of an action is shown at once, as long as refreshing has taken less than this share.
@@ -68,6 +70,8 @@ static void refresh(spw_job *job)
 	json_decref(facts);
 	cost = processor_seconds() - before;
 	pause = cost / GREATEST_SHARE;
+	if (has_page && !spw_path_is_local(monitor->page) && pause < SECONDS_PER_REMOTE_REFRESH)
+		pause = SECONDS_PER_REMOTE_REFRESH;
 	monitor->spent += cost;
 	monitor->due = spw_now() + (pause > SECONDS_PER_REFRESH ? pause : SECONDS_PER_REFRESH);
 }

@@ -172,8 +172,7 @@ static int read_part(struct inquiry *inquiry, const struct part *part, uint64_t 
 	int rc = spw_buffer_reserve(env, &inquiry->bytes, READ_SIZE);
 
 	if (rc == SPW_OK)
-		rc = spw_file_open(env, &file, spw_input_text(inquiry->map.input, part->file->path),
-				   O_RDONLY | O_NONBLOCK);
+		rc = spw_input_file_open(env, inquiry->map.input, part->file, &file);
 	for (uint64_t at = part->start; rc == SPW_OK && at < part->end && got > 0; at += got) {
 		rc = spw_file_read(env, &file, inquiry->bytes.data,
 				   spw_min(READ_SIZE, part->end - at), part->file->skip + at, &got);

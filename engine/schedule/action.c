@@ -11,6 +11,7 @@
 #include "engine/schedule/gc.h"
 #include "engine/schedule/repair.h"
 #include "engine/schedule/workforce.h"
+#include "spill/net/session.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -97,9 +98,43 @@ static int size(spw_dataset *dataset, void *unused)
 
 static unsigned database_flags(const spw_job *job)
 {
-	bool shared = spw_settings_use_cluster(&job->settings) || job->workdir.on_network;
+	bool shared = spw_settings_use_cluster(&job->settings) || job->workdir.on_network ||
+		      job->workdir.mirror != NULL;
 
 	return (job->settings.restart ? SPW_DB_FRESH : 0) | (shared ? SPW_DB_SHARED : 0);
+}
+
+static int list_runs(void *job, struct spw_buffer *ids)
+{
+	int rc = spw_stage_list_ids(job, NULL, ids);
+
+	spw_ids_sort(ids);
+	return rc;
+}
+
+static int open_mirrored_database(spw_job *job, enum spw_db_start *start)
+{
+	struct spw_mirror *mirror = job->workdir.mirror;
+	struct spw_mirror_use use = { list_runs, job,
+				      .has_nodes = spw_settings_use_cluster(&job->settings) };
+	int restored = spw_mirror_restore(mirror);
+	int rc = restored < 0 ? restored
+			      : spw_db_open(&job->db, &job->env, database_flags(job), start);
+
+	if (rc < 0)
+		return rc;
+	if (restored == SPW_DONE && *start == SPW_DB_NEW)
+		*start = SPW_DB_DAMAGED;
+	use.keeps_snapshot = *start == SPW_DB_RESUMED;
+	rc = spw_mirror_begin(mirror, &use);
+	if (rc == SPW_OK) {
+		spw_db_use_mirror(job->db, mirror);
+		return SPW_OK;
+	}
+	/* An open database with no work would have the mirror removed. */
+	spw_db_close(job->db);
+	job->db = NULL;
+	return rc;
 }
 
 int spw_open_directory(spw_job *job, const struct spw_job_name *name)
@@ -118,14 +153,16 @@ int spw_open_directory(spw_job *job, const struct spw_job_name *name)
 	if (rc == SPW_OK && job->settings.work_group_given)
 		rc = spw_workdir_share(&job->workdir, job->settings.work_group);
 	if (rc == SPW_OK)
-		rc = spw_db_open(&job->db, env, database_flags(job), &start);
+		rc = job->workdir.mirror != NULL
+			     ? open_mirrored_database(job, &start)
+			     : spw_db_open(&job->db, env, database_flags(job), &start);
 	if (rc < 0)
 		return rc;
 	env->next_segment = spw_job_fresh_id(job);
 	job->start.has_work = start == SPW_DB_RESUMED;
 	if (start == SPW_DB_DAMAGED)
 		spw_job_notice(job, "the checkpoint in %s is damaged; starting over",
-			       job->workdir.path);
+			       spw_workdir_name(&job->workdir));
 	return spw_gc_directory(job);
 }
 
@@ -136,7 +173,14 @@ int spw_fix_settings(spw_job *job)
 		return spw_error_set(&job->env.error, SPW_EINVAL, "the job is finished");
 	job->start.settings_fixed = true;
 	spw_job_tell_of_refusals(job);
-	return SPW_OK;
+	/* Nodes are started with the program's own arguments, which other users can see. */
+	if (spw_settings_use_cluster(&job->settings) && spw_session_urls(&job->env).size > 0)
+		return spw_error_set(
+			&job->env.error, SPW_EINVAL,
+			"a URL with a password or a query cannot be read on a cluster");
+	if (spw_session_refresh(&job->env) != 0)
+		return spw_error_system(&job->env.error, ENOMEM, "reading the environment");
+	return spw_shares_admit_network(job);
 }
 
 struct demand {
@@ -201,7 +245,7 @@ static int load(spw_dataset *dataset, void *unused)
 	if (rc == SPW_OK && dataset->stage->header.state != SPW_STAGE_ABSENT &&
 	    !dataset->stage->stale && !job->start.told_of_resume) {
 		job->start.told_of_resume = true;
-		spw_job_notice(job, "resuming from %s", job->workdir.path);
+		spw_job_notice(job, "resuming from %s", spw_workdir_name(&job->workdir));
 	}
 	return rc;
 }
@@ -214,6 +258,8 @@ int spw_action_begin(spw_dataset *dataset, const char *output)
 	spw_job_serve(job);
 	job->start.actions++;
 	job->start.settings_fixed = true;
+	if (job->workdir.mirror != NULL)
+		spw_mirror_hurry(job->workdir.mirror, false);
 	rc = spw_monitor_begin_action(job);
 	if (rc == SPW_OK)
 		rc = spw_job_check_cancel(job);
@@ -256,9 +302,14 @@ int spw_action_end(spw_dataset *dataset, int rc)
 	spw_drop_hold(dataset);
 	if (rc < 0)
 		spw_shares_advise(job);
+	if (job->workdir.mirror != NULL)
+		spw_mirror_hurry(job->workdir.mirror, job->env.cancelled);
 	spw_monitor_end_action(job, rc);
 	if (rc >= 0)
 		return spw_walk_pass(dataset, SPW_PASS_ACCOUNTED, account);
+	/* A file system can tell of a cancellation only by an errno. */
+	if (rc == SPW_EIO && job->env.error.system_error == ECANCELED)
+		rc = SPW_ECANCELLED;
 	if (rc == SPW_ECANCELLED)
 		job->env.cancelled = false;
 	job->start.disposable |= rc == SPW_EPIPE && !job->settings.incremental;

@@ -6,6 +6,7 @@
 #include "engine/schedule/messages.h"
 #include "engine/schedule/seam.h"
 #include "formats/output/compressor.h"
+#include "spill/fs/transfer.h"
 
 #include <assert.h>
 #include <fcntl.h>
@@ -412,6 +413,9 @@ static void free_slot(struct spw_appender *appender, struct slot *slot)
 	 */
 	if (job->backend->is_remote) {
 		(void)spw_try_remove(appender->env, spw_body_path(appender->env, slot->body).text);
+		if (slot->to > 0)
+			spw_mirrored_remove(appender->env,
+					    spw_body_path(appender->env, slot->body).text);
 		slot->body = spw_job_fresh_id(job);
 	}
 }
@@ -435,8 +439,11 @@ static int commit_pieces(struct spw_appender *appender)
 
 static int commit_group(struct spw_appender *appender)
 {
-	int rc = spw_output_sync(appender->output);
+	int rc;
 
+	if (spw_db_is_settled(appender->dataset->job->db))
+		spw_output_confirm(appender->output);
+	rc = spw_output_sync(appender->output);
 	/* What has gone into a stream cannot be resumed, so a stream has no pieces. */
 	if (rc == SPW_OK && !appender->dataset->save.is_stream)
 		rc = commit_pieces(appender);

@@ -142,6 +142,6 @@ int spw_gc_for_next_run(spw_job *job)
 	if (rc == SPW_OK)
 		rc = spw_publications_forget_older(job->db, job->start.first_id);
 	if (rc == SPW_OK)
-		rc = spw_db_commit_and_settle(job->db);
+		rc = spw_db_commit_and_flush(job->db);
 	return rc < 0 ? rc : spw_gc_directory(job);
 }

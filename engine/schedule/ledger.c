@@ -143,9 +143,12 @@ static int carry_over(struct spw_ledger *ledger, bool *has_pieces)
 static int start_afresh(struct spw_ledger *ledger)
 {
 	spw_dataset *dataset = ledger->dataset;
-	int rc = dataset->stage->header.state != SPW_STAGE_ABSENT ? spw_stage_discard(dataset)
-								  : SPW_OK;
+	bool has_work = dataset->stage->header.state != SPW_STAGE_ABSENT;
+	int rc = has_work ? spw_stage_discard(dataset) : SPW_OK;
 
+	/* No checkpoint may describe the staged bytes that are about to be replaced. */
+	if (rc == SPW_OK && has_work && ledger->appender != NULL)
+		rc = spw_db_commit_and_flush(dataset->job->db);
 	if (rc < 0)
 		return rc;
 	begin_epoch(ledger, wants_fingerprint(dataset));

@@ -4,16 +4,6 @@
 
 #define MOST_HELD (256 * SPW_KIB)
 
-const char *spw_take_string(struct spw_slice *strings)
-{
-	const char *first = strings->data;
-
-	if (strings->size == 0)
-		return NULL;
-	*strings = spw_skip(*strings, strlen(first) + 1);
-	return first;
-}
-
 static void deliver(const spw_job *job, struct spw_slice messages)
 {
 	struct spw_listener listener = job->callbacks.messages;

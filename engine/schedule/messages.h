@@ -19,7 +19,4 @@ void spw_messages_deliver(spw_dataset *dataset);
 /* When an action fails. Its committed tasks stand, and will send nothing when they are reused. */
 void spw_messages_deliver_all(spw_job *job);
 
-/* Takes the first of some strings that lie end to end. NULL if none is left. */
-const char *spw_take_string(struct spw_slice *strings);
-
 #endif

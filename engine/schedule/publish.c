@@ -22,8 +22,12 @@ static const char *ending_of(const struct spw_save *save)
 
 int spw_save_check(spw_job *job, struct spw_save *save)
 {
-	int rc = spw_check_output_name(&job->env.error, save->destination.path, ending_of(save));
+	const char *path = save->destination.path;
+	int rc = spw_check_output_name(&job->env.error, path, ending_of(save));
+	char name[PATH_MAX];
 
+	if (rc == SPW_OK && path != NULL && spw_remote_of(&job->env, path) != NULL)
+		rc = spw_job_admit(job, path, name);
 	save->archive = spw_archive_of(ending_of(save));
 	if (rc == SPW_OK)
 		rc = spw_destination_check(&job->env, &save->destination, &save->is_stream);
@@ -78,7 +82,7 @@ static int publish(spw_dataset *dataset)
 		header->state = SPW_STAGE_COMPLETE;
 		spw_stage_put_header(dataset);
 		note_publication(dataset);
-		rc = spw_db_commit_and_settle(dataset->job->db);
+		rc = spw_db_commit_and_flush(dataset->job->db);
 	}
 	return rc < 0 ? rc : spw_output_publish(save->output);
 }
@@ -92,6 +96,10 @@ static int write_output(spw_dataset *dataset)
 	int rc = spw_output_open(&save->output, &job->env, &save->destination,
 				 dataset->identity.shape.low, buffer_size);
 
+	if (rc == SPW_OK && job->workdir.mirror != NULL && !save->is_stream &&
+	    spw_uploads_of(&job->env, save->destination.path) != NULL)
+		rc = spw_mirror_note_output(job->workdir.mirror, save->destination.path,
+					    save->destination.parts);
 	if (rc == SPW_OK && save->archive != SPW_NO_ARCHIVE)
 		rc = spw_output_pack(&save->output, save->archive);
 	/* An earlier start got as far as the commit before the rename, but its output is not there.

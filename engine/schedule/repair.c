@@ -22,6 +22,17 @@ static int find_damage(void *argument, const struct spw_piece *piece)
 	return SPW_OK;
 }
 
+static bool is_whole(struct spw_env *env, const struct spw_segment *segment)
+{
+	struct spw_segment_path path = spw_segment_path(env, segment->id);
+	struct spw_path_status status;
+	char url[PATH_MAX];
+
+	return spw_try_examine(env, spw_mirrored_path(env, path.text, url) ? url : path.text,
+			       SPW_FOLLOW_LINKS, &status) == 0 &&
+	       status.size == spw_segment_file_size(segment);
+}
+
 /* Also drops the pieces whose files are missing or short: finding each by a failure would be slow.
  */
 static int forget_if_damaged(void *argument, const struct spw_piece *piece)
@@ -31,12 +42,8 @@ static int forget_if_damaged(void *argument, const struct spw_piece *piece)
 
 	for (size_t i = 0; i < spw_piece_segment_count(piece); i++) {
 		struct spw_segment segment = spw_piece_segment(piece, i);
-		struct spw_path_status status;
 
-		if (segment.id != damage->segment &&
-		    spw_try_examine(&job->env, spw_segment_path(&job->env, segment.id).text,
-				    SPW_FOLLOW_LINKS, &status) == 0 &&
-		    status.size == spw_segment_file_size(&segment))
+		if (segment.id != damage->segment && is_whole(&job->env, &segment))
 			continue;
 		spw_stage_forget_piece(damage->dataset, piece->header.start);
 		return spw_piece_list_ids(job, piece, &damage->ids);

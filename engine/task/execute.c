@@ -23,6 +23,7 @@ void spw_workplace_init(struct spw_workplace *workplace, const struct spw_plan *
 	workplace->copies = 0;
 	workplace->cancelled = &parent->cancelled;
 	spw_env_init_child(env, parent, plan->shares.each);
+	env->network.memory = plan->shares.network;
 	env->largest_record = plan->shares.largest_record;
 	env->codec.setting = plan->rules.compress;
 }

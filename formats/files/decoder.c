@@ -76,8 +76,7 @@ int spw_decoder_begin(struct spw_decoder *decoder, const struct spw_input *input
 	decoder->has_skipped = false;
 	rc = input->encoding != NULL ? begin_converting(decoder) : SPW_OK;
 	if (rc == SPW_OK)
-		rc = spw_file_open(env, &decoder->source, spw_input_text(input, file->path),
-				   O_RDONLY | O_NONBLOCK);
+		rc = spw_input_file_open(env, input, file, &decoder->source);
 	if (rc < 0 || archive == SPW_NO_ARCHIVE)
 		return rc;
 	rc = spw_io_buffer_reserve(env, &decoder->stored, STORED_SIZE);

@@ -1,6 +1,7 @@
 #include "formats/files/input.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -18,6 +19,62 @@ void spw_input_file_note(struct spw_input_file *file, const struct spw_path_stat
 	file->size = file->stored_size;
 	file->id = status->id;
 	file->version = status->version;
+}
+
+static void pin(struct spw_env *env, const struct spw_input_file *file, struct spw_file *opened)
+{
+	const struct spw_path_status listed = { .kind = SPW_PATH_FILE,
+						.size = file->skip + file->stored_size,
+						.version = file->version,
+						.id = file->id };
+
+	spw_file_pin(env, opened, &listed);
+}
+
+/*
+ * Small objects would each cost a round trip. Files with consecutive content ids were first seen
+ * together, so this stops before one that an incremental job has no need to read.
+ */
+static void announce_neighbours(struct spw_env *env, const struct spw_input *input,
+				const struct spw_input_file *file)
+{
+	struct spw_network *network = &env->network;
+	size_t index = spw_input_index(input, file);
+	size_t ahead;
+
+	if (network->last_input == file)
+		return;
+	network->inputs_in_a_row =
+		index > 0 && network->last_input == file - 1 ? network->inputs_in_a_row + 1 : 0;
+	network->last_input = file;
+	ahead = spw_min(spw_min(2 * (size_t)network->inputs_in_a_row, SPW_FILES_AHEAD),
+			spw_input_count(input) - index - 1);
+	for (size_t i = 1; i <= ahead; i++) {
+		const struct spw_input_file *next = spw_input_file(input, index + i);
+		const char *path = spw_input_text(input, next->path);
+		struct spw_file opened;
+
+		if (next->content != file->content + i || next->is_ruled_out ||
+		    spw_path_is_local(path) || spw_try_open(env, &opened, path, O_RDONLY, 0) != 0)
+			return;
+		pin(env, next, &opened);
+		spw_file_expect(env, &opened, 0, next->stored_size, SPW_EXPECT_LATER);
+		spw_file_release(env, &opened);
+	}
+}
+
+int spw_input_file_open(struct spw_env *env, const struct spw_input *input,
+			const struct spw_input_file *file, struct spw_file *opened)
+{
+	const char *path = spw_input_text(input, file->path);
+	/* Without blocking, in case a named pipe has taken the file's place. */
+	int rc = spw_file_open(env, opened, path, O_RDONLY | O_NONBLOCK);
+
+	if (rc < 0 || spw_path_is_local(path))
+		return rc;
+	pin(env, file, opened);
+	announce_neighbours(env, input, file);
+	return SPW_OK;
 }
 
 static bool matches(const struct spw_input_file *file, const struct spw_path_status *status)

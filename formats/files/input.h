@@ -159,6 +159,10 @@ uint64_t spw_input_weigh(const struct spw_input *input, uint64_t position);
  */
 uint64_t spw_input_cut(const struct spw_input *input, uint64_t start, uint64_t weight);
 
+/* Opens a file as it is stored. Remote neighbours that are opened in turn are fetched ahead. */
+int spw_input_file_open(struct spw_env *env, const struct spw_input *input,
+			const struct spw_input_file *file, struct spw_file *opened);
+
 /* Fails with SPW_EDATA if `opened`, which users know as `name`, is no longer as it was listed. */
 int spw_input_file_verify(struct spw_env *env, const struct spw_input_file *file,
 			  struct spw_file *opened, const char *name);

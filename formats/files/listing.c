@@ -170,7 +170,7 @@ static int add_path_or_pattern(struct listing *listing, const char *path)
 	struct spw_path_status status;
 	int cause = 0;
 
-	if (spw_looks_like_pattern(path))
+	if (spw_looks_like_pattern(path) && !spw_path_is_web(path))
 		cause = spw_try_examine(listing->env, path, SPW_KEEP_LINKS, &status);
 	if (cause == 0)
 		return add_path(listing, path, NULL);

@@ -52,6 +52,12 @@ static int copy_file(struct spw_env *env, const struct spw_input *input,
 
 	if (file->standard)
 		return copy_stream(env, &standard, copy, &file->torn);
+	if (spw_remote_of(env, name) != NULL) {
+		struct spw_fetch fetch = { .path = name, .file = copy };
+
+		return spw_io_result(env, spw_remote_of(env, name)->fetch(env, &fetch), "reading",
+				     name);
+	}
 	/* A blocking open would wait for a named pipe's writer, deaf to cancellation. */
 	rc = spw_file_open(env, &source, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	if (rc == SPW_OK)

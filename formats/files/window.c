@@ -23,6 +23,19 @@ int spw_window_verify(struct spw_env *env, struct spw_window *window)
 	return spw_input_file_verify(env, window->source, &window->file, window->name);
 }
 
+/* The last record reaches a little past the horizon. */
+static void expect_sequential(struct spw_env *env, struct spw_window *window)
+{
+	const struct spw_input_file *source = window->source;
+	uint64_t first = source->decoding == SPW_COPIED ? source->copy.offset : source->skip;
+	uint64_t end = spw_min(window->horizon, window->size) + 4 * SPW_PAGE;
+
+	spw_file_expect_sequential(&window->file);
+	if (end > window->base)
+		spw_file_expect(env, &window->file, first + window->base, end - window->base,
+				SPW_EXPECT_ALL);
+}
+
 int spw_window_open(struct spw_env *env, struct spw_window *window, const struct spw_input *input,
 		    const struct spw_input_file *source, uint64_t offset, uint64_t horizon)
 {
@@ -43,12 +56,10 @@ int spw_window_open(struct spw_env *env, struct spw_window *window, const struct
 		return spw_error_set(&env->error, SPW_EINVAL, "%s has not been spooled",
 				     window->name);
 	rc = spw_buffer_reserve(env, &window->buffer, 0);
-	/* Without blocking, in case a named pipe has taken the file's place. */
-	if (rc == SPW_OK && spw_input_file_is_sized(source))
-		rc = spw_file_open(env, &window->file,
-				   source->decoding == SPW_COPIED
-					   ? spw_copy_path(env, source->copy.id).text
-					   : spw_input_text(input, source->path),
+	if (rc == SPW_OK && source->decoding == SPW_AS_STORED)
+		rc = spw_input_file_open(env, input, source, &window->file);
+	else if (rc == SPW_OK && source->decoding == SPW_COPIED)
+		rc = spw_file_open(env, &window->file, spw_copy_path(env, source->copy.id).text,
 				   O_RDONLY | O_NONBLOCK);
 	if (rc < 0)
 		return rc;
@@ -56,7 +67,7 @@ int spw_window_open(struct spw_env *env, struct spw_window *window, const struct
 	if (source->stored_size == 0 && (rc = spw_witness_read(env, source, 0, spw_string(""))) < 0)
 		return rc;
 	if (spw_input_file_is_sized(source) && horizon > offset + SPW_WINDOW_SIZE)
-		spw_file_expect_sequential(&window->file);
+		expect_sequential(env, window);
 	return spw_window_verify(env, window);
 }
 

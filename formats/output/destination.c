@@ -24,8 +24,9 @@ int spw_part_path(struct spw_env *env, const struct spw_destination *destination
 {
 	if (!destination->parts)
 		return spw_path_format(env, path, "%s", destination->path);
-	return spw_path_format(env, path, "%s/" SPW_PART_PREFIX "%0*" PRIu32 "%s",
-			       destination->path, SPW_PART_DIGITS, part,
+	return spw_path_format(env, path, "%s%s" SPW_PART_PREFIX "%0*" PRIu32 "%s",
+			       destination->path, spw_ends_with(destination->path, "/") ? "" : "/",
+			       SPW_PART_DIGITS, part,
 			       destination->suffix != NULL ? destination->suffix : "");
 }
 
@@ -151,7 +152,8 @@ static int check_sticky(struct spw_env *env, const struct spw_target *target, ui
 
 static int check_directory(struct spw_env *env, const struct spw_target *target)
 {
-	if (spw_file_system_of(env, target->path)->rename == NULL)
+	if (spw_file_system_of(env, target->path)->rename == NULL &&
+	    spw_uploads_of(env, target->path) == NULL)
 		return spw_error_set(
 			&env->error, SPW_EINVAL,
 			"%s is on a file system that cannot rename; name another output",
@@ -204,6 +206,9 @@ int spw_destination_resolve(struct spw_env *env, const struct spw_destination *d
 	if (destination->suffix != NULL && strchr(destination->suffix, '/') != NULL)
 		return spw_error_set(&env->error, SPW_EINVAL, "the suffix %s may not hold a slash",
 				     destination->suffix);
+	if (path != NULL && spw_path_is_web(path))
+		return spw_error_set(&env->error, SPW_EINVAL,
+				     "%s can only be read; name another output", path);
 	rc = path != NULL ? follow_links(env, path, target) : SPW_OK;
 	if (rc < 0)
 		return rc;

@@ -9,6 +9,7 @@
 #define SPW_PART_PREFIX "part-"
 #define SPW_PART_DIGITS 5
 #define SPW_SUCCESS_NAME "_SUCCESS"
+#define SPW_STAGED_SUFFIX ".staged"
 
 struct spw_destination {
 	const char *path; /* NULL is standard output */

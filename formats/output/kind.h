@@ -1,4 +1,4 @@
-/* formats/output/kind.h - what a staged output, a tree and a stream each implement of output.h. */
+/* formats/output/kind.h - what each kind of output implements of output.h. */
 #ifndef SPW_FORMATS_OUTPUT_KIND_H
 #define SPW_FORMATS_OUTPUT_KIND_H
 
@@ -14,6 +14,8 @@ struct spw_output_ops {
 	uint64_t (*size)(const struct spw_output *output);
 	/* May be NULL. */
 	int (*sync)(struct spw_output *output);
+	/* May be NULL. */
+	void (*confirm)(struct spw_output *output);
 	/* May be NULL. */
 	struct spw_slice (*carry)(const struct spw_output *output);
 	/* Called only for parts. */
@@ -37,6 +39,8 @@ int spw_staged_output_open(struct spw_output **output, const struct spw_output *
 			   const struct spw_target *target, uint64_t tag);
 int spw_tree_output_open(struct spw_output **output, const struct spw_output *base,
 			 const struct spw_target *target, uint64_t tag);
+int spw_uploaded_output_open(struct spw_output **output, const struct spw_output *base,
+			     const struct spw_target *target, uint64_t tag);
 int spw_stream_output_open(struct spw_output **output, const struct spw_output *base,
 			   const struct spw_target *target);
 

@@ -18,6 +18,8 @@ int spw_output_open(struct spw_output **output, struct spw_env *env,
 		return rc;
 	if (target.stream)
 		rc = spw_stream_output_open(output, &base, &target);
+	else if (spw_uploads_of(env, target.path) != NULL)
+		rc = spw_uploaded_output_open(output, &base, &target, tag);
 	else if (destination->is_tree)
 		rc = spw_tree_output_open(output, &base, &target, tag);
 	else
@@ -83,6 +85,12 @@ int spw_output_sync(struct spw_output *output)
 	return output->ops->sync != NULL ? output->ops->sync(output) : SPW_OK;
 }
 
+void spw_output_confirm(struct spw_output *output)
+{
+	if (output->ops->confirm != NULL)
+		output->ops->confirm(output);
+}
+
 struct spw_slice spw_output_carry(const struct spw_output *output)
 {
 	return output->ops->carry != NULL ? output->ops->carry(output) : spw_bytes(NULL, 0);
@@ -122,7 +130,8 @@ int spw_output_examine(struct spw_env *env, const char *path, struct spw_output_
 	int rc = spw_path_examine(env, path, SPW_FOLLOW_LINKS, &status);
 
 	if (rc == SPW_OK && status.kind == SPW_PATH_DIRECTORY) {
-		rc = spw_path_format(env, success, "%s/" SPW_SUCCESS_NAME, path);
+		rc = spw_io_result(env, spw_path_join(success, path, SPW_SUCCESS_NAME), "examining",
+				   path);
 		if (rc == SPW_OK)
 			rc = spw_path_examine(env, success, SPW_FOLLOW_LINKS, &status);
 	}
@@ -130,5 +139,7 @@ int spw_output_examine(struct spw_env *env, const char *path, struct spw_output_
 		return rc;
 	*identity = (struct spw_output_identity){ status.id.number, status.size,
 						  status.version.contents };
+	if (status.mark != 0)
+		*identity = (struct spw_output_identity){ 0, status.size, status.mark };
 	return status.kind != SPW_PATH_ABSENT ? SPW_OK : SPW_DONE;
 }

@@ -4,7 +4,8 @@
  * It is staged as env->directory/TAG.staged, which is a file or, for parts, a directory with parts/
  * in it. It is published by a rename. Where a rename from there will not do, it is staged beside
  * the output under a hidden name, and TAG.staged is a symbolic link to it. A stream (standard
- * output, a pipe, a device) is written in place.
+ * output, a pipe, a device) is written in place. An object store gets uploads, which stay open
+ * until the output is published (uploader.h).
  *
  * Calls go: open, seek, then append, sync and next_part at will, finish, publish.
  */
@@ -13,8 +14,6 @@
 
 #include "formats/compression/archive.h"
 #include "formats/output/destination.h"
-
-#define SPW_STAGED_SUFFIX ".staged"
 
 struct spw_output;
 
@@ -75,6 +74,9 @@ uint64_t spw_output_size(const struct spw_output *output);
 
 /* Makes the appended bytes and the files' names durable. The carry is not written. */
 int spw_output_sync(struct spw_output *output);
+
+/* Tells that the checkpoint of the latest sync is durable, so that no seek will go further back. */
+void spw_output_confirm(struct spw_output *output);
 
 /*
  * The carry is the text that a compressor holds until its block is full. The caller stores it with

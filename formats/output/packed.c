@@ -69,6 +69,11 @@ static int packed_sync(struct spw_output *output)
 	return spw_output_sync(((struct packed *)output)->inner);
 }
 
+static void packed_confirm(struct spw_output *output)
+{
+	spw_output_confirm(((struct packed *)output)->inner);
+}
+
 static struct spw_slice packed_carry(const struct spw_output *output)
 {
 	return spw_buffer_slice(&((const struct packed *)output)->plain);
@@ -121,6 +126,7 @@ int spw_output_pack(struct spw_output **output, enum spw_archive archive)
 		.advance = packed_advance,
 		.size = packed_size,
 		.sync = packed_sync,
+		.confirm = packed_confirm,
 		.carry = packed_carry,
 		.next_part = packed_next_part,
 		.finish = packed_finish,

@@ -2,6 +2,7 @@
 
 #include "formats/files/folder.h"
 #include "formats/output/output.h"
+#include "formats/output/upload_log.h"
 #include "spill/fs/local.h"
 #include "spill/hash.h"
 
@@ -23,7 +24,9 @@
 /* Whatever else has found its way here is not ours to remove. */
 static int remove_if_known(struct spw_env *env, const char *path, const char *name, void *unused)
 {
-	if (strcmp(name, SPW_REPLACING_NAME) == 0 || spw_starts_with(name, SEAL_PREFIX))
+	if (strcmp(name, SPW_REPLACING_NAME) == 0 || spw_starts_with(name, SEAL_PREFIX) ||
+	    strcmp(name, SPW_UPLOAD_LOG_NAME) == 0 || spw_ends_with(name, SPW_CHUNK_SUFFIX) ||
+	    spw_ends_with(name, SPW_SCRATCH_SUFFIX))
 		return spw_path_remove(env, path);
 	return spw_remove_if_part(env, path, name, unused);
 }
@@ -111,8 +114,10 @@ int spw_staged_remove(struct spw_env *env, const char *path)
 	char root[PATH_MAX];
 	int rc = read_hidden_link(env, path, owner_of(path), root);
 
-	if (rc == SPW_DONE)
-		return remove_root(env, path, owner_of(path));
+	if (rc == SPW_DONE) {
+		rc = spw_upload_log_discard(env, path);
+		return rc == SPW_DONE ? remove_root(env, path, owner_of(path)) : rc;
+	}
 	if (rc == SPW_OK)
 		rc = remove_root(env, root, owner_of(path));
 	return rc < 0 ? rc : spw_path_remove(env, path);

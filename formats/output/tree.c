@@ -14,11 +14,7 @@ struct tree {
 	struct spw_buffer room;
 	uint64_t size; /* of all files, and one more for each */
 
-	struct spw_tree_frame frame;
-	size_t header_size; /* as far as it has arrived */
-	size_t left;        /* of the frame's bytes */
-	char name[PATH_MAX];
-
+	struct spw_frame_reader frames;
 	struct spw_file file;
 	uint64_t file_size;
 	char folder[PATH_MAX]; /* of that file, or the root */
@@ -68,8 +64,9 @@ static int enter_folders(struct tree *tree, const char *path)
 	return SPW_OK;
 }
 
-static int begin_file(struct tree *tree, const char *name)
+static int begin_file(void *argument, const char *name)
 {
+	struct tree *tree = argument;
 	char path[PATH_MAX];
 	int rc = close_file(tree);
 
@@ -86,34 +83,10 @@ static int begin_file(struct tree *tree, const char *name)
 				      O_WRONLY | O_CREAT | O_TRUNC);
 }
 
-static int refuse_frame(const struct tree *tree)
+static int add_bytes(void *argument, struct spw_slice part)
 {
-	return spw_error_set(&env_of(tree)->error, SPW_EIO, "a scratch file for %s is damaged",
-			     tree->staging.target.path);
-}
+	struct tree *tree = argument;
 
-/* Takes bytes of the current frame, or of its header. */
-static int take_part(struct tree *tree, struct spw_slice *bytes)
-{
-	struct spw_slice part;
-
-	if (tree->left == 0) {
-		part = spw_take_bytes(
-			bytes, spw_min(bytes->size, sizeof(tree->frame) - tree->header_size));
-		memcpy((char *)&tree->frame + tree->header_size, part.data, part.size);
-		tree->header_size = (tree->header_size + part.size) % sizeof(tree->frame);
-		tree->left = tree->header_size == 0 ? tree->frame.size : 0;
-		return SPW_OK;
-	}
-	if (tree->frame.is_name ? tree->frame.size >= sizeof(tree->name) : tree->file.path == NULL)
-		return refuse_frame(tree);
-	part = spw_take_bytes(bytes, spw_min(bytes->size, tree->left));
-	tree->left -= part.size;
-	if (tree->frame.is_name) {
-		*(char *)mempcpy(tree->name + (tree->frame.size - tree->left - part.size),
-				 part.data, part.size) = '\0';
-		return tree->left == 0 ? begin_file(tree, tree->name) : SPW_OK;
-	}
 	tree->size += part.size;
 	tree->file_size += part.size;
 	return spw_file_write(env_of(tree), &tree->file, part.data, part.size,
@@ -129,12 +102,11 @@ static uint8_t *tree_room(struct spw_output *output, size_t *size)
 static int tree_advance(struct spw_output *output, size_t size)
 {
 	struct tree *tree = (struct tree *)output;
-	struct spw_slice bytes = spw_bytes(tree->room.data, size);
-	int rc = SPW_OK;
+	const struct spw_frame_target target = { begin_file, add_bytes, tree,
+						 tree->staging.target.path };
 
-	while (bytes.size > 0 && rc == SPW_OK)
-		rc = take_part(tree, &bytes);
-	return rc;
+	return spw_frames_read(output->env, &tree->frames, spw_bytes(tree->room.data, size),
+			       &target);
 }
 
 static uint64_t tree_size(const struct spw_output *output)
@@ -148,6 +120,7 @@ static int tree_sync(struct spw_output *output)
 	struct tree *tree = (struct tree *)output;
 	int rc = close_file(tree);
 
+	tree->frames.has_file = false;
 	if (rc == SPW_OK)
 		rc = leave_folders(tree, "");
 	if (rc == SPW_OK)
@@ -177,7 +150,7 @@ static int tree_seek(struct spw_output *output, uint32_t part, uint64_t size)
 
 	spw_file_release(output->env, &tree->file);
 	tree->size = size;
-	tree->header_size = tree->left = 0;
+	tree->frames = (struct spw_frame_reader){ .left = 0 };
 	tree->is_root_synced = false;
 	rc = size == 0 ? spw_staging_create(&tree->staging) : spw_staging_reopen(&tree->staging);
 	memcpy(tree->folder, tree->staging.path, sizeof(tree->folder));

@@ -1,19 +1,15 @@
 /*
  * formats/output/tree.h - an output that is a tree of folders, with parts at its leaves.
  *
- * Its bodies are *frames*, each a header and some bytes. A frame names a new file, or adds to the
- * latest. Every file lies within one body, so a later start needs to know nothing of the earlier
- * ones: it only writes the files of uncommitted bodies again, under the same names.
+ * Its bodies are frames (frames.h). Every file lies within one body, so a later start needs to know
+ * nothing of the earlier ones: it only writes the files of uncommitted bodies again, under the same
+ * names.
  */
 #ifndef SPW_FORMATS_OUTPUT_TREE_H
 #define SPW_FORMATS_OUTPUT_TREE_H
 
 #include "formats/output/encoder.h"
-
-struct spw_tree_frame {
-	uint32_t is_name; /* the bytes are a path below the tree's root */
-	uint32_t size;
-};
+#include "formats/output/frames.h"
 
 /* Its records are frames, in their values. A destination with `is_tree` takes such bodies. */
 extern const struct spw_output_format spw_tree_output;

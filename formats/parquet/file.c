@@ -78,6 +78,8 @@ static void read_column(struct spw_parquet_file *file, struct spw_thrift_field f
 			chunk->codec = spw_thrift_count(reader, field, UINT8_MAX);
 		else if (field.id == COLUMN_ENTRIES)
 			chunk->entries = spw_thrift_count(reader, field, INT64_MAX);
+		else if (field.id == COLUMN_STORED_SIZE)
+			chunk->size = spw_thrift_count(reader, field, INT64_MAX);
 		else if (field.id == COLUMN_DATA_OFFSET)
 			chunk->offset = spw_thrift_count(reader, field, INT64_MAX);
 		else if (field.id == COLUMN_DICTIONARY_OFFSET)

@@ -11,6 +11,7 @@
 
 struct spw_chunk {
 	uint64_t offset; /* of its first page */
+	uint64_t size;   /* as it is stored; only a hint */
 	uint64_t entries;
 	int64_t nulls; /* negative if unknown */
 	uint8_t codec, physical;

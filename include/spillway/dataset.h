@@ -40,7 +40,8 @@ struct spw_text_options {
 /*
  * Reads text; each unit is the key of a record with an empty value. A path is a
  * file, a directory (read recursively in byte order, less names that start with
- * "_" or "."), a glob, or "-" for standard input. Files that end in .gz, .zst, .bz2 or
+ * "_" or "."), a glob, or "-" for standard input, and may be a URL
+ * (docs/remote.md). Files that end in .gz, .zst, .bz2 or
  * .xz are unpacked. There is a partition for every 32 MiB, or 8 MiB of such files.
  */
 SPW_API spw_dataset *spw_read_text(spw_job *job, const char *const *paths, size_t count,
@@ -109,7 +110,9 @@ struct spw_file_split {
 	 * bytes, each as if it were a partition.
 	 */
 	uint64_t archive_slice;
-	void *reserved[3];
+	/* Unless this is 0, no file is divided if any of them is an archive. */
+	uint64_t whole_beside_archives;
+	void *reserved[2];
 };
 
 /*

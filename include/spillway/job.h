@@ -21,7 +21,8 @@ SPW_API spw_job *spw_job_new(void);
  *              By default one per processor. Reduced to fit the memory.
  *   work-dir   a directory in which the job makes a folder of its own. By default
  *              the folder is OUTPUT.spillway, after the first action's output;
- *              if that has none, it lies in $TMPDIR or /var/tmp.
+ *              if that has none, it lies in $TMPDIR or /var/tmp. With "s3://..."
+ *              the job can be resumed on another machine.
  *   work-group a group, by name or number, whose members may work in that folder too.
  *   report     an HTML file that shows the job, replaced while it runs and at its end.
  *   compress   a zstd level for runs, "off", or "auto" (the default).
@@ -75,6 +76,15 @@ SPW_API void spw_job_free(spw_job *job);
 
 /* The work directory, if it holds work that another start would reuse; else NULL. */
 SPW_API const char *spw_job_checkpoint(const spw_job *job);
+
+/* Hears a name. A failure ends the listing. */
+typedef int spw_listed_fn(void *argument, const char *name);
+
+/*
+ * Lists a folder, which may be a URL, in any order and less names that start with "_" or ".".
+ * Returns a failure of `visit`, and SPW_DONE if there is no folder at `path`.
+ */
+SPW_API int spw_job_list(spw_job *job, const char *path, spw_listed_fn *visit, void *argument);
 
 /* Later versions may add fields at the end. */
 struct spw_progress {

@@ -14,7 +14,7 @@
 #ifndef SPW_SPILL_FS_FILE_SYSTEM_H
 #define SPW_SPILL_FS_FILE_SYSTEM_H
 
-#include "spill/bytes.h"
+#include "spill/fs/remote.h"
 
 #include <sys/types.h>
 
@@ -48,6 +48,7 @@ struct spw_path_status {
 	uint64_t size;
 	struct spw_version version;
 	struct spw_file_id id;
+	uint64_t mark; /* that an object was written with, or 0; a listing does not tell it */
 
 	/* Zero unless the file is local. */
 	mode_t mode; /* the permission bits */
@@ -64,6 +65,17 @@ static inline bool spw_same_file(struct spw_file_id a, struct spw_file_id b)
 
 /* What to tell of a path whose last name is a symbolic link. */
 enum spw_links { SPW_FOLLOW_LINKS, SPW_KEEP_LINKS };
+
+/* What a reader knows of its coming reads. */
+enum spw_expectation {
+	SPW_EXPECT_ALL,     /* it will read this stretch in order */
+	SPW_EXPECT_SOME,    /* the same, but it may skip much */
+	SPW_EXPECT_LATER,   /* it will close the file now, and soon open it again to read this */
+	SPW_EXPECT_NOTHING, /* the stretches that it has announced no longer hold */
+};
+
+/* A reader announces at most so many files for later. */
+#define SPW_FILES_AHEAD 16
 
 /* Hears one name in a directory. Returns false to end the listing. */
 typedef bool spw_name_fn(void *argument, const char *name);
@@ -106,11 +118,26 @@ struct spw_file_system {
 	int (*make_directory)(struct spw_env *env, const char *path, mode_t mode);
 	/* Replaces `to` in one step. If it is NULL, a commit must do that for its own path. */
 	int (*rename)(struct spw_env *env, const char *from, const char *to);
+
+	/* Both as in spill/io.h. */
+	void (*pin)(struct spw_env *env, struct spw_file *file,
+		    const struct spw_path_status *listed);
+	void (*expect)(struct spw_env *env, struct spw_file *file, uint64_t offset, uint64_t size,
+		       enum spw_expectation expectation);
+	/* NULL unless it lies across a network. */
+	const struct spw_remote_operations *remote;
 };
 
 extern const struct spw_file_system spw_local_file_system;
+/* These are in spill/net/. */
+extern const struct spw_file_system spw_s3_file_system, spw_web_file_system,
+	spw_webhdfs_file_system;
 
 /* NULL if the path has a scheme that is unknown. */
 const struct spw_file_system *spw_file_system_of(const struct spw_env *env, const char *path);
+
+/* Both are NULL unless the path's file system has such operations. */
+const struct spw_remote_operations *spw_remote_of(const struct spw_env *env, const char *path);
+const struct spw_upload_operations *spw_uploads_of(const struct spw_env *env, const char *path);
 
 #endif

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -24,6 +26,25 @@ size_t spw_scheme_length(const char *path)
 	size_t length = strspn(path, LETTERS) > 0 ? strspn(path, LETTERS "0123456789+-.") : 0;
 
 	return spw_starts_with(path + length, "://") ? length : 0;
+}
+
+bool spw_has_scheme(const char *path, const char *scheme)
+{
+	size_t length = spw_scheme_length(path);
+
+	return strlen(scheme) == length && strncasecmp(scheme, path, length) == 0;
+}
+
+bool spw_path_is_web(const char *path)
+{
+	return spw_has_scheme(path, "http") || spw_has_scheme(path, "https");
+}
+
+const char *spw_temporary_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder != NULL && *folder != '\0' ? folder : "/var/tmp";
 }
 
 int spw_path_format(struct spw_env *env, char path[PATH_MAX], const char *format, ...)
@@ -53,10 +74,12 @@ int spw_path_join(char path[PATH_MAX], const char *directory, const char *name)
 	return 0;
 }
 
-/* The length of "/" or "s3://", with which a path starts, or else 0. */
+/* The length of "/", "s3://" or "hdfs:///", with which a path starts, or else 0. */
 static size_t root_length(const char *path)
 {
-	return spw_path_is_local(path) ? path[0] == '/' : spw_scheme_length(path) + strlen("://");
+	size_t length = spw_path_is_local(path) ? 0 : spw_scheme_length(path) + strlen("://");
+
+	return length + (path[length] == '/');
 }
 
 int spw_path_split(const char *path, struct spw_path_parts *parts)

@@ -19,6 +19,14 @@ static inline bool spw_path_is_local(const char *path)
 	return spw_scheme_length(path) == 0;
 }
 
+bool spw_has_scheme(const char *path, const char *scheme);
+
+/* For http and https, where a path is a URL already: it is escaped, and may have a query. */
+bool spw_path_is_web(const char *path);
+
+/* $TMPDIR, or /var/tmp. */
+const char *spw_temporary_folder(void);
+
 /* Formats a path, or fails because it is too long. */
 int spw_path_format(struct spw_env *env, char path[PATH_MAX], const char *format, ...)
 	SPW_PRINTF(3, 4);

@@ -264,7 +264,7 @@ class Job:
             self.process = subprocess.Popen(
                 command,
                 start_new_session=True,
-                preexec_fn=prepare_child,  # noqa: PLW1509 (the tests have no threads)
+                preexec_fn=prepare_child,  # noqa: PLW1509 (it takes no lock)
                 **streams | popen_options,
             )
         self.pid = self.process.pid

@@ -1,22 +1,27 @@
 """The rows that show how costs grow: with the input, the workers, the files and the days."""
 
 import contextlib
+import os
 import shlex
 import shutil
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import measure
 from measure import MIB, CommandError, Usage
 from model import Input, same_bytes
+from object_store import Minio, Proxy, find_minio, variables_for
 
 FILES_PER_FOLDER = 1000
 OLD_FILES = 30
+DELAY_SECONDS = 0.03
 SAMPLE_INTERVAL_SECONDS = 0.02
 
 
@@ -185,6 +190,33 @@ def one_line(lab: Lab) -> Figure:
     return Figure(1000 * statistics.median(times), f"median of {len(times)}")
 
 
+def delayed_scan(name: str, words: str, wanted: Input) -> GrowthRow:
+    """Both runs go through the proxy, so that they differ only in the delay."""
+
+    def slowdown(lab: Lab) -> Figure:
+        if find_minio() is None:
+            raise CommandError("it needs the program minio on the PATH")
+        path = lab.prepare_input(wanted)
+        with contextlib.ExitStack() as stack:
+            store = Minio(lab.directory)
+            stack.callback(store.stop)
+            proxy = Proxy(store.port)
+            stack.callback(proxy.stop)
+            stack.enter_context(mock.patch.dict(os.environ, variables_for(proxy.endpoint)))
+            store.call("PUT", "bench")
+            store.call("PUT", "bench/in", body=path)
+            command = f"{words} --memory 256M s3://bench/in"
+            prompt = lab.median(command, output="prompt").wall_seconds
+            proxy.rule = lambda client, request: time.sleep(DELAY_SECONDS)
+            delayed = lab.median(command, output="delayed").wall_seconds
+        lab.run(words, path)
+        lab.require_same("out", "delayed")
+        basis = f"{path.stat().st_size / 1e9:.2f} GB in {prompt:.2f} s, and in {delayed:.2f} s"
+        return Figure(100 * (1 - prompt / delayed), basis)
+
+    return GrowthRow(name, "speed lost to 30 ms for each request", slowdown, 30, "%")
+
+
 GROWTH_ROWS = (
     tenfold("sort", "sort", "records", 0.4),
     tenfold("wordcount", "wordcount", "many-words", 0.4),
@@ -199,5 +231,6 @@ GROWTH_ROWS = (
     GrowthRow("scratch-gzip", "disk for a word count, of the text", scratch_of_gzip, 10, "%"),
     GrowthRow("incremental", "a 31st file, of a full word count", one_more_file, 20, "%"),
     GrowthRow("many-files", "memory of a word count in 32M", many_files, 32, " MiB"),
+    delayed_scan("s3-scan", "wordcount", Input("few-words")),
     GrowthRow("one-line", "time of a sort into a file", one_line, 30, " ms"),
 )

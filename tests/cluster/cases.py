@@ -4,8 +4,10 @@ import contextlib
 import os
 import shutil
 import signal
+import unittest
 from pathlib import Path
 
+from object_store import Minio, find_minio, variables_for
 from support import (
     SORT_TROUBLE,
     SPILLWAY,
@@ -14,6 +16,7 @@ from support import (
     has_staged,
     large_records,
     random_text,
+    run_tool,
     send,
 )
 
@@ -142,3 +145,29 @@ class CommonCases:
         arguments = self.on_cluster("sort", self.write("input", b"a\n"))
         outcome = self.spillway(*arguments, program=program, status=SORT_TROUBLE)
         self.assert_notice(outcome, "cannot see this executable")
+
+
+class ObjectStoreCases:
+    @unittest.skipUnless(find_minio(), "it needs the program minio on the PATH")
+    def test_everything_in_s3(self):
+        """The nodes see neither the coordinator's current directory nor its temporary one."""
+        store = Minio(self.scratch)
+        self.addCleanup(store.stop)
+        store.call("PUT", "bucket")
+        plain = self.write("in/a", random_text(12_000_000, seed=4))
+        packed = self.write("in/b.gz", run_tool("gzip", "-1", data=random_text(12_000_000, seed=5)))
+        for path in (plain, packed):
+            store.call("PUT", f"bucket/in/{path.name}", body=path)
+        self.spillway("sort", plain, packed, "-o", self.scratch / "out.zst")
+
+        private = self.system.hidden / "private"
+        private.mkdir()
+        self.addCleanup(shutil.rmtree, private)
+        words = ("sort", "s3://bucket/in", "-o", "s3://bucket/out.zst", "--memory", "64M")
+        words = self.on_cluster(*words, "--work-dir", "s3://bucket/work")
+        variables = variables_for(store.endpoint) | {"TMPDIR": str(private)}
+        self.assert_spilled(self.run_job(*words, variables=variables, cwd=private))
+        self.assert_same(store.call("GET", "bucket/out.zst"), self.scratch / "out.zst")
+        self.assertEqual(store.keys("bucket"), ["in/a", "in/b.gz", "out.zst"])
+        self.assertEqual(store.open_uploads("bucket"), [])
+        self.assertEqual(list(private.glob("*.spillway")), [])

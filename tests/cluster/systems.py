@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from object_store import variables_for
 from support import wait_for
 
 NODES = ("n1", "n2")
@@ -77,9 +78,13 @@ class System:
         return self.home / f"{name}.log"
 
     def start_daemon(self, name, *command):
+        """A node has keys of its own for S3. It learns the endpoint from the coordinator."""
+        environment = os.environ | variables_for("http://127.0.0.1:1")
         with self.log(name).open("wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            self.daemons.append(subprocess.Popen(command, start_new_session=True, **streams))
+            self.daemons.append(
+                subprocess.Popen(command, env=environment, start_new_session=True, **streams)
+            )
 
     def start_node(self, name, *command):
         hide = 'mount -t tmpfs tmpfs "$0" && exec "$@"'

@@ -2,7 +2,7 @@
 
 import unittest
 
-from cases import ClusterTest, CommonCases
+from cases import ClusterTest, CommonCases, ObjectStoreCases
 from systems import Spark
 
 spark = Spark()
@@ -13,5 +13,5 @@ def setUpModule():
     spark.start()
 
 
-class SparkTest(CommonCases, ClusterTest):
+class SparkTest(CommonCases, ObjectStoreCases, ClusterTest):
     system = spark

@@ -161,11 +161,15 @@ static PyObject *dataset_split_files(PyObject *self, PyObject *arguments)
 	unsigned long long count;
 	unsigned long long least;
 	unsigned long long most;
+	int whole = 0;
 	struct spw_file_split split;
 
-	if (job == NULL || !PyArg_ParseTuple(arguments, "KKK", &count, &least, &most))
+	if (job == NULL || !PyArg_ParseTuple(arguments, "KKK|p", &count, &least, &most, &whole))
 		return NULL;
-	split = (struct spw_file_split){ .count = count, .least = least, .most = most };
+	split = (struct spw_file_split){ .count = count,
+					 .least = least,
+					 .most = most,
+					 .whole_beside_archives = (uint64_t)whole };
 	return dataset_new(job, spw_split_files(held(self), &split));
 }
 
@@ -319,14 +323,16 @@ static int add_result(struct results *results, PyObject *batch, struct spw_recor
 
 static int add_key(struct results *results, PyObject *batch, struct spw_record record)
 {
-	return list_add(batch, PyBytes_FromStringAndSize(record.key.data, (Py_ssize_t)record.key.size));
+	return list_add(batch,
+			PyBytes_FromStringAndSize(record.key.data, (Py_ssize_t)record.key.size));
 }
 
 /* Returns a list of the next results, or of the records' keys. It is empty at the end. */
 static PyObject *results_read(PyObject *self, PyObject *as_keys)
 {
 	struct results *results = (struct results *)self;
-	int (*add)(struct results *, PyObject *, struct spw_record) = as_keys == Py_True ? add_key : add_result;
+	int (*add)(struct results *, PyObject *, struct spw_record) =
+		as_keys == Py_True ? add_key : add_result;
 	PyObject *batch = job_check_open(results->job) == 0 ? PyList_New(0) : NULL;
 	size_t bytes = 0;
 

@@ -139,6 +139,9 @@ class Settings:
             self.engine[name] = "yes" if _is_yes(name, self.engine[name]) else "no"
         self.incremental = self.engine.get("incremental") == "yes"
 
+        self.hadoop = conf._under("spark.hadoop.") | {
+            f"fs.{name}": value for name, value in conf._under("fs.").items()
+        }
         self.executor_environment = conf._under("spark.executorEnv.")
         # This shapes the plan. It ignores --workers, so a script may resume with other workers.
         chosen = conf.get("spark.default.parallelism")

@@ -12,6 +12,7 @@ from _thread import RLock  # type: ignore[attr-defined]
 
 from ._driver.start import start_job
 from ._shared.deferred import TYPE_CHECKING, DeferredModule
+from ._shared.secrets import JavaContext
 from ._shared.stand_in import SPARK_VERSION
 from .conf import Settings, SparkConf
 from .errors import needs_jvm
@@ -66,6 +67,7 @@ class SparkContext:
 
     version = SPARK_VERSION
     uiWebUrl = None
+    _jsc = JavaContext()
 
     def __init__(
         self,

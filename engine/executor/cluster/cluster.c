@@ -4,6 +4,8 @@
 #include "engine/executor/cluster/launch.h"
 #include "engine/executor/worker.h"
 #include "engine/os/process.h"
+#include "spill/net/session.h"
+#include "spill/net/variables.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -59,6 +61,7 @@ static int start_link(struct spw_cluster *cluster, struct spw_link *link)
 	link->message.size = 0;
 	link->explained = false;
 	link->knows_directory = false;
+	link->knows_secrets = false;
 	link->checks = 0;
 	return rc;
 }
@@ -200,15 +203,39 @@ static void send_frame(struct spw_link *link, enum spw_frame_kind kind, uint64_t
 		(void)spw_send_all(link->socket, content.data, content.size);
 }
 
+int spw_cluster_begin_phase(struct spw_cluster *cluster)
+{
+	struct spw_buffer *variables = &cluster->variables;
+	size_t size = spw_variables_gather(NULL, 0);
+	int rc;
+
+	if (cluster->fork_server == NULL)
+		return SPW_OK;
+	cluster->links[0].knows_secrets = false;
+	variables->size = 0;
+	rc = spw_buffer_reserve(&cluster->job->env, variables, size);
+	if (rc == SPW_OK)
+		variables->size =
+			spw_min(spw_variables_gather((char *)variables->data, size), size);
+	return rc;
+}
+
 void spw_link_assign(struct spw_cluster *cluster, struct spw_link *link,
 		     const struct spw_task_order *order)
 {
 	const char *directory = cluster->job->env.directory;
+	struct spw_slice urls = spw_session_urls(&cluster->job->env);
 
 	if (cluster->fork_server != NULL && !link->knows_directory) {
 		send_frame(link, SPW_FRAME_DIRECTORY, 0,
 			   spw_bytes(directory, strlen(directory) + 1));
 		link->knows_directory = true;
+	}
+	if (cluster->fork_server != NULL && !link->knows_secrets) {
+		send_frame(link, SPW_FRAME_VARIABLES, 0, spw_buffer_slice(&cluster->variables));
+		if (urls.size > 0)
+			send_frame(link, SPW_FRAME_URLS, 0, urls);
+		link->knows_secrets = true;
 	}
 	send_frame(link, SPW_FRAME_TASK, order->assignment.attempt,
 		   spw_bytes(order, sizeof(*order)));
@@ -292,6 +319,10 @@ static int make_token(struct spw_cluster *cluster)
 	struct spw_file file = { 0 };
 	int rc;
 
+	if (job->env.mirror != NULL) {
+		cluster->token = spw_format(&job->env, "%s", job->env.mirror);
+		return cluster->token != NULL ? SPW_OK : SPW_EMEMORY;
+	}
 	cluster->token = spw_format(&job->env, "%s/nodes-%" PRIu64 SPW_SCRATCH_SUFFIX,
 				    job->workdir.path, spw_job_fresh_id(job));
 	if (cluster->token == NULL)
@@ -349,6 +380,7 @@ void spw_cluster_free(struct spw_cluster *cluster)
 			reap(&cluster->links[i], deadline);
 		spw_buffer_release(env, &cluster->links[i].message);
 	}
+	spw_buffer_release(env, &cluster->variables);
 	spw_delete(env, cluster->token);
 	spw_delete(env, cluster->polls);
 	spw_delete(env, cluster);

@@ -21,6 +21,7 @@ struct spw_link {
 
 	struct spw_buffer message;
 	bool knows_directory; /* a fork server has been told it */
+	bool knows_secrets;   /* and those of this phase */
 	bool is_idle;         /* a fork server has ended its phase */
 	bool explained;       /* it has said why it ends */
 	unsigned failures;    /* to start, in a row */
@@ -29,8 +30,9 @@ struct spw_link {
 
 struct spw_cluster {
 	spw_job *job;
-	const char *fork_server; /* its command; NULL for the cluster of the settings */
-	char *token;             /* a file that a node must see */
+	const char *fork_server;     /* its command; NULL for the cluster of the settings */
+	char *token;                 /* a file that a node must see, or the mirror's URL */
+	struct spw_buffer variables; /* for a fork server, as they were when the phase began */
 	bool gathered;
 	struct pollfd *polls;
 	double checked_at;
@@ -52,6 +54,9 @@ static inline unsigned spw_link_seats(const struct spw_link *link, unsigned work
 }
 
 unsigned spw_cluster_seats(const struct spw_cluster *cluster, unsigned workers);
+
+/* Comes before the first task of a phase. */
+int spw_cluster_begin_phase(struct spw_cluster *cluster);
 
 /* None of these fails: a link that is broken shows as lost later. */
 void spw_link_assign(struct spw_cluster *cluster, struct spw_link *link,

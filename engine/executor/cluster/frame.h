@@ -9,7 +9,8 @@
 
 #include "engine/task/attempt.h"
 
-/* Set in a node's process: to a file in the work directory, or in a fork server to SPW_LOCAL_NODE.
+/* Set in a node's process: to a file in the work directory, to the URL of its mirror, or in a fork
+ * server to SPW_LOCAL_NODE.
  */
 #define SPW_NODE_VARIABLE "SPILLWAY_NODE"
 #define SPW_LOCAL_NODE "local"
@@ -29,6 +30,10 @@ enum spw_frame_kind {
 	/* To and from a fork server */
 	SPW_FRAME_DIRECTORY, /* a string: the work directory, which was unknown when it started */
 	SPW_FRAME_IDLE,      /* after the end of a phase: its workers are gone */
+	/* These two hold secrets, which no parcel may, and the program may change them at any time.
+	 */
+	SPW_FRAME_VARIABLES, /* a list, as in spill/net/variables.h */
+	SPW_FRAME_URLS,      /* what spw_session_urls() gives */
 	SPW_FRAME_KINDS,
 };
 

@@ -27,6 +27,12 @@ enum lack {
  * Runs on a node. The arguments are the token, the current directory, and the command. A token
  * behind a closed folder looks absent, so the loop finds the deepest folder that can be seen.
  */
+#define START_NODE                                                                                 \
+	"export " SPW_NODE_VARIABLE "=\"$1\"\n"                                                    \
+	"shift 2\n"                                                                                \
+	"command -v \"$1\" >/dev/null || exit 93\n"                                                \
+	"exec \"$@\" 3<&0 4>&1 </dev/null >&2\n"
+
 static const char node_script[] = "work=${1%/*}\n"
 				  "seen=$work\n"
 				  "until test -e \"$seen\"; do seen=$(dirname -- \"$seen\"); done\n"
@@ -35,11 +41,10 @@ static const char node_script[] = "work=${1%/*}\n"
 				  "test -x \"$work\" || exit 96\n"
 				  "test -e \"$1\" || exit 91\n"
 				  "test -w \"$work\" || exit 96\n"
-				  "cd \"$2\" 2>/dev/null || exit 92\n"
-				  "export " SPW_NODE_VARIABLE "=\"$1\"\n"
-				  "shift 2\n"
-				  "command -v \"$1\" >/dev/null || exit 93\n"
-				  "exec \"$@\" 3<&0 4>&1 </dev/null >&2\n";
+				  "cd \"$2\" 2>/dev/null || exit 92\n" START_NODE;
+
+/* The same where the token is a mirror's URL, so that a node may share no folder at all. */
+static const char mirrored_node_script[] = "cd \"$2\" 2>/dev/null\n" START_NODE;
 
 /*
  * The arguments are the node's number, from 1, and the command.
@@ -107,7 +112,7 @@ static void add_link_target(struct words *words, const char *link)
 
 static void add_node_command(struct words *words, const spw_job *job, const char *token)
 {
-	add_script(words, node_script);
+	add_script(words, spw_path_is_local(token) ? node_script : mirrored_node_script);
 	add(words, token);
 	add_link_target(words, "/proc/self/cwd");
 	if (job->settings.node_command[0] != '\0') {

@@ -8,6 +8,8 @@
 #include "engine/executor/parcel.h"
 #include "engine/executor/pool.h"
 #include "engine/graph/job.h"
+#include "spill/net/session.h"
+#include "spill/net/variables.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,6 +28,7 @@ struct node {
 	struct spw_backend *backend;
 	bool is_fork_server;
 	char directory[PATH_MAX];
+	char mirror[PATH_MAX]; /* empty unless the directory is the node's own */
 	pthread_mutex_t speaking;
 	struct spw_buffer message;
 
@@ -100,7 +103,7 @@ static int begin_phase(struct node *node, uint64_t parcel_id)
 		return rc;
 	/* The plan's relative paths are the coordinator's, which may have moved since the node
 	 * began. */
-	if (parcel->directory != NULL && chdir(parcel->directory) != 0)
+	if (parcel->directory != NULL && chdir(parcel->directory) != 0 && env->mirror == NULL)
 		return spw_error_system(&env->error, errno, "a node cannot enter %s",
 					parcel->directory);
 	rc = node->backend->ops->open(node->backend, parcel->plan, &node->pool);
@@ -153,6 +156,15 @@ static int start_task(struct node *node, uint64_t attempt, const struct spw_task
 	return rc;
 }
 
+static bool take_secrets(struct spw_env *env, const struct spw_frame *frame)
+{
+	struct spw_slice content = spw_bytes(frame + 1, frame->size);
+
+	if (frame->kind == SPW_FRAME_URLS)
+		return spw_session_set_urls(env, content) == 0;
+	return spw_variables_adopt(content) && spw_session_refresh(env) == 0;
+}
+
 static void obey(struct node *node, const struct spw_frame *frame)
 {
 	unsigned worker = worker_with(node, frame->attempt);
@@ -167,6 +179,10 @@ static void obey(struct node *node, const struct spw_frame *frame)
 	} else if (frame->kind == SPW_FRAME_DIRECTORY) {
 		(void)snprintf(node->directory, sizeof(node->directory), "%s",
 			       (const char *)(frame + 1));
+	} else if (frame->kind == SPW_FRAME_VARIABLES || frame->kind == SPW_FRAME_URLS) {
+		/* Without them a task might read from another place than the program means. */
+		if (!take_secrets(&node->job->env, frame))
+			_exit(EXIT_FAILURE);
 	} else if (frame->attempt == 0) {
 		end_phase(node);
 		if (node->is_fork_server)
@@ -208,6 +224,20 @@ static int turn(struct node *node)
 	return rc;
 }
 
+/* With a mirror, a node needs no shared disk. It writes here, and hands over what it wrote. */
+static bool make_own_directory(struct node *node, const char *mirror)
+{
+	struct spw_env *env = &node->job->env;
+	int rc = spw_path_format(env, node->mirror, "%s", mirror);
+
+	if (rc == SPW_OK)
+		rc = spw_path_format(env, node->directory, "%s/spillway-node-%d-%.0f",
+				     spw_temporary_folder(), (int)getpid(), spw_now() * 1e9);
+	env->directory = node->directory;
+	env->mirror = node->mirror;
+	return rc == SPW_OK && spw_directory_make(env, node->directory, S_IRWXU) == SPW_OK;
+}
+
 static bool set_up(struct node *node, const char *token)
 {
 	spw_job *job = node->job;
@@ -216,6 +246,8 @@ static bool set_up(struct node *node, const char *token)
 	node->is_fork_server = strcmp(token, SPW_LOCAL_NODE) == 0;
 	(void)snprintf(node->directory, sizeof(node->directory), "%s", token);
 	job->env.directory = node->is_fork_server ? node->directory : dirname(node->directory);
+	if (!spw_path_is_local(token) && !make_own_directory(node, token))
+		return false;
 	/* The coordinator has seen to it that a plan fits. */
 	job->env.budget.limit = SIZE_MAX / 2;
 	node->backend = spw_pool_backend_new(job, SPW_NODE_INPUT);
@@ -244,5 +276,7 @@ void spw_job_serve(spw_job *job)
 		continue;
 	end_phase(&node);
 	spw_backend_free(node.backend);
+	if (job->env.mirror != NULL)
+		(void)spw_try_remove_tree(&job->env, node.directory);
 	_exit(EXIT_SUCCESS);
 }

@@ -3,6 +3,7 @@
 #include "engine/executor/cluster/cluster.h"
 #include "engine/executor/parcel.h"
 #include "engine/graph/job.h"
+#include "spill/fs/transfer.h"
 
 #include <assert.h>
 
@@ -37,9 +38,10 @@ struct remote {
 	const struct spw_plan *plan;
 	spw_job *job;
 	struct spw_cluster *cluster;
-	uint64_t parcel; /* 0 until a task needs it */
-	unsigned *taken; /* seats, for each link */
-	double slowest;  /* 0 until a task has finished */
+	uint64_t parcel;      /* 0 until a task needs it */
+	uint64_t shared_body; /* the latest that went to the mirror, for nodes to compress */
+	unsigned *taken;      /* seats, for each link */
+	double slowest;       /* 0 until a task has finished */
 	struct lane lanes[];
 };
 
@@ -165,6 +167,18 @@ static int lose(struct remote *remote, struct lane *lane, struct attempt *attemp
 	return SPW_OK;
 }
 
+/* Gives the body that an attempt wrote the name under which the scheduler expects it. */
+static int take_body(struct spw_env *env, uint64_t attempt, uint64_t body)
+{
+	struct spw_segment_path path = spw_body_path(env, attempt);
+	int rc = spw_mirrored_fetch(env, path.text);
+
+	if (rc < 0)
+		return rc;
+	spw_mirrored_remove(env, path.text);
+	return spw_path_rename(env, path.text, spw_body_path(env, body).text);
+}
+
 static int accept_result(struct remote *remote, struct lane *lane, struct attempt *attempt,
 			 struct spw_slice answer, struct spw_outcome *outcome)
 {
@@ -193,8 +207,7 @@ static int accept_result(struct remote *remote, struct lane *lane, struct attemp
 				      .result = SPW_ITEMS(lane->message, struct spw_task_result) };
 	if (remote->plan->product.kind != SPW_PRODUCT_BODIES || outcome->result->error.code < 0)
 		return SPW_OK;
-	return spw_path_rename(env, spw_body_path(env, id).text,
-			       spw_body_path(env, lane->assignment.body).text);
+	return take_body(env, id, lane->assignment.body);
 }
 
 /* Gives up the attempts whose links were lost, until that ends a task. */
@@ -250,6 +263,42 @@ static int remote_next(struct spw_executor *executor, bool wait, struct spw_outc
 	return rc < 0 ? rc : SPW_OK;
 }
 
+/* The files that the coordinator has made of the input are named in formats/files/. */
+static int share_if_input(struct spw_env *env, const char *path, const char *name, void *unused)
+{
+	if (spw_starts_with(name, "input-"))
+		return spw_error_set(
+			&env->error, SPW_EINVAL,
+			"a cluster whose work-dir is a URL cannot read a pipe, nor a URL "
+			"that is served without ranges; copy that to a file or object");
+	return spw_starts_with(name, "decoded-") ? spw_mirrored_hand_over(env, path) : SPW_OK;
+}
+
+static int send_parcel(struct remote *remote)
+{
+	struct spw_env *env = &remote->job->env;
+	int rc;
+
+	remote->parcel = spw_job_fresh_id(remote->job);
+	rc = spw_parcel_write(env, remote->plan, remote->parcel,
+			      remote->cluster->fork_server == NULL);
+	if (rc < 0 || env->mirror == NULL)
+		return rc;
+	rc = spw_entries_visit(env, env->directory, share_if_input, NULL);
+	return rc < 0 ? rc : spw_mirrored_send(env, spw_parcel_path(env, remote->parcel).text);
+}
+
+/* A body's errands are given out one after another. */
+static int share_body(struct remote *remote, const struct spw_errand *errand)
+{
+	struct spw_env *env = &remote->job->env;
+
+	if (errand->kind != SPW_ERRAND_COMPRESS || errand->body == remote->shared_body)
+		return SPW_OK;
+	remote->shared_body = errand->body;
+	return spw_mirrored_send(env, spw_body_path(env, errand->body).text);
+}
+
 static int remote_submit(struct spw_executor *executor, unsigned worker,
 			 const struct spw_assignment *assignment)
 {
@@ -260,11 +309,7 @@ static int remote_submit(struct spw_executor *executor, unsigned worker,
 	lane->assignment = *assignment;
 	lane->attempts[0].id = assignment->attempt;
 	lane->backed_up = false;
-	if (remote->parcel != 0)
-		return SPW_OK;
-	remote->parcel = spw_job_fresh_id(remote->job);
-	return spw_parcel_write(&remote->job->env, remote->plan, remote->parcel,
-				remote->cluster->fork_server == NULL);
+	return remote->parcel != 0 ? share_body(remote, &assignment->errand) : send_parcel(remote);
 }
 
 static void remote_free(struct spw_executor *executor)
@@ -280,6 +325,7 @@ static void remote_free(struct spw_executor *executor)
 	if (remote->parcel != 0) {
 		spw_cluster_end_phase(remote->cluster);
 		(void)spw_try_remove(env, spw_parcel_path(env, remote->parcel).text);
+		spw_mirrored_remove(env, spw_parcel_path(env, remote->parcel).text);
 	}
 	spw_delete(env, remote->taken);
 	spw_delete(env, remote);
@@ -301,7 +347,7 @@ static int open_remote(struct spw_backend *backend, const struct spw_plan *plan,
 	remote->job = job;
 	remote->cluster = ((struct cluster_backend *)backend)->cluster;
 	remote->taken = spw_new(&job->env, remote->cluster->count * sizeof(*remote->taken));
-	return remote->taken != NULL ? SPW_OK : SPW_EMEMORY;
+	return remote->taken != NULL ? spw_cluster_begin_phase(remote->cluster) : SPW_EMEMORY;
 }
 
 /* After a failure the links are ended, so that the next action starts afresh. */

@@ -1,7 +1,7 @@
 """Runs spillway's tasks as Spark tasks. The library holds this text and starts it.
 
-Arguments: the master, the heartbeat in milliseconds, a file in the work directory, and the
-command that starts a node. Standard input and output carry the frames of frame.h.
+Arguments: the master, the heartbeat in milliseconds, a file in the work directory or the URL of its
+mirror, and the command that starts a node. Standard input and output carry frame.h's frames.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import zlib
@@ -31,8 +32,16 @@ SECONDS_PER_BEAT = 0.25
 SECONDS_PER_CENSUS = 2
 SECONDS_TO_START = 60
 LEAST_EXECUTORS_SOUGHT = 32
+SEAT_FLAGS = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
 # Only these variables go to the executors. The others may hold secrets.
 PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHASHSEED", "LANG", "LC_ALL", "TZ")
+# Where remote paths lead. Credentials are not among them: each executor has its own.
+PASSED_ON_FOR_URLS = (
+    *("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_DEFAULT_REGION"),
+    *("AWS_NO_SIGN_REQUEST", "AWS_EC2_METADATA_DISABLED", "HADOOP_USER_NAME"),
+    *("SPILLWAY_FS_S3A_ENDPOINT", "SPILLWAY_FS_S3A_ENDPOINT_REGION"),
+    "SPILLWAY_FS_S3A_CONNECTION_SSL_ENABLED",
+)
 
 
 class Frame(NamedTuple):
@@ -116,7 +125,19 @@ def run_node(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
             node.kill()
 
 
+def run_unshared(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
+    """For a node that shares no folder. It is killed in the end, so its files are removed here."""
+    name = f"spillway-seats-{os.getuid()}-{zlib.crc32(launch.token.encode()):08x}"
+    seats = os.open(os.path.join(tempfile.gettempdir(), name), SEAT_FLAGS, 0o600)
+    with os.fdopen(seats, "r+b") as token, tempfile.TemporaryDirectory() as folder:
+        if task is not None:
+            take_seat(token, workers=struct.unpack_from("=Q", task.content)[0])
+        return run_node(launch._replace(environment=launch.environment | {"TMPDIR": folder}), task)
+
+
 def run_seated(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
+    if "://" in launch.token:
+        return run_unshared(launch, task)
     # If the token is out of reach, the node's exit status tells why.
     if task is None or not os.path.exists(launch.token):
         return run_node(launch, task)
@@ -253,7 +274,8 @@ class Bridge:
 
 
 def main(master: str, heartbeat: str, token: str, *command: str) -> None:
-    environment = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
+    names = PASSED_ON + PASSED_ON_FOR_URLS
+    environment = {name: os.environ[name] for name in names if name in os.environ}
     Bridge(Launch(list(command), environment, token, int(heartbeat) / 1000)).serve(master)
 
 

@@ -5,6 +5,7 @@
 #include "engine/query/stages/compiler.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define LONGEST_DETAIL 300
 
@@ -74,17 +75,27 @@ static void write_clause(struct sql_text *text, const char *word, struct sql_lis
 	write_list(text, exprs, ", ");
 }
 
+static void write_table(struct sql_text *text, const char *name)
+{
+	char shown[PATH_MAX];
+
+	(void)snprintf(shown, sizeof(shown), "%s", name);
+	spw_hide_secrets(shown);
+	sql_text_print(text, " %s", shown);
+}
+
 static void write_operator(struct sql_text *text, const struct sql_plan *plan)
 {
-	static const char *const kinds[] = { "scan",   "range", "stored rows",     "filter", "sieve", "compute",
-					     "expand", "explode", "call",   "window", "sort",  "limit",
-					     "join",   "aggregate", "union" };
+	static const char *const kinds[] = { "scan",  "range",     "stored rows", "filter",
+					     "sieve", "compute",   "expand",      "explode",
+					     "call",  "window",    "sort",        "limit",
+					     "join",  "aggregate", "union" };
 	static const char *const joins[] = { "inner ", "left ", "semi ", "anti ", "mark " };
 
 	sql_text_print(text, "%s%s", plan->kind == PLAN_JOIN ? joins[plan->join] : "",
 		       kinds[plan->kind]);
 	if (plan->kind == PLAN_SCAN)
-		sql_text_print(text, " %s", plan->scan->name);
+		write_table(text, plan->scan->name);
 	if (plan->kind == PLAN_HOSTED)
 		sql_text_print(text, " %s", plan->hosted->name);
 	if (plan->kind == PLAN_RANGE || plan->kind == PLAN_LIMIT)

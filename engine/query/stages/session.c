@@ -6,6 +6,7 @@
 #include "engine/query/functions/function.h"
 #include "engine/schedule/action.h"
 
+#include <stdlib.h>
 #include <strings.h>
 
 struct opened {
@@ -322,6 +323,7 @@ static void blame_line(spw_sql *sql, const char *script, const char *place)
 	size_t number = 1;
 	size_t column = 0;
 	char *out = sql->error_line;
+	char *line;
 
 	if ((uintptr_t)place - (uintptr_t)script > strlen(script))
 		return;
@@ -330,6 +332,12 @@ static void blame_line(spw_sql *sql, const char *script, const char *place)
 		start = *at == '\n' ? at + 1 : start;
 	}
 	spw_error_prefix(&sql->job->env.error, "line %zu", number);
+	line = strndup(start, (size_t)(place - start) + strcspn(place, "\n"));
+	if (line == NULL)
+		return;
+	spw_cover_secrets(line);
+	place = line + (place - start);
+	start = line;
 	while (place - start > SQL_LINE_SHOWN / 2 || (*start & 0xc0) == 0x80)
 		start++;
 	for (const char *at = start; at < start + SQL_LINE_SHOWN && strchr("\r\n", *at) == NULL;
@@ -339,6 +347,7 @@ static void blame_line(spw_sql *sql, const char *script, const char *place)
 	}
 	*out++ = '\n';
 	memcpy((char *)memset(out, ' ', column) + column, "^", 2);
+	free(line);
 }
 
 struct sql_compiler sql_session_compiler(spw_sql *sql, struct sql_context *context)

@@ -54,14 +54,14 @@ class InputTest(CommandTest):
     def test_unknown_scheme(self):
         path = self.write("input", b"a\n")
         for arguments in (
-            ["s3://me:secret@bucket/key"],
-            ["s3://bucket/*.csv"],
-            [path, "-o", "s3://bucket/key"],
-            [path, "--work-dir", "s3://bucket/work"],
-            [path, "--report", "s3://bucket/page.html"],
+            ["gs://me:secret@bucket/key"],
+            ["gs://bucket/*.csv"],
+            [path, "-o", "gs://bucket/key"],
+            [path, "--work-dir", "gs://bucket/work"],
+            [path, "--report", "gs://bucket/page.html"],
         ):
             outcome = self.spillway("wordcount", *arguments, status=FAILED)
-            self.assert_error(outcome, "s3://...", "name a local")
+            self.assert_error(outcome, "gs://...", "a local")
             self.assertNotIn("secret", outcome.stderr)
         self.assert_nothing_left()
 

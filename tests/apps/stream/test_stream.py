@@ -400,7 +400,7 @@ class Failures(StreamTest):
             ("-io", "typedbytes", "typedbytes"),
             ("-archives", "code.tgz", "-files"),
             ("-file", "absent.txt", "absent.txt"),
-            ("-input", "hdfs://data/logs", "hdfs://data/logs"),
+            ("-file", "hdfs://data/mapper.py", "hdfs://data/mapper.py", "must be local"),
             ("-numReduceTasks", "many", "many"),
             ("-mapper", "python3", "mapper.py", "quotes"),
             (*define(stream_jobconf_truncate_limit="1k"), "1k"),

@@ -6,7 +6,7 @@ import pickle
 import sys
 from typing import NamedTuple
 
-from .._shared import notes
+from .._shared import notes, secrets
 from .._shared.blob import Blob
 from .._shared.program import Config, Program, Surroundings
 from .._shared.stand_in import stands_in_for_pyspark
@@ -79,10 +79,15 @@ class Packer:
         }
         asked = self._settings.executor_environment
         asked_paths = filter(None, asked.get("PYTHONPATH", "").split(os.pathsep))
+        if "cluster" in self._settings.engine:
+            arguments, environment = sys.argv, {**secrets.drop_variables(changes), **asked}
+        else:
+            arguments = secrets.guard_arguments(sys.argv)
+            environment = secrets.guard_variables({**changes, **asked})
         return Surroundings(
             current_directory=os.getcwd(),
-            arguments=sys.argv,
-            environment={**changes, **asked},
+            arguments=arguments,
+            environment=environment,
             module_path=[*asked_paths, *sys.path],
             own_modules=libraries.own_modules(),
             recursion_limit=sys.getrecursionlimit(),

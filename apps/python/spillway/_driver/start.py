@@ -4,6 +4,7 @@ import os
 import sys
 
 from .. import _native
+from .._shared import secrets
 from ..conf import Settings
 from ..errors import JobError
 
@@ -55,6 +56,9 @@ class _FirstListener:
 
 def start_job(settings: Settings) -> _native.Job:
     job = _native.Job(_FirstListener())
+    secrets.forget_hadoop_properties()
+    for name, value in settings.hadoop.items():
+        secrets.set_hadoop_property(name, value)
     restart = {} if settings.script else {"restart": "yes"}
     for name, value in {**settings.engine, **restart, "overwrite": "no"}.items():
         job.set(name.encode(), os.fsencode(value))

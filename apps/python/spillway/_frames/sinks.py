@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from .._driver.engine import Engine
-from .._plans.paths import StrPath, local_path
+from .._plans.paths import StrPath, engine_path
 from .._shared import steps
 from .._shared.program import Sink
 from .._shared.steps import Step
@@ -186,7 +186,7 @@ def write(
         save = _table_saver(node, format, folders, options)
     options.refuse_others()
 
-    path = local_path(path)
+    path = engine_path(path)
     if not _is_remote(path):
         os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
     if mode == "append":

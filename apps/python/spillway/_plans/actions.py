@@ -12,7 +12,7 @@ from .._shared import steps
 from .._shared.program import Sink
 from .._shared.steps import Function, Scope, Step
 from ..errors import UnsupportedError
-from .paths import StrPath, local_path
+from .paths import StrPath, engine_path, is_url
 from .plan import Plan
 
 T = TypeVar("T")
@@ -113,9 +113,10 @@ def of_partitions(plan: Plan, function: Function, wanted: Iterable[int] | None) 
 
 
 def _save(plan: Plan, path: StrPath, sink: Sink, suffix: str | None) -> None:
-    destination = local_path(path)
+    destination = engine_path(path)
     dataset = plan.write(sink, divided=suffix is not None)
-    os.makedirs(os.path.dirname(os.path.abspath(destination)), exist_ok=True)
+    if not is_url(destination):
+        os.makedirs(os.path.dirname(os.path.abspath(destination)), exist_ok=True)
     with plan.engine.action():
         dataset.save(os.fsencode(destination), suffix)
 

@@ -6,7 +6,7 @@ import os
 from .. import _native
 from .._driver.engine import Engine
 from .._shared import file_elements
-from .paths import StrPath, has_archive, input_paths
+from .paths import StrPath, has_archive, input_paths, is_url
 from .plan import Plan, Reading, Source
 
 SAVED_ELEMENTS = -1  # given to Job.read() in place of a unit of text
@@ -19,7 +19,8 @@ def _by_file(dataset: _native.Dataset, patterns: list[bytes], least: int) -> _na
     """Divide text as Hadoop does, which never joins two files and never splits an archive."""
     if has_archive(patterns):
         return dataset.split_files(1, ANY_SIZE, ANY_SIZE)
-    return dataset.split_files(least, 1, PARTITION_BYTES)
+    # Only the engine can list a remote folder.
+    return dataset.split_files(least, 1, PARTITION_BYTES, any(map(is_url, patterns)))
 
 
 def _by_size(dataset: _native.Dataset, least: int) -> _native.Dataset:
@@ -47,14 +48,21 @@ def whole_texts(engine: Engine, paths: StrPath, least: int, use_unicode: bool) -
     return files.map(functools.partial(file_elements.named_text, use_unicode=use_unicode))
 
 
+def _unit_for_bytes(paths: StrPath) -> int:
+    """A worker reads a local file itself, whatever its size. A remote one must be a record."""
+    return (
+        _native.SPW_WHOLE_FILES if any(map(is_url, input_paths(paths))) else _native.SPW_FILE_NAMES
+    )
+
+
 def whole_bytes(engine: Engine, paths: StrPath, least: int) -> Plan:
-    names = _read(engine, paths, _native.SPW_FILE_NAMES, Reading.FILES, least)
+    names = _read(engine, paths, _unit_for_bytes(paths), Reading.FILES, least)
     return names.map(file_elements.named_bytes)
 
 
 def fixed_records(engine: Engine, paths: StrPath, length: int) -> Plan:
     with engine.lock:
-        dataset = engine.job.read(input_paths(paths), _native.SPW_FILE_NAMES)
+        dataset = engine.job.read(input_paths(paths), _unit_for_bytes(paths))
     one_for_each_file = functools.partial(dataset.split_files, 1, ANY_SIZE, ANY_SIZE)
     lineage = (f"FileRDD: {os.fspath(paths)}",)
     names = Plan(engine, Source(Reading.FILES, dataset, 0, lineage, divide=one_for_each_file))

@@ -16,12 +16,20 @@ _BRACES = re.compile(r"\{([^{}]*)\}")
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{]*\})")
 
 
-def local_path(path: StrPath) -> str:
+def is_url(path: str | bytes) -> bool:
+    return _SCHEME.match(os.fsdecode(path)) is not None
+
+
+def engine_path(path: StrPath) -> str:
+    """A local path, or a URL of another scheme than file."""
     text = os.fspath(path)
-    if text.startswith("file:/"):
-        return re.sub(r"^file:(//(localhost)?(?=/))?", "", text)
+    return re.sub(r"^file:(//(localhost)?(?=/))?", "", text) if text.startswith("file:/") else text
+
+
+def local_path(path: StrPath) -> str:
+    text = engine_path(path)
     if scheme := _SCHEME.match(text):
-        raise UnsupportedError(f"{text}: {scheme[1]} needs Hadoop; give a path on this machine")
+        raise UnsupportedError(f"this takes a path on this machine, and not {scheme[0]}...")
     return text
 
 
@@ -38,8 +46,10 @@ def input_paths(paths: StrPath) -> list[bytes]:
     text = os.fspath(paths)
     patterns = [text] if os.path.exists(text) else _COMMA_OUTSIDE_BRACES.split(text)
     found = []
-    for pattern in map(local_path, patterns):
-        choices = [pattern] if os.path.exists(pattern) else _alternatives(pattern)
+    for pattern in map(engine_path, patterns):
+        choices = (
+            [pattern] if is_url(pattern) or os.path.exists(pattern) else _alternatives(pattern)
+        )
         if len(choices) > 1:
             # Only all of them together need to match something.
             choices = [choice for choice in choices if glob.glob(choice)] or choices

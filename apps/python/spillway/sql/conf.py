@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from .._shared.secrets import set_hadoop_property
 from ..errors import UnsupportedError
 
 # The settings that change results, with the values that mean what happens here.
@@ -46,6 +47,7 @@ class RuntimeConfig:
         if key in _FIXED and text.lower() not in map(str.lower, _FIXED[key]):
             raise UnsupportedError(f"{key} cannot be {text}; it is always {_FIXED[key][0]}")
         self._settings[key] = text
+        set_hadoop_property(key.removeprefix("spark.hadoop."), text)
 
     def get(self, key: str, default: Any = _NO_DEFAULT) -> Any:
         """Return a setting as a string."""
