@@ -13,6 +13,7 @@ from setuptools.errors import LinkError
 
 LIBRARIES = ["aio", "dl", "jansson", "lmdb", "m", "md", "pcre2-8", "utf8proc"]
 LIBRARIES += ["brotlidec", "bz2", "isal", "lz4", "lzma", "snappy", "z", "zstd"]
+COMMAND_LIBRARIES = ["edit"]
 (VERSION,) = re.findall(r"AC_INIT\(\[spillway\], \[(.+?)\]", Path("configure.ac").read_text())
 
 USES_ICONV = """
@@ -94,7 +95,7 @@ class BuildExtensionAndCommand(build_ext):
             extra_postargs=ext.extra_compile_args,
         )
         objects += self.compiler.object_filenames(LIBRARY_SOURCES, output_dir=self.build_temp)
-        self.link_program(objects, self.command_path(), ext.libraries)
+        self.link_program(objects, self.command_path(), ext.libraries + COMMAND_LIBRARIES)
 
 
 class InstallCommand(install_scripts):
