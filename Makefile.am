@@ -494,6 +494,7 @@ engine_sources = \
 	engine/query/bind/calls.c \
 	engine/query/bind/grouping.c \
 	engine/query/bind/joins.c \
+	engine/query/bind/lambdas.c \
 	engine/query/bind/names.c \
 	engine/query/bind/nulls.c \
 	engine/query/bind/queries.c \
@@ -524,7 +525,12 @@ engine_sources = \
 	engine/query/functions/exact.h \
 	engine/query/functions/families.h \
 	engine/query/functions/function.h \
+	engine/query/functions/generators.c \
+	engine/query/functions/hashes.c \
+	engine/query/functions/lambdas.c \
+	engine/query/functions/lambdas.h \
 	engine/query/functions/maps.c \
+	engine/query/functions/number_formats.c \
 	engine/query/functions/numbers.c \
 	engine/query/functions/patterns.c \
 	engine/query/functions/statistics.c \

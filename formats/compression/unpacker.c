@@ -237,12 +237,22 @@ static enum spw_flow_status run_xz(struct spw_unpacker *unpacker, struct spw_flo
 	return spw_xz_run(&unpacker->xz, &unpacker->past, flow);
 }
 
+/* Some builds of LZ4 1.10 do not export it. The rest of the library must still load beside them. */
+#pragma weak LZ4F_createDecompressionContext_advanced
+
 static bool begin_lz4(struct spw_unpacker *unpacker)
 {
 	LZ4F_CustomMem allocator = { .customAlloc = spw_library_memory_allocate,
 				     .customFree = spw_library_memory_free,
 				     .opaqueState = &unpacker->heap };
 
+	if (LZ4F_createDecompressionContext_advanced == NULL) {
+		spw_error_format(
+			&unpacker->heap.env->error, SPW_EINVAL,
+			"this build of liblz4 takes no allocator, so it cannot keep to the "
+			"memory; decompress the file first");
+		return false;
+	}
 	unpacker->heap.windowless = true;
 	if (unpacker->members == 0)
 		unpacker->lz4 = LZ4F_createDecompressionContext_advanced(allocator, LZ4F_VERSION);
@@ -259,10 +269,9 @@ static enum spw_flow_status run_lz4(struct spw_unpacker *unpacker, struct spw_fl
 	flow->room -= made;
 	if (!LZ4F_isError(status))
 		return status == 0 ? SPW_MEMBER_ENDED : SPW_GOES_ON;
-	if (LZ4F_getErrorCode(status) == LZ4F_ERROR_frameType_unknown)
+	if (-status == LZ4F_ERROR_frameType_unknown)
 		flow->problem = "no frame starts there; Hadoop's own LZ4 blocks cannot be read";
-	return LZ4F_getErrorCode(status) == LZ4F_ERROR_allocation_failed ? SPW_NO_MEMORY
-									 : SPW_DAMAGED;
+	return -status == LZ4F_ERROR_allocation_failed ? SPW_NO_MEMORY : SPW_DAMAGED;
 }
 
 /* No library needs a call to end it, as all that it holds is freed with the heap. */

@@ -49,6 +49,7 @@ SPW_API void spw_sql_tree_free(spw_sql_tree *tree);
  *   apply       function, term...
  *   cast        NUMBER; type, term     1 gives null where it would fail
  *   case        term...                conditions and results in turn, and perhaps a last result
+ *   lambda      term term...           a body, and its variables as names
  *   unique      call                   with DISTINCT. Likewise ignore_nulls
  *   filter      term, term             FILTER for all the aggregates in the first
  *   over        call, list, list, frame?   its partition and its order

@@ -12,6 +12,9 @@ from support import CommandTest
 ROWS = "VALUES (1, 1.50, 'b'), (2, NULL, 'a'), (7, -4.25, 'c'), (3, 1.50, NULL) AS t(n, x, s)"
 # Random, a time, or tested by whole queries.
 TESTED_ELSEWHERE = {
+    "product",
+    "trim_leading",
+    "trim_trailing",
     "rand",
     "now",
     "current_date",

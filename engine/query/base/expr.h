@@ -24,6 +24,14 @@ enum sql_expr_kind {
 	SQL_COALESCE,
 	SQL_CASE, /* conditions and results in turn, and then the result for all other rows */
 
+	/*
+	 * These evaluate their last argument for each item of an array. In it, the variables
+	 * `number` and `number` + 1 are the item and its index, or else the state and the item.
+	 */
+	SQL_TRANSFORM,
+	SQL_REDUCE, /* its second argument is the first state */
+	SQL_VARIABLE,
+
 	/* These are parts of operators, and are never evaluated themselves. */
 	SQL_SORT_KEY,  /* of one argument */
 	SQL_AGGREGATE, /* or a function that only windows have */
@@ -37,6 +45,8 @@ enum sql_expr_kind {
 	SQL_SUBQUERY,
 	SQL_GROUPING,
 	SQL_GENERATOR,
+
+	SQL_LAMBDA, /* an argument of a definition: see bind/lambdas.c */
 };
 
 enum sql_expr_flag {

@@ -58,6 +58,8 @@ struct sql_binder {
 	const struct sql_with *with;
 	const struct sql_scope *scope;
 	struct sql_list arguments; /* from $0 on, inside a definition */
+	struct sql_list variables; /* the names of the lambdas around, the innermost last */
+	int64_t first_free_variable;
 	struct sql_modifiers modifiers;
 	unsigned depth;
 	bool is_in_named_query;
@@ -127,6 +129,15 @@ const char *sql_spark_title(struct sql_context *context, const struct sql_term *
 
 /* calls.c */
 struct sql_expr *sql_bind_call(struct sql_binder *binder, const struct sql_term *term);
+
+/* lambdas.c */
+
+/* As sql_bind_terms(), but these may be lambdas. */
+struct sql_list sql_bind_arguments(struct sql_binder *binder, struct sql_list terms);
+
+/* These two return NULL for any other name. */
+struct sql_expr *sql_find_variable(const struct sql_binder *binder, const char *name);
+struct sql_expr *sql_bind_lambda_use(struct sql_binder *binder, const struct sql_term *term);
 
 /* windows.c: a window whose function is still to be put in. */
 struct sql_expr *sql_bind_window(struct sql_binder *binder,

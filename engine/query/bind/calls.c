@@ -3,25 +3,27 @@
 
 static const struct sql_list none;
 
-static struct sql_expr *bind_struct(struct sql_binder *binder, const struct sql_term *term)
+/* A field without a name is called `prefix` and its number, counted from `first`. */
+static struct sql_expr *bind_struct(struct sql_binder *binder, const struct sql_term *term,
+				    const char *prefix, size_t first)
 {
 	struct sql_context *context = binder->context;
 	struct sql_list names = { 0 };
 	struct sql_list args = { 0 };
 
 	SQL_EACH (const struct sql_term, arg, term->args) {
-		bool is_named =
-			arg->aliases.count > 0 || arg->kind == TERM_NAME || arg->kind == TERM_FIELD || arg->kind == TERM_POSITION;
+		bool is_named = arg->aliases.count > 0 || arg->kind == TERM_NAME ||
+				arg->kind == TERM_FIELD || arg->kind == TERM_POSITION;
 
 		if (arg->kind == TERM_STAR)
 			sql_add_all(context, &names, sql_bind_star(binder, arg));
 		else
 			sql_add(context, &names,
-				sql_name_new(
-					context, NULL,
-					is_named ? sql_term_name(binder, arg)
-						 : sql_format(context, "col%zu", names.count + 1),
-					sql_bind_term(binder, arg)));
+				sql_name_new(context, NULL,
+					     is_named ? sql_term_name(binder, arg)
+						      : sql_format(context, "%s%zu", prefix,
+								   names.count + first),
+					     sql_bind_term(binder, arg)));
 	}
 	SQL_EACH (const struct sql_name, field, names)
 		sql_add_all(context, &args,
@@ -63,7 +65,11 @@ static struct sql_expr *bind_special(struct sql_binder *binder, const struct sql
 		return expr;
 	}
 	if (sql_same_name(term->name, "struct"))
-		return bind_struct(binder, term);
+		return bind_struct(binder, term, "col", 1);
+	if (sql_same_name(term->name, "arrays_zip") && term->args.count > 0)
+		return SQL_INVOKE(context, "$zip", bind_struct(binder, term, "", 0));
+	if (term->name[0] == '$' && (expr = sql_bind_lambda_use(binder, term)) != NULL)
+		return expr;
 	if (sql_same_name(term->name, "grouping") || sql_same_name(term->name, "grouping_id"))
 		return sql_expr_new(context, SQL_GROUPING,
 				    term->name[strlen("grouping")] == '\0' ? &sql_tinyint
@@ -254,7 +260,7 @@ struct sql_expr *sql_bind_call(struct sql_binder *binder, const struct sql_term 
 	if (special != NULL)
 		return special;
 	assert(function != NULL);
-	args = sql_bind_terms(binder, terms);
+	args = sql_bind_arguments(binder, terms);
 	context->place = term->place;
 	if (function->definition == NULL)
 		return sql_apply(context, function, args);

@@ -127,6 +127,10 @@ struct sql_list sql_names_of_scan(struct sql_context *context, struct sql_scan *
 
 static struct sql_expr *find_known(struct sql_binder *binder, const char *table, const char *name)
 {
+	struct sql_expr *variable = table == NULL ? sql_find_variable(binder, name) : NULL;
+
+	if (variable != NULL)
+		return variable;
 	for (const struct sql_scope *scope = binder->scope; scope != NULL; scope = scope->outer) {
 		struct sql_name *alias = NULL;
 		struct sql_name *column;
@@ -242,10 +246,11 @@ static struct sql_expr *field_of(struct sql_binder *binder, struct sql_expr *val
 struct sql_expr *sql_bind_name(struct sql_binder *binder, const struct sql_term *term)
 {
 	const struct sql_term *before = term->kind == TERM_FIELD ? sql_at(term->args, 0) : NULL;
-	const char *table =
-		before != NULL && before->kind == TERM_NAME && is_table(binder, before->name)
-			? before->name
-			: NULL;
+	const char *table = before != NULL && before->kind == TERM_NAME &&
+					    is_table(binder, before->name) &&
+					    sql_find_variable(binder, before->name) == NULL
+				    ? before->name
+				    : NULL;
 	struct sql_expr *value =
 		before == NULL || table != NULL ? find_known(binder, table, term->name) : NULL;
 
@@ -266,10 +271,11 @@ struct sql_list sql_bind_star(struct sql_binder *binder, const struct sql_term *
 {
 	struct sql_context *context = binder->context;
 	const struct sql_term *before = star->args.count > 0 ? sql_at(star->args, 0) : NULL;
-	const char *table =
-		before != NULL && before->kind == TERM_NAME && is_table(binder, before->name)
-			? before->name
-			: NULL;
+	const char *table = before != NULL && before->kind == TERM_NAME &&
+					    is_table(binder, before->name) &&
+					    sql_find_variable(binder, before->name) == NULL
+				    ? before->name
+				    : NULL;
 	struct sql_expr *value =
 		before != NULL && table == NULL ? sql_bind_term(binder, before) : NULL;
 	struct sql_list names = { 0 };
@@ -284,7 +290,8 @@ struct sql_list sql_bind_star(struct sql_binder *binder, const struct sql_term *
 			sql_name_new(context, NULL, value->type->children[i]->name,
 				     usable(context, sql_field(context, value, i))));
 	SQL_EACH (struct sql_name, entry, binder->scope->names) {
-		if (value == NULL && (is_in_table(entry, table) || (star->flags & TERM_KEEPS_HIDDEN)))
+		if (value == NULL &&
+		    (is_in_table(entry, table) || (star->flags & TERM_KEEPS_HIDDEN)))
 			sql_add(context, &names, entry);
 	}
 	names = sql_names_complete(context, names);

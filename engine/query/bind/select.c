@@ -35,7 +35,8 @@ static void bind_items(struct selecting *selecting)
 			if (term->aliases.count > 1 && value->kind != SQL_GENERATOR)
 				sql_refuse(context, "a value takes one name");
 			sql_add(context, &selecting->items,
-				sql_name_new(context, NULL, sql_term_name(&selecting->binder, term), value));
+				sql_name_new(context, NULL, sql_term_name(&selecting->binder, term),
+					     value));
 			if (term->aliases.count > 0)
 				sql_add(context, &selecting->scope.aliases,
 					sql_name_new(context, NULL, term->aliases.items[0], value));
@@ -168,6 +169,7 @@ struct sql_list sql_generate(struct sql_lifting *lifting, struct sql_expr *gener
 	struct sql_expr *array = sql_lift(lifting, sql_arg(generator, 0));
 	struct sql_expr *position = sql_column(context, &sql_int, "pos");
 	struct sql_expr *item = sql_column(context, sql_named(context, generator->type, ""), "col");
+	bool spreads = generator->function->variant & SQL_SPREADS_FIELDS;
 	struct sql_list names = { 0 };
 
 	sql_forbid(context, array, SQL_NO_AGGREGATES, "another that gives rows");
@@ -179,7 +181,11 @@ struct sql_list sql_generate(struct sql_lifting *lifting, struct sql_expr *gener
 				      : SQL_INNER;
 	if (generator->function->variant & SQL_NUMBERS_ITEMS)
 		sql_add(context, &names, sql_name_new(context, NULL, "pos", position));
-	if (array->type->kind == SPW_KIND_ARRAY)
+	for (size_t i = 0; spreads && i < item->type->child_count; i++)
+		sql_add(context, &names,
+			sql_name_new(context, NULL, item->type->children[i]->name,
+				     sql_field(context, item, i)));
+	if (array->type->kind == SPW_KIND_ARRAY && !spreads)
 		sql_add(context, &names, sql_name_new(context, NULL, "col", item));
 	for (size_t i = 0; array->type->kind == SPW_KIND_MAP && i < 2; i++)
 		sql_add(context, &names,

@@ -154,6 +154,8 @@ struct sql_expr *sql_bind_subquery(struct sql_binder *binder, const struct sql_t
 	struct sql_list columns;
 	struct sql_bound bound;
 
+	if (binder->variables.count > 0)
+		sql_refuse(context, "a lambda cannot hold a subquery");
 	inner.modifiers = (struct sql_modifiers){ .filter = NULL };
 	bound = sql_bind_relation(&inner, term->query);
 	columns = sql_values_of(context, bound.names);

@@ -102,6 +102,8 @@ static struct sql_expr *bind_kind(struct sql_binder *binder, const struct sql_te
 		return bind_position(binder, term);
 	case TERM_FILTERED:
 		return bind_filtered(binder, term);
+	case TERM_LAMBDA:
+		sql_refuse(context, "a lambda stands only in a function such as transform()");
 	case TERM_STAR:
 	case TERM_SETS:
 		sql_refuse(context,

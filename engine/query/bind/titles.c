@@ -94,6 +94,14 @@ static const char *pattern_of(const struct sql_term *call)
 		{ "if", 3, "(IF({0}, {1}, {2}))" },
 		{ "btrim", 1, "trim({0})" },
 		{ "btrim", 2, "TRIM(BOTH {1} FROM {0})" },
+		{ "trim_leading", 1, "ltrim({0})" },
+		{ "trim_leading", 2, "TRIM(LEADING {1} FROM {0})" },
+		{ "trim_trailing", 1, "rtrim({0})" },
+		{ "trim_trailing", 2, "TRIM(TRAILING {1} FROM {0})" },
+		{ "ceil", 2, "ceil({0*})" },
+		{ "floor", 2, "floor({0*})" },
+		{ "positive", 1, "(+ {0})" },
+		{ "mode", 2, "mode({0})" },
 		{ "log", 1, "ln({0})" },
 		{ "listagg", 1, "listagg({0}, NULL)" },
 		{ "string_agg", 1, "string_agg({0}, NULL)" },
@@ -252,6 +260,9 @@ static void write_kind(struct sql_text *text, const struct sql_term *term)
 		break;
 	case TERM_CASE:
 		write_case(text, term);
+		break;
+	case TERM_LAMBDA:
+		write_pattern(text, "lambdafunction({0*})", term->args);
 		break;
 	case TERM_FILTERED:
 		write_term(text, term->args.items[0]);

@@ -64,7 +64,9 @@ static void sum_merge(const struct sql_fold *fold, void *state, const void *late
 	((struct sum *)state)->wraps += other->wraps;
 }
 
-/* The variant tells whether it is the mean. */
+/* The variant has any of these. */
+enum { IS_MEAN = 1, MAY_OVERFLOW = 2 };
+
 static struct sql_item sum_finish(const struct sql_fold *fold, const void *state)
 {
 	const struct spw_type *type = fold->expr->type;
@@ -76,10 +78,14 @@ static struct sql_item sum_finish(const struct sql_fold *fold, const void *state
 		return sql_null_item(type);
 	if (type->kind == SPW_KIND_DOUBLE)
 		return (struct sql_item){ .value.real = (double)digits / (double)sum->count };
-	if (fold->expr->function->variant)
+	if (fold->expr->function->variant & IS_MEAN)
 		is_sound &= sql_exact_divide(digits, sum->count,
 					     type->scale - sql_arg(fold->expr, 0)->type->scale,
 					     &digits);
+	if ((fold->expr->function->variant & MAY_OVERFLOW) &&
+	    (!is_sound || digits < sql_range_of(type).least ||
+	     digits > sql_range_of(type).greatest))
+		return sql_null_item(type);
 	return (struct sql_item){
 		sql_of_exact(sql_exact_checked(fold->context, type, digits, is_sound)), false
 	};
@@ -90,7 +96,7 @@ static const struct sql_aggregator adder = { sizeof(struct sum) / 8, false, sum_
 
 static struct sql_expr *bind_sum(struct sql_context *context, struct sql_expr *call)
 {
-	bool is_mean = call->function->variant;
+	bool is_mean = call->function->variant & IS_MEAN;
 	const struct spw_type *type = call->type;
 
 	if (type->kind == SPW_KIND_INTERVAL && !is_mean)
@@ -284,7 +290,14 @@ const struct sql_function sql_aggregates[] = {
 	{ "sum", "any x -> same", "The sum, which does not depend on the order of the rows.",
 	  .aggregator = &adder, .bind = bind_sum },
 	{ "avg mean", "any x -> same", "The mean.", .aggregator = &adder, .bind = bind_sum,
-	  .variant = true },
+	  .variant = IS_MEAN },
+	{ "try_sum", "any x -> same", "The sum, or null if its type cannot hold it.",
+	  .aggregator = &adder, .bind = bind_sum, .variant = MAY_OVERFLOW },
+	{ "try_avg", "any x -> same", "The same for the mean.", .aggregator = &adder,
+	  .bind = bind_sum, .variant = IS_MEAN | MAY_OVERFLOW },
+	{ "product", "double x -> double",
+	  "The product. It collects the values, to fix their order.",
+	  DEFINED("if(count($1) > 0, reduce(sort_array(collect_list($1)), 1D, (a, x) -> a * x), NULL)") },
 	{ "min", "any x -> same", "The least value.", .aggregator = &number_keeper,
 	  .bind = bind_extreme, .variant = KEEP_LEAST },
 	{ "max", "any x -> same", "The greatest value.", .aggregator = &number_keeper,

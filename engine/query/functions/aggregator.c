@@ -1,6 +1,6 @@
 #include "engine/query/functions/aggregator.h"
 
-#define MOST_WORDS 32
+#define MOST_WORDS 40
 
 struct sql_fold *sql_folds_new(struct sql_context *context, struct sql_list aggregates,
 			       struct sql_stack *heap, size_t *words)

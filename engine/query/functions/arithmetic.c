@@ -328,6 +328,10 @@ static union sql_value combine_bits(struct sql_call *call, const union sql_value
 	case '<':
 		a = (int64_t)((uint64_t)a << (args[1].integer & (bits - 1)));
 		return sql_of_integer(bits == 64 ? a : (int32_t)a);
+	case 'u':
+		a = (int64_t)((bits == 64 ? (uint64_t)a : (uint32_t)a) >>
+			      (args[1].integer & (bits - 1)));
+		return sql_of_integer(bits == 64 ? a : (int32_t)a);
 	case '>':
 		return sql_of_integer(a >> (args[1].integer & (bits - 1)));
 	default:
@@ -337,12 +341,31 @@ static union sql_value combine_bits(struct sql_call *call, const union sql_value
 
 static struct sql_expr *bind_bits(struct sql_context *context, struct sql_expr *call)
 {
-	bool shifts = call->function->variant == '<' || call->function->variant == '>';
+	bool shifts =
+		call->function->variant != 0 && strchr("<>u", call->function->variant) != NULL;
 
 	call->type = shifts ? sql_common_type(context, sql_arg(call, 0)->type, &sql_int)
 			    : sql_unify(context, call->args, 0, 1);
 	if (!sql_is_integral(call->type))
 		sql_refuse_argument(context, call, 0, "an integer");
+	return call;
+}
+
+static union sql_value take_bit(struct sql_call *call, const union sql_value *args)
+{
+	const struct spw_type *type = sql_arg_type(call, 0);
+
+	if ((uint64_t)args[1].integer >= 8 * (uint64_t)type->width)
+		sql_fail(call->context, "%s has no bit %d", sql_type_name(call->context, type),
+			 (int)args[1].integer);
+	return sql_of_integer(args[0].integer >> args[1].integer & 1);
+}
+
+static struct sql_expr *bind_take_bit(struct sql_context *context, struct sql_expr *call)
+{
+	if (!sql_is_integral(sql_arg(call, 0)->type))
+		sql_refuse_argument(context, call, 0, "an integer");
+	call->type = &sql_tinyint;
 	return call;
 }
 
@@ -372,7 +395,13 @@ const struct sql_function sql_arithmetic[] = {
 	  .bind = bind_bits, .variant = '<' },
 	{ "shiftright", "number x, int bits -> same", "The same to the right, keeping the sign.",
 	  combine_bits, .bind = bind_bits, .variant = '>' },
-	{ "positive", "number x -> same", .bind = bind_itself },
+	{ "shiftrightunsigned", "number x, int bits -> same", "The same, filling with zeros.",
+	  combine_bits, .bind = bind_bits, .variant = 'u' },
+	{ "bit_get getbit", "number x, int place -> tinyint", "One bit, from 0 at the lowest.",
+	  take_bit, .bind = bind_take_bit },
+	{ "bit_count", "any x -> int", "The ones among an integer's 64 bits.",
+	  .definition = "length(replace(bin($1::bigint), '0'))" },
+	{ "positive", "number x -> same", "The same as `+x`.", .bind = bind_itself },
 	{ "negative", "any x -> same", NULL, change_sign, .bind = bind_sign },
 	{ "abs", "any x -> same", "A number or interval without its sign.", change_sign,
 	  .bind = bind_sign, .variant = true },

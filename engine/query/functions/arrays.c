@@ -342,9 +342,52 @@ static struct sql_expr *bind_sequence(struct sql_context *context, struct sql_ex
 	return call;
 }
 
-static struct sql_expr *bind_generator(struct sql_context *context, struct sql_expr *call)
+/* From a struct of arrays to an array of structs. */
+static union sql_value zip(struct sql_call *call, const union sql_value *args)
 {
-	call->type = sql_arg(bind_size(context, call), 0)->type->children[0];
+	const struct spw_type *arrays = sql_arg_type(call, 0);
+	struct spw_slice *rests = sql_take(call->context, arrays->child_count * sizeof(*rests));
+	struct spw_slice fields = args[0].bytes;
+	struct sql_text structs = { call->context };
+	struct sql_text one = { call->context };
+	size_t left = 0; /* bytes */
+
+	for (size_t i = 0; i < arrays->child_count; i++) {
+		struct sql_item array = sql_item_take(arrays->children[i], &fields);
+
+		if (array.is_null)
+			return sql_give_null(call);
+		rests[i] = array.value.bytes;
+		left += rests[i].size;
+	}
+	while (left > 0) {
+		one.size = left = 0;
+		for (size_t i = 0; i < arrays->child_count; i++) {
+			const struct spw_type *type = arrays->children[i]->children[0];
+
+			sql_item_put(&one, type, sql_item_take(type, &rests[i]));
+			left += rests[i].size;
+		}
+		sql_item_put(&structs, call->expr->type->children[0],
+			     (struct sql_item){ sql_of_text(&one), false });
+	}
+	return sql_of_text(&structs);
+}
+
+static struct sql_expr *bind_zip(struct sql_context *context, struct sql_expr *call)
+{
+	const struct spw_type *arrays = sql_arg(call, 0)->type;
+	struct sql_list fields = { 0 };
+
+	for (size_t i = 0; i < arrays->child_count; i++) {
+		const struct spw_type *array = arrays->children[i];
+
+		if (array->kind != SPW_KIND_ARRAY)
+			sql_refuse(context, "arrays_zip() takes arrays, and not %s",
+				   sql_type_name(context, array));
+		sql_add(context, &fields, sql_named(context, array->children[0], array->name));
+	}
+	call->type = sql_array_of(context, sql_struct_of(context, fields));
 	return call;
 }
 
@@ -352,11 +395,6 @@ static struct sql_expr *bind_generator(struct sql_context *context, struct sql_e
 	{                                                                                          \
 		names, "any array, any index -> any", summary, take_element, .bind = bind_element, \
 									     .variant = (options)  \
-	}
-#define GENERATOR(names, summary, options)                                                         \
-	{                                                                                          \
-		names, "any array -> rows", summary, .bind = bind_generator,                       \
-						     .flags = SQL_GENERATES, .variant = (options)  \
 	}
 
 const struct sql_function sql_arrays[] = {
@@ -401,14 +439,31 @@ const struct sql_function sql_arrays[] = {
 	  .definition = "concat($1, array($2))" },
 	{ "array_prepend", "array items, any item -> same", "The same at the start.",
 	  .definition = "concat(array($2), $1)" },
+	{ "array_insert", "array items, int place, any item -> same",
+	  "The same at a place, from 1 or from -1 at the end. Nulls fill any gap.",
+	  .definition = "CASE WHEN $2 = 0 THEN raise_error('array_insert() counts from 1') "
+			"WHEN $2 > 0 THEN slice($1, 1, $2 - 1) "
+			"|| array_repeat(NULL, $2 - 1 - size($1)) "
+			"|| array($3) || slice($1, $2, size($1)) "
+			"WHEN $2 < 0 THEN slice($1, 1, greatest(size($1) + $2 + 1, 0)) "
+			"|| array($3) || array_repeat(NULL, -$2 - 1 - size($1)) "
+			"|| slice($1, greatest(size($1) + $2 + 2, 1), size($1)) END" },
+	{ "array_remove", "array items, any item -> same", "Without the items that equal this one.",
+	  .definition = "if($2 IS NULL, NULL, filter($1, x -> NOT (x <=> $2)))" },
+	{ "array_repeat", "any item, int count -> array", "So many copies.",
+	  .definition =
+		  "transform(slice(sequence(0, greatest($2, 0)), 2, if($2 < 0, 0, $2)), i -> $1)" },
+	{ "arrays_overlap", "array a, array b -> boolean",
+	  "Whether they share an item. Null if only a null might be it.",
+	  .definition = "size(array_compact(array_intersect($1, $2))) > 0 OR "
+			"if(size($1) > 0 AND size($2) > 0 AND "
+			"exists($1 || $2, x -> x IS NULL), NULL, false)" },
+	/* The binder makes this a $zip, since it alone knows the names. */
+	{ "arrays_zip", "array arrays... -> array",
+	  "Structs of the first items, the second and so on." },
+	{ "$zip", "any arrays -> array", NULL, zip, .bind = bind_zip },
 	{ "flatten", "array arrays -> same", "The arrays in an array, end to end.", flatten,
 	  .bind = bind_flatten },
 	{ "$reverse_array", "array items -> same", NULL, rearrange, .variant = REVERSE },
-	GENERATOR("explode unnest", "A row for each item, or for each key and value of a map.", 0),
-	GENERATOR("explode_outer", "The same, with a row of null if there is none.",
-		  SQL_KEEPS_EMPTY),
-	GENERATOR("posexplode", "The same as `explode`, after the item's number from 0.",
-		  SQL_NUMBERS_ITEMS),
-	GENERATOR("posexplode_outer", "Both of those.", SQL_KEEPS_EMPTY | SQL_NUMBERS_ITEMS),
 	{ NULL },
 };

@@ -13,15 +13,19 @@ static const struct sql_family families[] = {
 	{ "Arithmetic", sql_arithmetic },
 	{ "Types", sql_casts },
 	{ "Numbers", sql_numbers },
+	{ "Numbers as text", sql_number_formats },
 	{ "Strings", sql_strings },
 	{ "Patterns", sql_patterns },
 	{ "Dates and times", sql_dates },
 	{ "Dates as text", sql_date_formats },
 	{ "Time zones", sql_zones },
-	{ "Hashes and encodings", sql_encodings },
+	{ "Hashes", sql_hashes },
+	{ "Encodings", sql_encodings },
 	{ "JSON and URLs", sql_documents },
 	{ "Arrays", sql_arrays },
 	{ "Maps and structs", sql_maps },
+	{ "Functions that give rows", sql_generators },
+	{ "Lambdas", sql_lambdas },
 	{ "Aggregates", sql_aggregates },
 	{ "Statistics", sql_statistics },
 	{ "Windows", sql_windows },
@@ -219,7 +223,13 @@ struct sql_list sql_fit_arguments(struct sql_context *context, const struct sql_
 		const struct spw_type *type;
 
 		take_parameter(&signature, &parameter);
-		type = fitted_type(context, parameter.type, arg->type);
+		if (starts_with_word(parameter.type, "lambda") != (arg->kind == SQL_LAMBDA))
+			sql_refuse(context,
+				   "argument %zu of %.*s %s be a lambda, such as x -> x + 1", i + 1,
+				   (int)strcspn(function->names, " "), function->names,
+				   arg->kind == SQL_LAMBDA ? "cannot" : "must");
+		type = arg->kind == SQL_LAMBDA ? arg->type
+					       : fitted_type(context, parameter.type, arg->type);
 		if (type == NULL)
 			sql_refuse_argument(
 				context, &(struct sql_expr){ .function = function, .args = args },

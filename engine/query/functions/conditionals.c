@@ -120,6 +120,8 @@ const struct sql_function sql_conditionals[] = {
 	  .bind = bind_void },
 	{ "assert_true", "boolean test, string message -> void",
 	  "Stops the query unless the test holds.", .definition = "if($1, NULL, raise_error($2))" },
+	{ "assert_true", "boolean test -> void", "The same.",
+	  .definition = "assert_true($1, 'an assertion does not hold')" },
 	{ "$try", "any call -> same", .bind = bind_try },
 	{ NULL },
 };

@@ -274,7 +274,23 @@ static union sql_value months_between(struct sql_call *call, const union sql_val
 
 	if (a.day == b.day || (a.day == last_day_of(a) && b.day == last_day_of(b)))
 		return sql_of_real(months);
-	return sql_of_real(round((months + (double)seconds / (31 * 86400)) * 1e8) / 1e8);
+	months += (double)seconds / (31 * 86400);
+	return sql_of_real(sql_arg_count(call) > 2 && !args[2].integer ? months
+								       : round(months * 1e8) / 1e8);
+}
+
+static union sql_value weekday_named(struct sql_call *call, const union sql_value *args)
+{
+	static const char *const names[] = { "monday", "tuesday",  "wednesday", "thursday",
+					     "friday", "saturday", "sunday" };
+	struct spw_slice name = args[0].bytes;
+
+	for (size_t day = 0; day < SPW_COUNT(names); day++) {
+		if ((name.size == 2 || name.size == 3 || name.size == strlen(names[day])) &&
+		    strncasecmp(names[day], name.data, name.size) == 0)
+			return sql_of_integer((int64_t)day);
+	}
+	sql_fail(call->context, "'%.*s' is no day of the week", SQL_SHOWN(name));
 }
 
 static union sql_value make_date(struct sql_call *call, const union sql_value *args)
@@ -337,9 +353,12 @@ const struct sql_function sql_dates[] = {
 	{ "add_months", "date when, int months -> date", "So many months later.", move_date },
 	{ "last_day", "date when -> date", "The end of the month.",
 	  .definition = "add_months(trunc($1, 'month'), 1) - 1" },
+	{ "next_day", "date when, string weekday -> date",
+	  "The first later day that is a `'Mon'` or the like.",
+	  .definition = "$1 + 1 + pmod(`$weekday_named`($2) - weekday($1 + 1), 7)" },
 	{ "datediff date_diff", "date end, date start -> int", "The days between.",
 	  .definition = "unix_date($1) - unix_date($2)" },
-	{ "months_between", "timestamp end, timestamp start -> double",
+	{ "months_between", "timestamp end, timestamp start, boolean rounds? -> double",
 	  "The months between, of 31 days each for the fraction.", months_between },
 	{ "timestampadd", "string unit, bigint count, timestamp when -> timestamp",
 	  "So many units later. The unit has no quotes.", add_units, .bind = bind_unit },
@@ -351,6 +370,10 @@ const struct sql_function sql_dates[] = {
 	  "A timestamp.",
 	  .definition =
 		  "if($4 BETWEEN 0 AND 23 AND $5 BETWEEN 0 AND 59 AND $6 BETWEEN 0 AND 60 OR $4 + $5 + $6 IS NULL, make_date($1, $2, $3) + INTERVAL 1 SECOND * (($4 * 60 + $5) * 60 + $6), raise_error('there is no such time of day'))" },
+	{ "make_timestamp_ntz",
+	  "int year, int month, int day, int hour, int minute, double second -> timestamp_ntz",
+	  "The same without a zone.",
+	  .definition = "make_timestamp($1, $2, $3, $4, $5, $6)::timestamp_ntz" },
 	{ "unix_date", "date when -> int", "The days since 1970.", .kernel = reinterpret },
 	{ "date_from_unix_date", "int days -> date", "The reverse.", .kernel = reinterpret },
 	{ "unix_seconds unix_timestamp to_unix_timestamp", "timestamp when -> bigint",
@@ -366,6 +389,7 @@ const struct sql_function sql_dates[] = {
 	  .kernel = reinterpret },
 	{ "$exact_second", "timestamp when -> decimal", NULL, exact_second,
 	  .bind = bind_exact_second },
+	{ "$weekday_named", "string name -> int", NULL, weekday_named },
 	{ "$add_interval", "timestamp when, interval step -> same", NULL, move_time },
 	{ "$time_between", "timestamp end, timestamp start -> interval", NULL, time_between },
 	{ "$multiply_interval", "interval step, double factor -> interval", NULL, scale_interval },

@@ -1,8 +1,11 @@
 /* engine/query/functions/documents.c - the parts of JSON and of URLs that are held as strings. */
 #include "engine/query/functions/convert.h"
+#include "engine/query/functions/exact.h"
 #include "engine/query/functions/families.h"
 #include "engine/query/syntax/tree.h"
 #include "formats/columns/cell.h"
+#include "formats/columns/print.h"
+#include "formats/columns/times.h"
 #include "formats/json/array.h"
 #include "formats/json/json.h"
 
@@ -78,6 +81,18 @@ static struct spw_slice valid_json(struct spw_slice text)
 	return spw_json_is_value(text) ? text : sql_no_bytes();
 }
 
+static union sql_value give_json(struct sql_call *call, struct spw_slice json)
+{
+	return json.size == 0 || starts_with(json, "n")
+		       ? sql_give_null(call)
+		       : sql_of_bytes(text_of(call->context, json));
+}
+
+static union sql_value get_member(struct sql_call *call, const union sql_value *args)
+{
+	return give_json(call, member_of(call->context, valid_json(args[0].bytes), args[1].bytes));
+}
+
 static union sql_value get_json_object(struct sql_call *call, const union sql_value *args)
 {
 	struct spw_slice json = valid_json(args[0].bytes);
@@ -100,9 +115,7 @@ static union sql_value get_json_object(struct sql_call *call, const union sql_va
 	if (!is_sound)
 		sql_fail(call->context, "'%.*s' is no path like $.user.tags[0]",
 			 SQL_SHOWN(args[1].bytes));
-	return json.size == 0 || starts_with(json, "n")
-		       ? sql_give_null(call)
-		       : sql_of_bytes(text_of(call->context, json));
+	return give_json(call, json);
 }
 
 struct conversion {
@@ -175,14 +188,92 @@ static struct sql_expr *bind_from_json(struct sql_context *context, struct sql_e
 	return call;
 }
 
-static union sql_value to_json(struct sql_call *call, const union sql_value *args)
+static void add_json_string(struct sql_text *json, struct spw_slice text)
 {
-	struct sql_text out = { call->context };
+	struct sql_context *context = json->context;
+
+	context->text.size = 0;
+	sql_check(context, spw_string_print(context->env, &context->text, text));
+	sql_text_add(json, spw_buffer_slice(&context->text));
+}
+
+/* Spark writes a time to the millisecond. */
+static void add_json_time(struct sql_text *json, const struct spw_type *type, union sql_value value)
+{
+	int64_t time = sql_convert(json->context, type, &sql_timestamp, value).integer;
+	int64_t days = sql_floor_divide(time, SQL_DAY);
+	int milliseconds = (int)((time - days * SQL_DAY) / 1000);
+	struct spw_date date = spw_date_of(days);
+
+	sql_text_print(json, "\"%04d-%02u-%02uT%02d:%02d:%02d.%03d%s\"", (int)date.year, date.month,
+		       date.day, milliseconds / 3600000, milliseconds / 60000 % 60,
+		       milliseconds / 1000 % 60, milliseconds % 1000, type->zoned ? "Z" : "");
+}
+
+static void add_json_scalar(struct sql_text *json, const struct spw_type *type,
+			    union sql_value value, bool is_name)
+{
+	struct sql_text text = { json->context };
 	bool is_literal;
 
-	sql_text_add(&out,
-		     sql_value_text(call->context, sql_arg_type(call, 0), args[0], &is_literal));
-	return sql_of_text(&out);
+	sql_text_add(&text, sql_value_text(json->context, type, value, &is_literal));
+	if (is_literal && !is_name)
+		sql_text_add(json, sql_text_slice(&text));
+	else
+		add_json_string(json, sql_text_slice(&text));
+}
+
+static void add_json(struct sql_text *json, const struct spw_type *type, struct sql_item item);
+
+/* As in Spark, a struct leaves out the fields that are null. */
+static void add_json_parts(struct sql_text *json, const struct spw_type *type,
+			   struct spw_slice parts)
+{
+	const char *separator = "";
+
+	sql_text_add(json, spw_string(type->kind == SPW_KIND_ARRAY ? "[" : "{"));
+	for (size_t i = 0; parts.size > 0; i++) {
+		const struct spw_type *own = type->children[type->kind == SPW_KIND_STRUCT ? i : 0];
+		struct sql_item part = sql_item_take(own, &parts);
+
+		if (part.is_null && type->kind == SPW_KIND_STRUCT)
+			continue;
+		sql_text_add(json, spw_string(separator));
+		separator = ",";
+		if (type->kind == SPW_KIND_STRUCT)
+			add_json_string(json, spw_string(own->name));
+		if (type->kind == SPW_KIND_MAP) {
+			struct spw_slice entry = part.value.bytes;
+
+			add_json_scalar(json, own->children[0],
+					sql_item_take(own->children[0], &entry).value, true);
+			own = own->children[1];
+			part = sql_item_take(own, &entry);
+		}
+		sql_text_add(json, spw_string(type->kind == SPW_KIND_ARRAY ? "" : ":"));
+		add_json(json, own, part);
+	}
+	sql_text_add(json, spw_string(type->kind == SPW_KIND_ARRAY ? "]" : "}"));
+}
+
+static void add_json(struct sql_text *json, const struct spw_type *type, struct sql_item item)
+{
+	if (item.is_null)
+		sql_text_add(json, spw_string("null"));
+	else if (spw_kind_is_nested(type->kind))
+		add_json_parts(json, type, item.value.bytes);
+	else if (type->kind == SPW_KIND_TIMESTAMP)
+		add_json_time(json, type, item.value);
+	else
+		add_json_scalar(json, type, item.value, false);
+}
+
+static union sql_value to_json(struct sql_call *call, const union sql_value *args)
+{
+	struct sql_text json = { call->context };
+
+	add_json_parts(&json, sql_arg_type(call, 0), args[0].bytes);
+	return sql_of_text(&json);
 }
 
 static struct sql_expr *bind_to_json(struct sql_context *context, struct sql_expr *call)
@@ -224,16 +315,35 @@ static void divide_url(struct spw_slice url, struct spw_slice *parts)
 		parts[REF] = rest;
 }
 
+static enum url_part part_named(struct sql_context *context, struct spw_slice name)
+{
+	static const char *const names[] = { "PROTOCOL", "AUTHORITY", "USERINFO", "HOST",
+					     "PATH",     "QUERY",     "FILE",     "REF" };
+
+	for (enum url_part part = PROTOCOL; part < URL_PARTS; part++) {
+		if (spw_compare(name, spw_string(names[part])) == 0)
+			return part;
+	}
+	sql_fail(
+		context,
+		"a URL's parts are PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE and REF");
+}
+
 static union sql_value parse_url(struct sql_call *call, const union sql_value *args)
 {
 	struct spw_slice parts[URL_PARTS] = { { NULL, 0 } };
+	enum url_part wanted = part_named(call->context, args[1].bytes);
+	struct spw_slice rest = args[0].bytes;
 	struct spw_slice part;
 
+	take_until(&rest, " \t\r\n\"<>\\^`{|}");
+	if (rest.size > 0)
+		sql_fail(call->context, "'%.*s' is no URL; try_parse_url() gives null instead", SQL_SHOWN(args[0].bytes));
 	divide_url(args[0].bytes, parts);
-	part = parts[call->expr->number];
+	part = parts[wanted];
 	if (sql_arg_count(call) == 2)
 		return part.data != NULL ? sql_of_bytes(part) : sql_give_null(call);
-	while (part.size > 0 && call->expr->number == QUERY) {
+	while (part.size > 0 && wanted == QUERY) {
 		struct spw_slice pair = take_until(&part, "&");
 
 		if (spw_compare(take_until(&pair, "="), args[2].bytes) == 0 && skip(&pair, "="))
@@ -243,24 +353,10 @@ static union sql_value parse_url(struct sql_call *call, const union sql_value *a
 	return sql_give_null(call);
 }
 
-static struct sql_expr *bind_url(struct sql_context *context, struct sql_expr *call)
-{
-	static const char *const names[] = { "PROTOCOL", "AUTHORITY", "USERINFO", "HOST",
-					     "PATH",     "QUERY",     "FILE",     "REF" };
-
-	for (call->number = 0; call->number < URL_PARTS; call->number++) {
-		if (strcmp(sql_constant_argument(context, call, 1).bytes.data,
-			   names[call->number]) == 0)
-			return call;
-	}
-	sql_refuse(
-		context,
-		"a URL's parts are PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE and REF");
-}
-
 const struct sql_function sql_documents[] = {
 	{ "get_json_object", "string json, string path -> string",
 	  "The value at a path such as `'$.user.tags[0]'`, or null.", get_json_object },
+	{ "$json_member", "string json, string name -> string", NULL, get_member },
 	{ "from_json", "string json, string schema -> any",
 	  "Reads JSON as a type, or as fields like `'id bigint, tags array<string>'`.", from_json,
 	  .bind = bind_from_json },
@@ -269,8 +365,9 @@ const struct sql_function sql_documents[] = {
 	  .definition = "size(from_json($1, 'array<void>'))" },
 	{ "json_object_keys", "string json -> array", "The names in an object.",
 	  .definition = "map_keys(from_json($1, 'map<string,void>'))" },
-	{ "parse_url try_parse_url", "string url, string part, string key? -> string",
-	  "A part such as `'HOST'`, `'PATH'` or `'QUERY'`, or one key of that.", parse_url,
-	  .bind = bind_url },
+	{ "parse_url", "string url, string part, string key? -> string",
+	  "A part such as `'HOST'`, `'PATH'` or `'QUERY'`, or one key of that.", parse_url },
+	{ "try_parse_url", "string url, string part -> string", "The same, or null.", .definition = "`$try`(parse_url($1, $2))" },
+	{ "try_parse_url", "string url, string part, string key -> string", .definition = "`$try`(parse_url($1, $2, $3))" },
 	{ NULL },
 };

@@ -1,79 +1,14 @@
-/* engine/query/functions/encodings.c - digests, hexadecimal and Base64. */
+/* engine/query/functions/encodings.c - hexadecimal, Base64, URL escapes and character sets. */
 #include "engine/query/functions/families.h"
+#include "formats/columns/parse.h"
 
-#include <md5.h>
-#include <sha1.h>
-#include <sha2.h>
-#include <zlib.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-#define SPARK_SEED 42
-
-enum { MD5 = 5, SHA1 = 1 };
+#include <errno.h>
+#include <iconv.h>
+#include <strings.h>
 
 static const char hex_digits[] = "0123456789ABCDEF";
 static const char base64_digits[] =
 	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-static union sql_value digest(struct sql_call *call, const union sql_value *args)
-{
-	char *text = sql_take(call->context, SHA512_DIGEST_STRING_LENGTH);
-	struct spw_slice data = args[0].bytes;
-
-	if (sql_variant(call) == MD5)
-		MD5Data(data.data, data.size, text);
-	else if (sql_variant(call) == SHA1)
-		SHA1Data(data.data, data.size, text);
-	else if (args[1].integer == 256 || args[1].integer == 0)
-		SHA256Data(data.data, data.size, text);
-	else if (args[1].integer == 384)
-		SHA384Data(data.data, data.size, text);
-	else if (args[1].integer == 512)
-		SHA512Data(data.data, data.size, text);
-	else
-		sql_fail(call->context, "sha2() takes 256, 384 or 512 bits");
-	return sql_of_bytes(spw_string(text));
-}
-
-static union sql_value checksum(struct sql_call *call, const union sql_value *args)
-{
-	return sql_of_integer((int64_t)crc32_z(0, args[0].bytes.data, args[0].bytes.size));
-}
-
-/* Each argument that is not null is hashed with the hash so far as its seed. */
-static union sql_value xxhash64(struct sql_call *call, const union sql_value *args)
-{
-	uint64_t hash = SPARK_SEED;
-
-	for (size_t i = 0; i < sql_arg_count(call); i++) {
-		const struct spw_type *type = sql_arg_type(call, i);
-		union sql_value value = args[i];
-		struct spw_slice bytes = spw_bytes(&value, spw_max(type->width, sizeof(int32_t)));
-
-		if (type->kind == SPW_KIND_DOUBLE)
-			value.integer = (int64_t)sql_real_bits(value.real);
-		if (sql_class_of(type) == SQL_BYTES)
-			bytes = value.bytes;
-		if (!sql_arg_item(call, args, i).is_null)
-			hash = XXH64(bytes.data, bytes.size, hash);
-	}
-	return sql_of_integer((int64_t)hash);
-}
-
-static struct sql_expr *bind_xxhash64(struct sql_context *context, struct sql_expr *call)
-{
-	for (size_t i = 0; i < call->args.count; i++) {
-		const struct spw_type *type = sql_arg(call, i)->type;
-
-		if (sql_class_of(type) == SQL_WIDE || spw_kind_is_nested(type->kind) ||
-		    type->kind == SPW_KIND_FLOAT)
-			sql_refuse_argument(context, call, i,
-					    "a string, an integer, a double or a time");
-	}
-	return call;
-}
 
 static union sql_value to_hex(struct sql_call *call, const union sql_value *args)
 {
@@ -213,14 +148,61 @@ static union sql_value url_decode(struct sql_call *call, const union sql_value *
 	return sql_of_bytes(spw_bytes(out, size));
 }
 
+/* Character sets. The variant tells whether the text is decoded. */
+
+static void close_converter(struct spw_env *env, void *converter)
+{
+	(void)iconv_close(*(iconv_t *)converter);
+}
+
+static iconv_t converter_of(struct sql_call *call, const char *name)
+{
+	iconv_t *converter = call->expr->prepared;
+
+	if (converter != NULL)
+		return *converter;
+	converter = SQL_NEW(call->context, iconv_t);
+	*converter = sql_variant(call) ? iconv_open("UTF-8", name) : iconv_open(name, "UTF-8");
+	if ((intptr_t)*converter == -1)
+		sql_fail(call->context, "this system cannot convert %s: %s", name, strerror(errno));
+	sql_defer(call->context, close_converter, converter);
+	call->expr->prepared = converter;
+	return *converter;
+}
+
+static union sql_value recode(struct sql_call *call, const union sql_value *args)
+{
+	const char *name = sql_arg(call->expr, 1)->constant.value.bytes.data;
+	char *from = (char *)args[0].bytes.data;
+	size_t left = args[0].bytes.size;
+	size_t room = 2 * left; /* None of the sets grows more. */
+	char *start = sql_take(call->context, room);
+	char *out = start;
+
+	if (iconv(converter_of(call, name), &from, &left, &out, &room) != 0)
+		sql_fail(call->context, "the text has a character that %s lacks", name);
+	return sql_of_bytes(spw_bytes(start, (size_t)(out - start)));
+}
+
+static struct sql_expr *bind_recode(struct sql_context *context, struct sql_expr *call)
+{
+	static const char *const names[] = { "UTF-8", "US-ASCII", "ISO-8859-1", "UTF-16BE",
+					     "UTF-16LE" };
+
+	for (size_t i = 0; i < SPW_COUNT(names); i++) {
+		if (strcasecmp(sql_constant_argument(context, call, 1).bytes.data, names[i]) == 0)
+			return call;
+	}
+	sql_refuse(context,
+		   "the character sets are UTF-8, US-ASCII, ISO-8859-1, UTF-16BE and UTF-16LE");
+}
+
+static union sql_value is_utf8(struct sql_call *call, const union sql_value *args)
+{
+	return sql_of_integer(spw_is_utf8(args[0].bytes));
+}
+
 const struct sql_function sql_encodings[] = {
-	{ "md5", "binary data -> string", "The MD5 digest.", digest, .variant = MD5 },
-	{ "sha1 sha", "binary data -> string", "The SHA-1 digest.", digest, .variant = SHA1 },
-	{ "sha2", "binary data, int bits -> string", "The SHA-2 digest of 256, 384 or 512 bits.",
-	  digest },
-	{ "crc32", "binary data -> bigint", "The CRC-32.", checksum },
-	{ "xxhash64", "any values... -> bigint", "A quick hash, equal to Spark's.", xxhash64,
-	  .bind = bind_xxhash64, .flags = SQL_SEES_NULLS },
 	{ "hex", "any data -> string", "An integer or bytes, in hexadecimal.", to_hex,
 	  .bind = bind_hex },
 	{ "unhex", "string text -> binary", "The reverse for bytes, or null.", from_hex },
@@ -230,5 +212,28 @@ const struct sql_function sql_encodings[] = {
 	{ "url_decode", "string text -> string", "The reverse.", url_decode },
 	{ "try_url_decode", "string text -> string", "The same, or null.",
 	  .definition = "`$try`(url_decode($1))" },
+	{ "encode", "string text, string charset -> binary", "The bytes in a character set.",
+	  recode, .bind = bind_recode },
+	{ "decode", "binary data, string charset -> string", "The reverse.", recode,
+	  .bind = bind_recode, .variant = true },
+	{ "is_valid_utf8", "binary data -> boolean", "Whether it is UTF-8.", is_utf8 },
+	{ "validate_utf8", "binary data -> string", "The text, which must be UTF-8.",
+	  .definition = "decode($1, 'UTF-8')" },
+	{ "try_validate_utf8", "binary data -> string", "The same, or null.",
+	  .definition = "`$try`(validate_utf8($1))" },
+	{ "to_binary", "string text -> binary", "Reads hexadecimal.",
+	  .definition = "to_binary($1, 'hex')" },
+	{ "to_binary", "string text, string format -> binary",
+	  "Reads `'hex'`, `'base64'` or `'utf-8'`.",
+	  .definition =
+		  "coalesce(try_to_binary($1, $2), raise_error(quote($1) || ' is no ' || $2))" },
+	{ "try_to_binary", "string text -> binary", "The same, or null.",
+	  .definition = "unhex($1)" },
+	{ "try_to_binary", "string text, string format -> binary", "The same, or null.",
+	  .definition =
+		  "CASE replace(lower($2), '-') WHEN 'hex' THEN unhex($1) WHEN 'utf8' THEN $1::binary "
+		  "WHEN 'base64' THEN if(regexp_replace($1, r'\\s', '') RLIKE "
+		  "'^(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}(?:==|[A-Za-z0-9+/]=?)?)?$', "
+		  "unbase64($1), NULL) END" },
 	{ NULL },
 };

@@ -1,5 +1,7 @@
 #include "engine/query/functions/evaluate.h"
 
+#include "engine/query/functions/lambdas.h"
+
 #include <spillway/table.h>
 
 struct sql_vector *sql_evaluate_all(struct sql_frame *frame, struct sql_list exprs)
@@ -288,6 +290,12 @@ struct sql_vector sql_evaluate(struct sql_frame *frame, struct sql_expr *expr)
 		return evaluate_call(frame, expr);
 	case SQL_CASE:
 		return evaluate_case(frame, expr);
+	case SQL_TRANSFORM:
+		return sql_evaluate_transform(frame, expr);
+	case SQL_REDUCE:
+		return sql_evaluate_reduce(frame, expr);
+	case SQL_VARIABLE:
+		return sql_frame_variable(frame, expr);
 	case SQL_COALESCE:
 		return evaluate_coalesce(frame, expr);
 	default:

@@ -144,3 +144,19 @@ spw_int128 sql_exact_checked(struct sql_context *context, const struct spw_type 
 		sql_overflow(context, type);
 	return digits;
 }
+
+spw_int128 sql_round_off(spw_int128 digits, int64_t drop, enum sql_rounding rounding)
+{
+	spw_int128 unit = spw_power_of_ten((unsigned)spw_min((uint64_t)drop, SPW_LONG_DECIMAL));
+	spw_int128 kept = drop > SPW_LONG_DECIMAL ? 0 : digits / unit;
+	spw_int128 rest = digits - kept * unit;
+	spw_int128 size = rest < 0 ? -rest : rest;
+	int sign = (rest > 0) - (rest < 0);
+
+	if (rounding == SQL_FLOOR || rounding == SQL_CEILING)
+		return kept + (sign == (rounding == SQL_FLOOR ? -1 : 1) ? sign : 0);
+	if (drop > SPW_LONG_DECIMAL || size < unit - size ||
+	    (size == unit - size && rounding == SQL_HALF_EVEN && kept % 2 == 0))
+		return kept;
+	return kept + sign;
+}

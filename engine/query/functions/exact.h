@@ -20,6 +20,11 @@ bool sql_exact_divide(spw_int128 a, spw_int128 b, unsigned shift, spw_int128 *re
 /* digits * 10^shift, for a shift of either sign */
 bool sql_exact_shift(spw_int128 digits, int shift, spw_int128 *result);
 
+enum sql_rounding { SQL_HALF_UP, SQL_HALF_EVEN, SQL_FLOOR, SQL_CEILING };
+
+/* Takes so many digits off the end. */
+spw_int128 sql_round_off(spw_int128 digits, int64_t drop, enum sql_rounding rounding);
+
 /* The range of a type that is held as an integer. */
 struct sql_range {
 	spw_int128 least, greatest;

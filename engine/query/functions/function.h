@@ -7,7 +7,7 @@
  * - a *kernel*, which loops over vectors, for what is common and cheap;
  * - a *row function*, for what costs more than a call anyway;
  * - an *aggregator*;
- * - a *definition* in SQL, where $1 is the first argument.
+ * - a *definition* in SQL, where $1 is the first argument. `$apply`($2, x) uses a lambda.
  *
  * A kernel or row function never sees a null, unless it asks to: such a row is null.
  */
@@ -57,9 +57,9 @@ enum sql_window_function {
 	SQL_NTH_VALUE,
 };
 
-/* The `variant` of a generator, and of a percentile. */
-enum { SQL_KEEPS_EMPTY = 1, SQL_NUMBERS_ITEMS = 2 };
-enum { SQL_INTERPOLATES = 1 };
+/* The `variant` of a generator, and of a function that needs a sorted group. */
+enum { SQL_KEEPS_EMPTY = 1, SQL_NUMBERS_ITEMS = 2, SQL_SPREADS_FIELDS = 4 };
+enum { SQL_INTERPOLATES = 1, SQL_TAKES_MODE };
 
 struct sql_function {
 	const char *names; /* with spaces between them */

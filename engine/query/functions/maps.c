@@ -125,6 +125,41 @@ static struct sql_expr *bind_half(struct sql_context *context, struct sql_expr *
 	return sql_field(context, sql_arg(call, 0), (size_t)call->function->variant);
 }
 
+static void keep_entries(struct sql_call *call)
+{
+	call->result = call->args[0];
+}
+
+static struct sql_expr *bind_entries(struct sql_context *context, struct sql_expr *call)
+{
+	const struct spw_type *const *types = sql_arg(call, 0)->type->children[0]->children;
+	struct sql_list fields = SQL_LIST(context, sql_named(context, types[0], "key"),
+					  sql_named(context, types[1], "value"));
+
+	call->type = sql_array_of(context, sql_struct_of(context, fields));
+	return call;
+}
+
+static struct sql_expr *bind_from_entries(struct sql_context *context, struct sql_expr *call)
+{
+	struct sql_expr *entries = sql_arg(call, 0);
+	const struct spw_type *entry = entries->type->children[0];
+
+	if (entry->kind != SPW_KIND_STRUCT || entry->child_count != 2)
+		sql_refuse_argument(context, call, 0, "an array of pairs");
+	return SQL_INVOKE(context, "map_from_arrays", sql_field(context, entries, 0),
+			  sql_field(context, entries, 1));
+}
+
+static struct sql_expr *bind_concat(struct sql_context *context, struct sql_expr *call)
+{
+	struct sql_list arrays = { 0 };
+
+	SQL_EACH (struct sql_expr, map, call->args)
+		sql_add(context, &arrays, SQL_INVOKE(context, "map_entries", map));
+	return SQL_INVOKE(context, "$from_entries", sql_invoke(context, "concat", arrays));
+}
+
 const struct sql_function sql_maps[] = {
 	{ "map", "any keys_and_values?... -> map", "A map.", .bind = bind_map },
 	{ "map_from_arrays", "array keys, array values -> map", "The same from two arrays.",
@@ -133,9 +168,20 @@ const struct sql_function sql_maps[] = {
 	{ "map_values", "map entries -> array", "The values.", .bind = bind_half, .variant = 1 },
 	{ "map_contains_key", "map entries, any key -> boolean", "Whether it has a key.",
 	  .definition = "array_position(map_keys($1), $2) > 0" },
-	{ "map_concat", "map a, map b -> same", "The entries of both.",
-	  .definition =
-		  "map_from_arrays(map_keys($1) || map_keys($2), map_values($1) || map_values($2))" },
+	{ "map_entries", "map entries -> array", "Structs of `key` and `value`.",
+	  .kernel = keep_entries, .bind = bind_entries },
+	{ "map_from_entries", "array pairs -> map", "The reverse.",
+	  .definition = "if(size(array_compact($1)) = size($1), `$from_entries`($1), NULL)" },
+	{ "map_concat", "map maps... -> same", "The entries of all.", .bind = bind_concat },
+	{ "str_to_map", "string text -> map", "Reads `'a:1,b:2'`.",
+	  .definition = "str_to_map($1, ',')" },
+	{ "str_to_map", "string text, string between_pairs -> map",
+	  .definition = "str_to_map($1, $2, ':')" },
+	{ "str_to_map", "string text, string between_pairs, string in_pair -> map",
+	  "The same, with regular expressions for the delimiters.",
+	  .definition = "`$from_entries`(transform(transform(split($1, $2), x -> split(x, $3, 2)), "
+			"x -> struct(x[0], get(x, 1))))" },
+	{ "$from_entries", "array pairs -> map", .bind = bind_from_entries },
 	{ "$lookup", "map entries, any key -> any", NULL, value_of_key, .bind = bind_lookup },
 	{ "$field", "any nested, int index -> any", NULL, take_field, .bind = bind_field },
 	{ NULL },

@@ -7,27 +7,8 @@
 #include <spillway/key.h>
 #include <spillway/table.h>
 
-enum rounding { HALF_UP, HALF_EVEN, FLOOR, CEILING };
-
-/* Takes digits off the end. */
-static spw_int128 round_off(spw_int128 digits, int64_t drop, enum rounding rounding)
-{
-	spw_int128 unit = spw_power_of_ten((unsigned)spw_min((uint64_t)drop, SPW_LONG_DECIMAL));
-	spw_int128 kept = drop > SPW_LONG_DECIMAL ? 0 : digits / unit;
-	spw_int128 rest = digits - kept * unit;
-	spw_int128 size = rest < 0 ? -rest : rest;
-	int sign = (rest > 0) - (rest < 0);
-
-	if (rounding == FLOOR || rounding == CEILING)
-		return kept + (sign == (rounding == FLOOR ? -1 : 1) ? sign : 0);
-	if (drop > SPW_LONG_DECIMAL || size < unit - size ||
-	    (size == unit - size && rounding == HALF_EVEN && kept % 2 == 0))
-		return kept;
-	return kept + sign;
-}
-
 /* It rounds the shortest digits that stand for the number, so 2.675 goes up as people expect. */
-static double round_real(double real, int64_t decimals, enum rounding rounding)
+static double round_real(double real, int64_t decimals, enum sql_rounding rounding)
 {
 	char room[2 * SPW_PADDING];
 	struct spw_decimal number;
@@ -36,8 +17,8 @@ static double round_real(double real, int64_t decimals, enum rounding rounding)
 	if (!spw_decimal_parse(spw_bytes(room, (size_t)(end - room)), false, &number) ||
 	    -number.exponent <= decimals)
 		return real;
-	end = spw_put_scaled(room, round_off(number.digits, -number.exponent - decimals, rounding),
-			     0);
+	end = spw_put_scaled(
+		room, sql_round_off(number.digits, -number.exponent - decimals, rounding), 0);
 	*end++ = 'e';
 	end = spw_put_scaled(end, -decimals, 0);
 	spw_number_parse(&sql_double, spw_bytes(room, (size_t)(end - room)), false, &real);
@@ -49,19 +30,19 @@ static union sql_value round_number(struct sql_call *call, const union sql_value
 	const struct spw_type *from = sql_arg_type(call, 0);
 	const struct spw_type *to = call->expr->type;
 	int64_t decimals = call->expr->number;
-	enum rounding rounding = sql_variant(call);
+	enum sql_rounding rounding = sql_variant(call);
 	spw_int128 digits = sql_exact_of(from, args[0]);
 	bool is_sound = true;
 
 	if (sql_class_of(from) == SQL_REAL && sql_class_of(to) != SQL_REAL)
-		return sql_convert(
-			call->context, &sql_double, to,
-			sql_of_real(rounding == FLOOR ? floor(args[0].real) : ceil(args[0].real)));
+		return sql_convert(call->context, &sql_double, to,
+				   sql_of_real(rounding == SQL_FLOOR ? floor(args[0].real)
+								     : ceil(args[0].real)));
 	if (sql_class_of(from) == SQL_REAL)
 		return sql_convert(call->context, &sql_double, to,
 				   sql_of_real(round_real(args[0].real, decimals, rounding)));
 	if (decimals < from->scale)
-		is_sound = sql_exact_shift(round_off(digits, from->scale - decimals, rounding),
+		is_sound = sql_exact_shift(sql_round_off(digits, from->scale - decimals, rounding),
 					   to->scale - (int)decimals, &digits);
 	return sql_of_exact(sql_exact_checked(call->context, to, digits, is_sound));
 }
@@ -71,11 +52,17 @@ static struct sql_expr *bind_rounding(struct sql_context *context, struct sql_ex
 	const struct spw_type *from = sql_arg(call, 0)->type;
 	int64_t decimals =
 		call->args.count > 1 ? sql_constant_argument(context, call, 1).integer : 0;
-	bool gives_integer = call->function->variant >= FLOOR;
+	bool gives_integer = call->function->variant >= SQL_FLOOR && call->args.count == 1;
 
 	if (decimals < -SPW_DECIMAL_EXPONENT || decimals > SPW_DECIMAL_EXPONENT)
 		sql_refuse(context, "a number can be rounded to at most %d decimals",
 			   SPW_DECIMAL_EXPONENT);
+	if (call->function->variant >= SQL_FLOOR && !gives_integer) {
+		from = from->kind == SPW_KIND_DOUBLE  ? sql_decimal(context, 30, 15)
+		       : from->kind == SPW_KIND_FLOAT ? sql_decimal(context, 14, 7)
+						      : sql_as_decimal(context, from);
+		call->args.items[0] = sql_cast(context, sql_arg(call, 0), from);
+	}
 	call->number = decimals;
 	call->type = gives_integer ? &sql_bigint : from;
 	if (from->kind == SPW_KIND_DECIMAL) {
@@ -98,15 +85,29 @@ static double cube_root(double real)
 	return (double)cbrtl(real);
 }
 
+static double cotangent(double real)
+{
+	return 1 / tan(real);
+}
+
+static double cosecant(double real)
+{
+	return 1 / sin(real);
+}
+
 #define UNARY_FUNCTIONS(X)                                                                         \
 	X(sqrt)                                                                                    \
 	X(cube_root)                                                                               \
 	X(exp)                                                                                     \
 	X(expm1)                                                                                   \
+	X(cotangent) X(cosecant) \
 	X(log)                                                                                     \
 	X(log10)                                                                                   \
 	X(log2)                                                                                    \
-	X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(rint)
+	X(log1p)                                                                                   \
+	X(sin)                                                                                     \
+	X(cos)                                                                                     \
+	X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(rint)
 #define AS_VARIANT(name) USES_##name,
 #define AS_CODE(name) name,
 
@@ -144,13 +145,14 @@ static union sql_value uniform(struct sql_call *call, const union sql_value *arg
 
 const struct sql_function sql_numbers[] = {
 	{ "round", "number x, int decimals? -> same", "Rounds halves away from zero.", round_number,
-	  .bind = bind_rounding, .variant = HALF_UP },
+	  .bind = bind_rounding, .variant = SQL_HALF_UP },
 	{ "bround", "number x, int decimals? -> same", "Rounds halves to even.", round_number,
-	  .bind = bind_rounding, .variant = HALF_EVEN },
-	{ "floor", "number x -> bigint", "Rounds down. A decimal stays one.", round_number,
-	  .bind = bind_rounding, .variant = FLOOR },
-	{ "ceil ceiling", "number x -> bigint", "Rounds up.", round_number, .bind = bind_rounding,
-	  .variant = CEILING },
+	  .bind = bind_rounding, .variant = SQL_HALF_EVEN },
+	{ "floor", "number x, int decimals? -> bigint",
+	  "Rounds down. From a decimal, or with `decimals`, it gives a decimal.", round_number,
+	  .bind = bind_rounding, .variant = SQL_FLOOR },
+	{ "ceil ceiling", "number x, int decimals? -> bigint", "Rounds up.", round_number,
+	  .bind = bind_rounding, .variant = SQL_CEILING },
 	{ "sign signum", "double x -> double", "-1, 0 or 1.",
 	  .definition =
 		  "CASE WHEN isnan($1) OR $1 = 0 THEN $1 WHEN $1 > 0 THEN 1D WHEN $1 < 0 THEN -1D END" },
@@ -183,6 +185,15 @@ const struct sql_function sql_numbers[] = {
 	UNARY("sinh", sinh, "The hyperbolic sine."),
 	UNARY("cosh", cosh, "The hyperbolic cosine."),
 	UNARY("tanh", tanh, "The hyperbolic tangent."),
+	UNARY("asinh", asinh, "The inverse hyperbolic sine."),
+	UNARY("acosh", acosh, "The inverse hyperbolic cosine."),
+	UNARY("atanh", atanh, "The inverse hyperbolic tangent."),
+	UNARY("cot", cotangent, "`1 / tan(x)`."),
+	UNARY("csc", cosecant, "`1 / sin(x)`."),
+	{ "sec", "double x -> double", "`1 / cos(x)`.", .definition = "1 / cos($1)" },
+	{ "factorial", "int x -> bigint", "The factorial, from 0 to 20.",
+	  .definition = "if($1 BETWEEN 0 AND 20, "
+			"reduce(sequence(1, greatest($1, 1)), 1L, (a, x) -> a * x), NULL)" },
 	UNARY("rint", rint, "The nearest whole number."),
 	{ "pi", "-> double", "3.14159...", .definition = "3.141592653589793D" },
 	{ "e", "-> double", "2.71828...", .definition = "2.718281828459045D" },

@@ -374,6 +374,10 @@ const struct sql_function sql_patterns[] = {
 	  "The same of every match.", extract_all, .bind = bind_regex },
 	{ "regexp_substr", "string text, string regex -> string", "The first match, or null.",
 	  .definition = "nullif(regexp_extract($1, $2, 0), '')" },
+	{ "regexp_instr", "string text, string regex, int ignored? -> int",
+	  "Where the first match starts, or 0.",
+	  .definition = "CASE $1 RLIKE $2 WHEN false THEN 0 WHEN true THEN "
+			"length(regexp_extract($1, '^(?s:.*?)(?=' || $2 || ')', 0)) + 1 END" },
 	{ "regexp_count", "string text, string regex -> int", "The number of matches.",
 	  .definition = "size(regexp_extract_all($1, $2, 0))" },
 	{ "regexp_replace", "string text, string regex, string new -> string",

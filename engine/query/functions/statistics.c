@@ -152,10 +152,99 @@ static const struct sql_aggregator of_one = { 1 + sizeof(struct total) / 8, fals
 static const struct sql_aggregator of_two = { sizeof(struct moments) / 8, false, moments_add,
 					      moments_merge, moments_finish };
 
+/* The count, and the totals of x up to its fourth power, each to 113 bits. */
+struct powers {
+	uint64_t count;
+	struct total totals[4];
+};
+
+enum { SKEWNESS, KURTOSIS };
+
+static void powers_add(const struct sql_fold *fold, uint64_t *const *groups,
+		       const struct sql_vector *args, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct powers *powers = sql_state_in(fold, groups[i]);
+		quad power = 1;
+
+		powers->count++;
+		for (size_t exponent = 0; exponent < SPW_COUNT(powers->totals); exponent++) {
+			quad rest = power *= args[0].reals[i];
+
+			/* Three doubles hold a quad. */
+			for (int part = 0; part < 3; part++) {
+				total_add(&powers->totals[exponent], (double)rest);
+				rest -= (double)rest;
+			}
+		}
+	}
+}
+
+static void powers_merge(const struct sql_fold *fold, void *state, const void *later)
+{
+	struct powers *powers = state;
+	const struct powers *other = later;
+
+	powers->count += other->count;
+	for (size_t i = 0; i < SPW_COUNT(powers->totals); i++)
+		total_merge(&powers->totals[i], other->totals[i]);
+}
+
+static struct sql_item powers_finish(const struct sql_fold *fold, const void *state)
+{
+	const struct powers *powers = state;
+	quad means[SPW_COUNT(powers->totals)];
+	quad mean, variance, third, fourth;
+
+	for (size_t i = 0; i < SPW_COUNT(means); i++)
+		means[i] = total_value(&powers->totals[i]) / (quad)spw_max(powers->count, 1);
+	mean = means[0];
+	variance = means[1] - mean * mean;
+	if (variance <= means[1] * (quad)0x1p-108)
+		return sql_null_item(&sql_double);
+	third = means[2] - mean * (3 * means[1] - 2 * mean * mean);
+	fourth = means[3] - mean * (4 * means[2] - mean * (6 * means[1] - 3 * mean * mean));
+	if (fold->expr->function->variant == KURTOSIS)
+		return (struct sql_item){ .value.real =
+						  (double)(fourth / variance / variance - 3) };
+	return (struct sql_item){ .value.real = (double)(third / variance /
+							 (quad)sqrtl((long double)variance)) };
+}
+
+static const struct sql_aggregator of_powers = { sizeof(struct powers) / 8, false, powers_add,
+						 powers_merge, powers_finish };
+
+/* An array of fractions gives an array of percentiles. */
+static struct sql_expr *bind_percentiles(struct sql_context *context, struct sql_expr *call)
+{
+	struct spw_slice fractions = sql_constant_argument(context, call, 1).bytes;
+	const struct spw_type *type = sql_arg(call, 1)->type->children[0];
+	struct sql_list results = { 0 };
+
+	if (fractions.size == 0)
+		sql_refuse_argument(context, call, 1, "an array that has items");
+	while (fractions.size > 0) {
+		struct sql_expr *fraction =
+			sql_constant(context, type, sql_item_take(type, &fractions));
+
+		sql_add(context, &results,
+			sql_apply(context, call->function,
+				  SQL_LIST(context, sql_arg(call, 0), fraction)));
+	}
+	return sql_case(context,
+			SQL_LIST(context, SQL_INVOKE(context, "isnull", sql_at(results, 0)),
+				 sql_null(context, &sql_void),
+				 sql_invoke(context, "array", results)));
+}
+
 static struct sql_expr *bind_percentile(struct sql_context *context, struct sql_expr *call)
 {
-	double fraction = sql_constant_argument(context, call, 1).real;
+	double fraction;
 
+	if (sql_arg(call, 1)->type->kind == SPW_KIND_ARRAY)
+		return bind_percentiles(context, call);
+	call->args.items[1] = sql_cast(context, sql_arg(call, 1), &sql_double);
+	fraction = sql_constant_argument(context, call, 1).real;
 	if (!(fraction >= 0 && fraction <= 1))
 		sql_refuse(context, "a percentile lies between 0 and 1");
 	return call;
@@ -166,13 +255,15 @@ static struct sql_expr *bind_percentile(struct sql_context *context, struct sql_
 
 const struct sql_function sql_statistics[] = {
 	{ "median", "double x -> double", "The exact middle.", DEFINED("percentile($1, 0.5)") },
-	{ "percentile percentile_cont", "double x, double fraction -> double",
-	  "An exact percentile, between the two nearest values.", .bind = bind_percentile,
-	  .flags = SQL_NEEDS_SORTED_GROUP, .variant = SQL_INTERPOLATES },
+	{ "percentile percentile_cont", "double x, any fraction -> double",
+	  "An exact percentile, between the two nearest values. An array of fractions gives an array.",
+	  .bind = bind_percentile, .flags = SQL_NEEDS_SORTED_GROUP, .variant = SQL_INTERPOLATES },
 	{ "percentile_approx approx_percentile percentile_disc",
-	  "any x, double fraction, int accuracy? -> same",
+	  "any x, any fraction, int accuracy? -> same",
 	  "The least value with that fraction of the rows at or below it. It is exact.",
 	  .bind = bind_percentile, .flags = SQL_NEEDS_SORTED_GROUP },
+	{ "mode", "any x, boolean ignored? -> same", "The commonest value, or the least of those.",
+	  .flags = SQL_NEEDS_SORTED_GROUP, .variant = SQL_TAKES_MODE },
 	{ "var_samp variance", "double x -> double", "The variance of a sample.",
 	  DEFINED("covar_samp($1, $1)") },
 	{ "var_pop", "double x -> double", "The variance of a population.",
@@ -181,6 +272,10 @@ const struct sql_function sql_statistics[] = {
 	  DEFINED("sqrt(var_samp($1))") },
 	{ "stddev_pop", "double x -> double", "The standard deviation of a population.",
 	  DEFINED("sqrt(var_pop($1))") },
+	{ "skewness", "double x -> double", "The skewness of a population.",
+	  .aggregator = &of_powers, .variant = SKEWNESS },
+	{ "kurtosis", "double x -> double", "Its excess kurtosis.", .aggregator = &of_powers,
+	  .variant = KURTOSIS },
 	{ "covar_samp", "double x, double y -> double", "The covariance of a sample.",
 	  .aggregator = &of_two, .variant = OF_SAMPLE },
 	{ "covar_pop", "double x, double y -> double", "The covariance of a population.",
@@ -192,6 +287,22 @@ const struct sql_function sql_statistics[] = {
 	  DEFINED("try_divide(covar_pop($1, $2), var_pop($2)" WHERE_BOTH ")") },
 	{ "regr_intercept", "double y, double x -> double", "Its height at 0.",
 	  DEFINED("avg($1)" WHERE_BOTH " - regr_slope($1, $2) * avg($2)" WHERE_BOTH) },
+	{ "regr_r2", "double y, double x -> double",
+	  "The share of the variance that the line explains.",
+	  DEFINED("if(regr_sxx($1, $2) = 0, NULL, if(regr_syy($1, $2) = 0, 1D, "
+		  "pow(regr_sxy($1, $2), 2) / (regr_sxx($1, $2) * regr_syy($1, $2))))") },
+	{ "regr_count", "double y, double x -> bigint", "The rows that have both.",
+	  DEFINED("count($1, $2)") },
+	{ "regr_avgx", "number y, number x -> double", "The mean of `x` in those.",
+	  DEFINED("avg($2)" WHERE_BOTH) },
+	{ "regr_avgy", "number y, number x -> double", "The same for `y`.",
+	  DEFINED("avg($1)" WHERE_BOTH) },
+	{ "regr_sxy", "double y, double x -> double", "Their covariance, times their number.",
+	  DEFINED("covar_pop($1, $2) * count($1, $2)") },
+	{ "regr_sxx", "double y, double x -> double", "The same for the variance of `x`.",
+	  DEFINED("regr_sxy($2, $2)" WHERE_BOTH) },
+	{ "regr_syy", "double y, double x -> double", "The same for `y`.",
+	  DEFINED("regr_sxy($1, $1)" WHERE_BOTH) },
 	{ "$real_sum", "double x -> double", .aggregator = &of_one, .variant = SUM },
 	{ "$real_mean", "double x -> double", .aggregator = &of_one, .variant = MEAN },
 	{ NULL },

@@ -360,12 +360,69 @@ static union sql_value levenshtein(struct sql_call *call, const union sql_value 
 	return sql_of_integer((int64_t)distance);
 }
 
+static union sql_value soundex(struct sql_call *call, const union sql_value *args)
+{
+	/* A 0 parts letters that sound alike, and a dash does not. */
+	static const char sounds[] = "0123012-02245501262301-202";
+	const uint8_t *text = args[0].bytes.data;
+	char *code = memcpy(sql_take(call->context, 4), "?000", sizeof("?000"));
+	char last = '0';
+
+	if (args[0].bytes.size == 0 || (unsigned)((text[0] | ' ') - 'a') >= 26)
+		return args[0];
+	code[0] = (char)(text[0] & ~' ');
+	for (size_t i = 0, size = 1; i < args[0].bytes.size && size < 4; i++) {
+		unsigned letter = (unsigned)((text[i] | ' ') - 'a');
+		char sound = (char)(letter < 26 ? sounds[letter] : '0');
+
+		if (i > 0 && sound > '0' && sound != last)
+			code[size++] = sound;
+		if (sound != '-')
+			last = sound;
+	}
+	return sql_of_bytes(spw_bytes(code, 4));
+}
+
+static union sql_value mask(struct sql_call *call, const union sql_value *args)
+{
+	static const utf8proc_category_t masked[] = { UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LL,
+						      UTF8PROC_CATEGORY_ND };
+	struct sql_text out = { call->context };
+
+	for (struct spw_slice text = args[0].bytes; text.size > 0;) {
+		union sql_value character = sql_of_bytes(sql_take_characters(&text, 1));
+		int32_t code = (int32_t)first_code(call, &character).integer;
+		size_t kind = 0;
+
+		while (kind < SPW_COUNT(masked) &&
+		       (code < 0 || utf8proc_category(code) != masked[kind]))
+			kind++;
+		if (kind + 1 >= sql_arg_count(call) && kind < SPW_COUNT(masked))
+			character.bytes = spw_bytes(&"Xxn"[kind], 1);
+		else if (kind + 1 < sql_arg_count(call) && args[kind + 1].bytes.size > 0)
+			character = args[kind + 1];
+		sql_text_add(&out, character.bytes);
+	}
+	return sql_arg_item(call, args, 0).is_null ? sql_give_null(call) : sql_of_text(&out);
+}
+
+static struct sql_expr *bind_choice(struct sql_context *context, struct sql_expr *call)
+{
+	struct sql_list choices = { call->args.items + 1, call->args.count - 1,
+				    call->args.count - 1 };
+	struct sql_expr *index =
+		SQL_INVOKE(context, "-", sql_arg(call, 0), sql_integer(context, &sql_int, 1));
+
+	return SQL_INVOKE(context, "[]", sql_invoke(context, "array", choices), index);
+}
+
 const struct sql_function sql_strings[] = {
 	{ "length char_length character_length len", "any text -> int",
 	  "The characters of a string, or the bytes of a binary.", length,
 	  .bind = bind_text_or_binary },
 	{ "octet_length", "any text -> int", "The bytes.", length, .bind = bind_text_or_binary,
 	  .variant = true },
+	{ "bit_length", "any text -> int", "The bits.", .definition = "8 * octet_length($1)" },
 	{ "substring substr", "string text, int start, int length? -> string",
 	  "A part. A negative `start` counts from the end.", substring },
 	{ "left", "string text, int length -> string", "The first characters.",
@@ -377,17 +434,23 @@ const struct sql_function sql_strings[] = {
 	{ "upper ucase", "string text -> string", "In capitals.", change_case, .variant = UPPER },
 	{ "initcap", "string text -> string", "With a capital only at the start of each word.",
 	  change_case, .variant = TITLE },
-	{ "btrim trim", "string text, string characters? -> string",
+	{ "trim", "string text -> string", "Without spaces at its ends.",
+	  .definition = "btrim($1)" },
+	{ "btrim", "string text, string characters? -> string",
 	  "Without spaces, or these characters, at its ends.", trim,
 	  .variant = LEFT_END | RIGHT_END },
 	{ "ltrim", "string text -> string", "Without spaces at its start.", trim,
 	  .variant = LEFT_END },
 	{ "rtrim", "string text -> string", "Without spaces at its end.", trim,
 	  .variant = RIGHT_END },
-	{ "trim_leading", "string text, string characters? -> string", NULL, trim,
-	  .variant = LEFT_END },
-	{ "trim_trailing", "string text, string characters? -> string", NULL, trim,
-	  .variant = RIGHT_END },
+	{ "ltrim", "string characters, string text -> string", "The same for these characters.",
+	  .definition = "trim_leading($2, $1)" },
+	{ "rtrim", "string characters, string text -> string", "The same for these characters.",
+	  .definition = "trim_trailing($2, $1)" },
+	{ "trim_leading", "string text, string characters? -> string",
+	  "The same as `trim(LEADING characters FROM text)`.", trim, .variant = LEFT_END },
+	{ "trim_trailing", "string text, string characters? -> string", "The same for `TRAILING`.",
+	  trim, .variant = RIGHT_END },
 	{ "lpad", "string text, int length, string filler? -> string",
 	  "Filled on the left, or cut, to a length.", pad, .variant = LEFT_END },
 	{ "rpad", "string text, int length, string filler? -> string", "The same on the right.",
@@ -422,5 +485,27 @@ const struct sql_function sql_strings[] = {
 	  character_of },
 	{ "levenshtein", "string a, string b -> int", "The number of edits between two strings.",
 	  levenshtein },
+	{ "levenshtein", "string a, string b, int most -> int", "The same, or -1 above `most`.",
+	  .definition = "CASE WHEN levenshtein($1, $2) > $3 THEN -1 "
+			"WHEN $3 IS NOT NULL THEN levenshtein($1, $2) END" },
+	{ "soundex", "string text -> string", "The code of an English name's sound.", soundex },
+	{ "overlay", "string text, string new, int start -> string",
+	  "With `new` written over a part.", .definition = "overlay($1, $2, $3, -1)" },
+	{ "overlay", "string text, string new, int start, int length -> string",
+	  "The same, in place of so many characters.",
+	  .definition =
+		  "substr($1, 1, $3 - 1) || $2 || substr($1, $3 + if($4 < 0, length($2), $4))" },
+	{ "mask",
+	  "string text, string upper?, string lower?, string digit?, string other? -> string",
+	  "With `X`, `x` and `n` for its letters and digits. A null leaves that kind.", mask,
+	  .flags = SQL_SEES_NULLS },
+	{ "elt", "int number, string choices... -> string", "One of the strings, from 1.",
+	  .bind = bind_choice },
+	{ "find_in_set", "string item, string list -> int",
+	  "Its place in a list with commas, or 0.",
+	  .definition = "int(array_position(split($2, ','), $1))" },
+	{ "quote", "string text -> string",
+	  "Between single quotes, with a backslash before its own.",
+	  .definition = "chr(39) || replace($1, chr(39), chr(92) || chr(39)) || chr(39)" },
 	{ NULL },
 };

@@ -168,9 +168,31 @@ static struct spw_slice read_zone(struct sql_context *context, const char *name)
 	return spw_bytes(bytes, status.size);
 }
 
+/* Spark takes these abbreviations, as Java does. */
+static const char *full_name(const char *name)
+{
+	static const char *const names[][2] = {
+		{ "PST", "America/Los_Angeles" },
+		{ "CST", "America/Chicago" },
+		{ "AST", "America/Anchorage" },
+		{ "JST", "Asia/Tokyo" },
+		{ "IST", "Asia/Kolkata" },
+		{ "CTT", "Asia/Shanghai" },
+		{ "AET", "Australia/Sydney" },
+		{ "ECT", "Europe/Paris" },
+		{ "Z", "UTC" },
+	};
+
+	for (size_t i = 0; i < SPW_COUNT(names); i++) {
+		if (strcmp(name, names[i][0]) == 0)
+			return names[i][1];
+	}
+	return name;
+}
+
 static struct sql_expr *bind_zone(struct sql_context *context, struct sql_expr *call)
 {
-	const char *name = sql_constant_argument(context, call, 1).bytes.data;
+	const char *name = full_name(sql_constant_argument(context, call, 1).bytes.data);
 	struct sql_mark mark = sql_stack_mark(&context->scratch);
 	struct sql_text changes = { context };
 	const char *end = name;
@@ -227,5 +249,6 @@ const struct sql_function sql_zones[] = {
 	{ "convert_timezone", "string from, string to, timestamp when -> timestamp_ntz",
 	  "From the clocks of one zone to those of another.",
 	  .definition = "from_utc_timestamp(to_utc_timestamp($3, $1), $2)::timestamp_ntz" },
+	{ "current_timezone", "-> string", "`'UTC'`.", .definition = "'UTC'" },
 	{ NULL },
 };

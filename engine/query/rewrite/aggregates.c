@@ -63,6 +63,27 @@ static struct sql_expr *lower_percentile(struct sql_context *context, struct sql
 					    SQL_INVOKE(context, "*", weight, high))));
 }
 
+/* A window counts each value's rows, and the least of the pairs (-count, value) wins. */
+static struct sql_expr *lower_mode(struct sql_context *context, struct sql_plan *plan,
+				   struct sql_expr *call)
+{
+	struct sql_expr *x = sql_arg(call, 0);
+	struct sql_list keys = sql_list_copy(context, sql_keys_of(plan, plan->values));
+	struct sql_expr *count, *key, *best;
+
+	sql_add(context, &keys, x);
+	count = sql_plan_window(context, &plan->left,
+				sql_window_over(context, SQL_INVOKE(context, "count", x), keys,
+						(struct sql_list){ 0 }));
+	key = SQL_INVOKE(context, "concat", sql_order_key(context, count, SQL_DESCENDING),
+			 sql_order_key(context, x, 0));
+	best = SQL_INVOKE(context, "$with_key", key, SQL_INVOKE(context, "array", x));
+	best = sql_plan_add(context, plan, SQL_INVOKE(context, "min", best));
+	return SQL_INVOKE(context, "[]",
+			  SQL_INVOKE(context, "$behind_key", best, sql_null(context, x->type)),
+			  number_of(context, 0));
+}
+
 /* Takes the aggregates that `is_taken` off a plan. They become columns of the returned extend. */
 static struct sql_plan *take_aggregates(struct sql_context *context, struct sql_plan *plan,
 					bool (*is_taken)(const struct sql_expr *))
@@ -82,7 +103,7 @@ static struct sql_plan *take_aggregates(struct sql_context *context, struct sql_
 	return above;
 }
 
-static bool is_percentile(const struct sql_expr *aggregate)
+static bool needs_sorted_group(const struct sql_expr *aggregate)
 {
 	return aggregate->function->flags & SQL_NEEDS_SORTED_GROUP;
 }
@@ -207,11 +228,16 @@ struct sql_plan *sql_lower_aggregates(struct sql_context *context, struct sql_pl
 	plan->right = sql_lower_aggregates(context, plan->right);
 	if (plan->kind != PLAN_AGGREGATE)
 		return plan;
-	if (!has_any(plan, is_percentile))
+	if (!has_any(plan, needs_sorted_group))
 		return has_any(plan, is_distinct) ? lower_distinct(context, plan) : plan;
-	above = take_aggregates(context, plan, is_percentile);
-	for (size_t i = 0; i < above->values.count; i++)
-		above->values.items[i] = lower_percentile(context, plan, above->values.items[i]);
+	above = take_aggregates(context, plan, needs_sorted_group);
+	for (size_t i = 0; i < above->values.count; i++) {
+		struct sql_expr *call = above->values.items[i];
+
+		above->values.items[i] = call->function->variant == SQL_TAKES_MODE
+						 ? lower_mode(context, plan, call)
+						 : lower_percentile(context, plan, call);
+	}
 	above->left = has_any(plan, is_distinct) ? lower_distinct(context, plan) : plan;
 	return above;
 }

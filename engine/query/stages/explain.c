@@ -37,6 +37,8 @@ static void write_expr(struct sql_text *text, const struct sql_expr *expr)
 					     [SQL_OR] = "OR",
 					     [SQL_COALESCE] = "coalesce",
 					     [SQL_CASE] = "case",
+					     [SQL_TRANSFORM] = "transform",
+					     [SQL_REDUCE] = "reduce",
 					     [SQL_PARAMETER] = "subquery" };
 	const char *names = expr->function != NULL          ? expr->function->names
 			    : expr->kind < SPW_COUNT(forms) ? forms[expr->kind]
@@ -49,6 +51,8 @@ static void write_expr(struct sql_text *text, const struct sql_expr *expr)
 		sql_text_add(text, spw_string(expr->name));
 	} else if (expr->kind == SQL_COLUMN) {
 		sql_text_print(text, "#%" PRId64, expr->number);
+	} else if (expr->kind == SQL_VARIABLE) {
+		sql_text_print(text, "x%" PRId64, expr->number);
 	} else if (expr->kind == SQL_CONSTANT) {
 		write_constant(text, expr);
 	} else if (expr->kind == SQL_WINDOW || expr->kind == SQL_SORT_KEY ||

@@ -207,7 +207,8 @@ static void *frame(const struct given *given)
 		sql_refuse(given->context, "a frame is of rows or a range, not %s", given->text);
 	for (size_t i = 0; i < 2; i++) {
 		clause->edges[i] = *(struct sql_edge_clause *)sql_at(given->nodes, i);
-		if (clause->edges[i].offset == NULL && clause->edges[i].direction == (i == 0 ? 1 : -1))
+		if (clause->edges[i].offset == NULL &&
+		    clause->edges[i].direction == (i == 0 ? 1 : -1))
 			sql_refuse(given->context, "this frame ends before it starts");
 	}
 	return clause;
@@ -257,7 +258,8 @@ static void *query(const struct given *given)
 
 	SQL_EACH (const struct sql_relation, named, given->nodes) {
 		if (named->alias == NULL)
-			sql_refuse(given->context, "a query can see only relations that have a name");
+			sql_refuse(given->context,
+				   "a query can see only relations that have a name");
 	}
 	relation->with = given->nodes;
 	relation->left = sql_parse_spark_query(given->context, given->text);
@@ -375,7 +377,8 @@ static void *labelled(const struct given *given)
 
 static const struct form {
 	const char *name;
-	/* The roles of its parts. A last one that ends in ? may be missing, and in * also repeat. */
+	/* The roles of its parts. A last one that ends in ? may be missing, and in * also repeat.
+	 */
 	const char *pattern;
 	enum sql_role role;
 	void *(*build)(const struct given *given);
@@ -395,6 +398,7 @@ static const struct form {
 	{ "apply", "ft*", SQL_A_TERM, apply },
 	{ "cast", "yt", SQL_A_TERM, cast },
 	{ "case", "ttt*", SQL_A_TERM, choice },
+	{ "lambda", "ttt*", SQL_A_TERM, plain_term, TERM_LAMBDA },
 	{ "unique", "t", SQL_A_TERM, flagged, SQL_DISTINCT },
 	{ "ignore_nulls", "t", SQL_A_TERM, flagged, TERM_IGNORES_NULLS },
 	{ "filter", "tt", SQL_A_TERM, filtered },

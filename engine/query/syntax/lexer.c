@@ -60,8 +60,8 @@ static struct sql_token quoted_token(const char *start, const char *quote, bool 
 
 	for (const char *at = quote + 1; *at != '\0'; at++) {
 		if (*at == *quote && at[1] != *quote)
-			return (struct sql_token){ is_string ? TOKEN_STRING : TOKEN_QUOTED,
-						   start, at + 1 };
+			return (struct sql_token){ is_string ? TOKEN_STRING : TOKEN_QUOTED, start,
+						   at + 1 };
 		at += *at == *quote || (has_escapes && *at == '\\' && at[1] != '\0');
 	}
 	return (struct sql_token){ TOKEN_UNCLOSED, start, start + strlen(start) };
@@ -69,9 +69,8 @@ static struct sql_token quoted_token(const char *start, const char *quote, bool 
 
 struct sql_token sql_token_at(const char *text)
 {
-	static const char *const long_symbols[] = {
-		"<=>", "<=", ">=", "<>", "!=", "==", "||", "::"
-	};
+	static const char *const long_symbols[] = { "<=>", "<=", ">=", "<>", "!=",
+						    "==",  "||", "::", "->" };
 	const char *at = pass_blanks(text);
 
 	if (*at == '\0')
@@ -109,7 +108,8 @@ static struct sql_token spark_token_at(const char *text)
 
 struct sql_parser sql_spark_parser_of(struct sql_context *context, const char *text)
 {
-	return (struct sql_parser){ context, text, spark_token_at(text), text, .follows_spark = true };
+	return (struct sql_parser){ context, text, spark_token_at(text), text,
+				    .follows_spark = true };
 }
 
 void sql_advance(struct sql_parser *parser)

@@ -216,6 +216,32 @@ static struct sql_term *read_special_call(struct sql_parser *parser, const char 
 	return IS_ANY_OF(name, "trim") ? read_trim(parser, place) : NULL;
 }
 
+/* Reads x -> body or (x, y) -> body. NULL, with nothing read, if something else is next. */
+static struct sql_term *read_lambda(struct sql_parser *parser)
+{
+	struct sql_parser ahead = *parser;
+	const char *place = sql_place(parser);
+	bool is_list = sql_accept(&ahead, "(");
+	struct sql_list parts = SQL_LIST(parser->context, NULL);
+
+	do {
+		struct sql_term *variable;
+
+		if (!sql_sees_name(&ahead))
+			return NULL;
+		variable = leaf(parser, TERM_NAME, sql_place(&ahead));
+		variable->name = sql_take_name(&ahead);
+		sql_add(parser->context, &parts, variable);
+	} while (is_list && sql_accept(&ahead, ","));
+	if (!sql_accept(&ahead, is_list ? ") ->" : "->"))
+		return NULL;
+	*parser = ahead;
+	sql_descend(parser);
+	parts.items[0] = sql_read_term(parser);
+	parser->nesting--;
+	return sql_term_new(parser, TERM_LAMBDA, place, parts);
+}
+
 static struct sql_term *read_arguments(struct sql_parser *parser, const char *place,
 				       const char *name)
 {
@@ -228,7 +254,9 @@ static struct sql_term *read_arguments(struct sql_parser *parser, const char *pl
 			       : sql_accept(parser, ",") ||
 					 (takes_keywords && (sql_accept(parser, "FROM") ||
 							     sql_accept(parser, "FOR")))) {
-		term = sql_read_term(parser);
+		term = args.count > 0 ? read_lambda(parser) : NULL;
+		if (term == NULL)
+			term = sql_read_term(parser);
 		if (IS_ANY_OF(name, "struct") && sql_accept(parser, "AS"))
 			term->aliases = SQL_LIST(parser->context, sql_take_name(parser));
 		sql_add(parser->context, &args, term);
@@ -412,7 +440,9 @@ static struct sql_term *read_primary(struct sql_parser *parser)
 	if (sql_accept(parser, "CASE"))
 		return read_case(parser, place);
 	if (sql_accept(parser, "EXISTS ("))
-		return read_subquery(parser, TERM_EXISTS, (struct sql_list){ 0 });
+		return sql_sees_query(parser)
+			       ? read_subquery(parser, TERM_EXISTS, (struct sql_list){ 0 })
+			       : read_call(parser, place, "exists");
 	if (!sql_sees_name(parser) && !sql_sees(parser, "LEFT (") && !sql_sees(parser, "RIGHT ("))
 		sql_expected(parser, "an expression");
 	term = leaf(parser,

@@ -26,6 +26,7 @@ enum sql_term_kind {
 	TERM_SORT_KEY, /* of one argument */
 	TERM_SETS,     /* in GROUP BY: its arguments are lists of terms */
 	TERM_POSITION, /* the column of the input with this `number` */
+	TERM_LAMBDA,   /* its body, and then the names of its variables */
 	TERM_FILTERED, /* its argument, with `filter` on every aggregate in that */
 };
 
@@ -62,7 +63,7 @@ struct sql_term {
 	struct sql_list excluded;
 	int64_t number;
 	const struct sql_hosted *hosted; /* that a call calls, whatever its name */
-	const char *title; /* unless NULL, a pattern for bind/titles.c */
+	const char *title;               /* unless NULL, a pattern for bind/titles.c */
 
 	/* Of an aggregate or a window function. */
 	struct sql_term *filter;
@@ -89,8 +90,8 @@ struct sql_window_clause {
 
 enum sql_relation_kind {
 	RELATION_TABLE,
-	RELATION_PATH, /* which may be open already, as `table` */
-	RELATION_ROWS, /* a dataset */
+	RELATION_PATH,     /* which may be open already, as `table` */
+	RELATION_ROWS,     /* a dataset */
 	RELATION_LABELLED, /* `left`, with a label in `items` for each column */
 	RELATION_FUNCTION, /* `call`, such as range() or explode(), for each row of any `left` */
 	RELATION_JOIN,
@@ -141,7 +142,7 @@ struct sql_relation {
 	spw_table *table;
 	spw_dataset *rows;
 	const struct spw_type *type; /* of those */
-	uint64_t row_count; /* about */
+	uint64_t row_count;          /* about */
 };
 
 enum sql_statement_kind {

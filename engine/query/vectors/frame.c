@@ -125,3 +125,21 @@ struct sql_vector sql_frame_get(struct sql_frame *frame, const struct sql_expr *
 	sql_frame_set(frame, column, vector);
 	return vector;
 }
+
+struct sql_vector sql_frame_variable(struct sql_frame *frame, const struct sql_expr *variable)
+{
+	const struct sql_frame *holder = frame;
+	struct sql_vector vector;
+	const uint32_t *rows;
+
+	while (holder->variables == NULL ||
+	       (uint64_t)(variable->number - holder->first_variable) > 1) {
+		holder = holder->parent;
+		assert(holder != NULL);
+	}
+	vector = holder->variables[variable->number - holder->first_variable];
+	rows = sql_frame_rows_in(frame, holder);
+	if (rows == NULL)
+		return vector;
+	return sql_gather(frame->context, sql_expr_class(variable), vector, rows, frame->count);
+}

@@ -24,6 +24,8 @@ struct sql_frame {
 	struct sql_lane *
 		*lanes; /* by a column's number: where it lies, unless an ancestor has it */
 	struct sql_descent *descents;
+	const struct sql_vector *variables; /* in a frame of items: two, from this number on */
+	int64_t first_variable;
 };
 
 struct sql_frame *sql_frame_new(struct sql_context *context, size_t width, size_t count);
@@ -44,5 +46,6 @@ struct sql_frame *sql_frame_of_batch(struct sql_context *context, size_t width,
 				     struct sql_list columns, const struct spw_batch *batch);
 
 struct sql_vector sql_frame_get(struct sql_frame *frame, const struct sql_expr *column);
+struct sql_vector sql_frame_variable(struct sql_frame *frame, const struct sql_expr *variable);
 
 #endif

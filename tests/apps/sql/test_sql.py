@@ -86,6 +86,31 @@ class Dialect(SqlTest):
 
 
 class Tables(SqlTest):
+    def test_functions_that_give_rows(self):
+        for query, expected in (
+            ("SELECT stack(2, 1, 'a', 2)", ["1,a", "2,"]),
+            ("SELECT inline(array(struct(1, 'a'), NULL))", ["1,a", ","]),
+            ("""SELECT json_tuple('{"a.b": 1, "c": [2]}', 'c', 'a.b', 'x')""", ["[2],1,"]),
+        ):
+            self.assertEqual(self.rows(query), expected)
+
+    def test_lambdas_over_many_rows(self):
+        query = (
+            "SELECT aggregate(filter(sequence(0, id), x -> x % 3 = id % 3), '', (a, x) -> a || x), "
+            "product(id + 1) OVER (PARTITION BY id div 2) FROM range(700) ORDER BY id"
+        )
+        expected = [
+            ("".join(map(str, range(n % 3, n + 1, 3))), (n // 2 * 2 + 1) * (n // 2 * 2 + 2))
+            for n in range(700)
+        ]
+        rows = [row.split(",") for row in self.rows(query, "--memory", "32M")]
+        self.assertEqual([(text, float(product)) for text, product in rows], expected)
+        for body in ("sum(x)", "(SELECT x)", "rand()"):
+            outcome = self.spillway(
+                "sql", f"SELECT transform(array(1), x -> {body})", status=FAILED
+            )
+            self.assertIn("a lambda cannot hold", outcome.stderr)
+
     def test_any_text_comes_back_in_every_format(self):
         rows = [[f"r{number}", text] for number, text in enumerate(AWKWARD)]
         source = self.write("a.csv", BOM + to_csv([["Name", "a b"], *rows], lineterminator="\r\n"))

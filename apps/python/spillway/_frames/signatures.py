@@ -18,6 +18,7 @@ the engine has its function.
 # The engine's names that PySpark lacks. `import *` must not take any of them from Python.
 HIDDEN = {"and", "any", "between", "div", "if", "in", "len", "map", "mod", "not", "or", "random"}
 HIDDEN |= {"bigint", "boolean", "date", "double", "float", "int", "string", "timestamp"}
+HIDDEN |= {"binary", "decimal", "smallint", "tinyint", "trim_leading", "trim_trailing"}
 HIDDEN |= {"space", "timestampadd", "timestampdiff"}
 
 SIGNATURES = {
@@ -35,6 +36,8 @@ SIGNATURES = {
     "array_prepend": "col value!",
     "array_remove": "col element!",
     "array_repeat": "col count",
+    "array_sort": "col comparator?",
+    "arrays_zip": "*cols",
     "assert_true": "col errMsg!?",
     "bitwiseNOT": "col -> ~ | ~{0}",
     "bitwise_not": "col -> ~ | ~{0}",
@@ -72,9 +75,12 @@ SIGNATURES = {
     "locate": "substr! str pos=1",
     "log": "arg1 arg2?",
     "lpad": "col len pad!",
+    "ltrim": "col trim? -> trim_leading",
     "map_concat": "*cols",
     "map_contains_key": "col value!",
     "mean": "col -> avg | avg({0})",
+    "mask": "col upperChar!='X' lowerChar!='x' digitChar!='n' otherChar!=None",
+    "mode": "col deterministic=False",
     "months_between": "date1 date2 roundOff~True",
     "negate": "col -> negative | negative({0})",
     "negative": "col | negative({0})",
@@ -91,10 +97,12 @@ SIGNATURES = {
     "regexp_like": "str regexp | REGEXP_LIKE({0*})",
     "regexp_extract": "str pattern! idx",
     "regexp_extract_all": "str regexp idx=1",
+    "regexp_instr": "str regexp idx=0",
     "regexp_replace": "string pattern! replacement! | regexp_replace({0*}, 1)",
     "repeat": "col n",
     "round": "col scale=0",
     "rpad": "col len pad!",
+    "rtrim": "col trim? -> trim_trailing",
     "sequence": "start stop step?",
     "sha2": "col numBits",
     "shiftLeft": "col numBits -> shiftleft | shiftleft({0*})",
@@ -102,6 +110,7 @@ SIGNATURES = {
     "slice": "x start length",
     "sort_array": "col asc=True",
     "split": "str pattern! limit=-1",
+    "str_to_map": "text pairDelim!=',' keyValueDelim!=':'",
     "string_agg": "col delimiter!?",
     "substring": "str pos len",
     "substring_index": "str delim! count",
@@ -109,6 +118,7 @@ SIGNATURES = {
     "timestamp_diff": "unit! start end -> timestampdiff | timestampdiff({0*})",
     "toDegrees": "col -> degrees | DEGREES({0})",
     "toRadians": "col -> radians | RADIANS({0})",
+    "to_binary": "col format!?",
     "to_date": "col format!?",
     "to_timestamp": "col format!?",
     "to_utc_timestamp": "timestamp tz!",
