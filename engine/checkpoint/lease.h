@@ -14,8 +14,8 @@
 #define SPW_ENGINE_CHECKPOINT_LEASE_H
 
 #include "engine/checkpoint/status.h"
+#include "formats/files/folder.h"
 
-#define SPW_MANIFEST_NAME "manifest"
 #define SPW_RENEWALS_PER_TERM 5
 
 /* As it is stored. */

@@ -31,6 +31,8 @@ static int recognize_work_directory(struct spw_env *env, const char *path, bool 
 	*recognized = false;
 	if (cause != 0 || !spw_ends_with(parts.name, SPW_WORKDIR_SUFFIX))
 		return cause;
+	if (!spw_path_is_local(path))
+		return holds(env, path, SPW_MANIFEST_NAME, recognized);
 	cause = holds(env, path, SPW_LOCK_NAME, recognized);
 	return cause != 0 || *recognized ? cause : holds(env, path, SPW_DB_NAME, recognized);
 }

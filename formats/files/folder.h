@@ -4,10 +4,11 @@
 
 #include "spill/env.h"
 
-/* A job's work directory has this suffix, and holds at least one of these two files. */
+/* A job's work directory has this suffix, and holds at least one of these files. */
 #define SPW_WORKDIR_SUFFIX ".spillway"
 #define SPW_LOCK_NAME "lock"
 #define SPW_DB_NAME "checkpoint.mdb"
+#define SPW_MANIFEST_NAME "manifest" /* only in an object store */
 
 /* Marks a folder whose parts are being replaced one by one, so that it may hold a mixture. */
 #define SPW_REPLACING_NAME "_REPLACING"

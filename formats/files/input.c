@@ -313,40 +313,46 @@ int spw_input_share_standard(struct spw_env *env, struct spw_input *input,
 	return SPW_OK;
 }
 
-static int is_excepted(struct spw_env *env, const struct spw_input *input,
-		       const struct spw_input_file *file, const struct spw_path_status *except,
-		       bool *excepted)
-{
-	const char *path = spw_input_text(input, file->path);
-	struct spw_path_parts parts;
-	struct spw_path_status parent;
-	int rc;
+/* The folder that was examined last. Neighbours in a list mostly share theirs. */
+struct known_folder {
+	char path[PATH_MAX];
+	struct spw_file_id id;
+};
 
-	*excepted = false;
-	if (except == NULL || except->kind == SPW_PATH_ABSENT)
-		return SPW_OK;
-	if (except->kind != SPW_PATH_DIRECTORY) {
-		*excepted = spw_same_file(file->id, except->id);
-		return SPW_OK;
-	}
-	rc = spw_io_result(env, spw_path_split(path, &parts), "examining", path);
-	if (rc == SPW_OK)
-		rc = spw_path_examine(env, parts.directory, SPW_FOLLOW_LINKS, &parent);
-	*excepted = rc == SPW_OK && spw_same_file(parent.id, except->id);
+static int identify_folder(struct spw_env *env, const char *file, struct known_folder *folder)
+{
+	const struct spw_remote_operations *remote = spw_remote_of(env, file);
+	struct spw_path_status status = { .kind = SPW_PATH_ABSENT };
+	struct spw_path_parts parts;
+	int rc = spw_io_result(env, spw_path_split(file, &parts), "examining", file);
+
+	if (rc < 0 || strcmp(parts.directory, folder->path) == 0)
+		return rc;
+	if (remote != NULL && remote->identify != NULL)
+		status.id.number = remote->identify(parts.directory);
+	else
+		rc = spw_path_examine(env, parts.directory, SPW_FOLLOW_LINKS, &status);
+	memcpy(folder->path, parts.directory, sizeof(folder->path));
+	folder->id = status.id;
 	return rc;
 }
 
 int spw_input_stamp(struct spw_env *env, const struct spw_input *input,
 		    const struct spw_path_status *except, struct spw_digest *stamp)
 {
+	enum spw_path_kind kind = except != NULL ? except->kind : SPW_PATH_ABSENT;
+	struct known_folder folder = { .path = "" };
+
 	for (size_t i = 0; i < spw_input_count(input); i++) {
 		const struct spw_input_file *file = spw_input_file(input, i);
-		bool excepted;
-		int rc = is_excepted(env, input, file, except, &excepted);
+		int rc = kind == SPW_PATH_DIRECTORY
+				 ? identify_folder(env, spw_input_text(input, file->path), &folder)
+				 : SPW_OK;
 
 		if (rc < 0)
 			return rc;
-		if (excepted)
+		if (kind != SPW_PATH_ABSENT &&
+		    spw_same_file(kind == SPW_PATH_DIRECTORY ? folder.id : file->id, except->id))
 			continue;
 		spw_digest_add_number(stamp, file->content);
 		spw_digest_add_number(stamp, file->rank);

@@ -80,6 +80,8 @@ struct spw_register_operations {
 /* All but the first are optional. */
 struct spw_remote_operations {
 	int (*fetch)(struct spw_env *env, struct spw_fetch *fetch);
+	/* The number in the id of whatever is at `path`, where that takes no request. */
+	uint64_t (*identify)(const char *path);
 	/* Makes or replaces a file. */
 	int (*send)(struct spw_env *env, const char *path, struct spw_stretch_of_file bytes,
 		    uint64_t mark);

@@ -189,6 +189,7 @@ static int s3_remove(struct spw_env *env, const char *path)
 
 static const struct spw_remote_operations remote = {
 	.fetch = s3_fetch,
+	.identify = spw_url_hash,
 	.send = spw_s3_send,
 	.uploads = &spw_s3_uploads,
 	.registers = &spw_s3_registers,

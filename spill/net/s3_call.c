@@ -181,33 +181,15 @@ static void write_query(const struct spw_s3_call *call, struct spw_text *query)
 }
 
 /* TLS guards the bytes of a file already, and hashing them would cost more than sending them. */
-static int hash_payload(struct spw_env *env, struct spw_s3_call *call)
+static void hash_payload(struct spw_s3_call *call)
 {
-	const struct spw_stretch_of_file *source = &call->http.source;
-	uint8_t piece[32 * SPW_KIB];
-	SHA2_CTX state;
-	size_t got;
+	const struct spw_http_call *http = &call->http;
 
-	if (source->file != NULL && spw_starts_with(call->http.url.data, "https:")) {
+	if (http->source.file != NULL)
 		(void)spw_copy_string(call->payload_hash, sizeof(call->payload_hash),
 				      "UNSIGNED-PAYLOAD");
-		return 0;
-	}
-	SHA256Init(&state);
-	SHA256Update(&state, call->http.body.data, call->http.body.size);
-	for (uint64_t done = 0; source->file != NULL && done < source->size; done += got) {
-		int cause = spw_try_read(env, source->file, piece,
-					 spw_min(sizeof(piece), source->size - done),
-					 source->offset + done, &got);
-
-		if (cause != 0 || got == 0)
-			return cause != 0 ? cause : ENODATA;
-		if (atomic_load(&env->cancelled))
-			return ECANCELED;
-		SHA256Update(&state, piece, got);
-	}
-	(void)SHA256End(&state, call->payload_hash);
-	return 0;
+	else
+		(void)SHA256Data(http->body.data, http->body.size, call->payload_hash);
 }
 
 static void write_time(char text[32])
@@ -276,10 +258,9 @@ static int prepare(struct spw_env *env, struct spw_http_call *http)
 	spw_s3_address(&http->url, account.endpoint, call->region, call->url.authority,
 		       call->is_for_bucket ? "" : call->url.path);
 	cause = spw_url_split(http->url.data, &address);
-	if (cause == 0 && call->payload_hash[0] == '\0')
-		cause = hash_payload(env, call);
 	if (cause != 0)
 		return cause;
+	hash_payload(call);
 	write_query(call, &query);
 	write_headers(call, &account.credentials, &address, query.data);
 	if (query.size > 0)
@@ -344,10 +325,12 @@ static int judge_error(struct spw_env *env, struct spw_s3_call *call, const char
 	static const char *const expired[] = { "ExpiredToken",       "TokenRefreshRequired",
 					       "InvalidToken",       "InvalidTokenId",
 					       "InvalidAccessKeyId", NULL };
+	long http_status = call->http.status;
 	struct account account;
 
 	spw_session_load(env, SPW_SESSION_AWS, &account, sizeof(account));
-	if (cause != ENOENT && learn_region(env, call, &account))
+	if (http_status > SPW_HTTP_PARTIAL && http_status <= SPW_HTTP_BAD_REQUEST &&
+	    learn_region(env, call, &account))
 		return EAGAIN;
 	if (*code == '\0')
 		return cause;

@@ -156,10 +156,8 @@ static const char *look_up(const struct spw_session *session, enum side side, co
 {
 	struct spw_slice pairs = spw_bytes(session->urls, session->urls_size);
 
-	while (pairs.data != NULL && pairs.size > 0) {
-		const char *name = spw_take_string(&pairs);
-		const char *url = pairs.size > 0 ? spw_take_string(&pairs) : "";
-
+	for (const char *name, *url;
+	     (name = spw_take_string(&pairs)) != NULL && (url = spw_take_string(&pairs)) != NULL;) {
 		if (strcmp(side == NAME ? name : url, text) == 0)
 			return side == NAME ? url : name;
 	}
@@ -178,21 +176,19 @@ static int add_bytes(struct spw_session *session, struct spw_slice bytes)
 	return 0;
 }
 
-/* URLs that differ only in their secrets get "2@", "3@" and so on, since a name's ending matters.
- */
+/* Names start with "1@", "2@" and so on, as URLs may differ only in their secrets, or have none. */
 static int add_url(struct spw_session *session, const char *url, char name[PATH_MAX])
 {
 	int head = (int)(spw_scheme_length(url) + strlen("://"));
 	const char *host = url + head + spw_userinfo_length(url + head);
 	int length = (int)strcspn(host, "?#");
+	unsigned number = 0;
 	struct spw_text pair;
 
-	spw_text_clear(&pair);
-	spw_text_add(&pair, "%.*s%.*s", head, url, length, host);
-	for (unsigned number = 2; look_up(session, NAME, pair.data) != NULL; number++) {
+	do {
 		spw_text_clear(&pair);
-		spw_text_add(&pair, "%.*s%u@%.*s", head, url, number, length, host);
-	}
+		spw_text_add(&pair, "%.*s%u@%.*s", head, url, ++number, length, host);
+	} while (!pair.is_cut && look_up(session, NAME, pair.data) != NULL);
 	spw_text_add(&pair, "%c%s", '\0', url);
 	if (pair.is_cut || !spw_copy_string(name, PATH_MAX, pair.data))
 		return ENAMETOOLONG;
@@ -213,8 +209,13 @@ int spw_session_name_url(struct spw_env *env, const char *url, char name[PATH_MA
 	if (cause != 0)
 		return cause;
 	session = lock(env);
-	known = look_up(session, NAME, url) != NULL ? url : look_up(session, URL, url);
-	cause = known != NULL ? spw_path_join(name, "", known) : add_url(session, url, name);
+	known = look_up(session, URL, url);
+	if (known != NULL)
+		cause = spw_path_join(name, "", known);
+	else if (look_up(session, NAME, url) != NULL)
+		cause = spw_path_join(name, "", url);
+	else
+		cause = add_url(session, url, name);
 	unlock(session);
 	return cause;
 }

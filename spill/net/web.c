@@ -82,7 +82,7 @@ static int web_remove(struct spw_env *env, const char *path)
 	return EROFS;
 }
 
-static const struct spw_remote_operations remote = { .fetch = web_fetch };
+static const struct spw_remote_operations remote = { .fetch = web_fetch, .identify = spw_url_hash };
 
 const struct spw_file_system spw_web_file_system = {
 	.scheme = "http",

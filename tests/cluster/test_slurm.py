@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from cases import ClusterTest, CommonCases
+from cases import ClusterTest, CommonCases, ObjectStoreCases
 from support import FAILED, SPILLWAY, count_table, has_runs, random_text, wait_for
 from systems import Slurm, output_of
 
@@ -23,7 +23,7 @@ def setUpModule():
     slurm.start()
 
 
-class AllocationTest(CommonCases, ClusterTest):
+class AllocationTest(CommonCases, ObjectStoreCases, ClusterTest):
     system = slurm
 
     @classmethod

@@ -114,8 +114,12 @@ class CommandsTest(S3Test):
     def test_a_listing_spares_a_request_for_each_object(self):
         for number in range(30):
             self.put(f"in/{number}", b"word\n")
+        self.put("in/another.spillway/manifest", b"no data\n")
         self.assertEqual(self.spillway("wordcount", f"{self.top}/in/").stdout, b"word\t30\n")
         self.assertLess(len(self.proxy.requests), 40)
+        self.put("out/part-00000", b"old\n")
+        self.spillway("wordcount", f"{self.top}/in/", "-o", f"{self.top}/out", "--parts", 1)
+        self.assertLess(len(self.requests("HEAD", "in")), 5)
 
     def test_memory_over_tls(self):
         secure = self.serve(Proxy(self.store.port, certificate()))

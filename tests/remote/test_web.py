@@ -30,9 +30,9 @@ class WebTest(NetworkTest):
         self.assert_nothing_left()
 
     def test_urls_that_differ_only_in_their_query(self):
-        self.server.files |= {"/list1": b"one\n", "/list2": b"two\n"}
+        self.server.files |= {"/list1": b"one\n", "/list2": b"two\n", "/list": b"all\n"}
         pages = (f"{self.top}/list?page={page}" for page in (1, 2, 1))
-        self.assertEqual(self.count(*pages), b"one\t2\ntwo\t1\n")
+        self.assertEqual(self.count(*pages, f"{self.top}/list"), b"all\t1\none\t2\ntwo\t1\n")
 
     def test_faults(self):
         proxy = self.serve(Proxy(self.server.port))

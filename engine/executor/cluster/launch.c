@@ -44,7 +44,8 @@ static const char node_script[] = "work=${1%/*}\n"
 				  "cd \"$2\" 2>/dev/null || exit 92\n" START_NODE;
 
 /* The same where the token is a mirror's URL, so that a node may share no folder at all. */
-static const char mirrored_node_script[] = "cd \"$2\" 2>/dev/null\n" START_NODE;
+static const char mirrored_node_script[] = "cd \"$2\" 2>/dev/null\n"
+					   "test -d \"$TMPDIR\" || unset TMPDIR\n" START_NODE;
 
 /*
  * The arguments are the node's number, from 1, and the command.

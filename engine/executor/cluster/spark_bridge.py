@@ -81,13 +81,15 @@ def read_frame(fd: int, patience: float | None = None) -> Frame:
 # On an executor
 
 
-def take_seat(token: BinaryIO, workers: int) -> None:
-    """Waits until fewer than `workers` tasks are at work on this host.
+def take_seat(token: BinaryIO, place: str, task: Frame) -> None:
+    """Waits until fewer tasks are at work on this host than the task allows.
 
-    Spark may put any number of tasks on a host. So each holds a lock on one of `workers` bytes of
-    the token, at an offset that the host's name chooses.
+    Spark may put any number of tasks on a host. So each holds a lock on one of so many bytes of
+    the token, at an offset that `place` chooses: the host's name if hosts share the token, and the
+    job's if jobs do.
     """
-    first = zlib.crc32(socket.gethostname().encode()) << 16
+    (workers,) = struct.unpack_from("=Q", task.content)
+    first = zlib.crc32(place.encode()) << 16
     for seat in itertools.cycle(range(workers)):
         with contextlib.suppress(BlockingIOError, PermissionError):
             fcntl.lockf(token, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, first + seat)
@@ -127,11 +129,11 @@ def run_node(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
 
 def run_unshared(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
     """For a node that shares no folder. It is killed in the end, so its files are removed here."""
-    name = f"spillway-seats-{os.getuid()}-{zlib.crc32(launch.token.encode()):08x}"
+    name = f"spillway-seats-{os.getuid()}"
     seats = os.open(os.path.join(tempfile.gettempdir(), name), SEAT_FLAGS, 0o600)
     with os.fdopen(seats, "r+b") as token, tempfile.TemporaryDirectory() as folder:
         if task is not None:
-            take_seat(token, workers=struct.unpack_from("=Q", task.content)[0])
+            take_seat(token, launch.token, task)
         return run_node(launch._replace(environment=launch.environment | {"TMPDIR": folder}), task)
 
 
@@ -142,7 +144,7 @@ def run_seated(launch: Launch, task: Frame | None) -> tuple[Frame, int]:
     if task is None or not os.path.exists(launch.token):
         return run_node(launch, task)
     with open(launch.token, "r+b") as token:
-        take_seat(token, workers=struct.unpack_from("=Q", task.content)[0])
+        take_seat(token, socket.gethostname(), task)
         return run_node(launch, task)
 
 
