@@ -93,7 +93,9 @@ class Program:
     def table(self, variable):
         columns = {next(self.names): kind for kind in ("int", *self.random.choices(KINDS, k=4))}
         rows = [
-            ", ".join("None" if self.random.random() < 0.15 else self.value(k) for k in columns.values())
+            ", ".join(
+                "None" if self.random.random() < 0.15 else self.value(k) for k in columns.values()
+            )
             for _ in range(self.random.choice([0, 3, 12, 40]))
         ]
         schema = ", ".join(f"{name} {kind}" for name, kind in columns.items())
@@ -105,7 +107,9 @@ class Program:
         return [name for name, kind in self.columns.items() if kind in (kinds or KINDS)]
 
     def some(self, most=2):
-        return self.random.sample(self.usable(), min(self.random.randint(1, most), len(self.usable())))
+        return self.random.sample(
+            self.usable(), min(self.random.randint(1, most), len(self.usable()))
+        )
 
     def expression(self, kind, depth=2):
         if depth == 0 or self.random.random() < 0.3:
@@ -158,7 +162,9 @@ class Program:
         items = ", ".join(f"{text}.alias({name!r})" for name, (text, _) in aggregates.items())
         method = self.random.choice(["groupBy", "groupBy", "rollup", "cube"])
         # In a rollup, Spark takes df.key inside an aggregate for an ambiguous self-join.
-        self.then(f"{method}({keys}).agg({items})" if method == "groupBy" else f"{method}({keys}).count()")
+        self.then(
+            f"{method}({keys}).agg({items})" if method == "groupBy" else f"{method}({keys}).count()"
+        )
         self.columns = {key: self.columns[key] for key in keys}
         if method == "groupBy":
             self.columns |= {name: kind for name, (_, kind) in aggregates.items()}
@@ -212,7 +218,9 @@ class Program:
         self.then(f"orderBy({self.ordering(self.columns)}).limit({self.random.randint(0, 8)})")
 
     def handle_nulls(self):
-        self.then(self.random.choice([f"dropna(subset={self.some()})", "fillna(0)", "fillna('none')"]))
+        self.then(
+            self.random.choice([f"dropna(subset={self.some()})", "fillna(0)", "fillna('none')"])
+        )
 
     def explode(self):
         function = self.random.choice(["explode", "explode_outer"])
@@ -228,7 +236,9 @@ class Program:
         if self.random.random() < 0.5:
             self.then(f"groupBy({self.some(1)}).agg({self.aggregate()[0]}, {self.aggregate()[0]})")
         else:
-            self.then(f"select({', '.join(self.expression(k) for k in self.random.choices(KINDS, k=3))})")
+            self.then(
+                f"select({', '.join(self.expression(k) for k in self.random.choices(KINDS, k=3))})"
+            )
 
     STEPS = (
         *(add_column, add_column, filter, keep_distinct, rename, group, window, window),

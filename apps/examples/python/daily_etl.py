@@ -34,7 +34,9 @@ with SparkSession.builder.appName("Daily ETL").getOrCreate() as spark:
 
     in_order = Window.partitionBy("day", "user").orderBy("time", "id")
     seconds = F.col("time").cast("bigint")
-    starts_visit = F.coalesce(seconds - F.lag(seconds).over(in_order) > LONGEST_PAUSE_SECONDS, F.lit(True))
+    starts_visit = F.coalesce(
+        seconds - F.lag(seconds).over(in_order) > LONGEST_PAUSE_SECONDS, F.lit(True)
+    )
     visits = (
         events.join(pages, "page", "left")
         .fillna({"section": "unknown"})

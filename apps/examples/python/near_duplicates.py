@@ -26,7 +26,9 @@ def shingles_of(text: str | None) -> list[str]:
 
 
 def candidate_pairs(shingled: DataFrame) -> DataFrame:
-    least_hashes = [F.min(F.xxhash64("shingle", F.lit(seed))) for seed in range(BANDS * VALUES_PER_BAND)]
+    least_hashes = [
+        F.min(F.xxhash64("shingle", F.lit(seed))) for seed in range(BANDS * VALUES_PER_BAND)
+    ]
     bands = [F.xxhash64(F.lit(band), *least_hashes[band::BANDS]) for band in range(BANDS)]
     buckets = (
         shingled.select("id", F.explode("shingles").alias("shingle"))

@@ -181,10 +181,14 @@ def frame_of(table: Any) -> Any:
 
 
 def frame_of_struct(column: Any) -> Any:
-    return frame_of(pa.Table.from_arrays(column.flatten(), names=[each.name for each in column.type]))
+    return frame_of(
+        pa.Table.from_arrays(column.flatten(), names=[each.name for each in column.type])
+    )
 
 
-def read_foreign(data: Any, schema: StructType | None) -> tuple[StructType, Iterator[tuple[Any, ...]]]:
+def read_foreign(
+    data: Any, schema: StructType | None
+) -> tuple[StructType, Iterator[tuple[Any, ...]]]:
     """The schema and the rows of a frame of pandas, or of anything with an Arrow stream."""
     if hasattr(data, "iloc"):
         tables = [data]

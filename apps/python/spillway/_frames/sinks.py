@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from .._driver.engine import Engine
-from .._plans.paths import StrPath, engine_path
+from .._plans.paths import StrPath, engine_path, is_url
 from .._shared import steps
 from .._shared.program import Sink
 from .._shared.steps import Step
@@ -53,7 +53,9 @@ def _changes_of_strings(separator: bytes, options: Options) -> Iterator[Callable
         yield escaped
 
 
-def _as_text(node: Node, format: str, separator: bytes, folders: list[str], options: Options) -> Node:
+def _as_text(
+    node: Node, format: str, separator: bytes, folders: list[str], options: Options
+) -> Node:
     patterns = {kind: options.text(*option) for kind, option in _TIME_PATTERNS.items()}
     null = options.text("nullValue") if format == "csv" else ""
     changes = list(_changes_of_strings(separator, options)) if format == "csv" else []
@@ -118,13 +120,9 @@ def _text_saver(node: Node, folders: list[str], options: Options) -> Save:
     return save
 
 
-def _is_remote(path: str) -> bool:
-    return "://" in path
-
-
 def _add_parts(engine: Engine, path: str, save: Save, replaced: str) -> None:
     """Older parts are `replaced` "nowhere", "everywhere", or in the "folders" that get new ones."""
-    if _is_remote(path):
+    if is_url(path):
         raise UnsupportedError(f"{path}: this mode needs a folder on this machine")
     mark = f"-{engine.token}-{len(engine.additions)}"
     engine.additions.append(mark)
@@ -187,7 +185,7 @@ def write(
     options.refuse_others()
 
     path = engine_path(path)
-    if not _is_remote(path):
+    if not is_url(path):
         os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
     if mode == "append":
         _add_parts(node.engine, path, save, "nowhere")

@@ -30,6 +30,7 @@ from .._frames.nodes import Node
 from .._frames.notation import notation, quoted
 from .._frames.scope import Scope, same_name
 from .._frames.terms import Term, form, named_term, named_terms
+from .._plans.paths import is_url
 from ..errors import AnalysisException, needs_jvm, refusal
 from ..rdd import RDD
 from ..storagelevel import StorageLevel
@@ -629,9 +630,7 @@ class DataFrame:
         """The files of tables that it is made from."""
         sources = (node.files for node in nodes.lineage(self._node, lambda node: False))
         names = {name for files in sources if files is not None for name in files()}
-        return sorted(
-            name if "://" in name else f"file://{os.path.abspath(name)}" for name in names
-        )
+        return sorted(name if is_url(name) else f"file://{os.path.abspath(name)}" for name in names)
 
     def _cells(self, most: int) -> list[list[str]]:
         return display.cells_of(
