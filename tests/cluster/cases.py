@@ -83,6 +83,14 @@ print(sorted(sums.collect()), seen.value)
 PYTHON_ANSWER = (
     b"[(Point(x=0, y=None), 16830), (Point(x=1, y=None), 16170), (Point(x=2, y=None), 16500)] 100\n"
 )
+DATAFRAME_JOB = b"""
+from pyspark.sql import SparkSession, functions as F
+
+spark = SparkSession.builder.getOrCreate()
+names = spark.createDataFrame([(1, "b"), (2, "c")], ["k", "name"])
+rows = spark.range(1000).select((F.col("id") % 2).alias("k")).join(names, "k")
+print(rows.groupBy(F.udf(lambda name: name + "!")("name").alias("name")).count().collect())
+"""
 
 
 class CommonCases:
@@ -90,6 +98,11 @@ class CommonCases:
         script = self.write("job.py", PYTHON_JOB)
         outcome = self.spillway(*self.on_cluster("submit"), script)
         self.assertEqual(outcome.stdout, PYTHON_ANSWER)
+
+    def test_dataframes(self):
+        script = self.write("job.py", DATAFRAME_JOB)
+        outcome = self.spillway(*self.on_cluster("submit"), script)
+        self.assertEqual(outcome.stdout, b"[Row(name='b!', count=500)]\n")
 
     def test_sql(self):
         rows = "".join(f"{n},{n % 977},note {n % 13}\n" for n in range(200_000))

@@ -5,8 +5,11 @@ import datetime
 import decimal
 import gzip
 import json
+import os
 import pickle
 import random
+import time
+from unittest import mock
 
 from python_support import ContextTest
 from spillway import JobError, PythonException, UnsupportedError
@@ -118,6 +121,19 @@ class Queries(FrameTest):
             with self.subTest(text), self.assertRaisesRegex(error, text):
                 action()
         self.assertEqual(frame.count(), 3)
+
+    def test_a_time_keeps_its_hour_in_any_zone_of_the_machine(self):
+        noon = datetime.datetime(2024, 3, 1, 12)  # noqa: DTZ001
+        self.addCleanup(time.tzset)
+        with mock.patch.dict(os.environ, TZ="XXX-9"):
+            time.tzset()
+            frame = self.spark.createDataFrame([(noon, "2024-03-01 12:00:00")], ["a", "b"])
+            self.assert_rows(frame.select(F.hour("a"), F.to_timestamp("b")), [(12, noon)])
+
+    def test_changing_a_schema_leaves_its_frame_alone(self):
+        frame = self.spark.range(1)
+        frame.schema[0].name = "other"
+        self.assertEqual(frame.first().asDict(), {"id": 0})
 
     def test_a_row_can_be_pickled_and_be_a_key(self):
         row = Row(name="a", inner=Row(n=1))

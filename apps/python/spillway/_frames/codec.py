@@ -64,13 +64,9 @@ def _date(days: int) -> datetime.date:
     return datetime.date.fromordinal(days + EPOCH.toordinal())
 
 
-def _instant(value: datetime.datetime) -> int:
-    """As in PySpark, a time without a zone is on this machine's clock."""
-    return (value.astimezone(UTC) - EPOCH) // MICROSECOND
-
-
-def _local_time(microseconds: int) -> datetime.datetime:
-    return (EPOCH + microseconds * MICROSECOND).astimezone().replace(tzinfo=None)
+def instant(value: datetime.datetime) -> int:
+    """A time without a zone is in UTC, as the session is. So it keeps its hour on any machine."""
+    return (value.replace(tzinfo=value.tzinfo or UTC) - EPOCH) // MICROSECOND
 
 
 def _clock_reading(value: datetime.datetime) -> int:
@@ -155,8 +151,7 @@ def _unchecked_shape(kind: DataType, style: Style) -> tuple[Shape, Any]:
         case types.DateType():
             return Shape(Code.INTEGER, 4, (), _date, _days), datetime.date
         case types.TimestampType():
-            load = clock_time if is_arrow else _local_time
-            return Shape(Code.INTEGER, 8, (), load, _instant), datetime.datetime
+            return Shape(Code.INTEGER, 8, (), clock_time, instant), datetime.datetime
         case types.TimestampNTZType():
             return Shape(Code.INTEGER, 8, (), clock_time, _clock_reading), datetime.datetime
         case types.DayTimeIntervalType():

@@ -1,5 +1,6 @@
 """Nodes and terms whose rows pass through Python: RDDs, collections and the user's functions."""
 
+import copy
 import dataclasses
 import functools
 import inspect
@@ -16,7 +17,7 @@ from .._shared.program import Sink
 from .._shared.steps import Scope as StepScope
 from .._shared.steps import Step
 from ..rdd import RDD
-from ..sql.types import DataType, IntegerType, StructField, StructType
+from ..sql.types import DataType, IntegerType, StructType
 from . import nodes, relations, runners, terms
 from .codec import Codec, Style
 from .nodes import Node, new_attribute
@@ -32,8 +33,9 @@ LARGEST_HELD = 2 << 10
 def _leaf(engine: Engine, schema: StructType, make: Callable[[], Dataset], *inputs: Node) -> Node:
     if not schema.fields:
         raise ValueError("a DataFrame needs at least one column")
-    fields = (StructField(f.name, f.dataType, f.nullable, f.metadata) for f in schema)
-    return Node(engine, None, list(map(new_attribute, fields)), make, inputs)
+    return Node(
+        engine, None, [new_attribute(copy.deepcopy(field)) for field in schema], make, inputs
+    )
 
 
 def of_packed_plan(plan: Plan, schema: StructType) -> Node:

@@ -112,7 +112,16 @@ def _projection(node: Node, items: list[Term], *head: Term) -> Node:
     return checked(node.engine, term, lambda fields: _item_attributes(scope, pairs, fields))
 
 
+def _with_file_name(node: Node) -> Node:
+    if node.widen is None or (wider := node.widen(FARTHEST_DROPPED)) is None:
+        return node
+    added = [each._replace(is_hidden=True) for each in wider.attributes[len(node.attributes) :]]
+    return Node(node.engine, wider.term, node.attributes + added)
+
+
 def select(node: Node, items: list[Term]) -> Node:
+    if any(terms.has_form(item, "file") for item in items):
+        node = _with_file_name(node)
     result = _projection(node, items)
     result.partitioning = node.partitioning
     # The function must not hold the node that holds it, or its dataset would outlive it.

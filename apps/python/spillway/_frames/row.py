@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 from collections.abc import Iterable
 from typing import Any
+
+# What a named tuple has for each field.
+_FIELD: Any = type(collections.namedtuple("Pair", "first").first)  # type: ignore
 
 
 class Row(tuple[Any, ...]):
@@ -45,8 +49,6 @@ class Row(tuple[Any, ...]):
         return super().__getitem__(self._names().index(item))
 
     def __getattr__(self, name: str) -> Any:
-        if name in self._names():
-            return self[name]
         # A line of text, as Row(line).
         if name == "value" and len(self) == 1 and not self._names():
             return self[0]
@@ -73,7 +75,12 @@ def _plain(value: Any) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def row_class(names: tuple[str, ...]) -> type[Row]:
-    members = {"__slots__": (), "__fields__": list(names), "__module__": Row.__module__}
+    members: dict[str, object] = {"__slots__": (), "__fields__": list(names)}
+    members["__module__"] = Row.__module__
+    # These are several times as fast as __getattr__(). As in PySpark, a method keeps its name.
+    for index, name in enumerate(names):
+        if not hasattr(Row, name) and not name.startswith("__"):
+            members.setdefault(name, _FIELD(index, None))
     return type("Row", (Row,), members)
 
 

@@ -11,8 +11,10 @@ from ..errors import AnalysisException
 from ..sql.types import DataType
 from .nodes import Attribute, Node, OuterColumn, describe
 from .notation import type_of
-from .terms import Reference, Term, form
+from .terms import Reference, Term, form, titled
 
+# The column that a reader adds when it is widened.
+FILE_TABLE, FILE_NAME = "_metadata", "file_path"
 _PATH_PART = re.compile(r"`((?:[^`]|``)*)`|([^.`]+)")
 _WORD = re.compile(r"\w+")
 
@@ -99,6 +101,13 @@ class Scope:
             )
         return position(self.attributes, self._only(found, reference.name))
 
+    def _file(self) -> Term:
+        if not (found := self.named(FILE_NAME, FILE_TABLE)):
+            raise AnalysisException(
+                "input_file_name() must be selected from CSV, JSON or Parquet, before any join or group"
+            )
+        return titled(position(self.attributes, found[0]), "input_file_name()")
+
     def _outer(self, term: Term) -> Term | OuterColumn:
         if term.form == "reference" and not self.candidates(term.subject):
             return OuterColumn(Term("name", term.subject.name))
@@ -114,6 +123,8 @@ class Scope:
                 return self._reference(term.subject)
             case "late":
                 return self.resolve(term.subject(self))
+            case "file":
+                return self._file()
             case "metadata":
                 return self.resolve(term.parts[0])
             case "outer":

@@ -3,6 +3,7 @@
 import codecs
 import functools
 import itertools
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,10 +15,11 @@ from ..sql import types
 from ..sql.types import ArrayType, DataType, StringType, StructField, StructType
 from . import hosted, nodes, relations, runners, sinks, terms
 from .codec import Codec
-from .nodes import Node
+from .nodes import Attribute, Node, new_attribute
 from .notation import notation, struct_of
 from .options import FORMATS, Options
 from .row import make_row
+from .scope import FILE_NAME, FILE_TABLE
 from .terms import Term, call, form, literal
 
 STRING = StringType()
@@ -127,7 +129,31 @@ class _Files:
         table = Term("table", (self.table, self._title))
         node = relations.relation(self.engine, form("select", table, *items, *folders))
         node.files = self.files
+        node.widen = functools.partial(self._with_file_name, node.term, node.attributes)
         return node
+
+    def _with_file_name(self, term: Term, attributes: list[Attribute], steps: int) -> Node:
+        """The query that select() made, with one more column."""
+        name = Term("name", "_file")
+        start = form(
+            "case",
+            call("contains", name, literal("://")),
+            literal(""),
+            call("startswith", name, literal("/")),
+            literal("file://"),
+            literal(f"file://{os.getcwd()}/"),
+        )
+
+        def longer(select: Term) -> Term:
+            source, *items = select.parts
+            if source.form == "table":
+                return form("select", source, *items, call("concat", start, name))
+            return form("select", longer(source), *items, Term("position", FILE_NAME, len(items)))
+
+        added = new_attribute(StructField(FILE_NAME, STRING))._replace(
+            table=FILE_TABLE, is_hidden=True
+        )
+        return Node(self.engine, longer(term), [*attributes, added])
 
     def own_fields(self, schema: StructType) -> list[StructField]:
         return [field for field in schema if not self.folders.get(field.name)]

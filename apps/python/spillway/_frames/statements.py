@@ -13,6 +13,7 @@ from ..sql.catalog import Catalog
 from ..sql.conf import RuntimeConfig
 from ..sql.types import _as_struct
 from . import hosted, nodes, relations, terms
+from .codec import instant
 from .nodes import Node
 from .notation import quoted
 from .scope import with_functions
@@ -41,7 +42,7 @@ def sql_text(value: Any) -> str:
         case decimal.Decimal():
             return f"({value:f}BD)"
         case datetime.datetime():
-            return f"TIMESTAMP '{value.astimezone(datetime.timezone.utc).isoformat(' ')}'"
+            return f"timestamp_micros({instant(value)}L)"
         case datetime.date():
             return f"DATE '{value}'"
         case bytes():

@@ -6,6 +6,7 @@ A Column's term may also have these forms, which a Scope replaces before the eng
     reference  a Reference to one column of one DataFrame
     late       a function that makes a term once it has the Scope, and so the types
     outer      its part may mean a column of the query around this one
+    file       the name of the file that a row was read from
     metadata   of the column that its part makes
 """
 

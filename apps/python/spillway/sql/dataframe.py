@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import copy
 import functools
 import itertools
 import math
@@ -73,21 +74,22 @@ class DataFrame:
 
     # Its columns
 
-    @property
+    @functools.cached_property
     def schema(self) -> StructType:
-        return self._node.schema
+        """A copy, which the program may change."""
+        return copy.deepcopy(self._node.schema)
 
     @property
     def columns(self) -> list[str]:
-        return self.schema.names
+        return self._node.schema.names
 
     @property
     def dtypes(self) -> list[tuple[str, str]]:
-        return [(field.name, field.dataType.simpleString()) for field in self.schema]
+        return [(field.name, field.dataType.simpleString()) for field in self._node.schema]
 
     def printSchema(self, level: int | None = None) -> None:
         """Print the columns as a tree, down to this level."""
-        print(self.schema.treeString(level) if level else self.schema.treeString())
+        print(self._node.schema.treeString(level) if level else self._node.schema.treeString())
 
     @overload
     def __getitem__(self, item: str | int) -> Column: ...
@@ -587,7 +589,7 @@ class DataFrame:
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Row]:
         """Compute the rows, and read them as they are asked for."""
-        return map(Codec(self.schema).unpack, nodes.packed_rows(self._node))
+        return map(Codec(self._node.schema).unpack, nodes.packed_rows(self._node))
 
     def collect(self) -> list[Row]:
         """Return all the rows."""
@@ -604,7 +606,7 @@ class DataFrame:
     def tail(self, num: int) -> list[Row]:
         """Return the last rows."""
         last = collections.deque(nodes.packed_rows(self._node), maxlen=num)
-        return list(map(Codec(self.schema).unpack, last))
+        return list(map(Codec(self._node.schema).unpack, last))
 
     @overload
     def head(self) -> Row | None: ...
@@ -634,7 +636,7 @@ class DataFrame:
 
     def _cells(self, most: int) -> list[list[str]]:
         return display.cells_of(
-            self.schema, nodes.packed_rows(relations.limit(self._node, most + 1))
+            self._node.schema, nodes.packed_rows(relations.limit(self._node, most + 1))
         )
 
     def _table(self, most: int, longest: int, vertical: bool) -> str:
@@ -720,13 +722,13 @@ class DataFrame:
         engine = self._node.engine
         dataset = nodes.dataset_of(self._node)
         with engine.action():
-            batches = dataset.batches(notation(self.schema))
+            batches = dataset.batches(notation(self._node.schema))
 
         def read() -> tuple[Any, ...] | None:
             with engine.lock:
                 return batches.read()
 
-        return arrow.reader_of_vectors(self.schema, iter(read, None))
+        return arrow.reader_of_vectors(self._node.schema, iter(read, None))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """For Polars, DuckDB and pyarrow, which then read the rows batch by batch."""

@@ -153,6 +153,11 @@ def monotonically_increasing_id() -> Column:
     return Column(titled(terms.ROW_INDEX, "monotonically_increasing_id()"))
 
 
+def input_file_name() -> Column:
+    """The URL of the file that the row was read from."""
+    return Column(form("file"))
+
+
 def spark_partition_id() -> Column:
     """The row's partition, as repartition() or its like has left it. Otherwise 0."""
     return Column(Term("late", division.partition_index))
