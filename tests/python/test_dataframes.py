@@ -135,6 +135,17 @@ class Queries(FrameTest):
         frame.schema[0].name = "other"
         self.assertEqual(frame.first().asDict(), {"id": 0})
 
+    def test_a_line_that_an_earlier_release_pickled_has_its_value(self):
+        row = pickle.loads(b"\x80\x02cspillway.sql\nRow\nX\x01\x00\x00\x00a\x85\x81.")
+        self.assertEqual((row.value, row["value"], row[0]), ("a", "a", "a"))
+
+    def test_another_session_sees_only_the_global_views(self):
+        self.spark.range(1).createGlobalTempView("shared")
+        self.spark.range(1).createTempView("own")
+        other = self.spark.newSession()
+        self.assert_rows(other.sql("select * from global_temp.shared"), [(0,)])
+        self.assertFalse(other.catalog.tableExists("own"))
+
     def test_a_row_can_be_pickled_and_be_a_key(self):
         row = Row(name="a", inner=Row(n=1))
         self.assertEqual(pickle.loads(pickle.dumps(row)).inner.n, 1)
@@ -201,6 +212,11 @@ class Files(FrameTest):
         self.assert_rows(self.spark.read.csv(path, "n int", mode="DROPMALFORMED"), [(1,)])
         with self.assertRaisesRegex(JobError, "a cell of n is no int: x"):
             self.spark.read.csv(path, "n int", mode="FAILFAST").collect()
+
+    def test_a_file_keeps_a_column_that_a_folder_above_the_path_also_names(self):
+        (self.folder / "day=1").mkdir()
+        self.write("day=1/a.json", b'{"day":"own"}')
+        self.assert_rows(self.spark.read.json(self.folder / "day=1"), [("own",)])
 
     def test_a_broken_line_of_json_is_named(self):
         path = self.write("a.json", b'{"a":1}\n{"a":\n')

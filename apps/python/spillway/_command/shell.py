@@ -10,7 +10,7 @@ from typing import Any
 from .._native import VERSION
 from ..conf import SparkConf
 from ..context import SparkContext
-from ..errors import JobError
+from ..errors import JobError, PySparkException
 from ..sql import SparkSession
 from .launch import new_main_module, report, run_to_the_end
 
@@ -22,7 +22,7 @@ class Console(code.InteractiveConsole):
     def showtraceback(self) -> None:
         error = sys.exc_info()[1]
         assert error is not None
-        if isinstance(error, JobError):
+        if isinstance(error, JobError | PySparkException):
             report(error.with_traceback(None))
         elif isinstance(error, KeyboardInterrupt):
             self.write("\nKeyboardInterrupt\n")

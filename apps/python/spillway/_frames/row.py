@@ -32,6 +32,10 @@ class Row(tuple[Any, ...]):
     def _names(self) -> list[str]:
         return getattr(type(self), "__fields__", [])
 
+    def _is_line(self) -> bool:
+        """Release 148a436 made a line of text as Row(line), and saved files may hold such rows."""
+        return len(self) == 1 and not self._names()
+
     def asDict(self, recursive: bool = False) -> dict[str, Any]:
         """Return the values by their names, and with `recursive` those of rows inside too."""
         if not hasattr(self, "__fields__"):
@@ -44,13 +48,14 @@ class Row(tuple[Any, ...]):
     def __getitem__(self, item: Any) -> Any:
         if not isinstance(item, str):
             return super().__getitem__(item)
+        if item == "value" and self._is_line():
+            return self[0]
         if item not in self._names():
             raise ValueError(f"the row has no field {item!r}")
         return super().__getitem__(self._names().index(item))
 
     def __getattr__(self, name: str) -> Any:
-        # A line of text, as Row(line).
-        if name == "value" and len(self) == 1 and not self._names():
+        if name == "value" and self._is_line():
             return self[0]
         raise AttributeError(name)
 

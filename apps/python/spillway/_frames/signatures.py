@@ -19,7 +19,7 @@ the engine has its function.
 HIDDEN = {"and", "any", "between", "div", "if", "in", "len", "map", "mod", "not", "or", "random"}
 HIDDEN |= {"bigint", "boolean", "date", "double", "float", "int", "string", "timestamp"}
 HIDDEN |= {"binary", "decimal", "smallint", "tinyint", "trim_leading", "trim_trailing"}
-HIDDEN |= {"space", "timestampadd", "timestampdiff"}
+HIDDEN |= {"percentile_cont", "percentile_disc", "space", "unnest", "timestampadd", "timestampdiff"}
 
 SIGNATURES = {
     "add_months": "start months",

@@ -79,6 +79,12 @@ class _Files:
             self.table = self._open(skipped_lines=0)
         sinks.check_not_half_appended(engine, self.files())
         self.folders = self._folders() if has_folders else {}
+        if self.folders and not any(self.folders.values()):
+            # The files may have columns of their own with these names.
+            self.folders = {}
+            self._open = functools.partial(self._open, folder_columns=False)
+            with nodes.analysis(engine):
+                self.table = self._open(skipped_lines=0)
 
     def pass_over_header(self) -> None:
         """From now on the columns are known by their numbers."""
@@ -116,6 +122,8 @@ class _Files:
         parts = (part for file in self.files() for part in file.split("/")[:-1])
         values = {part.removeprefix(start) for part in parts if part.startswith(start)}
         values.discard(_UNKNOWN_FOLDER)
+        if kind is None and not values:
+            return terms.aliased(terms.NULL, name)
         if kind is None and all(value.removeprefix("-").isdecimal() for value in values):
             is_small = all(abs(int(value)) < 2**31 for value in values)
             kind = types.IntegerType() if is_small else None
@@ -144,10 +152,12 @@ class _Files:
             literal(f"file://{os.getcwd()}/"),
         )
 
+        url = call("coalesce", call("concat", start, name), literal(""))
+
         def longer(select: Term) -> Term:
             source, *items = select.parts
             if source.form == "table":
-                return form("select", source, *items, call("concat", start, name))
+                return form("select", source, *items, url)
             return form("select", longer(source), *items, Term("position", FILE_NAME, len(items)))
 
         added = new_attribute(StructField(FILE_NAME, STRING))._replace(

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import collections
 import shutil
 import weakref
+from collections.abc import MutableMapping
 from typing import NamedTuple
 
 from .._frames import nodes
@@ -25,18 +27,24 @@ class Table(NamedTuple):
 
 
 class Catalog:
-    def __init__(self) -> None:
+    def __init__(self, first: Catalog | None = None) -> None:
+        """All sessions share the global views of the `first`."""
+        shared: MutableMapping[str, Node] = first._views.maps[1] if first else {}
         # By their names in lower case.
-        self._views: dict[str, Node] = {}
+        self._views: collections.ChainMap[str, Node] = collections.ChainMap({}, shared)
         self._folders: dict[str, str | None] = {}
         self._cached: weakref.WeakSet[Node] = weakref.WeakSet()
+
+    def _views_like(self, name: str) -> MutableMapping[str, Node]:
+        own, shared = self._views.maps
+        return shared if name.lower().startswith(GLOBAL_PREFIX) else own
 
     def _add(self, name: str, node: Node, *, replaces: bool, folder: str | None = None) -> None:
         if self.tableExists(name) and not replaces:
             raise AnalysisException(
                 f"[TEMP_TABLE_OR_VIEW_ALREADY_EXISTS] there is a view {name} already"
             )
-        self._views[name.lower()] = node
+        self._views_like(name)[name.lower()] = node
         self._folders[name.lower()] = folder
 
     def _drop_table(self, name: str) -> None:
@@ -66,7 +74,7 @@ class Catalog:
 
     def dropTempView(self, viewName: str) -> bool:
         """Forget a view, and return whether there was one."""
-        return self._views.pop(viewName.lower(), None) is not None
+        return self._views_like(viewName).pop(viewName.lower(), None) is not None
 
     def dropGlobalTempView(self, viewName: str) -> bool:
         """The same for a view in global_temp."""

@@ -117,7 +117,8 @@ class SparkSession:
 
     @functools.cached_property
     def catalog(self) -> catalog.Catalog:
-        return catalog.Catalog()
+        first = self.sparkContext._session
+        return catalog.Catalog(None if first is self else first.catalog)
 
     @property
     def udf(self) -> udf.UDFRegistration:
