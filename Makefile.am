@@ -271,6 +271,8 @@ formats_sources = \
 	formats/parquet/scan.h \
 	formats/parquet/schema.c \
 	formats/parquet/schema.h \
+	formats/parquet/scout.c \
+	formats/parquet/scout.h \
 	formats/parquet/shred.c \
 	formats/parquet/stash.c \
 	formats/parquet/stash.h \

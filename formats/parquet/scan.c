@@ -91,26 +91,11 @@ static int read_leaves(struct spw_parquet_scan *scan, size_t rows, size_t *room)
 	return rc;
 }
 
-/* So a remote file's chunks are fetched side by side, and nothing between them is. */
-static void announce_chunks(struct spw_parquet_scan *scan)
-{
-	struct spw_file *file = &scan->file.window.file;
-
-	spw_file_expect(scan->pool.env, file, 0, 0, SPW_EXPECT_NOTHING);
-	for (size_t i = 0; i < scan->leaf_count; i++) {
-		const struct spw_chunk *chunk = chunk_of(scan, scan->leaves[i].pages.leaf);
-
-		spw_file_expect(scan->pool.env, file, chunk->offset, chunk->size,
-				scan->row == scan->file.first_row ? SPW_EXPECT_ALL
-								  : SPW_EXPECT_SOME);
-	}
-}
-
 static int start_leaves(struct spw_parquet_scan *scan)
 {
 	int rc = SPW_OK;
 
-	announce_chunks(scan);
+	spw_scout_announce(&scan->scout, &scan->file, scan->row, scan->leaves, scan->leaf_count);
 	for (size_t i = 0; i < scan->leaf_count && rc == SPW_OK; i++)
 		rc = spw_leaf_start(&scan->leaves[i], chunk_of(scan, scan->leaves[i].pages.leaf));
 	scan->has_started = true;
@@ -207,6 +192,7 @@ void spw_parquet_scan_close(struct spw_env *env, struct spw_parquet_scan *scan)
 		spw_leaf_release(&scan->leaves[i]);
 	if (scan->pool.env != NULL)
 		spw_page_pool_release(&scan->pool);
+	spw_scout_release(env, &scan->scout);
 	spw_parquet_close(env, &scan->file);
 	*scan = (struct spw_parquet_scan){ .row = 0 };
 }

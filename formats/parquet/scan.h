@@ -11,11 +11,13 @@
 #define SPW_FORMATS_PARQUET_SCAN_H
 
 #include "formats/parquet/assembly.h"
+#include "formats/parquet/scout.h"
 
 /* All zero is closed. */
 struct spw_parquet_scan {
 	struct spw_parquet_file file;
 	struct spw_page_pool pool;
+	struct spw_scout scout;
 	struct spw_assembly *columns;
 	struct spw_vector *vectors; /* of the last batch */
 	struct spw_leaf *leaves;

@@ -155,6 +155,7 @@ static int enter_file(struct parquet_reader *reader)
 	reader->owns_group = false;
 	reader->next_row = row_at(progress, reader->position);
 	reader->end_row = row_at(progress, reader->end);
+	progress->selection.scan.scout.end_row = reader->end_row;
 	return SPW_OK;
 }
 

@@ -70,6 +70,7 @@ enum spw_links { SPW_FOLLOW_LINKS, SPW_KEEP_LINKS };
 enum spw_expectation {
 	SPW_EXPECT_ALL,     /* it will read this stretch in order */
 	SPW_EXPECT_SOME,    /* the same, but it may skip much */
+	SPW_EXPECT_NEXT,    /* it will read all of it, after the stretches that it has announced */
 	SPW_EXPECT_LATER,   /* it will close the file now, and soon open it again to read this */
 	SPW_EXPECT_NOTHING, /* the stretches that it has announced no longer hold */
 };

@@ -21,6 +21,8 @@
 #define GROWTH 4
 /* Where files can be appended to, the scratch file is sent whenever it has this much. */
 #define APPENDED_SIZE (64 * SPW_MIB)
+/* About the part of a Parquet file that its footer takes. */
+#define TAIL_FRACTION 2048
 #define MOST_STREAMS 1024
 
 struct stream {
@@ -137,10 +139,12 @@ static void fetch_along(struct spw_env *env, struct handle *handle, const struct
 	size_t block = spw_min(spw_max(spw_max(ahead / 2, size), least), cache->largest_block);
 	uint64_t total = handle->object.size;
 
-	/* The end of a file is often read backwards: first a length, and then the footer before it.
-	 */
-	if (stream == &handle->stray && total != SPW_UNKNOWN_SIZE && offset + LEAST_BLOCK > total)
-		offset = total - spw_min(total, LEAST_BLOCK);
+	/* A file's end is often read backwards: first a length, and then the footer before it. */
+	if (stream == &handle->stray && total != SPW_UNKNOWN_SIZE && offset + LEAST_BLOCK > total &&
+	    stream->streak == 0) {
+		block = spw_clamp(total / TAIL_FRACTION, LEAST_BLOCK, cache->largest_block);
+		offset = total - spw_min(total, block);
+	}
 	spw_cache_want(env, &handle->object, offset, offset + spw_max(ahead - ahead / 8, 1), block,
 		       stream->end);
 }
@@ -168,6 +172,14 @@ int spw_remote_read(struct spw_env *env, struct spw_file *file, void *data, size
 	return cause;
 }
 
+static void fetch_whole(struct spw_env *env, struct handle *handle, uint64_t offset, uint64_t size)
+{
+	const struct spw_cache *cache = spw_cache_of(env);
+
+	spw_cache_want(env, &handle->object, offset, offset + spw_min(size, cache->capacity),
+		       cache->largest_block, offset + size);
+}
+
 void spw_remote_expect(struct spw_env *env, struct spw_file *file, uint64_t offset, uint64_t size,
 		       enum spw_expectation expectation)
 {
@@ -179,11 +191,14 @@ void spw_remote_expect(struct spw_env *env, struct spw_file *file, uint64_t offs
 			drop_stream(env, handle, 0);
 		return;
 	}
+	if (expectation == SPW_EXPECT_NEXT) {
+		fetch_whole(env, handle, offset, size);
+		return;
+	}
 	if (expectation == SPW_EXPECT_LATER) {
 		/* These blocks must outlast the file's closing, so they belong to no open one. */
 		if (size <= spw_cache_of(env)->capacity / (2 * SPW_FILES_AHEAD))
-			spw_cache_want(env, &handle->object, offset, offset + size,
-				       spw_cache_of(env)->largest_block, offset + size);
+			fetch_whole(env, handle, offset, size);
 		handle->object.key = 0;
 		return;
 	}
