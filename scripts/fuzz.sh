@@ -15,15 +15,16 @@ parsers=(
 	spill/{cursor,file_reader,index,merge,run_writer}.c
 	formats/{columns,json,keys,saved,scan,table,text}/*.c
 	formats/parquet/{assembly,codecs,element,file,leaf,overflow,packing,pages}.c
-	formats/parquet/{physical,scan,schema,thrift,values}.c
+	formats/parquet/{physical,scan,schema,scout,thrift,values}.c
 	engine/{checkpoint/counters,graph/stage,plan/cut_list}.c
 	engine/query/{base,syntax,vectors,functions,plan,rewrite,bind}/*.c
 	apps/graph/edges.c apps/sort_keys/*.c apps/logs/entry.c
 )
 others=(
-	spill/{budget,codec,env,error,file_writer,io,paged,radix,run,scratch,sink,sorter}.c
-	spill/fs/*.c
+	spill/{budget,codec,env,error,file_writer,ids,io,paged,radix,run,scratch,sink,sorter}.c
+	spill/{fs,net}/*.c
 	formats/{compression,files,typed}/*.c
+	engine/checkpoint/mirror.c
 	tests/fuzz/*.c
 )
 libraries=(-laio -lbrotlidec -lbz2 -lisal -ljansson -llz4 -llzma -lm -lmd -lpcre2-8 -lsnappy

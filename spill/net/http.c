@@ -229,10 +229,10 @@ static bool set_up(struct attempt *attempt, struct curl_slist *headers)
 	spw_curl()->easy_reset(easy);
 	attempt->client->error[0] = '\0';
 	return choose_route(attempt->env, easy, attempt->call) && choose_method(easy, attempt) &&
-	       SET(HTTPHEADER, headers) && SET(USERAGENT, "spillway/" PACKAGE_VERSION) &&
-	       SET(NOSIGNAL, 1L) && SET(OPENSOCKETFUNCTION, open_socket) &&
-	       SET(ERRORBUFFER, attempt->client->error) && SET(BUFFERSIZE, RECEIVE_SIZE) &&
-	       SET(WRITEFUNCTION, receive_bytes) && SET(WRITEDATA, attempt);
+	       SET(HTTPHEADER, headers) && SET(USERAGENT, "spillway") && SET(NOSIGNAL, 1L) &&
+	       SET(OPENSOCKETFUNCTION, open_socket) && SET(ERRORBUFFER, attempt->client->error) &&
+	       SET(BUFFERSIZE, RECEIVE_SIZE) && SET(WRITEFUNCTION, receive_bytes) &&
+	       SET(WRITEDATA, attempt);
 }
 
 /* NULL if there is no memory. */
