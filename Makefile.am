@@ -513,6 +513,7 @@ engine_sources = \
 	engine/query/functions/arrays.c \
 	engine/query/functions/casts.c \
 	engine/query/functions/catalog.c \
+	engine/query/functions/cells.c \
 	engine/query/functions/comparisons.c \
 	engine/query/functions/conditionals.c \
 	engine/query/functions/convert.c \
@@ -530,18 +531,21 @@ engine_sources = \
 	engine/query/functions/generators.c \
 	engine/query/functions/hashes.c \
 	engine/query/functions/lambdas.c \
-	engine/query/functions/lambdas.h \
 	engine/query/functions/maps.c \
 	engine/query/functions/number_formats.c \
 	engine/query/functions/numbers.c \
 	engine/query/functions/patterns.c \
+	engine/query/functions/ranked.c \
 	engine/query/functions/statistics.c \
 	engine/query/functions/strings.c \
+	engine/query/functions/total.c \
+	engine/query/functions/total.h \
 	engine/query/functions/unicode.h \
 	engine/query/functions/windows.c \
 	engine/query/functions/zones.c \
 	engine/query/operators/bundle.c \
 	engine/query/operators/bundle.h \
+	engine/query/operators/cell_rows.c \
 	engine/query/operators/group_table.c \
 	engine/query/operators/group_table.h \
 	engine/query/operators/groups.c \
@@ -564,8 +568,8 @@ engine_sources = \
 	engine/query/plan/plan.h \
 	engine/query/plan/scan.c \
 	engine/query/plan/scan.h \
-	engine/query/rewrite/aggregates.c \
 	engine/query/rewrite/conditions.c \
+	engine/query/rewrite/distinct.c \
 	engine/query/rewrite/early_groups.c \
 	engine/query/rewrite/estimate.c \
 	engine/query/rewrite/join_order.c \
@@ -586,6 +590,7 @@ engine_sources = \
 	engine/query/stages/session.h \
 	engine/query/stages/sieves.c \
 	engine/query/stages/stream.c \
+	engine/query/stages/table_groups.c \
 	engine/query/stages/trees.c \
 	engine/query/syntax/forms.c \
 	engine/query/syntax/forms.h \
@@ -857,8 +862,6 @@ app_sources = \
 	apps/stream/streaming.h \
 	apps/stream/task.c \
 	apps/stream/task.h \
-	apps/tables/aggregates.c \
-	apps/tables/aggregates.h \
 	apps/tables/cells.c \
 	apps/tables/cells.h \
 	apps/tables/convert.c \
@@ -877,8 +880,6 @@ app_sources = \
 	apps/tables/pairing_config.h \
 	apps/tables/rivals.c \
 	apps/tables/rivals.h \
-	apps/tables/total.c \
-	apps/tables/total.h \
 	apps/text/bag.c \
 	apps/text/bag.h \
 	apps/text/block.c \

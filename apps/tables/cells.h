@@ -62,13 +62,11 @@ static inline size_t key_bound(struct key_shape shape, const struct spw_slice *c
 	return size;
 }
 
-/* Returns the end of the key. With no cells it is one null field, since a tuple cannot be empty. */
+/* Returns the end of the key. */
 static inline char *put_key(char *out, struct key_shape shape, const struct spw_slice *cells)
 {
 	if (!shape.is_tuple)
 		return copy_cell(out, cells[0]);
-	if (shape.count == 0)
-		return out + spw_key_put_null(out, SPW_ASCENDING);
 	for (size_t i = 0; i < shape.count; i++)
 		out += spw_key_put_string(out, cells[i], SPW_ASCENDING);
 	return out;

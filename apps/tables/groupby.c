@@ -1,6 +1,5 @@
 /* apps/tables/groupby.c - a row of aggregates for each key of a table. */
 #include "apps/cli/tables.h"
-#include "apps/tables/aggregates.h"
 #include "apps/tables/extremes.h"
 #include "apps/tables/grouping.h"
 
@@ -10,13 +9,11 @@ enum { TYPE_NAME_ROOM = sizeof("decimal(38,255)") };
 
 /* The start of each aggregate's column name. Less the underscore, it is the aggregate's name. */
 static const char *const kind_names[] = {
-	[AGGREGATE_SUM] = "sum_",           [AGGREGATE_MEAN] = "mean_",
-	[AGGREGATE_STDEV] = "stdev_",       [AGGREGATE_MIN] = "min_",
-	[AGGREGATE_MAX] = "max_",           [AGGREGATE_MEDIAN] = "median_",
-	[AGGREGATE_DISTINCT] = "distinct_", [AGGREGATE_COUNT] = "count_",
-	[AGGREGATE_FIRST] = "first_",       [AGGREGATE_LAST] = "last_",
-	[AGGREGATE_MIN_TEXT] = "min_",      [AGGREGATE_MAX_TEXT] = "max_",
-	[AGGREGATE_ROWS] = "count",
+	[SPW_SUM] = "sum_",           [SPW_MEAN] = "mean_",    [SPW_STDEV] = "stdev_",
+	[SPW_MIN] = "min_",           [SPW_MAX] = "max_",      [SPW_MEDIAN] = "median_",
+	[SPW_DISTINCT] = "distinct_", [SPW_COUNT] = "count_",  [SPW_FIRST] = "first_",
+	[SPW_LAST] = "last_",         [SPW_MIN_TEXT] = "min_", [SPW_MAX_TEXT] = "max_",
+	[SPW_ROWS] = "count",
 };
 
 static struct {
@@ -26,17 +23,17 @@ static struct {
 } given;
 
 /* Finds the kind and the column, which is empty for a count of rows. False if there are none. */
-static bool split_aggregate(const char *text, enum aggregate *kind, const char **column)
+static bool split_aggregate(const char *text, enum spw_aggregate_kind *kind, const char **column)
 {
 	size_t size = strcspn(text, ":");
 
-	*kind = AGGREGATE_ROWS;
+	*kind = SPW_ROWS;
 	*column = text + size + (text[size] == ':');
-	for (int i = 0; i <= AGGREGATE_LAST && **column; i++) {
+	for (int i = 0; i <= SPW_LAST && **column; i++) {
 		if (strlen(kind_names[i]) == size + 1 && strncmp(text, kind_names[i], size) == 0)
 			*kind = i;
 	}
-	return *kind != AGGREGATE_ROWS || strcmp(text, kind_names[AGGREGATE_ROWS]) == 0;
+	return *kind != SPW_ROWS || strcmp(text, kind_names[SPW_ROWS]) == 0;
 }
 
 static const char *parse_aggregates(spw_job *job, void *target, const char *value)
@@ -44,7 +41,7 @@ static const char *parse_aggregates(spw_job *job, void *target, const char *valu
 	const char *problem = parse_names(job, target, value);
 
 	for (size_t i = 0; i < given.aggregates.count && !problem; i++) {
-		enum aggregate kind;
+		enum spw_aggregate_kind kind;
 		const char *column;
 
 		if (!split_aggregate(given.aggregates.items[i], &kind, &column))
@@ -65,15 +62,15 @@ static const struct command_option options[] = {
 	{ 0 },
 };
 
-static bool is_extreme(enum aggregate kind)
+static bool is_extreme(enum spw_aggregate_kind kind)
 {
-	return kind == AGGREGATE_MIN || kind == AGGREGATE_MAX;
+	return kind == SPW_MIN || kind == SPW_MAX;
 }
 
 static bool is_compared(const char *name)
 {
 	for (size_t i = 0; i < given.aggregates.count; i++) {
-		enum aggregate kind;
+		enum spw_aggregate_kind kind;
 		const char *column;
 
 		split_aggregate(given.aggregates.items[i], &kind, &column);
@@ -88,7 +85,7 @@ static const char *check_groupby(const struct invocation *invocation)
 	if (given.aggregates.count == 0 && given.by.count == 0)
 		return "groupby needs --by or --agg";
 	if (given.aggregates.count == 0)
-		given.aggregates.items[given.aggregates.count++] = kind_names[AGGREGATE_ROWS];
+		given.aggregates.items[given.aggregates.count++] = kind_names[SPW_ROWS];
 	if (given.by.count + given.aggregates.count > SPW_MOST_CELLS)
 		return "--by and --agg may have at most 64 items together";
 	if (given.as_text.count > SPW_MOST_CELLS)
@@ -113,13 +110,13 @@ static bool is_listed(const struct name_list *list, const char *name)
 static void list_columns(struct grouping *grouping, struct name_list *columns)
 {
 	*columns = given.by;
-	grouping->key.count = (uint8_t)given.by.count;
+	grouping->key_count = (uint8_t)given.by.count;
 	grouping->aggregate_count = (uint8_t)given.aggregates.count;
 	for (size_t i = 0; i < given.aggregates.count; i++) {
-		enum aggregate kind;
+		enum spw_aggregate_kind kind;
 
 		split_aggregate(given.aggregates.items[i], &kind, &columns->items[columns->count]);
-		columns->count += kind != AGGREGATE_ROWS;
+		columns->count += kind != SPW_ROWS;
 		grouping->kinds[i] = (uint8_t)kind;
 	}
 }
@@ -128,13 +125,13 @@ static void list_columns(struct grouping *grouping, struct name_list *columns)
 static int choose_comparisons(const struct invocation *invocation, spw_table *table,
 			      const struct name_list *columns, struct grouping *grouping)
 {
-	const char *const *next = columns->items + grouping->key.count;
+	const char *const *next = columns->items + grouping->key_count;
 	struct name_list texts = given.as_text;
 	struct name_list numbers = { .count = 0 };
 
 	for (size_t i = 0; i < grouping->aggregate_count; i++) {
-		enum aggregate kind = grouping->kinds[i];
-		const char *column = kind != AGGREGATE_ROWS ? *next++ : "";
+		enum spw_aggregate_kind kind = grouping->kinds[i];
+		const char *column = kind != SPW_ROWS ? *next++ : "";
 
 		if (!is_extreme(kind))
 			continue;
@@ -152,8 +149,7 @@ static int choose_comparisons(const struct invocation *invocation, spw_table *ta
 			list->items[list->count++] = column;
 		}
 		if (is_listed(&texts, column))
-			grouping->kinds[i] =
-				kind == AGGREGATE_MIN ? AGGREGATE_MIN_TEXT : AGGREGATE_MAX_TEXT;
+			grouping->kinds[i] = kind == SPW_MIN ? SPW_MIN_TEXT : SPW_MAX_TEXT;
 	}
 	return SPW_OK;
 }
@@ -199,15 +195,13 @@ static int name_output(struct invocation *invocation, const struct name_list *co
 	spw_job *job = invocation->job;
 	int result = SPW_OK;
 
-	for (size_t i = 0; i < grouping->key.count && result == SPW_OK; i++)
+	for (size_t i = 0; i < grouping->key_count && result == SPW_OK; i++)
 		result = name_pool_add(job, &grouping->labels, "", *next++);
 	for (size_t i = 0; i < grouping->aggregate_count && result == SPW_OK; i++) {
-		enum aggregate kind = grouping->kinds[i];
-		const char *column = kind != AGGREGATE_ROWS ? *next++ : "";
+		enum spw_aggregate_kind kind = grouping->kinds[i];
+		const char *column = kind != SPW_ROWS ? *next++ : "";
 
 		result = name_pool_add(job, &grouping->labels, kind_names[kind], column);
-		if (result == SPW_OK)
-			result = name_pool_add(job, &grouping->columns, "", column);
 	}
 	if (result == SPW_OK && is_json(grouping->dialect))
 		result = number_repeats(job, &grouping->labels);
@@ -220,15 +214,14 @@ static int name_output(struct invocation *invocation, const struct name_list *co
 
 /* NULL leaves it to be inferred from the results, which for a sum tells whether a word holds them.
  */
-static const char *type_name_of(enum aggregate kind, const struct spw_type *column,
+static const char *type_name_of(enum spw_aggregate_kind kind, const struct spw_type *column,
 				char room[TYPE_NAME_ROOM])
 {
-	if (kind == AGGREGATE_ROWS || kind == AGGREGATE_COUNT || kind == AGGREGATE_DISTINCT)
+	if (kind == SPW_ROWS || kind == SPW_COUNT || kind == SPW_DISTINCT)
 		return "bigint";
-	if (kind == AGGREGATE_MEAN || kind == AGGREGATE_STDEV ||
-	    (column && spw_kind_is_floating(column->kind)))
+	if (kind == SPW_MEAN || kind == SPW_STDEV || (column && spw_kind_is_floating(column->kind)))
 		return "double";
-	if (kind != AGGREGATE_SUM || !column || column->kind != SPW_KIND_DECIMAL)
+	if (kind != SPW_SUM || !column || column->kind != SPW_KIND_DECIMAL)
 		return NULL;
 	snprintf(room, TYPE_NAME_ROOM, "decimal(%d,%u)", SPW_DECIMAL_DIGITS, column->scale);
 	return room;
@@ -241,17 +234,17 @@ static void type_output(const spw_table *table, const struct name_list *columns,
 	static char rooms[SPW_MOST_CELLS][TYPE_NAME_ROOM];
 	const char *const *next = columns->items;
 
-	for (size_t i = 0; i < grouping->key.count; i++)
+	for (size_t i = 0; i < grouping->key_count; i++)
 		set_column_type(i, spw_table_type(table, *next++), NULL);
 	for (size_t i = 0; i < grouping->aggregate_count; i++) {
-		enum aggregate kind = grouping->kinds[i];
+		enum spw_aggregate_kind kind = grouping->kinds[i];
 		const struct spw_type *type =
-			kind != AGGREGATE_ROWS ? spw_table_type(table, *next++) : NULL;
+			kind != SPW_ROWS ? spw_table_type(table, *next++) : NULL;
 
 		if (is_extreme(kind) || keeps_text(kind))
-			set_column_type(grouping->key.count + i, type, NULL);
+			set_column_type(grouping->key_count + i, type, NULL);
 		else
-			set_column_type(grouping->key.count + i, NULL,
+			set_column_type(grouping->key_count + i, NULL,
 					type_name_of(kind, type, rooms[i]));
 	}
 }
@@ -281,8 +274,7 @@ static int plan_groupby(struct invocation *invocation)
 	grouping.reads_json = is_json(spw_table_dialect(table, NULL));
 	grouping.text_form = text_form_of(table);
 	grouping.quotes_commas = hides_separator(
-		grouping.dialect, (size_t)grouping.key.count + grouping.aggregate_count);
-	grouping.reads_decimal_comma = table_settings.options.decimal_comma;
+		grouping.dialect, (size_t)grouping.key_count + grouping.aggregate_count);
 	grouping.writes_decimal_comma = table_settings.options.decimal_comma &&
 					!has_literals(stored_dialect(invocation, table));
 	result = choose_comparisons(invocation, table, &columns, &grouping);
@@ -291,8 +283,7 @@ static int plan_groupby(struct invocation *invocation)
 	if (result < 0)
 		return result;
 	type_output(table, &columns, &grouping);
-	return save_table(invocation, group_rows(table, &query, &grouping), SPW_VALUE_OMITTED,
-			  true);
+	return save_table(invocation, group_rows(table, query, &grouping), SPW_VALUE_OMITTED, true);
 }
 
 const struct command groupby_command = {

@@ -12,6 +12,7 @@
 #include "apps/tables/pairing.h"
 
 #include "apps/common/scratch.h"
+#include "apps/common/varint.h"
 #include "apps/tables/lone_key.h"
 
 #define FURTHEST_CUT 254
@@ -22,7 +23,21 @@ struct mapping {
 	bool keeps_lone_rows;
 	bool is_json;
 	bool adds_literals;
+	bool has_marks;
 };
+
+/*
+ * A key with an empty cell must match nothing. Where both sides keep such rows, a tuple therefore
+ * ends with its side. A key of one cell starts with a *mark*: its side if it is empty, or else
+ * this.
+ */
+enum { FILLED = RIGHT + 1 };
+
+static bool has_marks(const struct pairing *pairing)
+{
+	return !pairing->key.is_tuple && (pairing->keeps & KEEPS_LONE_LEFT) &&
+	       (pairing->keeps & KEEPS_LONE_RIGHT);
+}
 
 static bool shows_literals(const struct pairing *pairing)
 {
@@ -84,8 +99,8 @@ static int key_rows(spw_call *call, const struct spw_row *rows, size_t count)
 		result = spw_emit_reserve(call, bound, &room);
 		if (result < 0)
 			return result;
-		value = put_key(room, mapping->key, row->cells);
-		/* A key with an empty cell must match nothing, so each side ends it differently. */
+		*(char *)room = (char)(never_joins ? mapping->side : FILLED);
+		value = put_key((char *)room + mapping->has_marks, mapping->key, row->cells);
 		if (never_joins && mapping->key.is_tuple)
 			*value++ = (char)mapping->side;
 		spw_emit_commit(call, (size_t)(value - (char *)room),
@@ -203,73 +218,18 @@ static inline int write_row(const struct meeting *meeting, const struct spw_slic
 	return result;
 }
 
-/* Writes each of a side's rows by itself. */
-static int write_alone(const struct meeting *meeting, enum side side, spw_values *values)
-{
-	struct spw_slice value;
-	int result = spw_values_rewind(values);
-
-	while (result == SPW_OK && spw_values_next(values, &value))
-		result = write_row(meeting, side == LEFT ? &value : NULL,
-				   side == RIGHT ? &value : NULL);
-	return result;
-}
-
-static int write_pairs(const struct meeting *meeting, struct spw_slice left, spw_values *lefts,
-		       spw_values *rights)
-{
-	int result;
-
-	do {
-		struct spw_slice right;
-
-		result = spw_values_rewind(rights);
-		while (result == SPW_OK && spw_values_next(rights, &right))
-			result = write_row(meeting, &left, &right);
-	} while (result == SPW_OK && spw_values_next(lefts, &left));
-	return result;
-}
-
-static int meet(spw_call *call, struct spw_slice key, spw_values *lefts, spw_values *rights)
-{
-	struct meeting meeting = { call, spw_config(call), key };
-	unsigned keeps = meeting.pairing->keeps;
-	struct spw_slice left;
-	struct spw_slice right;
-	int result = SPW_OK;
-
-	if (key.size > 0 && spw_values_next(lefts, &left) && spw_values_next(rights, &right)) {
-		if (keeps & KEEPS_PAIRS)
-			return write_pairs(&meeting, left, lefts, rights);
-		return keeps & KEEPS_MATCHED_LEFT ? write_alone(&meeting, LEFT, lefts) : SPW_OK;
-	}
-	if (keeps & KEEPS_LONE_LEFT)
-		result = write_alone(&meeting, LEFT, lefts);
-	if (result == SPW_OK && (keeps & KEEPS_LONE_RIGHT))
-		result = write_alone(&meeting, RIGHT, rights);
-	return result;
-}
-
 static int write_pair(spw_call *call, const struct spw_record *left, const struct spw_record *right)
 {
 	struct meeting meeting = { call, spw_config(call), left ? left->key : right->key };
 
+	take_bytes(&meeting.key, has_marks(meeting.pairing));
 	return write_row(&meeting, left ? &left->value : NULL, right ? &right->value : NULL);
-}
-
-/*
- * Only spw_join() can divide a hot key among tasks. But it would pair the rows whose key is empty,
- * if both sides kept them and no tuple told them apart.
- */
-static bool is_plain_join(const struct pairing *pairing)
-{
-	bool keeps_both = (pairing->keeps & KEEPS_LONE_LEFT) && (pairing->keeps & KEEPS_LONE_RIGHT);
-
-	return (pairing->keeps & KEEPS_PAIRS) && (pairing->key.is_tuple || !keeps_both);
 }
 
 static enum spw_join_kind kind_of(const struct pairing *pairing)
 {
+	if (!(pairing->keeps & KEEPS_PAIRS))
+		return pairing->keeps & KEEPS_MATCHED_LEFT ? SPW_SEMI_JOIN : SPW_ANTI_JOIN;
 	if (pairing->keeps & KEEPS_LONE_LEFT)
 		return pairing->keeps & KEEPS_LONE_RIGHT ? SPW_FULL_JOIN : SPW_LEFT_JOIN;
 	return pairing->keeps & KEEPS_LONE_RIGHT ? SPW_RIGHT_JOIN : SPW_INNER_JOIN;
@@ -284,18 +244,17 @@ spw_dataset *pair_rows(spw_table *const tables[2], const struct spw_query querie
 	spw_dataset *sides[2];
 
 	for (int side = LEFT; side <= RIGHT; side++) {
-		struct mapping mapping = { pairing->key, (uint8_t)side,
+		struct mapping mapping = { pairing->key,
+					   (uint8_t)side,
 					   (pairing->keeps >> side & 1) != 0,
 					   is_json(pairing->dialect),
-					   side == RIGHT && shows_literals(pairing) };
+					   side == RIGHT && shows_literals(pairing),
+					   has_marks(pairing) };
 		struct spw_closure keying = { .config = &mapping,
 					      .config_size = sizeof(mapping),
 					      .promises = SPW_IGNORES_ROW_POSITIONS };
 
 		sides[side] = spw_table_map(tables[side], &queries[side], key_rows, &keying);
 	}
-	if (is_plain_join(pairing))
-		return spw_join(sides[LEFT], sides[RIGHT], kind_of(pairing), write_pair, &closure,
-				NULL);
-	return spw_cogroup(sides[LEFT], sides[RIGHT], meet, &closure, NULL);
+	return spw_join(sides[LEFT], sides[RIGHT], kind_of(pairing), write_pair, &closure, NULL);
 }

@@ -250,7 +250,7 @@ spw_dataset *spw_join(spw_dataset *left, spw_dataset *right, enum spw_join_kind 
 	spw_dataset model = { .inputs = { left, right },
 			      .function = { .operation = &operation, .code = (spw_code *)pair } };
 
-	if ((unsigned)kind > SPW_FULL_JOIN)
+	if ((unsigned)kind > SPW_ANTI_JOIN)
 		return spw_refuse(spw_job_of(left), "no such kind of join");
 	return group(spw_job_of_both(left, right), model, kind, closure, options);
 }

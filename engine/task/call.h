@@ -23,6 +23,12 @@ struct spw_call {
 	uint32_t partition;
 	const void *where; /* in the record that the function was last given */
 
+	/* In spw_join(), among the pairs of one left record. */
+	struct {
+		bool is_first;
+		bool is_last; /* the function may set it, to have no more of them */
+	} pair;
+
 	int failure;
 	bool begun;
 	bool satisfied; /* the sinks after it want no more */

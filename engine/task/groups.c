@@ -439,9 +439,11 @@ SPW_INLINE int pair_with_rights(spw_call *call, struct spw_slice key,
 	struct spw_record second;
 	int rc = spw_values_rewind(right);
 
-	for (; rc == SPW_OK && next_record(right, &second); pairing->unchecked++) {
+	for (; rc == SPW_OK && !call->pair.is_last && next_record(right, &second);
+	     pairing->unchecked++) {
 		second.key = key;
 		rc = pair(call, first, &second);
+		call->pair.is_first = false;
 	}
 	return rc;
 }
@@ -461,13 +463,16 @@ int spw_join_group(spw_call *call, struct spw_slice key, spw_values *left, spw_v
 		return kind == SPW_RIGHT_JOIN || kind == SPW_FULL_JOIN
 			       ? pair_with_rights(call, key, NULL, right, &pairing)
 			       : SPW_OK;
-	if (!is_matched && kind != SPW_LEFT_JOIN && kind != SPW_FULL_JOIN)
+	if (is_matched ? kind == SPW_ANTI_JOIN
+		       : kind != SPW_LEFT_JOIN && kind != SPW_FULL_JOIN && kind != SPW_ANTI_JOIN)
 		return SPW_OK;
 	for (; rc == SPW_OK && next_left(left->groups, &pairing, &first); pairing.lefts++) {
 		double rereading = pacer->rereading;
 
 		first.key = key;
-		if (is_matched) {
+		call->pair.is_first = true;
+		call->pair.is_last = false;
+		if (is_matched && kind != SPW_SEMI_JOIN) {
 			rc = pair_with_rights(call, key, &first, right, &pairing);
 			/* Any task must read the right records for each of its left ones. */
 			if (pairing.lefts > 0)

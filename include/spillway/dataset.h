@@ -190,7 +190,15 @@ SPW_API spw_dataset *spw_cogroup(spw_dataset *left, spw_dataset *right, spw_cogr
 				 const struct spw_closure *closure,
 				 const struct spw_shuffle_options *options);
 
-enum spw_join_kind { SPW_INNER_JOIN, SPW_LEFT_JOIN, SPW_RIGHT_JOIN, SPW_FULL_JOIN };
+enum spw_join_kind {
+	SPW_INNER_JOIN,
+	SPW_LEFT_JOIN,
+	SPW_RIGHT_JOIN,
+	SPW_FULL_JOIN,
+	/* These give each left record that has a match, or that has none, once and alone. */
+	SPW_SEMI_JOIN,
+	SPW_ANTI_JOIN,
+};
 
 /*
  * Pairs records with equal keys: each of the left with each of the right in turn. The left

@@ -182,6 +182,40 @@ typedef int spw_rows_fn(spw_call *call, const struct spw_row *rows, size_t count
 SPW_API spw_dataset *spw_table_map(spw_table *table, const struct spw_query *query,
 				   spw_rows_fn *map, const struct spw_closure *closure);
 
+/* Grouping rows. docs/tables.md tells what each aggregate gives. Empty cells are skipped. */
+
+enum spw_aggregate_kind {
+	/* Of numbers. A cell that is none goes to spw_reject(). */
+	SPW_SUM,
+	SPW_MEAN,
+	SPW_MIN,
+	SPW_MAX,
+	SPW_STDEV,
+	SPW_MEDIAN,
+	/* Of any text */
+	SPW_DISTINCT,
+	SPW_COUNT,
+	SPW_FIRST,
+	SPW_LAST,
+	SPW_MIN_TEXT,
+	SPW_MAX_TEXT,
+	/* Of no column */
+	SPW_ROWS,
+};
+
+struct spw_aggregate {
+	enum spw_aggregate_kind kind;
+	const char *column;
+};
+
+/*
+ * Groups the rows by the query's cells, as text, and calls `map` for the groups in byte order. A
+ * group's cells are its key and then the results, SPW_MOST_CELLS at most. It has no `text`.
+ */
+SPW_API spw_dataset *spw_table_group(spw_table *table, const struct spw_query *query,
+				     const struct spw_aggregate *aggregates, size_t count,
+				     spw_rows_fn *map, const struct spw_closure *closure);
+
 /* Reading typed columns */
 
 /*

@@ -1,5 +1,6 @@
 /* engine/query/bind/calls.c - binding a call, with the clauses that an aggregate may have. */
 #include "engine/query/bind/binder.h"
+#include "engine/query/functions/aggregator.h"
 
 static const struct sql_list none;
 
@@ -118,6 +119,7 @@ static struct sql_modifiers modifiers_of(struct sql_binder *binder, const struct
 {
 	struct sql_context *context = binder->context;
 	struct sql_modifiers modifiers = binder->modifiers;
+	bool is_tallied = function->aggregator != NULL && function->aggregator->tally != NULL;
 
 	modifiers.is_distinct |= (term->flags & SQL_DISTINCT) != 0;
 	if (term->filter != NULL)
@@ -132,13 +134,11 @@ static struct sql_modifiers modifiers_of(struct sql_binder *binder, const struct
 			   term->name);
 	if ((term->flags & TERM_IGNORES_NULLS) && args.count > 0)
 		add_filter(context, &modifiers, SQL_INVOKE(context, "isnotnull", args.items[0]));
-	if ((modifiers.is_distinct || (function->flags & SQL_NEEDS_SORTED_GROUP)) &&
-	    modifiers.window != NULL)
+	if ((modifiers.is_distinct || is_tallied) && modifiers.window != NULL)
 		sql_refuse(
 			context,
 			"a window takes neither DISTINCT nor a percentile; group in a subquery, and join that");
-	if (modifiers.is_distinct &&
-	    (args.count == 0 || (function->flags & SQL_NEEDS_SORTED_GROUP)))
+	if (modifiers.is_distinct && (args.count == 0 || is_tallied))
 		sql_refuse(context, "this call cannot have DISTINCT");
 	return modifiers;
 }
@@ -247,9 +247,8 @@ struct sql_expr *sql_bind_call(struct sql_binder *binder, const struct sql_term 
 		sql_refuse(context, "there is no function %s()", term->name);
 	special = bind_special(binder, term);
 	function = special == NULL ? sql_function_find(context, term->name, terms.count) : NULL;
-	if (function != NULL &&
-	    (function->aggregator != NULL ||
-	     (function->flags & (SQL_AGGREGATES | SQL_NEEDS_WINDOW | SQL_NEEDS_SORTED_GROUP))))
+	if (function != NULL && (function->aggregator != NULL ||
+				 (function->flags & (SQL_AGGREGATES | SQL_NEEDS_WINDOW))))
 		return bind_aggregate(binder, term, function, terms);
 	if ((term->flags & (SQL_DISTINCT | TERM_IGNORES_NULLS)) || term->filter != NULL ||
 	    term->order.count > 0 || term->window != NULL)

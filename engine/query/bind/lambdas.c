@@ -2,7 +2,7 @@
  * engine/query/bind/lambdas.c - functions that are arguments, such as x -> x + 1.
  *
  * The types of a lambda's variables come from its use. So it stays a term, and is bound anew
- * wherever a definition applies it. Only two forms reach a task: see functions/lambdas.h.
+ * wherever a definition applies it. Only two forms reach a task: see functions/lambdas.c.
  */
 #include "engine/query/bind/binder.h"
 

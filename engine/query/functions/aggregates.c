@@ -3,24 +3,13 @@
 #include "engine/query/functions/exact.h"
 #include "engine/query/functions/families.h"
 
-static void count_add(const struct sql_fold *fold, uint64_t *const *groups,
-		      const struct sql_vector *args, size_t count)
-{
-	for (size_t i = 0, offset = fold->offset; i < count; i++)
-		groups[i][offset]++;
-}
-
-static void count_merge(const struct sql_fold *fold, void *state, const void *later)
-{
-	*(uint64_t *)state += *(const uint64_t *)later;
-}
-
 static struct sql_item count_finish(const struct sql_fold *fold, const void *state)
 {
 	return (struct sql_item){ .value.integer = *(const int64_t *)state };
 }
 
-static const struct sql_aggregator counter = { 1, false, count_add, count_merge, count_finish };
+static const struct sql_aggregator counter = { 1, false, sql_count_add, sql_count_merge,
+					       count_finish };
 
 /* A sum may pass any limit on its way, and only the end counts. So the order does not matter. */
 struct sum {
@@ -177,23 +166,15 @@ static const struct sql_aggregator number_keeper = { sizeof(struct kept) / 8, fa
 static void keep_bytes(const struct sql_fold *fold, struct sql_held *held, struct spw_slice bytes)
 {
 	int keeping = fold->expr->function->variant;
-	size_t start = keeping == KEEP_ALL ? held->size : 0;
 
 	if (held->data != NULL &&
 	    (keeping == KEEP_FIRST ||
 	     (keeping <= KEEP_GREATEST &&
 	      (int64_t)spw_compare(bytes, spw_bytes(held->data, held->size)) * keeping <= 0)))
 		return;
-	if (held->data == NULL || start + bytes.size > held->room) {
-		size_t room = spw_max(start + bytes.size, 2 * held->room);
-		char *data = sql_stack_take(fold->context, fold->heap, room);
-
-		if (held->data != NULL)
-			memcpy(data, held->data, start);
-		*held = (struct sql_held){ data, 0, room };
-	}
-	memcpy(held->data + start, bytes.data, bytes.size);
-	held->size = start + bytes.size;
+	if (keeping != KEEP_ALL)
+		held->size = 0;
+	sql_held_append(fold, held, bytes);
 }
 
 static void bytes_add(const struct sql_fold *fold, uint64_t *const *groups,
@@ -333,6 +314,7 @@ const struct sql_function sql_aggregates[] = {
 	  .ordered_definition = "if(count($1) > 0, array_join(" IN_ORDER ", $2), NULL)" },
 	KEEPER("$least_bytes", NULL, bytes_keeper, KEEP_LEAST),
 	KEEPER("$greatest_bytes", NULL, bytes_keeper, KEEP_GREATEST),
+	KEEPER("$first_number", NULL, number_keeper, KEEP_FIRST),
 	KEEPER("$first", NULL, bytes_keeper, KEEP_FIRST),
 	KEEPER("$last", NULL, bytes_keeper, KEEP_LAST),
 	KEEPER("$all", NULL, bytes_keeper, KEEP_ALL),

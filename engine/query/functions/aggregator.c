@@ -39,48 +39,76 @@ void sql_fold_add(const struct sql_fold *fold, uint64_t *const *groups,
 	fold->aggregator->add(fold, groups, args, count);
 }
 
-size_t sql_state_bound(const struct sql_fold *fold, const uint64_t *group)
+void sql_count_add(const struct sql_fold *fold, uint64_t *const *groups,
+		   const struct sql_vector *args, size_t count)
 {
-	const struct sql_held *held = sql_state_in(fold, group);
+	for (size_t i = 0, offset = fold->offset; i < count; i++)
+		groups[i][offset]++;
+}
 
-	return fold->aggregator->words * SQL_WORD_BOUND +
-	       (fold->aggregator->holds_bytes ? held->size : 0);
+void sql_count_merge(const struct sql_fold *fold, void *state, const void *later)
+{
+	*(uint64_t *)state += *(const uint64_t *)later;
+}
+
+void sql_held_append(const struct sql_fold *fold, struct sql_held *held, struct spw_slice bytes)
+{
+	if (held->data == NULL || held->size + bytes.size > held->room) {
+		size_t room = spw_max(held->size + bytes.size, 2 * held->room);
+		char *data = sql_stack_take(fold->context, fold->heap, room);
+
+		if (held->data != NULL)
+			memcpy(data, held->data, held->size);
+		*held = (struct sql_held){ data, held->size, room };
+	}
+	memcpy(held->data + held->size, bytes.data, bytes.size);
+	held->size += bytes.size;
+}
+
+/* The words of a state that travel one by one. */
+static size_t first_word(const struct sql_aggregator *aggregator)
+{
+	return aggregator->holds_bytes ? sizeof(struct sql_held) / sizeof(uint64_t) : 0;
+}
+
+static size_t end_word(const struct sql_aggregator *aggregator)
+{
+	return aggregator->tally != NULL ? 1 : aggregator->words;
 }
 
 uint8_t *sql_state_pack(const struct sql_fold *fold, uint8_t *out, const uint64_t *group)
 {
+	const struct sql_aggregator *aggregator = fold->aggregator;
 	const struct sql_held *held = sql_state_in(fold, group);
 
-	if (fold->aggregator->holds_bytes && held->data == NULL)
-		return sql_word_put(out, 0);
-	if (fold->aggregator->holds_bytes)
-		return mempcpy(sql_word_put(out, held->size + 1), held->data, held->size);
-	for (size_t i = 0; i < fold->aggregator->words; i++) {
-		uint64_t word;
-
-		memcpy(&word, group + fold->offset + i, sizeof(word));
-		out = sql_word_put(out, word);
-	}
+	if (aggregator->holds_bytes && held->data == NULL)
+		out = sql_word_put(out, 0);
+	else if (aggregator->holds_bytes)
+		out = mempcpy(sql_word_put(out, held->size + 1), held->data, held->size);
+	group += fold->offset;
+	for (size_t i = first_word(aggregator), end = end_word(aggregator); i < end; i++)
+		out = sql_word_put(out, spw_load64(group + i));
 	return out;
 }
 
 void sql_state_merge(const struct sql_fold *fold, uint64_t *group, const uint8_t **packed)
 {
+	const struct sql_aggregator *aggregator = fold->aggregator;
+	const uint8_t *at = *packed;
 	union {
 		uint64_t words[MOST_WORDS];
 		struct sql_held held;
 	} later;
 
-	if (fold->aggregator->holds_bytes) {
-		size_t size = sql_word_take(packed);
+	if (aggregator->holds_bytes) {
+		size_t size = sql_word_take(&at);
 
-		if (size == 0)
-			return;
-		later.held = (struct sql_held){ (char *)*packed, size - 1 };
-		*packed += size - 1;
-	} else {
-		for (size_t i = 0; i < fold->aggregator->words; i++)
-			later.words[i] = sql_word_take(packed);
+		later.held = size > 0 ? (struct sql_held){ (char *)at, size - 1 }
+				      : (struct sql_held){ NULL };
+		at += later.held.size;
 	}
-	fold->aggregator->merge(fold, sql_state_in(fold, group), &later);
+	for (size_t i = first_word(aggregator), end = end_word(aggregator); i < end; i++)
+		later.words[i] = sql_word_take(&at);
+	*packed = at;
+	aggregator->merge(fold, sql_state_in(fold, group), &later);
 }

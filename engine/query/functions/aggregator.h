@@ -23,12 +23,18 @@ struct sql_fold {
 
 struct sql_aggregator {
 	size_t words;
-	bool holds_bytes; /* its state is a struct sql_held */
+	bool holds_bytes; /* its state starts with a struct sql_held */
 	/* Adds each row to the group that it points to. No argument is null. */
 	void (*add)(const struct sql_fold *fold, uint64_t *const *groups,
 		    const struct sql_vector *args, size_t count);
 	void (*merge)(const struct sql_fold *fold, void *state, const void *later);
 	struct sql_item (*finish)(const struct sql_fold *fold, const void *state);
+	/*
+	 * Unless NULL, it gets each distinct value of the group, in order, after all merges. Until
+	 * then only the first word of its state is in use.
+	 */
+	void (*tally)(const struct sql_fold *fold, void *state, union sql_value value,
+		      uint64_t copies);
 };
 
 struct sql_held {
@@ -53,8 +59,25 @@ struct sql_fold *sql_folds_new(struct sql_context *context, struct sql_list aggr
 void sql_fold_add(const struct sql_fold *fold, uint64_t *const *groups,
 		  const struct sql_vector *args, size_t count);
 
-/* A state travels as bytes. Merging takes them off `*packed`. */
-size_t sql_state_bound(const struct sql_fold *fold, const uint64_t *group);
+/* For a state whose first word counts rows. */
+void sql_count_add(const struct sql_fold *fold, uint64_t *const *groups,
+		   const struct sql_vector *args, size_t count);
+void sql_count_merge(const struct sql_fold *fold, void *state, const void *later);
+
+/* It takes more of the fold's heap if need be. */
+void sql_held_append(const struct sql_fold *fold, struct sql_held *held, struct spw_slice bytes);
+
+static inline size_t sql_held_size(const struct sql_fold *fold, const uint64_t *group)
+{
+	const struct sql_held *held = sql_state_in(fold, group);
+
+	return fold->aggregator->holds_bytes ? held->size : 0;
+}
+
+/*
+ * A state travels as bytes: SQL_WORD_BOUND at most for each word, and those that it holds. Merging
+ * takes them off `*packed`.
+ */
 uint8_t *sql_state_pack(const struct sql_fold *fold, uint8_t *out, const uint64_t *group);
 void sql_state_merge(const struct sql_fold *fold, uint64_t *group, const uint8_t **packed);
 

@@ -28,7 +28,9 @@ static const struct sql_family families[] = {
 	{ "Lambdas", sql_lambdas },
 	{ "Aggregates", sql_aggregates },
 	{ "Statistics", sql_statistics },
+	{ "Percentiles", sql_ranked },
 	{ "Windows", sql_windows },
+	{ "Cells", sql_cells },
 };
 
 const struct sql_family *sql_family_at(size_t index)
@@ -245,8 +247,7 @@ struct sql_expr *sql_apply(struct sql_context *context, const struct sql_functio
 			   struct sql_list args)
 {
 	const char *result = strstr(function->signature, "-> ") + strlen("-> ");
-	bool aggregates = function->aggregator != NULL ||
-			  (function->flags & (SQL_NEEDS_WINDOW | SQL_NEEDS_SORTED_GROUP));
+	bool aggregates = function->aggregator != NULL || (function->flags & SQL_NEEDS_WINDOW);
 	struct sql_expr *call =
 		sql_expr_new(context, aggregates ? SQL_AGGREGATE : SQL_CALL, named_type(result),
 			     sql_fit_arguments(context, function, args));

@@ -1,7 +1,5 @@
 #include "engine/query/functions/evaluate.h"
 
-#include "engine/query/functions/lambdas.h"
-
 #include <spillway/table.h>
 
 struct sql_vector *sql_evaluate_all(struct sql_frame *frame, struct sql_list exprs)

@@ -19,4 +19,8 @@ struct sql_frame *sql_filter(struct sql_frame *frame, struct sql_list conditions
  */
 struct sql_expr *sql_fold(struct sql_context *context, struct sql_expr *expr);
 
+/* lambdas.c: for those two kinds. */
+struct sql_vector sql_evaluate_transform(struct sql_frame *frame, struct sql_expr *expr);
+struct sql_vector sql_evaluate_reduce(struct sql_frame *frame, struct sql_expr *expr);
+
 #endif

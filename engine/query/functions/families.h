@@ -8,6 +8,6 @@ extern const struct sql_function sql_comparisons[], sql_conditionals[], sql_arit
 	sql_casts[], sql_numbers[], sql_strings[], sql_patterns[], sql_dates[], sql_date_formats[],
 	sql_zones[], sql_number_formats[], sql_hashes[], sql_encodings[], sql_generators[],
 	sql_lambdas[], sql_documents[], sql_arrays[], sql_maps[], sql_aggregates[],
-	sql_statistics[], sql_windows[];
+	sql_statistics[], sql_ranked[], sql_windows[], sql_cells[];
 
 #endif

@@ -40,8 +40,7 @@ enum sql_function_flag {
 	SQL_VARIES = 2,     /* the same arguments may give another result */
 	SQL_AGGREGATES = 4, /* its definition holds aggregates */
 	SQL_NEEDS_WINDOW = 8,
-	SQL_NEEDS_SORTED_GROUP = 16, /* a plan stands for it: see rewrite/aggregates.c */
-	SQL_GENERATES = 32,          /* rows */
+	SQL_GENERATES = 16, /* rows */
 };
 
 /* The `variant` of a function that needs a window. */
@@ -57,9 +56,8 @@ enum sql_window_function {
 	SQL_NTH_VALUE,
 };
 
-/* The `variant` of a generator, and of a function that needs a sorted group. */
+/* The `variant` of a generator. */
 enum { SQL_KEEPS_EMPTY = 1, SQL_NUMBERS_ITEMS = 2, SQL_SPREADS_FIELDS = 4 };
-enum { SQL_INTERPOLATES = 1, SQL_TAKES_MODE };
 
 struct sql_function {
 	const char *names; /* with spaces between them */

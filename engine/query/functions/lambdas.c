@@ -1,5 +1,9 @@
-#include "engine/query/functions/lambdas.h"
-
+/*
+ * engine/query/functions/lambdas.c - expressions over the items of arrays.
+ *
+ * The items of many rows make a frame of their own, in which the variables have values. So a
+ * lambda's body is evaluated over vectors, like any other expression.
+ */
 #include "engine/query/functions/evaluate.h"
 #include "engine/query/functions/families.h"
 

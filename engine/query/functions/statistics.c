@@ -214,56 +214,10 @@ static struct sql_item powers_finish(const struct sql_fold *fold, const void *st
 static const struct sql_aggregator of_powers = { sizeof(struct powers) / 8, false, powers_add,
 						 powers_merge, powers_finish };
 
-/* An array of fractions gives an array of percentiles. */
-static struct sql_expr *bind_percentiles(struct sql_context *context, struct sql_expr *call)
-{
-	struct spw_slice fractions = sql_constant_argument(context, call, 1).bytes;
-	const struct spw_type *type = sql_arg(call, 1)->type->children[0];
-	struct sql_list results = { 0 };
-
-	if (fractions.size == 0)
-		sql_refuse_argument(context, call, 1, "an array that has items");
-	while (fractions.size > 0) {
-		struct sql_expr *fraction =
-			sql_constant(context, type, sql_item_take(type, &fractions));
-
-		sql_add(context, &results,
-			sql_apply(context, call->function,
-				  SQL_LIST(context, sql_arg(call, 0), fraction)));
-	}
-	return sql_case(context,
-			SQL_LIST(context, SQL_INVOKE(context, "isnull", sql_at(results, 0)),
-				 sql_null(context, &sql_void),
-				 sql_invoke(context, "array", results)));
-}
-
-static struct sql_expr *bind_percentile(struct sql_context *context, struct sql_expr *call)
-{
-	double fraction;
-
-	if (sql_arg(call, 1)->type->kind == SPW_KIND_ARRAY)
-		return bind_percentiles(context, call);
-	call->args.items[1] = sql_cast(context, sql_arg(call, 1), &sql_double);
-	fraction = sql_constant_argument(context, call, 1).real;
-	if (!(fraction >= 0 && fraction <= 1))
-		sql_refuse(context, "a percentile lies between 0 and 1");
-	return call;
-}
-
 #define DEFINED(text) .definition = (text), .flags = SQL_AGGREGATES
 #define WHERE_BOTH " FILTER (WHERE $1 IS NOT NULL AND $2 IS NOT NULL)"
 
 const struct sql_function sql_statistics[] = {
-	{ "median", "double x -> double", "The exact middle.", DEFINED("percentile($1, 0.5)") },
-	{ "percentile percentile_cont", "double x, any fraction -> double",
-	  "An exact percentile, between the two nearest values. An array of fractions gives an array.",
-	  .bind = bind_percentile, .flags = SQL_NEEDS_SORTED_GROUP, .variant = SQL_INTERPOLATES },
-	{ "percentile_approx approx_percentile percentile_disc",
-	  "any x, any fraction, int accuracy? -> same",
-	  "The least value with that fraction of the rows at or below it. It is exact.",
-	  .bind = bind_percentile, .flags = SQL_NEEDS_SORTED_GROUP },
-	{ "mode", "any x, boolean ignored? -> same", "The commonest value, or the least of those.",
-	  .flags = SQL_NEEDS_SORTED_GROUP, .variant = SQL_TAKES_MODE },
 	{ "var_samp variance", "double x -> double", "The variance of a sample.",
 	  DEFINED("covar_samp($1, $1)") },
 	{ "var_pop", "double x -> double", "The variance of a population.",

@@ -1,32 +1,31 @@
 /*
- * engine/query/operators/merge_join.c - a join of two sides that are sorted by their keys.
+ * engine/query/operators/merge_join.c - the pairs of spw_join(), gathered into batches.
  *
- * Most keys have few rows, so those of many keys are gathered, and then paired as one batch. The
- * right rows of a *hot* key do not fit. They are read again, block by block, for each batch of its
- * left rows.
+ * The engine gives each left row with every right row of its key in turn, and divides a hot key
+ * among tasks. A batch may end inside a left row's pairs. That row is then *open*: it starts the
+ * next batch, and remembers whether it has had a match.
  */
 #include "engine/query/operators/pairing.h"
+#include "engine/task/call.h"
 
-/* Offsets in the two buffers. */
 struct waiting {
-	size_t row, first_right, end_right;
+	size_t offset; /* in `rows` */
+	size_t rights; /* the rows that follow it there */
 };
 
 struct merge {
 	struct sql_pairing pairing;
 	struct sql_layout layout; /* of the left rows */
-	struct spw_buffer lefts, rights;
-	struct waiting *waiting;
+	struct spw_buffer rows;
+	struct waiting *lefts;
 	size_t count;
-	size_t limit; /* for either buffer */
+	size_t limit; /* for `rows` */
+	bool first_is_matched;
 };
 
 static void release(struct spw_env *env, void *object)
 {
-	struct merge *merge = object;
-
-	spw_buffer_release(env, &merge->lefts);
-	spw_buffer_release(env, &merge->rights);
+	spw_buffer_release(env, &((struct merge *)object)->rows);
 }
 
 static void start(struct sql_step *step)
@@ -37,121 +36,99 @@ static void start(struct sql_step *step)
 	sql_defer(context, release, merge);
 	sql_pairing_start(&merge->pairing, step);
 	merge->layout = sql_layout_of(context, step->carried);
-	merge->waiting = sql_new(context, merge->pairing.room * sizeof(*merge->waiting));
-	merge->limit = spw_min(step->pipeline->memory / 16, SPW_MIB);
+	merge->lefts = sql_new(context, merge->pairing.room * sizeof(*merge->lefts));
+	merge->limit = spw_min(step->pipeline->memory / 16, 256 * SPW_KIB);
 }
 
-static void append(struct sql_context *context, struct spw_buffer *buffer, struct spw_slice row)
+static int append(struct spw_env *env, struct spw_buffer *buffer, struct spw_slice row)
 {
-	if (buffer->size + row.size > buffer->capacity)
-		sql_check(context, spw_buffer_grow(context->env, buffer, row.size));
+	int rc = buffer->size + row.size < buffer->capacity
+			 ? SPW_OK
+			 : spw_buffer_grow(env, buffer, row.size + 1);
+
+	if (rc < 0)
+		return rc;
 	spw_copy(buffer->data + buffer->size, row.data, row.size);
 	buffer->size += row.size;
+	return SPW_OK;
 }
 
-/* These two return false once the values have ended. */
-
-static bool read_rights(struct sql_step *step, spw_values *right)
+static int gather(struct sql_step *step, const struct spw_record *left,
+		  const struct spw_record *right)
 {
 	struct merge *merge = step->state;
-	size_t start = merge->rights.size;
-	struct spw_slice row;
+	struct spw_env *env = sql_context_in(step)->env;
+	spw_call *call = step->pipeline->call;
+	int rc = SPW_OK;
 
-	while (merge->rights.size - start < merge->limit) {
-		if (!spw_values_next(right, &row))
-			return false;
-		append(sql_context_in(step), &merge->rights, row);
-		/* One row tells all that such a join needs to know. */
-		if (merge->pairing.kind >= SQL_SEMI && !merge->pairing.has_conditions)
-			return false;
+	if (call->pair.is_first) {
+		merge->lefts[merge->count++] = (struct waiting){ merge->rows.size };
+		rc = append(env, &merge->rows, left->value);
 	}
-	return true;
-}
-
-static bool read_lefts(struct sql_step *step, spw_values *left, size_t first_right)
-{
-	struct merge *merge = step->state;
-	struct spw_slice row;
-
-	while (merge->count < merge->pairing.room && merge->lefts.size < merge->limit) {
-		if (!spw_values_next(left, &row))
-			return false;
-		merge->waiting[merge->count++] =
-			(struct waiting){ merge->lefts.size, first_right, merge->rights.size };
-		append(sql_context_in(step), &merge->lefts, row);
+	if (rc == SPW_OK && right != NULL) {
+		merge->lefts[merge->count - 1].rights++;
+		rc = append(env, &merge->rows, right->value);
 	}
-	return true;
+	if (merge->pairing.kind >= SQL_SEMI)
+		call->pair.is_last = !merge->pairing.has_conditions ||
+				     (merge->count == 1 && merge->first_is_matched);
+	if (rc < 0)
+		return rc;
+	/* Rows may have no bytes, so the pairs of one left row are counted too. */
+	return merge->count == merge->pairing.room || merge->rows.size > merge->limit ||
+	       merge->lefts[merge->count - 1].rights == merge->pairing.room;
 }
 
-static void add_candidates(struct merge *merge, uint32_t left, size_t start, size_t end)
-{
-	while (start < end && sql_pairing_add(&merge->pairing, left, merge->rights.data + start))
-		start += sql_row_size(&merge->pairing.layout, merge->rights.data + start);
-}
-
-static void add_hot_candidates(struct sql_step *step, spw_values *right)
-{
-	struct merge *merge = step->state;
-
-	sql_check(sql_context_in(step), spw_values_rewind(right));
-	for (bool has_more = true; has_more; merge->rights.size = 0) {
-		has_more = read_rights(step, right);
-		for (uint32_t i = 0; i < merge->count; i++)
-			add_candidates(merge, i, 0, merge->rights.size);
-		sql_pairing_flush(&merge->pairing);
-	}
-}
-
-/* `hot` is the right values of a hot key, or NULL. */
-static void pair_waiting(struct sql_step *step, spw_values *hot)
+/* The first `closed` left rows have had all their pairs. */
+static void pair_waiting(struct sql_step *step, size_t closed)
 {
 	struct sql_context *context = sql_context_in(step);
 	struct sql_mark mark = sql_stack_mark(&context->scratch);
 	struct merge *merge = step->state;
+	struct sql_pairing *pairing = &merge->pairing;
 	struct sql_frame *frame = sql_step_frame(step, merge->count);
 	const uint8_t **rows = sql_take(context, merge->count * sizeof(*rows));
 
 	for (size_t i = 0; i < merge->count; i++)
-		rows[i] = merge->lefts.data + merge->waiting[i].row;
+		rows[i] = merge->rows.data + merge->lefts[i].offset;
 	sql_frame_set_fields(frame, &merge->layout, rows);
-	sql_pairing_begin(&merge->pairing, frame);
-	if (hot != NULL && merge->count > 0)
-		add_hot_candidates(step, hot);
+	sql_pairing_begin(pairing, frame);
+	pairing->matched[0] = merge->first_is_matched;
 	for (uint32_t i = 0; i < merge->count; i++) {
-		add_candidates(merge, i, merge->waiting[i].first_right,
-			       merge->waiting[i].end_right);
-		sql_pairing_end_row(&merge->pairing, i);
+		const uint8_t *right = rows[i] + sql_row_size(&merge->layout, rows[i]);
+
+		for (size_t left = merge->lefts[i].rights;
+		     left > 0 && sql_pairing_add(pairing, i, right); left--)
+			right += sql_row_size(&pairing->layout, right);
+		if (i < closed)
+			sql_pairing_end_row(pairing, i);
 	}
-	sql_pairing_end(&merge->pairing);
-	merge->count = merge->lefts.size = 0;
+	sql_pairing_flush(pairing);
+	merge->first_is_matched = pairing->matched[merge->count - 1];
+	frame->count = closed;
+	sql_pairing_end(pairing);
 	sql_rewind(context, mark);
+}
+
+static void pair_batch(struct sql_step *step)
+{
+	struct merge *merge = step->state;
+	const uint8_t *open = merge->rows.data + merge->lefts[merge->count - 1].offset;
+
+	pair_waiting(step, merge->count - 1);
+	merge->rows.size = sql_row_size(&merge->layout, open);
+	memmove(merge->rows.data, open, merge->rows.size);
+	merge->lefts[0] = (struct waiting){ 0 };
+	merge->count = 1;
 }
 
 static void flush(struct sql_step *step)
 {
-	pair_waiting(step, NULL);
-	((struct merge *)step->state)->rights.size = 0;
-}
-
-static void reduce(struct sql_step *step, struct spw_slice key, spw_values *left, spw_values *right)
-{
 	struct merge *merge = step->state;
-	size_t first_right = merge->rights.size;
-	bool is_hot = key.size > 0 && read_rights(step, right);
-	bool needs_match = merge->pairing.kind == SQL_INNER || merge->pairing.kind == SQL_SEMI;
 
-	if (is_hot) {
-		flush(step);
-		for (bool has_more = true; has_more; pair_waiting(step, right))
-			has_more = read_lefts(step, left, 0);
-		return;
-	}
-	if (needs_match && merge->rights.size == first_right)
-		return;
-	while (read_lefts(step, left, first_right))
-		pair_waiting(step, NULL);
-	if (merge->rights.size >= merge->limit)
-		flush(step);
+	if (merge->count > 0)
+		pair_waiting(step, merge->count);
 }
 
-const struct sql_step_ops sql_merge_join_step = { start, .reduce = reduce, .flush = flush };
+const struct sql_step_ops sql_merge_join_step = { start, .gather = gather,
+						  .pass_gathered = pair_batch, .flush = flush };

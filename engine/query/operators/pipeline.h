@@ -9,6 +9,7 @@
 #ifndef SPW_ENGINE_QUERY_OPERATORS_PIPELINE_H
 #define SPW_ENGINE_QUERY_OPERATORS_PIPELINE_H
 
+#include "engine/graph/function.h"
 #include "engine/query/functions/evaluate.h"
 #include "engine/query/operators/program.h"
 #include "engine/query/syntax/tree.h"
@@ -30,10 +31,13 @@ struct sql_pipeline {
 struct sql_step_ops {
 	void (*start)(struct sql_step *step);
 	void (*push)(struct sql_step *step, struct sql_frame *frame);
-	/* A source has one of these two, unless it is a scan. */
+	/* A source that is no table has one of these three. */
 	void (*read)(struct sql_step *step, const struct spw_record *records, size_t count);
-	void (*reduce)(struct sql_step *step, struct spw_slice key, spw_values *left,
-		       spw_values *right);
+	void (*reduce)(struct sql_step *step, struct spw_slice key, spw_values *values);
+	/* This one may not jump. It returns a failure, or true if `pass_gathered` is due. */
+	int (*gather)(struct sql_step *step, const struct spw_record *left,
+		      const struct spw_record *right);
+	void (*pass_gathered)(struct sql_step *step);
 	/* At the end of the task. */
 	void (*flush)(struct sql_step *step);
 	/* Forgets the frame during which it failed, so that it can take another. */
@@ -43,8 +47,8 @@ struct sql_step_ops {
 extern const struct sql_step_ops sql_range_step, sql_read_packed_step, sql_read_rows_step,
 	sql_read_groups_step, sql_window_step, sql_merge_join_step, sql_filter_step, sql_sieve_step,
 	sql_extend_step, sql_expand_step, sql_explode_step, sql_hash_join_step, sql_write_rows_step,
-	sql_write_keyed_step, sql_write_bundles_step, sql_write_groups_step, sql_write_text_step,
-	sql_write_packed_step;
+	sql_write_keyed_step, sql_write_bundles_step, sql_write_groups_step, sql_write_cells_step,
+	sql_write_text_step, sql_write_packed_step;
 
 static inline struct sql_context *sql_context_in(const struct sql_step *step)
 {
@@ -100,13 +104,34 @@ void sql_pending_set(struct sql_pending *pending, size_t column, struct sql_item
 void sql_pending_add(struct sql_pending *pending, struct spw_slice carried);
 void sql_pending_flush(struct sql_pending *pending);
 
+/* groups.c: the `group_fields` of an aggregate's shuffle. */
+unsigned sql_group_fields(struct sql_list keys, struct sql_list aggregates);
+
+/* cell_rows.c */
+
+/* The `values` of STEP_READ_CELLS are these, for each cell that is to be a number. */
+enum {
+	SQL_CELL,
+	SQL_CELL_LABEL,
+	SQL_CELL_MAY_BE_TEXT,
+	SQL_CELL_DIGITS,
+	SQL_CELL_EXPONENT,
+	SQL_NUMBER_CELL_PARTS
+};
+
+void sql_read_cells(struct sql_step *step, const struct spw_row *rows, size_t count);
+
+/* Calls an spw_rows_fn for the records of STEP_WRITE_CELLS. */
+extern const struct spw_operator sql_show_cells;
+
 /* The engine's side: task.c */
 
 struct spw_closure sql_closure_of(struct spw_slice program);
 spw_columns_fn sql_take_columns;
 spw_batch_fn sql_take_records;
 spw_reduce_fn sql_take_group;
-spw_cogroup_fn sql_take_groups;
+spw_pair_fn sql_take_pair;
+spw_rows_fn sql_take_cells;
 
 /* The counters of EXPLAIN ANALYZE, for a plan's number. */
 #define SQL_ROWS_COUNTER "operator_%u_rows"

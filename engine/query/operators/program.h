@@ -15,6 +15,7 @@
 enum sql_step_kind {
 	/* Sources */
 	STEP_SCAN,
+	STEP_READ_CELLS,
 	STEP_RANGE,
 	STEP_READ_PACKED, /* keys that are packed rows */
 	STEP_READ_ROWS,   /* the `carried` columns, and a join's key as the one of `columns` */
@@ -35,6 +36,7 @@ enum sql_step_kind {
 	STEP_WRITE_KEYED,   /* under a join's key */
 	STEP_WRITE_BUNDLES, /* the same for a side that is stored */
 	STEP_WRITE_GROUPS,
+	STEP_WRITE_CELLS,
 	STEP_WRITE_TEXT, /* the keys are the columns' names */
 	STEP_WRITE_PACKED,
 };
@@ -57,7 +59,8 @@ struct sql_step_numbers {
 	uint32_t plan; /* unless 0, it counts its rows and time under this number */
 	struct sql_spread spread;
 	struct spw_dialect dialect;
-	uint8_t unused[5];
+	bool has_decimal_comma;
+	uint8_t unused[4];
 };
 
 struct sql_step {

@@ -7,12 +7,13 @@
 #define BYTES_PER_CELL 64
 #define LEAST_BATCH 16
 
-static const struct sql_step_ops scan_step;
+static const struct sql_step_ops table_step;
 
 static const struct sql_step_ops *ops_of(const struct sql_step *step)
 {
 	static const struct sql_step_ops *const ops[] = {
-		&scan_step,
+		&table_step,
+		&table_step,
 		&sql_range_step,
 		&sql_read_packed_step,
 		&sql_read_rows_step,
@@ -29,6 +30,7 @@ static const struct sql_step_ops *ops_of(const struct sql_step *step)
 		&sql_write_keyed_step,
 		&sql_write_bundles_step,
 		&sql_write_groups_step,
+		&sql_write_cells_step,
 		&sql_write_text_step,
 		&sql_write_packed_step,
 	};
@@ -68,7 +70,8 @@ struct input {
 	const struct spw_record *records;
 	size_t count;
 	struct spw_slice key;
-	spw_values *left, *right;
+	spw_values *values;
+	const struct spw_row *rows;
 };
 
 /*
@@ -216,6 +219,8 @@ static void read_batch(void *argument)
 	if (input->batch != NULL)
 		sql_pass_on(step, sql_frame_of_batch(context, (size_t)context->column_count,
 						     step->columns, input->batch));
+	else if (input->rows != NULL)
+		sql_read_cells(step, input->rows, input->count);
 	else
 		ops_of(step)->read(step, input->records, input->count);
 	sql_rewind(context, mark);
@@ -224,6 +229,11 @@ static void read_batch(void *argument)
 int sql_take_columns(spw_call *call, const struct spw_batch *batch)
 {
 	return run(call, read_batch, (struct input){ .batch = batch });
+}
+
+int sql_take_cells(spw_call *call, const struct spw_row *rows, size_t count)
+{
+	return run(call, read_batch, (struct input){ .rows = rows, .count = count });
 }
 
 int sql_take_records(spw_call *call, const struct spw_record *records, size_t count)
@@ -236,15 +246,30 @@ static void reduce(void *argument)
 	const struct input *input = argument;
 	struct sql_step *step = input->pipeline->steps;
 
-	ops_of(step)->reduce(step, input->key, input->left, input->right);
-}
-
-int sql_take_groups(spw_call *call, struct spw_slice key, spw_values *left, spw_values *right)
-{
-	return run(call, reduce, (struct input){ .key = key, .left = left, .right = right });
+	ops_of(step)->reduce(step, input->key, input->values);
 }
 
 int sql_take_group(spw_call *call, struct spw_slice key, spw_values *values)
 {
-	return sql_take_groups(call, key, values, NULL);
+	return run(call, reduce, (struct input){ .key = key, .values = values });
+}
+
+static void pass_gathered(void *argument)
+{
+	struct sql_step *step = ((const struct input *)argument)->pipeline->steps;
+
+	ops_of(step)->pass_gathered(step);
+}
+
+int sql_take_pair(spw_call *call, const struct spw_record *left, const struct spw_record *right)
+{
+	struct sql_pipeline *pipeline = spw_state(call);
+	int rc;
+
+	if (pipeline->is_satisfied) {
+		call->pair.is_last = true;
+		return SPW_OK;
+	}
+	rc = spw_call_note(call, ops_of(pipeline->steps)->gather(pipeline->steps, left, right));
+	return rc > 0 ? run(call, pass_gathered, (struct input){ NULL }) : rc;
 }

@@ -245,7 +245,8 @@ static void turn_over(struct windowing *windowing, struct runner *runner, int64_
 		add_row(windowing, &fold, state, row);
 		merge_top(runner, &fold, state);
 		packed = sql_stack_take(context, fold.heap,
-					sql_state_bound(&fold, state) + sizeof(uint32_t));
+					fold.aggregator->words * SQL_WORD_BOUND +
+						sql_held_size(&fold, state) + sizeof(uint32_t));
 		size = (size_t)(sql_state_pack(&fold, packed, state) - packed);
 		spw_store32(packed + size, (uint32_t)size);
 		sql_check(context, spw_paged_append(context->env, &runner->front, packed,
@@ -323,8 +324,7 @@ static struct sql_item result_of(struct windowing *windowing, struct runner *run
 	}
 }
 
-static void reduce(struct sql_step *step, struct spw_slice key, spw_values *values,
-		   spw_values *none)
+static void reduce(struct sql_step *step, struct spw_slice key, spw_values *values)
 {
 	struct windowing *windowing = step->state;
 

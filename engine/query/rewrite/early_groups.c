@@ -18,7 +18,7 @@ static bool can_split(const struct sql_expr *aggregate, const struct sql_plan *r
 		(sql_is_call(aggregate, "sum") && aggregate->type->kind == SPW_KIND_DECIMAL &&
 		 aggregate->type->precision < SPW_LONG_DECIMAL);
 
-	return is_simple && aggregate->args.count == 1 &&
+	return is_simple && !(aggregate->flags & SQL_DISTINCT) && aggregate->args.count == 1 &&
 	       sql_arg(aggregate, 0)->kind == SQL_COLUMN &&
 	       sql_plan_has(right, sql_arg(aggregate, 0));
 }

@@ -35,7 +35,8 @@ struct sql_plan *sql_optimize(struct sql_context *context, struct sql_plan *plan
 			      struct sql_list columns, unsigned methods)
 {
 	sql_plan_rewrite(context, plan, simplify, context);
-	plan = sql_lower_aggregates(context, sql_prune(context, plan, columns));
+	plan = sql_prune(context, plan, columns);
+	sql_spread_distinct(context, plan);
 	if (methods & SQL_PUSH_DOWN)
 		plan = sql_push_down(context, plan, (struct sql_list){ 0 });
 	plan = sql_prune(context, plan, columns);

@@ -43,8 +43,8 @@ void sql_add_conjuncts(struct sql_context *context, struct sql_list *conjuncts,
 bool sql_equates(const struct sql_expr *condition, const struct sql_plan *left,
 		 const struct sql_plan *right, struct sql_expr **sides);
 
-/* aggregates.c: leaves only aggregates that have an aggregator, and no DISTINCT. */
-struct sql_plan *sql_lower_aggregates(struct sql_context *context, struct sql_plan *plan);
+/* distinct.c */
+void sql_spread_distinct(struct sql_context *context, struct sql_plan *plan);
 
 /* push_down.c */
 struct sql_plan *sql_push_down(struct sql_context *context, struct sql_plan *plan,

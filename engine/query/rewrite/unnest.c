@@ -113,12 +113,8 @@ static struct sql_plan *join_groups(struct sql_context *context, struct sql_plan
 	for (size_t i = groups->key_count; i < groups->columns.count; i++) {
 		struct sql_expr *aggregate = groups->values.items[i];
 		struct sql_fold fold = { context, aggregate, aggregate->function->aggregator };
-		struct sql_item empty =
-			fold.aggregator != NULL
-				? fold.aggregator->finish(
-					  &fold, sql_new(context,
-							 fold.aggregator->words * sizeof(uint64_t)))
-				: sql_null_item(aggregate->type);
+		struct sql_item empty = fold.aggregator->finish(
+			&fold, sql_new(context, fold.aggregator->words * sizeof(uint64_t)));
 
 		if (empty.is_null)
 			continue;

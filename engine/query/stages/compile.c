@@ -97,7 +97,9 @@ struct shared_groups {
  * first's. */
 static spw_dataset *sorted_groups(struct sql_stream *stream, const struct sql_plan *plan)
 {
-	static const struct spw_record empty_group = { { "", 0 }, { "", 0 } };
+	uint8_t null_key[SPW_KEY_NUMBER_BOUND];
+	struct spw_record empty_group = { { null_key, spw_key_put_null(null_key, SPW_ASCENDING) },
+					  { "", 0 } };
 	struct sql_compiler *compiler = stream->compiler;
 	struct sql_context *context = compiler->context;
 	bool may_share = plan->may_repeat && stream->scan != NULL && stream->sides.count == 0;
@@ -124,13 +126,9 @@ static spw_dataset *sorted_groups(struct sql_stream *stream, const struct sql_pl
 static struct sql_stream compile_aggregate(struct sql_compiler *compiler, struct sql_plan *plan)
 {
 	struct sql_stream stream = sql_compile(compiler, plan->left);
-	struct sql_step *step = sql_stream_add(&stream, STEP_WRITE_GROUPS, plan, true);
 
-	step->keys = sql_keys_of(plan, plan->values);
-	step->values = sql_aggregates_of(plan, plan->values);
-	stream = (struct sql_stream){ compiler, .inputs = { sorted_groups(&stream, plan) } };
-	add_step(&stream, STEP_READ_GROUPS, plan)->values = step->values;
-	return stream;
+	sql_stream_fold(&stream, plan);
+	return sql_stream_of_groups(compiler, sorted_groups(&stream, plan), plan);
 }
 
 static struct sql_stream compile_window(struct sql_compiler *compiler, struct sql_plan *plan)

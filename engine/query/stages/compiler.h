@@ -65,6 +65,11 @@ spw_dataset *sql_stream_rows(struct sql_stream *stream, struct sql_plan *plan,
 struct sql_stream sql_stream_of_rows(struct sql_compiler *compiler, spw_dataset *rows,
 				     struct sql_list columns, struct sql_plan *plan, bool serves);
 
+/* The two halves of an aggregate: the sink of one stream, and the source of the next. */
+void sql_stream_fold(struct sql_stream *stream, struct sql_plan *aggregate);
+struct sql_stream sql_stream_of_groups(struct sql_compiler *compiler, spw_dataset *groups,
+				       struct sql_plan *aggregate);
+
 /* Whether the stage has room for the side's table, and a step that uses it. */
 bool sql_stream_fits(const struct sql_stream *stream, const struct sql_side *side);
 void sql_stream_use(struct sql_stream *stream, struct sql_step *step, struct sql_side *side);

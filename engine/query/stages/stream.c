@@ -34,6 +34,12 @@ static spw_dataset *scan(struct sql_stream *stream, const struct spw_closure *cl
 	return spw_table_scan(stream->scan->scan->table, &query, sql_take_columns, closure);
 }
 
+static enum spw_join_kind join_kind_of(const struct sql_step *step)
+{
+	return step->numbers.join == SQL_INNER || step->numbers.join == SQL_SEMI ? SPW_INNER_JOIN
+										 : SPW_LEFT_JOIN;
+}
+
 spw_dataset *sql_stream_seal(struct sql_stream *stream)
 {
 	struct sql_context *context = stream->compiler->context;
@@ -51,8 +57,9 @@ spw_dataset *sql_stream_seal(struct sql_stream *stream)
 	if (source == STEP_SCAN)
 		result = scan(stream, &closure);
 	else if (source == STEP_MERGE_JOIN)
-		result = spw_cogroup(stream->inputs[0], stream->inputs[1], sql_take_groups,
-				     &closure, &options);
+		result = spw_join(stream->inputs[0], stream->inputs[1],
+				  join_kind_of(stream->steps.items[0]), sql_take_pair, &closure,
+				  &options);
 	else if (source == STEP_READ_GROUPS || source == STEP_WINDOW)
 		result = spw_group_by_key(stream->inputs[0], sql_take_group, &closure, &options);
 	else
@@ -105,6 +112,27 @@ struct sql_stream sql_stream_of_rows(struct sql_compiler *compiler, spw_dataset 
 	struct sql_stream stream = { compiler, .inputs = { sql_need(compiler->context, rows) } };
 
 	sql_stream_add(&stream, STEP_READ_ROWS, plan, serves)->carried = columns;
+	return stream;
+}
+
+void sql_stream_fold(struct sql_stream *stream, struct sql_plan *aggregate)
+{
+	struct sql_step *step = sql_stream_add(stream, STEP_WRITE_GROUPS, aggregate, true);
+
+	step->keys = sql_keys_of(aggregate, aggregate->values);
+	step->values = sql_aggregates_of(aggregate, aggregate->values);
+}
+
+struct sql_stream sql_stream_of_groups(struct sql_compiler *compiler, spw_dataset *groups,
+				       struct sql_plan *aggregate)
+{
+	struct sql_stream stream = { compiler, .inputs = { sql_need(compiler->context, groups) } };
+	struct sql_step *step = sql_stream_add(&stream, STEP_READ_GROUPS, aggregate, false);
+
+	step->columns = aggregate->columns;
+	step->values = sql_aggregates_of(aggregate, aggregate->values);
+	stream.group_fields =
+		sql_group_fields(sql_keys_of(aggregate, aggregate->values), step->values);
 	return stream;
 }
 

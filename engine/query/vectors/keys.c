@@ -1,13 +1,5 @@
 #include "engine/query/vectors/keys.h"
 
-#include <spillway/key.h>
-
-size_t sql_key_bound(enum sql_class class, union sql_value value)
-{
-	return class == SQL_BYTES ? SPW_KEY_STRING_BOUND(value.bytes.size)
-				  : sql_key_fields(class) * SPW_KEY_NUMBER_BOUND;
-}
-
 uint8_t *sql_key_put(uint8_t *out, enum sql_class class, struct sql_item item, unsigned flags)
 {
 	enum spw_order order = flags & SQL_DESCENDING ? SPW_DESCENDING : SPW_ASCENDING;

@@ -51,12 +51,12 @@ static inline bool sql_is_null_at(struct sql_vector vector, size_t row)
 static inline union sql_value sql_value_at(struct sql_vector vector, enum sql_class class,
 					   size_t row)
 {
-	union sql_value value = { .wide = 0 };
+	union sql_value value;
 
 	if (sql_size_of(class) == sizeof(value))
 		memcpy(&value, (const char *)vector.data + row * sizeof(value), sizeof(value));
 	else
-		memcpy(&value, (const char *)vector.data + row * sizeof(int64_t), sizeof(int64_t));
+		value.wide = spw_load64((const char *)vector.data + row * sizeof(int64_t));
 	return value;
 }
 

@@ -42,6 +42,32 @@ class Bounded(CommandTest):
             ROWS,
         )
 
+    def test_merged_joins_whose_keys_span_batches(self):
+        lefts = "(SELECT id AS a, id % 3 AS k FROM range(40)) l"
+        rights = "(SELECT id AS b, id % 2 AS k FROM range(9000)) r"
+        pairs = [(a, b) for a in range(40) for b in range(9000) if a % 3 == b % 2 and b > 300 * a]
+        matched = {a for a, _ in pairs}
+        lone = set(range(40)) - matched
+        for kind, expected in (
+            ("INNER", [a for a, _ in pairs]),
+            ("LEFT", [a for a, _ in pairs] + [*lone]),
+            ("SEMI", matched),
+            ("ANTI", lone),
+        ):
+            self.check(
+                f"SET hash_join = off; SELECT count(*), sum(a) FROM {lefts} {kind} JOIN {rights} "
+                "ON l.k = r.k AND b > 300 * a",
+                len(expected),
+                sum(expected),
+            )
+
+    def test_tallies_beside_other_aggregates(self):
+        self.check(
+            "SELECT count(DISTINCT text), percentile_disc(id, 0.5), mode(id % 7), first(id), "
+            f"sum(DISTINCT id % 10) FROM {WIDE}",
+            *(ROWS, (ROWS + 1) // 2 - 1, 0, 0, 45),
+        )
+
     def test_two_large_sides(self):
         self.check(
             f"SELECT count(*) FROM {WIDE} a JOIN {WIDE} b ON a.text = b.text WHERE b.id % 2 = 0",

@@ -106,6 +106,10 @@ static void print_pairs(FILE *file, const struct row *row, uint64_t key)
 	int64_t first_right = rights == 0 && keeps_left ? -1 : 0;
 	int64_t count = (lefts - first_left) * (rights - first_right);
 
+	if (row->kind == SPW_SEMI_JOIN || row->kind == SPW_ANTI_JOIN) {
+		first_right = (rights > 0) == (row->kind == SPW_SEMI_JOIN) ? -1 : 0;
+		rights = 0;
+	}
 	if (row->is_counted && count > 0)
 		print_to(file, NUMBER_FORMAT "\t%" PRId64 "\n", key, count);
 	for (int64_t left = first_left; left < lefts && !row->is_counted; left++) {
@@ -163,12 +167,16 @@ int main(void)
 {
 	static const struct row inner = { SPW_INNER_JOIN, 3 };
 	static const struct row unmatched = { SPW_FULL_JOIN, 0 };
+	static const struct row semi = { SPW_SEMI_JOIN, 3 };
+	static const struct row anti = { SPW_ANTI_JOIN, 0 };
 	static const struct row wide = { SPW_RIGHT_JOIN, 4, .padding = 100000 };
 	static const struct row partitioned = { SPW_LEFT_JOIN, 2, .partitions = 50 };
 	static const struct row counted = { SPW_INNER_JOIN, 2, .is_counted = true };
 	const struct CMUnitTest tests[] = {
 		folder_case("an inner join", workers_share_the_key, &inner),
 		folder_case("unmatched records", workers_share_the_key, &unmatched),
+		folder_case("a semi join", workers_share_the_key, &semi),
+		folder_case("an anti join", workers_share_the_key, &anti),
 		folder_case("wide right records", workers_share_the_key, &wide),
 		folder_case("many partitions", workers_share_the_key, &partitioned),
 		folder_case("a fold keeps the key whole", workers_share_the_key, &counted),

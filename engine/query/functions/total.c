@@ -1,27 +1,21 @@
-#include "apps/tables/total.h"
-
-#include "apps/common/digits.h"
+#include "engine/query/functions/total.h"
 
 #include <stdlib.h>
 
 #define LIMB_BASE 1000000000
-#define UNIT_DIGIT (UNIT_LIMB * LIMB_DIGITS)
+#define UNIT_DIGIT (SQL_UNIT_LIMB * SQL_LIMB_DIGITS)
 
 /* No power of ten up to this one overflows a word. */
 #define WORD_DIGITS 18
 
 static int64_t power_of_ten(int exponent)
 {
-	int64_t power = 1;
-
-	while (exponent-- > 0)
-		power *= 10;
-	return power;
+	return (int64_t)spw_power_of_ten((unsigned)exponent);
 }
 
 /* Limbs */
 
-static void bring_into_use(struct total *total, int index)
+static void bring_into_use(struct sql_total *total, int index)
 {
 	if (total->low == total->high)
 		total->low = total->high = index;
@@ -32,7 +26,7 @@ static void bring_into_use(struct total *total, int index)
 }
 
 /* Leaves every limb below the base. `amount` may be up to the base squared. */
-static void add_at(struct total *total, int index, int64_t amount)
+static void add_at(struct sql_total *total, int index, int64_t amount)
 {
 	for (; amount != 0; index++) {
 		bring_into_use(total, index);
@@ -42,31 +36,31 @@ static void add_at(struct total *total, int index, int64_t amount)
 	}
 }
 
-static void add_to_limbs(struct total *total, struct spw_decimal number)
+static void add_to_limbs(struct sql_total *total, struct spw_decimal number)
 {
 	int place = number.exponent + UNIT_DIGIT;
-	int64_t shift = power_of_ten(place % LIMB_DIGITS);
+	int64_t shift = power_of_ten(place % SQL_LIMB_DIGITS);
 
-	for (int index = place / LIMB_DIGITS; number.digits != 0; index++) {
+	for (int index = place / SQL_LIMB_DIGITS; number.digits != 0; index++) {
 		add_at(total, index, (int64_t)(number.digits % LIMB_BASE) * shift);
 		number.digits /= LIMB_BASE;
 	}
 }
 
-static void move_to_limbs(struct total *total)
+static void move_to_limbs(struct sql_total *total)
 {
 	add_to_limbs(total, total->small);
 	total->small.digits = 0;
 }
 
-static void drop_leading_zeros(struct total *total)
+static void drop_leading_zeros(struct sql_total *total)
 {
 	while (total->high > total->low && total->limbs[total->high - 1] == 0)
 		total->high--;
 }
 
 /* Puts the whole value in limbs that have the same sign, and returns that sign. */
-static int settle(struct total *total)
+static int settle(struct sql_total *total)
 {
 	int sign;
 
@@ -88,7 +82,7 @@ static int settle(struct total *total)
 /* False, with the number as it was, if its digits would overflow. */
 static bool lower_exponent(struct spw_decimal *number, int exponent)
 {
-	__int128_t digits = number->digits;
+	spw_int128 digits = number->digits;
 
 	for (int left = number->exponent - exponent; left > 0; left -= WORD_DIGITS) {
 		if (__builtin_mul_overflow(
@@ -99,10 +93,10 @@ static bool lower_exponent(struct spw_decimal *number, int exponent)
 	return true;
 }
 
-void total_add_rescaling(struct total *total, struct spw_decimal number)
+void sql_total_add_rescaling(struct sql_total *total, struct spw_decimal number)
 {
 	struct spw_decimal *small = &total->small;
-	__int128_t sum;
+	spw_int128 sum;
 
 	if (number.exponent < small->exponent && !lower_exponent(small, number.exponent)) {
 		move_to_limbs(total);
@@ -115,9 +109,9 @@ void total_add_rescaling(struct total *total, struct spw_decimal number)
 		add_to_limbs(total, number);
 }
 
-void total_multiply(struct total *product, struct total *a, struct total *b)
+void sql_total_multiply(struct sql_total *product, struct sql_total *a, struct sql_total *b)
 {
-	total_set(product, (struct spw_decimal){ 0, a->small.exponent + b->small.exponent });
+	sql_total_set(product, (struct spw_decimal){ 0, a->small.exponent + b->small.exponent });
 	if (a->low == a->high && b->low == b->high &&
 	    !__builtin_mul_overflow(a->small.digits, b->small.digits, &product->small.digits))
 		return;
@@ -126,19 +120,19 @@ void total_multiply(struct total *product, struct total *a, struct total *b)
 	move_to_limbs(b);
 	for (int i = a->low; i < a->high; i++) {
 		for (int j = b->low; j < b->high; j++)
-			add_at(product, i + j - UNIT_LIMB, a->limbs[i] * b->limbs[j]);
+			add_at(product, i + j - SQL_UNIT_LIMB, a->limbs[i] * b->limbs[j]);
 	}
 }
 
-void total_subtract(struct total *total, struct total *other)
+void sql_total_subtract(struct sql_total *total, struct sql_total *other)
 {
 	struct spw_decimal negated = other->small;
 
-	if (__builtin_sub_overflow((__int128_t)0, other->small.digits, &negated.digits)) {
+	if (__builtin_sub_overflow((spw_int128)0, other->small.digits, &negated.digits)) {
 		move_to_limbs(other);
 		negated.digits = 0;
 	}
-	total_add(total, negated);
+	sql_total_add(total, negated);
 	for (int i = other->low; i < other->high; i++)
 		add_at(total, i, -other->limbs[i]);
 }
@@ -146,22 +140,22 @@ void total_subtract(struct total *total, struct total *other)
 /* Text */
 
 /* The digit that counts 10^power, of a settled total. */
-static char digit_at(const struct total *total, int power)
+static char digit_at(const struct sql_total *total, int power)
 {
-	int index = (power + UNIT_DIGIT) / LIMB_DIGITS;
+	int index = (power + UNIT_DIGIT) / SQL_LIMB_DIGITS;
 	int64_t limb = index >= total->low && index < total->high ? llabs(total->limbs[index]) : 0;
 
-	return (char)('0' + limb / power_of_ten((power + UNIT_DIGIT) % LIMB_DIGITS) % 10);
+	return (char)('0' + limb / power_of_ten((power + UNIT_DIGIT) % SQL_LIMB_DIGITS) % 10);
 }
 
-static char *print_limbs(char *out, struct total *total)
+static char *print_limbs(char *out, struct sql_total *total)
 {
 	int last = total->small.exponent < 0 ? total->small.exponent : 0;
 	int power;
 
 	if (settle(total) < 0)
 		*out++ = '-';
-	power = total->high > UNIT_LIMB ? total->high * LIMB_DIGITS - UNIT_DIGIT : 0;
+	power = total->high > SQL_UNIT_LIMB ? total->high * SQL_LIMB_DIGITS - UNIT_DIGIT : 0;
 	while (power > 0 && digit_at(total, power) == '0')
 		power--;
 	for (; power >= last; power--) {
@@ -172,57 +166,50 @@ static char *print_limbs(char *out, struct total *total)
 	return out;
 }
 
-char *total_print(char *out, struct total *total)
+char *sql_total_print(char *out, struct sql_total *total)
 {
-	__int128_t digits = total->small.digits;
-
-	if (total->low != total->high || total->small.exponent > 0 || digits > INT64_MAX ||
-	    digits < -INT64_MAX)
+	if (total->low != total->high || total->small.exponent > 0 ||
+	    total->small.exponent < -WORD_DIGITS ||
+	    total->small.digits != (int64_t)total->small.digits)
 		return print_limbs(out, total);
-	*out = '-';
-	return (char *)put_decimal((unsigned char *)out + (digits < 0),
-				   (uint64_t)llabs((int64_t)digits),
-				   (size_t)-total->small.exponent);
+	return spw_put_scaled(out, total->small.digits, (unsigned)-total->small.exponent);
 }
 
 /* With limbs or without, it rounds once to the nearest, so the result is the same. */
-long double total_approximate(struct total *total)
+long double sql_total_approximate(struct sql_total *total)
 {
 	struct spw_decimal small = total->small;
-	char text[TOTAL_TEXT_BOUND + 1];
+	char text[SQL_TOTAL_TEXT_BOUND + 1];
 
 	if (total->low == total->high && small.digits == (int64_t)small.digits &&
 	    small.exponent <= 0 && small.exponent >= -WORD_DIGITS)
 		return (long double)(int64_t)small.digits /
 		       (long double)power_of_ten(-small.exponent);
-	*total_print(text, total) = '\0';
+	*sql_total_print(text, total) = '\0';
 	return strtold(text, NULL);
 }
 
-/* Packed limbs: `low` and `high` as bytes, then four bytes for each. */
+/* As bytes, limbs are `low` and `high`, and then four bytes for each. */
 
-unsigned char *total_pack_with_limbs(unsigned char *out, struct total *total)
+size_t sql_total_put_limbs(uint8_t *out, struct sql_total *total)
 {
-	unsigned char *head = out;
-
 	drop_leading_zeros(total);
-	out = pack_decimal(out, total->small);
-	*head |= PACKED_HAS_LIMBS;
-	*out++ = (unsigned char)total->low;
-	*out++ = (unsigned char)total->high;
+	if (total->low == total->high)
+		return 0;
+	*out++ = (uint8_t)total->low;
+	*out++ = (uint8_t)total->high;
 	for (int i = total->low; i < total->high; i++)
 		out = mempcpy(out, &(int32_t){ (int32_t)total->limbs[i] }, sizeof(int32_t));
-	return out;
+	return 2 + (size_t)(total->high - total->low) * sizeof(int32_t);
 }
 
-void total_add_packed_limbs(struct total *total, struct spw_slice *packed)
+void sql_total_add_limbs(struct sql_total *total, struct spw_slice limbs)
 {
-	const unsigned char *range = take_bytes(packed, 2);
+	const uint8_t *range = limbs.data;
 
-	for (int i = range[0]; i < range[1]; i++) {
-		int32_t limb;
-
-		memcpy(&limb, take_bytes(packed, sizeof(limb)), sizeof(limb));
-		add_at(total, i, limb);
-	}
+	if (limbs.size == 0)
+		return;
+	spw_take_bytes(&limbs, 2);
+	for (int i = range[0]; i < range[1]; i++)
+		add_at(total, i, (int32_t)spw_load32(spw_take_bytes(&limbs, sizeof(int32_t)).data));
 }
