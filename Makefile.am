@@ -543,8 +543,6 @@ engine_sources = \
 	engine/query/functions/unicode.h \
 	engine/query/functions/windows.c \
 	engine/query/functions/zones.c \
-	engine/query/operators/bundle.c \
-	engine/query/operators/bundle.h \
 	engine/query/operators/cell_rows.c \
 	engine/query/operators/group_table.c \
 	engine/query/operators/group_table.h \
@@ -555,6 +553,8 @@ engine_sources = \
 	engine/query/operators/merge_join.c \
 	engine/query/operators/narrow.c \
 	engine/query/operators/packed_rows.c \
+	engine/query/operators/packet.c \
+	engine/query/operators/packet.h \
 	engine/query/operators/pairing.c \
 	engine/query/operators/pairing.h \
 	engine/query/operators/pending.c \
@@ -598,6 +598,7 @@ engine_sources = \
 	engine/query/syntax/lexer.c \
 	engine/query/syntax/lexer.h \
 	engine/query/syntax/literals.c \
+	engine/query/syntax/orders.c \
 	engine/query/syntax/relations.c \
 	engine/query/syntax/statements.c \
 	engine/query/syntax/terms.c \

@@ -66,7 +66,7 @@ SPW_INLINE uint32_t rank_of(struct sql_bitmap_word word, uint64_t position)
 	       (uint32_t)__builtin_popcount(word.bits & ((UINT32_C(1) << position % 32) - 1));
 }
 
-/* Building takes up to three passes over the bundles, and no memory but the table's. */
+/* Building takes up to three passes over the packets, and no memory but the table's. */
 
 enum pass { MARK, WEIGH, PLACE };
 
@@ -111,12 +111,12 @@ SPW_INLINE void take_row(struct building *building, enum pass pass, int64_t key,
 		memcpy(row + key_size, value.data, value.size);
 }
 
-SPW_HOT static void take_bundle(struct building *building, enum pass pass, struct spw_slice bundle)
+SPW_HOT static void take_packet(struct building *building, enum pass pass, struct spw_slice packet)
 {
 	/* The compiler can keep a copy in registers, since no store to the table can change it. */
 	struct building own = *building;
 
-	for (struct sql_bundled at = sql_bundle_start(bundle); sql_bundle_next(&at);) {
+	for (struct sql_packet_place at = sql_packet_start(packet); sql_packet_next(&at);) {
 		if (!at.is_null)
 			take_row(&own, pass, at.key, at.row);
 	}
@@ -135,7 +135,7 @@ static int run_pass(struct spw_env *env, struct building *building, struct spw_r
 		return (int)env->error.code;
 	while ((rc = reader->ops->next(reader, &records, &count)) == SPW_OK) {
 		for (size_t i = 0; i < count; i++)
-			take_bundle(building, pass, records[i].value);
+			take_packet(building, pass, records[i].value);
 	}
 	spw_reader_free(reader);
 	return rc < 0 ? rc : SPW_OK;

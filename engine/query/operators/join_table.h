@@ -15,14 +15,14 @@
 #define SPW_ENGINE_QUERY_OPERATORS_JOIN_TABLE_H
 
 #include "engine/graph/dataset.h"
-#include "engine/query/operators/bundle.h"
+#include "engine/query/operators/packet.h"
 #include "engine/query/operators/program.h"
 
 /* The best spread that fits the room, if any does. */
 struct sql_spread sql_spread_for(struct sql_measure measure, bool has_rows, size_t room);
 size_t sql_join_table_size(struct sql_spread spread, struct sql_measure measure);
 
-/* From bundles. Its argument is the spread. */
+/* From packets. Its argument is the spread. */
 spw_build_fn sql_join_table_build;
 
 struct sql_bitmap_word {

@@ -47,7 +47,7 @@ struct sql_step_ops {
 extern const struct sql_step_ops sql_range_step, sql_read_packed_step, sql_read_rows_step,
 	sql_read_groups_step, sql_window_step, sql_merge_join_step, sql_filter_step, sql_sieve_step,
 	sql_extend_step, sql_expand_step, sql_explode_step, sql_hash_join_step, sql_write_rows_step,
-	sql_write_keyed_step, sql_write_bundles_step, sql_write_groups_step, sql_write_cells_step,
+	sql_write_keyed_step, sql_write_packets_step, sql_write_groups_step, sql_write_cells_step,
 	sql_write_text_step, sql_write_packed_step;
 
 static inline struct sql_context *sql_context_in(const struct sql_step *step)

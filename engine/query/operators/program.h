@@ -34,7 +34,7 @@ enum sql_step_kind {
 	/* Sinks */
 	STEP_WRITE_ROWS,    /* under their sort keys */
 	STEP_WRITE_KEYED,   /* under a join's key */
-	STEP_WRITE_BUNDLES, /* the same for a side that is stored */
+	STEP_WRITE_PACKETS, /* the same for a side that is stored */
 	STEP_WRITE_GROUPS,
 	STEP_WRITE_CELLS,
 	STEP_WRITE_TEXT, /* the keys are the columns' names */

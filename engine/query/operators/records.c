@@ -1,6 +1,6 @@
 /* engine/query/operators/records.c - the steps that read rows from records, and that write them as
  * records. */
-#include "engine/query/operators/bundle.h"
+#include "engine/query/operators/packet.h"
 #include "engine/query/operators/pipeline.h"
 #include "engine/query/vectors/keys.h"
 #include "formats/typed/line.h"

@@ -28,7 +28,7 @@ static const struct sql_step_ops *ops_of(const struct sql_step *step)
 		&sql_hash_join_step,
 		&sql_write_rows_step,
 		&sql_write_keyed_step,
-		&sql_write_bundles_step,
+		&sql_write_packets_step,
 		&sql_write_groups_step,
 		&sql_write_cells_step,
 		&sql_write_text_step,

@@ -110,7 +110,7 @@ static spw_dataset *compile_input(struct joining *joining, struct input *input,
 /* Its rows under their keys. */
 static spw_dataset *records_of(struct joining *joining, struct input *input)
 {
-	return input->side != NULL ? sql_unbundle(spw_retain(input->side->stored))
+	return input->side != NULL ? sql_unpack_packets(spw_retain(input->side->stored))
 				   : compile_input(joining, input, STEP_WRITE_KEYED);
 }
 
@@ -136,7 +136,7 @@ static struct sql_measure measure(struct sql_compiler *compiler, spw_dataset *st
 	struct spw_record record;
 	spw_iterator *parts;
 	int rc = sql_check(compiler->context,
-			   spw_collect(sql_measure_bundles(spw_retain(stored)), &parts));
+			   spw_collect(sql_measure_packets(spw_retain(stored)), &parts));
 
 	while (rc == SPW_OK && (rc = spw_iterator_next(parts, &record)) == SPW_OK)
 		sql_measure_merge(&total, record.value);
@@ -153,7 +153,7 @@ static void store(struct joining *joining, struct input *input)
 	struct sql_side *side = sql_need(context, spw_arena_take(compiler->lasting, sizeof(*side)));
 
 	side->stored = sql_need(
-		context, spw_broadcast_built(compile_input(joining, input, STEP_WRITE_BUNDLES),
+		context, spw_broadcast_built(compile_input(joining, input, STEP_WRITE_PACKETS),
 					     sql_join_table_build, &side->spread));
 	side->columns = input->columns;
 	side->is_exact = joining->is_exact;

@@ -20,10 +20,13 @@ struct sql_expr *sql_unit_interval(struct sql_context *context, int unit);
 
 struct sql_term *sql_read_term(struct sql_parser *parser);
 struct sql_list sql_read_terms(struct sql_parser *parser);
-struct sql_list sql_read_sort_keys(struct sql_parser *parser);
-struct sql_window_clause *sql_read_window(struct sql_parser *parser);
 struct sql_term *sql_term_new(struct sql_parser *parser, enum sql_term_kind kind, const char *place,
 			      struct sql_list args);
+
+/* orders.c */
+
+struct sql_list sql_read_sort_keys(struct sql_parser *parser);
+struct sql_window_clause *sql_read_window(struct sql_parser *parser);
 
 /* relations.c */
 

@@ -1,16 +1,16 @@
-#include "engine/query/operators/bundle.h"
+#include "engine/query/operators/packet.h"
 
 #include "engine/query/operators/pipeline.h"
 
 /* Small enough for the smallest blocks of a run. One row may be larger. */
-#define USUAL_BUNDLE_SIZE (8 * SPW_KIB)
+#define USUAL_PACKET_SIZE (8 * SPW_KIB)
 #define HEAD_BOUND (SQL_WORD_BOUND + SPW_VARINT_BOUND)
 
 /* Writes rows from `first` on, and returns the first that is left. */
-static size_t write_bundle(struct sql_step *step, struct sql_vector keys,
+static size_t write_packet(struct sql_step *step, struct sql_vector keys,
 			   const struct spw_slice *rows, size_t first, size_t count)
 {
-	size_t bound = spw_max(USUAL_BUNDLE_SIZE, HEAD_BOUND + rows[first].size);
+	size_t bound = spw_max(USUAL_PACKET_SIZE, HEAD_BOUND + rows[first].size);
 	struct sql_measure measure = sql_empty_measure();
 	uint8_t *room = sql_record_room(step, sizeof(measure) + bound);
 	uint8_t *value = room + sizeof(measure);
@@ -41,16 +41,16 @@ static size_t write_bundle(struct sql_step *step, struct sql_vector keys,
 	return row;
 }
 
-static void write_bundles(struct sql_step *step, struct sql_frame *frame)
+static void write_packets(struct sql_step *step, struct sql_frame *frame)
 {
 	struct sql_vector keys = sql_evaluate(frame, step->keys.items[0]);
 	const struct spw_slice *rows = sql_carried_rows(step, frame);
 
 	for (size_t row = 0; row < frame->count;)
-		row = write_bundle(step, keys, rows, row, frame->count);
+		row = write_packet(step, keys, rows, row, frame->count);
 }
 
-const struct sql_step_ops sql_write_bundles_step = { sql_lay_out_carried, write_bundles };
+const struct sql_step_ops sql_write_packets_step = { sql_lay_out_carried, write_packets };
 
 /* Measuring */
 
@@ -72,7 +72,7 @@ static int begin_measuring(spw_call *call)
 	return SPW_OK;
 }
 
-static int measure_bundle(spw_call *call, struct spw_slice key, struct spw_slice value)
+static int measure_packet(spw_call *call, struct spw_slice key, struct spw_slice value)
 {
 	sql_measure_merge(spw_state(call), key);
 	return SPW_OK;
@@ -84,21 +84,21 @@ static int end_measuring(spw_call *call)
 			spw_bytes(spw_state(call), sizeof(struct sql_measure)));
 }
 
-spw_dataset *sql_measure_bundles(spw_dataset *bundles)
+spw_dataset *sql_measure_packets(spw_dataset *packets)
 {
 	static const struct spw_closure measuring = { .state_size = sizeof(struct sql_measure),
 						      .begin = begin_measuring,
 						      .end = end_measuring };
 
-	return spw_flat_map(bundles, measure_bundle, &measuring);
+	return spw_flat_map(packets, measure_packet, &measuring);
 }
 
-static int unbundle(spw_call *call, struct spw_slice measure, struct spw_slice value)
+static int unpack_packet(spw_call *call, struct spw_slice measure, struct spw_slice value)
 {
 	int rc = SPW_OK;
 
-	for (struct sql_bundled at = sql_bundle_start(value);
-	     rc == SPW_OK && sql_bundle_next(&at);) {
+	for (struct sql_packet_place at = sql_packet_start(value);
+	     rc == SPW_OK && sql_packet_next(&at);) {
 		uint8_t key[sizeof(at.key)];
 
 		sql_join_key_put(key, at.key);
@@ -107,7 +107,7 @@ static int unbundle(spw_call *call, struct spw_slice measure, struct spw_slice v
 	return rc < 0 ? rc : SPW_OK;
 }
 
-spw_dataset *sql_unbundle(spw_dataset *bundles)
+spw_dataset *sql_unpack_packets(spw_dataset *packets)
 {
-	return spw_flat_map(bundles, unbundle, NULL);
+	return spw_flat_map(packets, unpack_packet, NULL);
 }

@@ -1,13 +1,13 @@
 /*
- * engine/query/operators/bundle.h - many rows of a join's side in one record.
+ * engine/query/operators/packet.h - many rows of a join's side in one record.
  *
  * A stored side is read up to four times, and all but one of those passes hold up every worker. A
- * record for each row would cost several times as much as the work on it. So a *bundle* has the
+ * record for each row would cost several times as much as the work on it. So a *packet* has the
  * measure of its rows as its key, and the rows as its value. Each row stands behind two varints:
  * how far its key is from the last one, and twice its size, plus one if its key is null.
  */
-#ifndef SPW_ENGINE_QUERY_OPERATORS_BUNDLE_H
-#define SPW_ENGINE_QUERY_OPERATORS_BUNDLE_H
+#ifndef SPW_ENGINE_QUERY_OPERATORS_PACKET_H
+#define SPW_ENGINE_QUERY_OPERATORS_PACKET_H
 
 #include "engine/query/vectors/vector.h"
 
@@ -38,26 +38,26 @@ static inline struct sql_measure sql_empty_measure(void)
 
 void sql_measure_merge(struct sql_measure *measure, struct spw_slice other);
 
-/* Each task emits the measure of its bundles as a value. */
-spw_dataset *sql_measure_bundles(spw_dataset *bundles);
+/* Each task emits the measure of its packets as a value. */
+spw_dataset *sql_measure_packets(spw_dataset *packets);
 
 /* A record for each row, under its key. */
-spw_dataset *sql_unbundle(spw_dataset *bundles);
+spw_dataset *sql_unpack_packets(spw_dataset *packets);
 
-/* A place among the rows of a bundle. */
-struct sql_bundled {
+/* A place among the rows of a packet. */
+struct sql_packet_place {
 	const uint8_t *next, *end;
 	int64_t key;
 	bool is_null;
 	struct spw_slice row;
 };
 
-static inline struct sql_bundled sql_bundle_start(struct spw_slice value)
+static inline struct sql_packet_place sql_packet_start(struct spw_slice value)
 {
-	return (struct sql_bundled){ value.data, (const uint8_t *)value.data + value.size };
+	return (struct sql_packet_place){ value.data, (const uint8_t *)value.data + value.size };
 }
 
-SPW_INLINE bool sql_bundle_next(struct sql_bundled *at)
+SPW_INLINE bool sql_packet_next(struct sql_packet_place *at)
 {
 	uint64_t distance;
 	size_t head;
