@@ -20,6 +20,8 @@ struct sql_expr *sql_unit_interval(struct sql_context *context, int unit);
 
 struct sql_term *sql_read_term(struct sql_parser *parser);
 struct sql_list sql_read_terms(struct sql_parser *parser);
+/* A term that ends before any comparison or AND. */
+struct sql_term *sql_read_operand(struct sql_parser *parser);
 struct sql_term *sql_term_new(struct sql_parser *parser, enum sql_term_kind kind, const char *place,
 			      struct sql_list args);
 

@@ -33,7 +33,7 @@ static struct sql_edge_clause read_edge(struct sql_parser *parser, int outward)
 		return (struct sql_edge_clause){ outward, NULL };
 	}
 	sql_descend(parser);
-	edge.offset = read_binary(parser, BIT_OR);
+	edge.offset = sql_read_operand(parser);
 	parser->nesting--;
 	edge.direction = sql_accept(parser, "FOLLOWING") ? 1 : -1;
 	if (edge.direction < 0)

@@ -456,6 +456,11 @@ static struct sql_term *read_binary(struct sql_parser *parser, unsigned level)
 	return term;
 }
 
+struct sql_term *sql_read_operand(struct sql_parser *parser)
+{
+	return read_binary(parser, BIT_OR);
+}
+
 static struct sql_term *negated(struct sql_parser *parser, struct sql_term *term, bool negates)
 {
 	return negates ? CALL(parser, term->place, "not", term) : term;
