@@ -15,72 +15,38 @@ struct asking {
 static bool is_required(struct asking *asking, const struct sql_plan *plan,
 			const struct sql_expr *expr);
 
-static bool is_one_of(const struct sql_expr *call, const char *const *names)
+/* The names have spaces between them. */
+static bool is_one_of(const struct sql_expr *call, const char *names)
 {
-	while (*names != NULL && !sql_is_call(call, *names))
-		names++;
-	return *names != NULL;
+	const char *own = call->function != NULL ? call->function->names : "";
+	size_t size = strcspn(own, " ");
+
+	for (const char *at = names; *at != '\0'; at += strspn(at, " ")) {
+		if (strcspn(at, " ") == size && strncmp(at, own, size) == 0)
+			return true;
+		at += strcspn(at, " ");
+	}
+	return false;
 }
 
 static bool never_gives_null(const struct sql_expr *call)
 {
-	static const char *const names[] = { "count",      "isnull", "isnotnull",  "isnan",
-					     "<=>",        "array",  "map",        "named_struct",
-					     "row_number", "rank",   "dense_rank", "percent_rank",
-					     "cume_dist",  "ntile",  "xxhash64",   "hash",
-					     "$uniform",   NULL };
-
-	return is_one_of(call, names);
+	return is_one_of(call,
+			 "count isnull isnotnull isnan <=> array map named_struct row_number rank "
+			 "dense_rank percent_rank cume_dist ntile xxhash64 hash $uniform");
 }
 
-/* These are the ones of which Spark says so too. */
+/* Definitions have been expanded by now, so this need not list the functions that have one. */
 static bool is_null_only_for_null(const struct sql_expr *call)
 {
-	static const char *const names[] = { "=",
-					     "<>",
-					     "<",
-					     "<=",
-					     ">",
-					     ">=",
-					     "not",
-					     "in",
-					     "negative",
-					     "abs",
-					     "&",
-					     "|",
-					     "^",
-					     "~",
-					     "upper",
-					     "lower",
-					     "length",
-					     "concat",
-					     "substring",
-					     "btrim",
-					     "like",
-					     "rlike",
-					     "contains",
-					     "startswith",
-					     "endswith",
-					     "split",
-					     "year",
-					     "month",
-					     "day",
-					     "date_add",
-					     "date_sub",
-					     "lpad",
-					     "rpad",
-					     "regexp_replace",
-					     "last_day",
-					     "date_format",
-					     "array_compact",
-					     "datediff",
-					     "size",
-					     NULL };
-	static const char *const arithmetic[] = { "+", "-", "*", NULL };
+	static const char names[] =
+		"= <> < <= > >= not in negative abs & | ^ ~ upper lower length concat substring btrim "
+		"lpad rpad like rlike contains startswith endswith regexp_replace split year month day "
+		"date_add date_sub date_format unix_date size array_compact array_join";
 
 	if (sql_is_call(call, "$cast"))
 		return sql_is_text(call->type) || !(call->flags & SQL_LENIENT);
-	if (is_one_of(call, arithmetic))
+	if (is_one_of(call, "+ - *"))
 		return call->type->kind != SPW_KIND_DECIMAL;
 	return is_one_of(call, names);
 }
@@ -110,9 +76,6 @@ static bool holds_no_null(const struct sql_expr *constant)
 static bool has_required_items(struct asking *asking, const struct sql_plan *plan,
 			       const struct sql_expr *expr)
 {
-	static const char *const makers[] = { "split", "sequence", "array_compact", NULL };
-	static const char *const keepers[] = { "sort_array", "array_distinct", "slice", NULL };
-
 	if (expr->type->kind != SPW_KIND_ARRAY || ++asking->steps > MOST_STEPS)
 		return false;
 	for (; expr->kind == SQL_COLUMN && plan != NULL; plan = plan->left) {
@@ -128,8 +91,9 @@ static bool has_required_items(struct asking *asking, const struct sql_plan *pla
 		return holds_no_null(expr);
 	if (sql_is_call(expr, "array"))
 		return count_required(asking, plan, expr->args, 0, 1) == expr->args.count;
-	return is_one_of(expr, makers) ||
-	       (is_one_of(expr, keepers) && has_required_items(asking, plan, sql_arg(expr, 0)));
+	return is_one_of(expr, "split sequence array_compact") ||
+	       (is_one_of(expr, "sort_array array_distinct slice") &&
+		has_required_items(asking, plan, sql_arg(expr, 0)));
 }
 
 static bool makes_required(struct asking *asking, const struct sql_plan *plan, size_t index)
@@ -197,10 +161,13 @@ static bool is_required(struct asking *asking, const struct sql_plan *plan,
 	case SQL_WINDOW:
 		return never_gives_null(sql_arg(expr, SQL_WINDOW_FUNCTION));
 	default:
-		if (sql_is_call(expr, "greatest") || sql_is_call(expr, "least"))
+		if (is_one_of(expr, "greatest least"))
 			return count_required(asking, plan, args, 0, 1) > 0;
-		if (sql_is_call(expr, "concat_ws"))
-			return is_required(asking, plan, sql_arg(expr, 0));
+		if (sql_is_call(expr, "$field") && sql_is_call(sql_arg(expr, 0), "named_struct"))
+			return is_required(
+				asking, plan,
+				sql_arg(sql_arg(expr, 0),
+					(size_t)sql_arg(expr, 1)->constant.value.integer));
 		return never_gives_null(expr) ||
 		       (is_null_only_for_null(expr) &&
 			count_required(asking, plan, args, 0, 1) == args.count);

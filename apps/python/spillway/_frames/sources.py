@@ -152,15 +152,13 @@ class _Files:
             literal(f"file://{os.getcwd()}/"),
         )
 
-        url = call("coalesce", call("concat", start, name), literal(""))
-
         def longer(select: Term) -> Term:
             source, *items = select.parts
             if source.form == "table":
-                return form("select", source, *items, url)
+                return form("select", source, *items, call("concat", start, name))
             return form("select", longer(source), *items, Term("position", FILE_NAME, len(items)))
 
-        added = new_attribute(StructField(FILE_NAME, STRING))._replace(
+        added = new_attribute(StructField(FILE_NAME, STRING, False))._replace(
             table=FILE_TABLE, is_hidden=True
         )
         return Node(self.engine, longer(term), [*attributes, added])

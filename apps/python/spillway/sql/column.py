@@ -49,8 +49,10 @@ class Column:
     __le__ = _operator("<=")
     __gt__ = _operator(">")
     __ge__ = _operator(">=")
-    __neg__ = _function("negative")
     __invert__ = _function("not")
+
+    def __neg__(self) -> Column:
+        return Column(terms.titled(call("negative", self._term), "negative({0})"))
 
     def __eq__(self, other: object) -> Column:  # type: ignore[override]
         return Column(call("=", self._term, value_term(other)))
