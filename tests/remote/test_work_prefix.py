@@ -149,7 +149,10 @@ class WorkPrefixTest(S3Test):
     def wake(self, job):
         send(live_processes(job.pid), signal.SIGCONT)
         outcome = job.wait(SORT_TROUBLE)
-        self.assert_notice(outcome, "another copy of the job has taken over")
+        # It notices the lost lease first, or else that its successor has finished the upload.
+        self.assert_notice(
+            outcome, "(another copy of the job has taken over|something else has ended .* upload)"
+        )
 
     def test_a_copy_that_was_given_up_wakes_while_its_successor_runs(self):
         old = self.start_slow_sort(**self.new_machine())
