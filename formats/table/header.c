@@ -62,7 +62,8 @@ static int name_columns(struct search *search, struct spw_slice row, bool irregu
 {
 	struct spw_layout *layout = search->layout;
 	struct spw_slice cell;
-	int rc = spw_buffer_reserve(search->env, &layout->scratch, row.size + 32);
+	size_t longest_name = search->flags->no_header ? 0 : row.size;
+	int rc = spw_buffer_reserve(search->env, &layout->scratch, longest_name + 32);
 
 	if (rc == SPW_OK)
 		rc = spw_buffer_assign(search->env, &layout->header, row);
@@ -264,11 +265,11 @@ static int check_titles(struct search *search, size_t start, size_t header, size
 }
 
 /* With no header, the first row only gave the width. The reader judges the lines above it too. */
-static void start_at_top(struct spw_layout *layout, size_t top)
+static void start_at_top(struct spw_env *env, struct spw_layout *layout, size_t top)
 {
 	size_t second = top;
 
-	layout->header.size = 0;
+	spw_buffer_release(env, &layout->header);
 	layout->first_row = is_separator_hint(spw_layout_take_line(layout, &second)) ? second : top;
 }
 
@@ -296,7 +297,7 @@ static int find_header(struct search *search, size_t top)
 			int rc = check_titles(search, top, start, lines);
 
 			if (search->flags->no_header)
-				start_at_top(layout, top);
+				start_at_top(search->env, layout, top);
 			return rc;
 		}
 		if (!layout->head_is_all && (verdict == CUT_SHORT || next == layout->head.size) &&

@@ -18,6 +18,8 @@
 #define LARGEST_TABLE (512 * SPW_MIB)
 /* A table that has folded next to nothing stands aside for so many times the rows that it took. */
 #define IDLE_FACTOR 32
+/* Each table would keep its own copy of a string, which a small budget cannot afford past this. */
+#define LONGEST_STORED_STRING (64 * SPW_KIB)
 
 static bool is_tallied(const struct sql_expr *aggregate)
 {
@@ -167,10 +169,10 @@ static void fold_into(const struct grouper *grouper, uint64_t *const *groups,
 }
 
 /* Makes a record of each row. The table is empty, so the records keep the order of the rows. */
-static void pass_table_by(struct sql_step *step, struct grouper *grouper, struct sql_frame *frame)
+static void pass_table_by(struct sql_step *step, struct grouper *grouper, struct sql_frame *frame,
+			  const struct sql_vector *keys)
 {
 	struct sql_context *context = frame->context;
-	const struct sql_vector *keys = sql_evaluate_all(frame, grouper->keys);
 	struct sql_item *key = sql_take(context, grouper->keys.count * sizeof(*key));
 	uint64_t **groups = sql_take(context, frame->count * sizeof(*groups));
 	size_t words = grouper->table.words;
@@ -190,9 +192,22 @@ static void pass_table_by(struct sql_step *step, struct grouper *grouper, struct
 	grouper->idle_rows -= spw_min(grouper->idle_rows, frame->count);
 }
 
+static bool has_long_string(const struct grouper *grouper, const struct sql_vector *keys,
+			    size_t count)
+{
+	size_t size_bits = 0;
+
+	for (size_t i = 0; i < grouper->keys.count; i++) {
+		for (size_t row = 0; grouper->classes[i] == SQL_BYTES && row < count; row++)
+			size_bits |= keys[i].bytes[row].size;
+	}
+	return size_bits >= LONGEST_STORED_STRING;
+}
+
 static void take_rows(struct sql_step *step, struct grouper *grouper, struct sql_frame *frame)
 {
 	struct sql_group_table *table = &grouper->table;
+	const struct sql_vector *keys;
 	size_t count = frame->count;
 	const uint32_t *rows =
 		sql_full_rows(frame->context, sql_evaluate_all(frame, grouper->required),
@@ -202,13 +217,14 @@ static void take_rows(struct sql_step *step, struct grouper *grouper, struct sql
 		return;
 	if (rows != NULL)
 		frame = sql_frame_pick(frame, rows, count);
-	if (grouper->idle_rows > 0) {
-		pass_table_by(step, grouper, frame);
+	keys = sql_evaluate_all(frame, grouper->keys);
+	if (grouper->idle_rows > 0 || has_long_string(grouper, keys, count)) {
+		if (grouper->rows > 0)
+			empty_table(step, grouper);
+		pass_table_by(step, grouper, frame, keys);
 		return;
 	}
-	fold_into(grouper,
-		  sql_group_table_find(table, sql_evaluate_all(frame, grouper->keys), count),
-		  frame);
+	fold_into(grouper, sql_group_table_find(table, keys, count), frame);
 	grouper->rows += count;
 	if (sql_group_table_is_futile(table) &&
 	    grouper->rows - table->group_slots.count < grouper->rows / 8)

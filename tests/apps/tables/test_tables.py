@@ -2,7 +2,7 @@
 
 import gzip
 
-from support import BOM, FAILED, MIB, TIGHT, WRONG_USAGE
+from support import BOM, FAILED, MIB, TIGHT, WRONG_USAGE, joined
 from tabular import TableTest, from_json_lines
 
 PLAIN = b"k,n\na,1\nb,2\na,3\n"
@@ -86,6 +86,16 @@ class Forms(TableTest):
         data = b"k,n\na,1\n" + key + b",2\n"
         self.assert_same(self.sums("a.csv", data).stdout, data.replace(b"n", b"sum_n"))
         self.assert_error(self.sums("a.csv", data, *TIGHT, status=FAILED), "offset 8", "--memory")
+
+    def test_rows_near_the_limit_without_a_header(self):
+        keys = [b"%02d" % number + b"x" * 1344 * 1024 for number in range(24)]
+        rows = self.write("rows.tsv", joined(key + b"\t1\ta" for key in keys))
+        names = self.write("names.tsv", joined(key + b"\tb" for key in keys))
+        options = ("--no-header", *TIGHT, rows)
+        grouped = self.spillway("groupby", "--by=1", "--agg=median:2,distinct:3", *options)
+        self.assert_same(grouped.stdout.partition(b"\n")[2], joined(keys, b"\t1\t1\n"))
+        paired = self.spillway("join", "--on=1", names, *options)
+        self.assert_same(paired.stdout.partition(b"\n")[2], joined(keys, b"\tb\t1\ta\n"))
 
 
 class Options(TableTest):
