@@ -1,4 +1,4 @@
-/* apps/python/native/batches.c - the Batches type: a query's rows as the buffers of Arrow arrays. */
+/* apps/python/native/batches.c - the Batches type: a query's rows as Arrow's buffers. */
 #include "apps/python/native/queries.h"
 
 struct batches {

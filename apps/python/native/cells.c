@@ -165,7 +165,8 @@ static bool is_plain(PyObject *shape, PyObject *value)
 		return PyList_CheckExact(value);
 	case STRUCT:
 		return PyTuple_CheckExact(value) &&
-		       PyTuple_GET_SIZE(value) == PyTuple_GET_SIZE(PyTuple_GET_ITEM(shape, CHILDREN));
+		       PyTuple_GET_SIZE(value) ==
+			       PyTuple_GET_SIZE(PyTuple_GET_ITEM(shape, CHILDREN));
 	default:
 		return false;
 	}

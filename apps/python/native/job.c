@@ -314,7 +314,8 @@ static PyObject *job_keys(PyObject *self, PyObject *arguments)
 		Py_ssize_t size;
 
 		if (PyArg_Parse(PyList_GET_ITEM(list, i), "y#", &key, &size))
-			records[i] = (struct spw_record){ spw_bytes(key, (size_t)size), spw_string("") };
+			records[i] =
+				(struct spw_record){ spw_bytes(key, (size_t)size), spw_string("") };
 	}
 	if (!PyErr_Occurred())
 		dataset = spw_from_records(job->handle, records, count);

@@ -10,7 +10,7 @@ struct job {
 	PyObject *listener;
 	PyObject *interruption; /* what a listener or a signal handler raised in an action */
 	PyGILState_STATE fork_lock;
-	spw_sql *sql; /* made by the first query */
+	spw_sql *sql;         /* made by the first query */
 	struct bytes readers; /* an array of the spw_batches that are still to be freed */
 	struct bytes dropped; /* an array of struct dropped */
 };

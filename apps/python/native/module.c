@@ -123,8 +123,9 @@ PyMODINIT_FUNC PyInit__native(void)
 
 	if (module == NULL)
 		return NULL;
-	if (PyModule_AddFunctions(module, cell_functions) < 0 || PyModule_AddType(module, &job_type) < 0 ||
-PyModule_AddType(module, &table_type) < 0 || PyModule_AddType(module, &batches_type) < 0 ||
+	if (PyModule_AddFunctions(module, cell_functions) < 0 ||
+	    PyModule_AddType(module, &job_type) < 0 || PyModule_AddType(module, &table_type) < 0 ||
+	    PyModule_AddType(module, &batches_type) < 0 ||
 	    PyModule_AddType(module, &dataset_type) < 0 ||
 	    PyModule_AddType(module, &results_type) < 0 ||
 	    PyModule_AddType(module, &output_type) < 0 ||

@@ -1,6 +1,7 @@
 /*
  * apps/python/native/output.c - each way of writing encodes an element as the next stage
- * will read it: as a value, a piece of a result, a line, a key, a pair, or a value under a sort key.
+ * will read it: as a value, a piece of a result, a line, a key, a pair, or a value under a sort
+ * key.
  */
 #include "apps/python/native/output.h"
 

@@ -10,7 +10,7 @@ struct building {
 	struct job *job;
 	spw_sql_tree *tree;
 	PyObject *expand;
-	PyObject *kept; /* what `expand` returned, which the tree may point into */
+	PyObject *kept;      /* what `expand` returned, which the tree may point into */
 	PyObject *functions; /* the part for each, so that two calls of one are seen to be alike */
 	const spw_sql_part *root;
 };

@@ -37,7 +37,7 @@ static PyObject *open_table(struct job *job, struct spw_names paths,
 
 PyObject *job_table(PyObject *self, PyObject *arguments, PyObject *keywords)
 {
-	static char *names[] = { "paths",   "format", "separator",      "header", "escape",
+	static char *names[] = { "paths",   "format", "separator",      "header",        "escape",
 				 "comment", "nulls",  "folder_columns", "skipped_lines", NULL };
 	struct spw_table_options options = { .union_by_name = true };
 	struct spw_names paths = { NULL };
@@ -49,7 +49,8 @@ PyObject *job_table(PyObject *self, PyObject *arguments, PyObject *keywords)
 	    !PyArg_ParseTupleAndKeywords(arguments, keywords, "O!bcpccO!pH", names, &PyList_Type,
 					 &path_list, &options.dialect.format,
 					 &options.dialect.separator, &has_header, &options.escape,
-					 &options.comment, &PyList_Type, &null_list, &has_folders, &options.skip_lines))
+					 &options.comment, &PyList_Type, &null_list, &has_folders,
+					 &options.skip_lines))
 		return NULL;
 	options.no_header = !has_header;
 	options.flags = has_folders ? SPW_FOLDER_COLUMNS : 0;

@@ -11,11 +11,11 @@ struct sql_catalog {
 	spw_table *(*open)(void *owner, struct sql_context *context,
 			   const struct sql_relation *table);
 	struct sql_list table_names;
-	struct sql_list views; /* relations that have an alias */
+	struct sql_list views;     /* relations that have an alias */
 	struct sql_list functions; /* of struct sql_hosted */
-	bool follows_spark; /* in the names of columns, and the type of ranks */
-	unsigned methods;      /* of enum sql_method */
-	int64_t statement;     /* tells the clock readings of one job apart */
+	bool follows_spark;        /* in the names of columns, and the type of ranks */
+	unsigned methods;          /* of enum sql_method */
+	int64_t statement;         /* tells the clock readings of one job apart */
 };
 
 struct sql_query {

@@ -338,7 +338,8 @@ static union sql_value parse_url(struct sql_call *call, const union sql_value *a
 
 	take_until(&rest, " \t\r\n\"<>\\^`{|}");
 	if (rest.size > 0)
-		sql_fail(call->context, "'%.*s' is no URL; try_parse_url() gives null instead", SQL_SHOWN(args[0].bytes));
+		sql_fail(call->context, "'%.*s' is no URL; try_parse_url() gives null instead",
+			 SQL_SHOWN(args[0].bytes));
 	divide_url(args[0].bytes, parts);
 	part = parts[wanted];
 	if (sql_arg_count(call) == 2)
@@ -367,7 +368,9 @@ const struct sql_function sql_documents[] = {
 	  .definition = "map_keys(from_json($1, 'map<string,void>'))" },
 	{ "parse_url", "string url, string part, string key? -> string",
 	  "A part such as `'HOST'`, `'PATH'` or `'QUERY'`, or one key of that.", parse_url },
-	{ "try_parse_url", "string url, string part -> string", "The same, or null.", .definition = "`$try`(parse_url($1, $2))" },
-	{ "try_parse_url", "string url, string part, string key -> string", .definition = "`$try`(parse_url($1, $2, $3))" },
+	{ "try_parse_url", "string url, string part -> string", "The same, or null.",
+	  .definition = "`$try`(parse_url($1, $2))" },
+	{ "try_parse_url", "string url, string part, string key -> string",
+	  .definition = "`$try`(parse_url($1, $2, $3))" },
 	{ NULL },
 };

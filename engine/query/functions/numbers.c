@@ -95,19 +95,12 @@ static double cosecant(double real)
 	return 1 / sin(real);
 }
 
-#define UNARY_FUNCTIONS(X)                                                                         \
-	X(sqrt)                                                                                    \
-	X(cube_root)                                                                               \
-	X(exp)                                                                                     \
-	X(expm1)                                                                                   \
-	X(cotangent) X(cosecant) \
-	X(log)                                                                                     \
-	X(log10)                                                                                   \
-	X(log2)                                                                                    \
-	X(log1p)                                                                                   \
-	X(sin)                                                                                     \
-	X(cos)                                                                                     \
-	X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(rint)
+/* clang-format off */
+#define UNARY_FUNCTIONS(X) \
+	X(sqrt) X(cube_root) X(exp) X(expm1) X(cotangent) X(cosecant) X(log) X(log10) X(log2) \
+	X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) \
+	X(acosh) X(atanh) X(rint)
+/* clang-format on */
 #define AS_VARIANT(name) USES_##name,
 #define AS_CODE(name) name,
 

@@ -19,13 +19,13 @@
 enum sql_plan_kind {
 	PLAN_SCAN,
 	PLAN_RANGE, /* The integers from `start` to before `end`. */
-	PLAN_ROWS, /* Those of a dataset, about `end` of them. */
+	PLAN_ROWS,  /* Those of a dataset, about `end` of them. */
 	PLAN_FILTER,
 	PLAN_SIEVE,     /* A key. It drops most rows that a later join will find no match for. */
 	PLAN_EXTEND,    /* One for each column. */
 	PLAN_EXPAND,    /* Several rounds of that. Each gives a row for every row of the input. */
 	PLAN_EXPLODE,   /* An array, or a count of copies. It makes a position and an item. */
-	PLAN_HOSTED, /* The arguments of a program's own function. It makes the result. */
+	PLAN_HOSTED,    /* The arguments of a program's own function. It makes the result. */
 	PLAN_WINDOW,    /* One for each column. They all have the same keys. */
 	PLAN_SORT,      /* The sort keys. */
 	PLAN_LIMIT,     /* It keeps the rows from `start` to before `end`. */

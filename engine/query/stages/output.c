@@ -121,9 +121,7 @@ static void call_for_rows(struct sql_compiler *compiler, struct sql_query query,
 				  query.names.items[i]));
 	columns = sql_struct_of(context, fields);
 	sql_defer(context, release_iterator, iterator);
-	sql_check(context,
-		  spw_collect(sql_packed_rows(compiler, query),
-			      iterator));
+	sql_check(context, spw_collect(sql_packed_rows(compiler, query), iterator));
 	rc = output->on_row(output->argument, columns, NULL);
 	while (rc == SPW_OK && (rc = spw_iterator_next(*iterator, &record)) == SPW_OK) {
 		struct sql_mark mark = sql_stack_mark(&context->scratch);
@@ -144,8 +142,8 @@ static void call_for_rows(struct sql_compiler *compiler, struct sql_query query,
 	sql_check(context, rc);
 }
 
-static void save_table(struct sql_compiler *compiler, struct sql_query query, const struct spw_sql_output *output,
-		       struct spw_table_output table)
+static void save_table(struct sql_compiler *compiler, struct sql_query query,
+		       const struct spw_sql_output *output, struct spw_table_output table)
 {
 	struct sql_context *context = compiler->context;
 	struct spw_output_column *columns =
@@ -161,9 +159,7 @@ static void save_table(struct sql_compiler *compiler, struct sql_query query, co
 	table.rows_are_keys = table.adds_nulls = true;
 	if (!(output->flags & SPW_SQL_NO_HEADER))
 		table.header = header_of(context, query.names, &table);
-	sql_check(context,
-		  spw_save_table(sql_packed_rows(compiler, query),
-				 output->path, &table));
+	sql_check(context, spw_save_table(sql_packed_rows(compiler, query), output->path, &table));
 }
 
 static bool is_stream(struct spw_env *env, const char *path)
