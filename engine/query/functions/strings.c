@@ -15,13 +15,25 @@ static union sql_value length(struct sql_call *call, const union sql_value *args
 					   : sql_length(args[0].bytes));
 }
 
+/* An array has a text too, but whoever takes its length does not mean that. */
+static struct sql_expr *argument_as_text(struct sql_context *context, const struct sql_expr *call,
+					 size_t index)
+{
+	if (spw_kind_is_nested(sql_arg(call, index)->type->kind))
+		sql_refuse_argument(context, call, index, "string");
+	return sql_cast(context, sql_arg(call, index), &sql_string);
+}
+
 static struct sql_expr *bind_text_or_binary(struct sql_context *context, struct sql_expr *call)
 {
 	unsigned kind = sql_arg(call, 0)->type->kind;
 	bool is_binary = kind == SPW_KIND_BINARY || kind == SPW_KIND_FIXED_BINARY;
 
-	call->args.items[0] =
-		sql_cast(context, sql_arg(call, 0), is_binary ? &sql_binary : &sql_string);
+	if (kind == SPW_KIND_ARRAY || kind == SPW_KIND_MAP)
+		sql_refuse(context, "only text has a length; size() counts the items of %s",
+			   sql_type_name(context, sql_arg(call, 0)->type));
+	call->args.items[0] = is_binary ? sql_cast(context, sql_arg(call, 0), &sql_binary)
+					: argument_as_text(context, call, 0);
 	return call;
 }
 
@@ -136,11 +148,17 @@ static union sql_value concatenate(struct sql_call *call, const union sql_value 
 static struct sql_expr *bind_concat(struct sql_context *context, struct sql_expr *call)
 {
 	bool is_text = false;
+	bool has_array = false;
 
 	SQL_EACH (struct sql_expr, arg, call->args)
-		is_text |= arg->type->kind != SPW_KIND_ARRAY && arg->type->kind != SPW_KIND_BINARY;
+		has_array |= arg->type->kind == SPW_KIND_ARRAY;
+	/* Beside an array, a null is an array too. */
+	SQL_EACH (struct sql_expr, arg, call->args)
+		is_text |= arg->type->kind != SPW_KIND_ARRAY &&
+			   arg->type->kind != SPW_KIND_BINARY &&
+			   !(has_array && arg->type->kind == SPW_KIND_NULL);
 	for (size_t i = 0; is_text && i < call->args.count; i++)
-		call->args.items[i] = sql_cast(context, sql_arg(call, i), &sql_string);
+		call->args.items[i] = argument_as_text(context, call, i);
 	call->type = sql_unify(context, call->args, 0, 1);
 	return call;
 }
@@ -156,7 +174,7 @@ static struct sql_expr *bind_concat_ws(struct sql_context *context, struct sql_e
 		struct sql_expr *part = sql_arg(call, i);
 
 		if (part->type->kind != SPW_KIND_ARRAY)
-			part = SQL_INVOKE(context, "array", part);
+			part = SQL_INVOKE(context, "array", argument_as_text(context, call, i));
 		sql_add(context, &arrays,
 			SQL_INVOKE(context, "coalesce", sql_cast(context, part, strings), none));
 	}
@@ -190,7 +208,8 @@ static struct sql_expr *bind_reverse(struct sql_context *context, struct sql_exp
 {
 	if (sql_arg(call, 0)->type->kind == SPW_KIND_ARRAY)
 		return sql_invoke(context, "$reverse_array", call->args);
-	call->args.items[0] = sql_cast(context, sql_arg(call, 0), call->type = &sql_string);
+	call->args.items[0] = argument_as_text(context, call, 0);
+	call->type = &sql_string;
 	return call;
 }
 
