@@ -42,7 +42,7 @@ enum spw_sql_output_flag {
 
 /* Where the rows of a statement go. All zero is CSV on standard output. */
 struct spw_sql_output {
-	/* Its extension tells the format, or for a folder the suffix. */
+	/* Its extension tells the format, unless it is a folder and there is a suffix. */
 	const char *path;
 	/* As in struct spw_table_output. */
 	struct spw_names partition_by;

@@ -9,8 +9,8 @@
 struct spw_table_output sql_table_output(const struct spw_sql_output *output)
 {
 	bool is_folder = output->parts > 0 || output->partition_by.count > 0;
-	struct spw_table_output table = { spw_table_dialect(NULL, is_folder ? output->suffix
-									    : output->path),
+	const char *name = is_folder && output->suffix != NULL ? output->suffix : output->path;
+	struct spw_table_output table = { spw_table_dialect(NULL, name),
 					  .partition_by = output->partition_by,
 					  .parts = output->parts, .suffix = output->suffix };
 
