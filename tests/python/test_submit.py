@@ -32,6 +32,20 @@ class Submit(ScriptTest):
         self.assert_error(self.submit("--memory", "1K", "a.py", status=WRONG_USAGE), "32M")
         self.assert_error(self.submit("missing.py", status=1), "missing.py")
 
+    def test_the_advice_on_a_bad_row_can_be_followed(self):
+        script = self.script("""
+            import sys
+            from pyspark.sql import SparkSession
+
+            print(SparkSession.builder.getOrCreate().read.json(sys.argv[1]).count())
+        """)
+        data = self.write("a.jsonl", b'{"a": 1}\n{"a": \n{"a": 3}\n')
+        self.assertIn(
+            "--conf spark.spillway.skip-bad=N", self.submit(script, data, status=1).stderr
+        )
+        outcome = self.submit("--conf", "spark.spillway.skip-bad=1", script, data)
+        self.assertEqual(outcome.stdout, b"2\n")
+
     def test_a_signal_stops_the_job(self):
         script = self.script("""
             import pyspark, time

@@ -25,7 +25,9 @@ def new_main_module(**variables: Any) -> dict[str, Any]:
 
 def report(error: BaseException) -> None:
     if isinstance(error, JobError) and not isinstance(error, PythonException):
-        print(f"spillway: {error}", file=sys.stderr)
+        # The engine's advice names an option that a script has only as a setting.
+        message = str(error).replace("--skip-bad N", "--conf spark.spillway.skip-bad=N")
+        print(f"spillway: {message}", file=sys.stderr)
     else:
         print(users_traceback(error), file=sys.stderr)
 
