@@ -51,13 +51,24 @@ static void print_overview(FILE *stream)
 	      stream);
 }
 
+static int run_command(int argc, char **argv)
+{
+	for (size_t i = 0; i < COMMAND_COUNT; i++) {
+		if (strcmp(argv[0], commands[i]->name) == 0)
+			return command_main(commands[i], argc, argv);
+	}
+	console_say("unknown command '%s'; see 'spillway --help'", argv[0]);
+	return EXIT_USAGE;
+}
+
 static int dispatch(int argc, char **argv)
 {
 	if (argc < 2) {
 		print_overview(stderr);
 		return EXIT_USAGE;
 	}
-	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+	    (strcmp(argv[1], "help") == 0 && argc == 2)) {
 		print_overview(stdout);
 		return EXIT_SUCCESS;
 	}
@@ -65,12 +76,9 @@ static int dispatch(int argc, char **argv)
 		print_version();
 		return EXIT_SUCCESS;
 	}
-	for (size_t i = 0; i < COMMAND_COUNT; i++) {
-		if (strcmp(argv[1], commands[i]->name) == 0)
-			return command_main(commands[i], argc - 1, argv + 1);
-	}
-	console_say("unknown command '%s'; see 'spillway --help'", argv[1]);
-	return EXIT_USAGE;
+	if (strcmp(argv[1], "help") == 0)
+		return run_command(2, (char *[]){ argv[2], (char[]){ "--help" }, NULL });
+	return run_command(argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)

@@ -35,6 +35,7 @@ struct command {
 	const struct command_option *options; /* ended by one without a name; may be NULL */
 	bool reads_tables;                    /* it also takes the options in tables.h */
 	bool writes_tables;                   /* and those for a table as its output */
+	bool refuses_filters;                 /* so its help leaves out --where and --select */
 	/*
 	 * Names may have one dash, an option whose value's name ends in "..." takes all the
 	 * words that follow it, and standard input is no default.

@@ -35,6 +35,8 @@ static void print_help(const struct command *command)
 	if (command->reads_tables) {
 		printf("\nOptions for tables:\n");
 		options_print(table_options, "--");
+		if (!command->refuses_filters)
+			options_print(table_filter_options, "--");
 		if (command->writes_tables)
 			options_print(table_output_options, "--");
 	}
@@ -51,6 +53,7 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 	const struct command_option *tables[] = {
 		command->options,
 		command->reads_tables ? table_options : NULL,
+		command->reads_tables ? table_filter_options : NULL,
 		command->writes_tables ? table_output_options : NULL,
 		command->plan ? job_options : NULL,
 		help_options,

@@ -257,15 +257,20 @@ const struct command_option table_options[] = {
 	  &table_settings.nulls },
 	{ "decimal-comma", 0, NULL, "numbers are written as 1,5", parse_switch,
 	  &table_settings.options.decimal_comma },
-	{ "where", 0, "'COL OP VALUE'", "read only such rows; may be repeated", parse_condition,
-	  NULL },
-	{ "select", 0, "COL,...", "keep only these columns", parse_names, &table_settings.select },
 	{ "skip-bad", 0, "N", "pass over N malformed records (0)", parse_skip_bad, "skip-bad" },
 	{ 0 },
 };
 
+const struct command_option table_filter_options[] = {
+	{ "where", 0, "'COL OP VALUE'", "read only such rows; may be repeated", parse_condition,
+	  NULL },
+	{ "select", 0, "COL,...", "keep only these columns", parse_names, &table_settings.select },
+	{ 0 },
+};
+
 const struct command_option table_output_options[] = {
-	{ "types", 0, "COL=TYPE,...", "of these columns in Parquet (inferred)", parse_types, NULL },
+	{ "types", 0, "COL=TYPE,...", "of these columns in SQL or Parquet (inferred)", parse_types,
+	  NULL },
 	{ "partition-by", 0, "COL,...", "write a folder like COL=VALUE for each value", parse_names,
 	  &table_settings.partition_by },
 	{ 0 },

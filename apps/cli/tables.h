@@ -38,6 +38,7 @@ struct table_settings {
 
 extern struct table_settings table_settings;
 extern const struct command_option table_options[];
+extern const struct command_option table_filter_options[];
 extern const struct command_option table_output_options[];
 
 /* Returns what is wrong with the mix of those and the job's options, or NULL. */

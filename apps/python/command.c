@@ -168,7 +168,7 @@ static const char *check_shell(const struct invocation *invocation)
 const struct command submit_command = {
 	.name = "submit",
 	.operands = "SCRIPT [ARGUMENT...]",
-	.summary = "Run a PySpark RDD script, with no JVM",
+	.summary = "Run a PySpark script, with no JVM",
 	.details =
 		"The script's `import pyspark` gets the package spillway. Options go before the\n"
 		"script. If it is killed or fails, run it again with the same arguments: it\n"
@@ -182,7 +182,7 @@ const struct command submit_command = {
 const struct command shell_command = {
 	.name = "shell",
 	.operands = "",
-	.summary = "Start Python's prompt with a SparkContext, sc",
+	.summary = "Start Python's prompt with spark and sc ready",
 	.details =
 		"Ctrl-C cancels a job and keeps the prompt. Tab completes names. The history is\n"
 		"kept in ~/.spillway_history.",

@@ -32,11 +32,20 @@ static bool has_text(const struct invocation *invocation)
 	return strcmp(invocation->operands[0], "-") != 0;
 }
 
+static bool is_script_name(const char *text)
+{
+	const char *extension = strrchr(text, '.');
+
+	return extension && strcmp(extension, ".sql") == 0 && !strpbrk(text, " \t\n");
+}
+
 static const char *check(const struct invocation *invocation)
 {
 	if (invocation->operand_count > 1 ||
 	    (invocation->operand_count > 0 && has_text(invocation) && given.file))
 		return "give the statements as one argument in quotes, or with --file";
+	if (is_script_name(invocation->operands[0]))
+		return "name a file of statements with --file";
 	if (table_settings.condition_count > 0 || table_settings.select.count > 0)
 		return "write WHERE and SELECT in the query, not --where and --select";
 	for (size_t i = 0; i < given.tables.count; i++) {
@@ -211,10 +220,12 @@ const struct command sql_command = {
 	.details =
 		"The dialect is Spark's. FROM 'sales/*.csv.gz' reads files: CSV, TSV, JSON or\n"
 		"Parquet. The last statement's rows go to the output, in the format that its name\n"
-		"says. Without statements it reads standard input, on a terminal with a prompt.",
+		"says. Without statements it reads standard input, on a terminal with a prompt.\n"
+		"DESCRIBE 'path' lists a table's columns and their types.",
 	.options = options,
 	.reads_tables = true,
 	.writes_tables = true,
+	.refuses_filters = true,
 	.check = check,
 	.plan = plan_sql,
 };

@@ -266,6 +266,7 @@ int spw_cell_refuse(struct spw_env *env, const struct spw_type *column, struct s
 {
 	enum { CELL_SHOWN = 40 };
 	struct spw_buffer notation = { 0 };
+	bool is_void = column->kind == SPW_KIND_NULL;
 	int rc = spw_type_print(env, &notation, column);
 
 	if (cell.form == SPW_CELL_NULL || cell.form == SPW_CELL_VALUE)
@@ -276,11 +277,11 @@ int spw_cell_refuse(struct spw_env *env, const struct spw_type *column, struct s
 			"a cell in column '%s' is not UTF-8; name the input's --encoding",
 			column->name);
 	else if (rc == SPW_OK)
-		rc = spw_error_set(&env->error, SPW_EDATA, "'%.*s%s' in column '%s' is no %.200s",
-				   (int)spw_min(cell.text.size, CELL_SHOWN),
-				   (const char *)cell.text.data,
-				   cell.text.size > CELL_SHOWN ? "..." : "", column->name,
-				   (const char *)notation.data);
+		rc = spw_error_set(
+			&env->error, SPW_EDATA, "'%.*s%s' in column '%s' is %s %.200s",
+			(int)spw_min(cell.text.size, CELL_SHOWN), (const char *)cell.text.data,
+			cell.text.size > CELL_SHOWN ? "..." : "", column->name,
+			is_void ? "not" : "no", is_void ? "null" : (const char *)notation.data);
 	spw_buffer_release(env, &notation);
 	return rc;
 }

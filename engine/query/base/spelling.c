@@ -1,5 +1,7 @@
 #include "engine/query/base/spelling.h"
 
+#include <ctype.h>
+
 #define LONGEST_NAME 64
 
 /* Levenshtein's distance, whatever the case. */
@@ -42,8 +44,15 @@ void sql_guess_consider(struct sql_guess *guess, struct spw_slice name)
 
 const char *sql_guess_advice(struct sql_context *context, const struct sql_guess *guess)
 {
+	const char *name = guess->best.data;
+	const char *quote = "";
+
 	if (guess->best.size == 0)
 		return "";
-	return sql_format(context, "; did you mean %.*s?", (int)guess->best.size,
-			  (const char *)guess->best.data);
+	for (size_t i = 0; i < guess->best.size; i++) {
+		if (name[i] != '_' && (name[i] == ' ' || ispunct((unsigned char)name[i])))
+			quote = "`";
+	}
+	return sql_format(context, "; did you mean %s%.*s%s?", quote, (int)guess->best.size, name,
+			  quote);
 }

@@ -172,6 +172,23 @@ static void describe(struct running *running, struct sql_query query)
 	deliver_strings(running, SQL_LIST(context, "column", "type"), strings);
 }
 
+/* A view has no path. */
+static void show_tables(struct running *running)
+{
+	struct sql_context *context = &running->context;
+	const spw_sql *sql = running->sql;
+	struct sql_list strings = { 0 };
+
+	for (size_t i = 0; i < sql->paths.count; i++)
+		sql_add_all(
+			context, &strings,
+			SQL_LIST(context, sql->catalog.table_names.items[i], sql->paths.items[i]));
+	SQL_EACH (const struct sql_relation, view, sql->catalog.views)
+		sql_add_all(context, &strings, SQL_LIST(context, view->alias, ""));
+	running->result = SPW_SQL_ROWS;
+	deliver_strings(running, SQL_LIST(context, "table", "path"), strings);
+}
+
 static void explain(struct running *running, struct sql_query query, bool analyzes)
 {
 	struct sql_context *context = &running->context;
@@ -299,6 +316,8 @@ static void run_statement(void *argument)
 		copy(running, statement);
 	} else if (statement->kind == STATEMENT_SET) {
 		set(running, statement);
+	} else if (statement->kind == STATEMENT_SHOW_TABLES) {
+		show_tables(running);
 	} else if (statement->kind == STATEMENT_CREATE_VIEW ||
 		   statement->kind == STATEMENT_DROP_VIEW) {
 		change_view(running, statement);

@@ -5,6 +5,8 @@
 
 #define MOST_GROUPING_SETS 4096
 
+#define PATH_ADVICE "name files by a path in single quotes, as in FROM 'sales/*.csv'"
+
 static struct sql_relation *read_from(struct sql_parser *parser);
 
 static struct sql_relation *relation_new(struct sql_parser *parser, enum sql_relation_kind kind,
@@ -117,6 +119,9 @@ static struct sql_relation *read_function(struct sql_parser *parser, struct sql_
 	parser->context->place = function->place;
 	if (function->call->kind != TERM_CALL)
 		sql_refuse(parser->context, "expected a function such as explode()");
+	if (strncasecmp(function->call->name, "read_", strlen("read_")) == 0)
+		sql_refuse(parser->context, "there is no function %s(); " PATH_ADVICE,
+			   function->call->name);
 	return function;
 }
 
@@ -185,6 +190,9 @@ static struct sql_relation *read_table(struct sql_parser *parser)
 		table->name = sql_take_text(parser).data;
 		if (parser->follows_spark && sql_accept(parser, "."))
 			qualify(parser, table);
+		parser->context->place = table->place;
+		if (!parser->follows_spark && (sql_sees(parser, ".") || sql_sees(parser, "/")))
+			sql_refuse(parser->context, PATH_ADVICE);
 	} else {
 		sql_expected(parser, "a table, or a path in single quotes");
 	}

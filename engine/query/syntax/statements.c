@@ -10,6 +10,9 @@ static void read_view(struct sql_parser *parser, struct sql_statement *statement
 	statement->is_forgiving = sql_accept(parser, "OR REPLACE");
 	if (!sql_accept(parser, "TEMPORARY"))
 		sql_accept(parser, "TEMP");
+	if (sql_sees(parser, "TABLE"))
+		sql_expected(parser,
+			     "VIEW (tables are files, which COPY (query) TO 'path' writes)");
 	sql_expect(parser, "VIEW");
 	*view = (struct sql_relation){ RELATION_QUERY, sql_place(parser) };
 	statement->name = view->alias = sql_take_name(parser);
@@ -87,6 +90,8 @@ static enum sql_statement_kind read_statement(struct sql_parser *parser,
 		statement->query = read_subject(parser);
 		return STATEMENT_DESCRIBE;
 	}
+	if (sql_accept(parser, "SHOW TABLES"))
+		return STATEMENT_SHOW_TABLES;
 	if (sql_accept(parser, "SET")) {
 		statement->name = sql_take_name(parser);
 		sql_expect(parser, "=");
@@ -94,7 +99,8 @@ static enum sql_statement_kind read_statement(struct sql_parser *parser,
 		return STATEMENT_SET;
 	}
 	if (!sql_sees(parser, "(") && !sql_sees_query(parser))
-		sql_expected(parser, "a query, CREATE VIEW, COPY, DESCRIBE, EXPLAIN or SET");
+		sql_expected(parser,
+			     "a query, CREATE VIEW, COPY, DESCRIBE, EXPLAIN, SHOW TABLES or SET");
 	statement->query = sql_read_query(parser);
 	return STATEMENT_QUERY;
 }

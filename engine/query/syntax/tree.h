@@ -155,6 +155,7 @@ enum sql_statement_kind {
 	STATEMENT_CREATE_VIEW,
 	STATEMENT_DROP_VIEW,
 	STATEMENT_SET,
+	STATEMENT_SHOW_TABLES,
 };
 
 struct sql_statement {

@@ -36,6 +36,8 @@ FIGURES = [
 class UsageTest(CommandTest):
     def test_help(self):
         overview = self.spillway("--help").stdout.decode()
+        self.assertEqual(self.spillway("help").stdout.decode(), overview)
+        self.assertIn(b"Usage: spillway sort", self.spillway("help", "sort").stdout)
         for command in ("sort", "wordcount", "status", "clean"):
             self.assertIn(command, overview)
         for command in ("sort", "wordcount"):

@@ -77,6 +77,7 @@ class Dialect(SqlTest):
                 "SELECT count(DISTINCT rand()), count(DISTINCT now()), min(current_date) > '2020' FROM range(99)",
                 ["99,1,true"],
             ),
+            ("SELECT typeof(concat(array(1), NULL))", ["array<int>"]),
             ("SELECT sum(x) FROM (VALUES (1e20), (1e0), (-1e20)) t(x)", ["1.0"]),
             ("SELECT var_pop(1e9 + id % 2) FROM range(10)", ["0.25"]),
             ("SELECT CASE WHEN id > 0 THEN 4 div id END FROM range(3)", ["", "4", "2"]),
@@ -161,6 +162,22 @@ class Tables(SqlTest):
         self.assertEqual(outcome.stdout, b"column,type\nid,bigint\nodd,bigint\n")
         self.assertEqual((self.folder / "out.jsonl").read_bytes(), b'{"total":4}\n')
 
+    def test_a_folder_has_the_format_of_its_name(self):
+        for output, option, part, start in (
+            ("a.parquet", "--partition-by=k", "k=1/part-00000.parquet", b"PAR1"),
+            ("b.parquet", "--parts=1", "part-00000.parquet", b"PAR1"),
+            ("c.jsonl", "--partition-by=k", "k=1/part-00000.jsonl", b'{"v":2}'),
+            ("d.tsv", "--parts=1", "part-00000", b"k\tv"),
+            ("e", "--partition-by=k", "k=1/part-00000.csv", b"v\n2"),
+        ):
+            self.sql("SELECT 1 AS k, 2 AS v", "-o", output, option)
+            self.assertEqual((self.folder / output / part).read_bytes()[: len(start)], start)
+
+    def test_show_tables(self):
+        self.assertEqual(self.sql("SHOW TABLES"), "table,path\n")
+        script = "CREATE VIEW v AS SELECT 1; show tables"
+        self.assertEqual(self.rows(script, "--table", "t=a.csv"), ["t,a.csv", "v,"])
+
     def test_explain_shows_methods_and_rows(self):
         query = "SELECT count(*) FROM range(1000) a JOIN range(10) b USING (id)"
         self.assertIn("likely by a table", self.sql(f"EXPLAIN {query}"))
@@ -181,6 +198,16 @@ class Mistakes(SqlTest):
             ("SELECT * FROM ", "'none.csv'", "none.csv"),
             ("SELECT ", "amount FROM t a, t b", "ambiguous"),
             ("SELECT ", "k, count(*) FROM t", "GROUP BY"),
+            ("SELECT ", 'user_id FROM (SELECT 1 AS "User ID")', "did you mean `User ID`?"),
+            ("SELECT * FROM ", "t.csv", "in single quotes"),
+            ("SELECT * FROM ", "logs/a", "in single quotes"),
+            ("SELECT * FROM ", "read_csv('t.csv')", "in single quotes"),
+            ("CREATE ", "TABLE u AS FROM t", "COPY (query) TO"),
+            ("SELECT ", "len(array(1, 2))", "size() counts"),
+            ("SELECT ", "octet_length(struct(1))", "must be string"),
+            ("SELECT ", "reverse(map(1, 2))", "must be string"),
+            ("SELECT ", "concat(array('a'), 'b')", "must be string"),
+            ("SELECT ", "concat_ws('-', struct(1))", "must be string"),
         ):
             with self.subTest(before + rest):
                 outcome = self.spillway("sql", "--table", table, f"\n{before}{rest}", status=FAILED)
@@ -239,6 +266,8 @@ class Mistakes(SqlTest):
 
     def test_options_that_would_be_ignored(self):
         self.spillway("sql", "SELECT 1", "--where", "a = 1", status=WRONG_USAGE)
+        self.assertNotIn("--where", self.sql("--help"))
+        self.assert_error(self.spillway("sql", "a.sql", status=WRONG_USAGE), "--file")
         outcome = self.spillway("sql", "SET sieves = off", "-o", self.output, status=FAILED)
         self.assert_error(outcome, "no query")
 
