@@ -35,6 +35,7 @@ pkginclude_HEADERS = \
 	include/spillway/table.h
 
 spill_sources = \
+	spill/ascii.h \
 	spill/budget.c \
 	spill/budget.h \
 	spill/bytes.h \
@@ -497,6 +498,7 @@ engine_sources = \
 	engine/query/bind/grouping.c \
 	engine/query/bind/joins.c \
 	engine/query/bind/lambdas.c \
+	engine/query/bind/lifting.c \
 	engine/query/bind/names.c \
 	engine/query/bind/nulls.c \
 	engine/query/bind/queries.c \
@@ -520,7 +522,6 @@ engine_sources = \
 	engine/query/functions/convert.h \
 	engine/query/functions/date_formats.c \
 	engine/query/functions/dates.c \
-	engine/query/functions/documents.c \
 	engine/query/functions/encodings.c \
 	engine/query/functions/evaluate.c \
 	engine/query/functions/evaluate.h \
@@ -530,17 +531,21 @@ engine_sources = \
 	engine/query/functions/function.h \
 	engine/query/functions/generators.c \
 	engine/query/functions/hashes.c \
+	engine/query/functions/json.c \
 	engine/query/functions/lambdas.c \
+	engine/query/functions/like.c \
 	engine/query/functions/maps.c \
 	engine/query/functions/number_formats.c \
 	engine/query/functions/numbers.c \
-	engine/query/functions/patterns.c \
 	engine/query/functions/ranked.c \
+	engine/query/functions/reading.h \
+	engine/query/functions/regex.c \
 	engine/query/functions/statistics.c \
 	engine/query/functions/strings.c \
 	engine/query/functions/total.c \
 	engine/query/functions/total.h \
 	engine/query/functions/unicode.h \
+	engine/query/functions/urls.c \
 	engine/query/functions/windows.c \
 	engine/query/functions/zones.c \
 	engine/query/operators/cell_rows.c \
@@ -589,18 +594,22 @@ engine_sources = \
 	engine/query/stages/session.c \
 	engine/query/stages/session.h \
 	engine/query/stages/sieves.c \
+	engine/query/stages/statements.c \
 	engine/query/stages/stream.c \
 	engine/query/stages/table_groups.c \
 	engine/query/stages/trees.c \
+	engine/query/syntax/calls.c \
 	engine/query/syntax/forms.c \
 	engine/query/syntax/forms.h \
 	engine/query/syntax/grammar.h \
+	engine/query/syntax/grouping.c \
 	engine/query/syntax/lexer.c \
 	engine/query/syntax/lexer.h \
 	engine/query/syntax/literals.c \
 	engine/query/syntax/orders.c \
 	engine/query/syntax/relations.c \
 	engine/query/syntax/statements.c \
+	engine/query/syntax/tables.c \
 	engine/query/syntax/terms.c \
 	engine/query/syntax/tree.h \
 	engine/query/vectors/frame.c \

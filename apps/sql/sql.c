@@ -62,7 +62,7 @@ static void show_function(void *argument, const struct spw_sql_function *functio
 	const char *arrow = strstr(function->signature, "-> ");
 	int size = (int)strcspn(function->names, " ");
 
-	if (*family != function->family)
+	if (*family == NULL || strcmp(*family, function->family) != 0)
 		printf("\n## %s\n\n| Function | Gives | Meaning |\n|---|---|---|\n",
 		       function->family);
 	*family = function->family;

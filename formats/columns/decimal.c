@@ -1,4 +1,5 @@
 /* formats/columns/decimal.c - numbers in cells, read and compared without rounding. */
+#include "spill/ascii.h"
 #include "spill/bytes.h"
 
 #include <spillway/table.h>
@@ -8,11 +9,6 @@
 #define SHORT_CELL 18
 #define TEN_TO_19 ((__uint128_t)UINT64_C(10000000000000000000))
 #define LEAST_OF_FULL_WIDTH (TEN_TO_19 * TEN_TO_19 / 10)
-
-static bool is_digit(char byte)
-{
-	return byte >= '0' && byte <= '9';
-}
 
 SPW_INLINE bool take_sign(const char **text, const char *end)
 {
@@ -31,7 +27,7 @@ SPW_INLINE bool parse_short(const char *text, const char *end, char point,
 	int64_t digits = 0;
 
 	for (; text < end; text++) {
-		if (is_digit(*text))
+		if (spw_is_digit(*text))
 			digits = 10 * digits + (*text - '0');
 		else if (*text == point && fraction == NULL)
 			fraction = text + 1;
@@ -49,7 +45,7 @@ static bool parse_exponent(const char *text, const char *end, int64_t *exponent)
 	bool has_digits = text < end;
 	int64_t value = 0;
 
-	for (; text < end && is_digit(*text) && value < INT32_MAX; text++)
+	for (; text < end && spw_is_digit(*text) && value < INT32_MAX; text++)
 		value = 10 * value + (*text - '0');
 	*exponent += negative ? -value : value;
 	return has_digits && text == end;
@@ -63,7 +59,7 @@ static bool parse_any(const char *text, const char *end, char point, struct spw_
 	__uint128_t digits = 0;
 	int64_t exponent = 0;
 
-	for (; text < end && (is_digit(*text) || (*text == point && !has_point)); text++) {
+	for (; text < end && (spw_is_digit(*text) || (*text == point && !has_point)); text++) {
 		if (*text == point) {
 			has_point = true;
 		} else if (digits < LEAST_OF_FULL_WIDTH) {

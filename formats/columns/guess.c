@@ -2,6 +2,7 @@
 
 #include "formats/columns/times.h"
 #include "formats/json/json.h"
+#include "spill/ascii.h"
 
 #include <float.h>
 #include <strings.h>
@@ -45,7 +46,7 @@ static size_t count_digits(const char *text, const char *end)
 {
 	const char *at = text;
 
-	while (at < end && (unsigned)(*at - '0') < 10)
+	while (at < end && spw_is_digit(*at))
 		at++;
 	return (size_t)(at - text);
 }

@@ -4,6 +4,7 @@
  * given digits and exponents.
  */
 #include "formats/columns/numbers.h"
+#include "spill/ascii.h"
 
 #include <assert.h>
 #include <float.h>
@@ -232,7 +233,7 @@ static struct spw_decimal round_by_library(double number, int digits)
 
 	(void)snprintf(text, sizeof(text), "%.*e", digits - 1, number);
 	for (; *at != 'e'; at++) {
-		if (*at >= '0' && *at <= '9')
+		if (spw_is_digit(*at))
 			result.digits = 10 * result.digits + (*at - '0');
 	}
 	result.exponent = (int)strtol(at + 1, NULL, 10) - (digits - 1);

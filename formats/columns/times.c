@@ -3,6 +3,7 @@
  * that a leap day comes last, and in cycles of 400 years, after which all repeats.
  */
 #include "formats/columns/times.h"
+#include "spill/ascii.h"
 
 #define SECOND INT64_C(1000000000)
 #define MINUTE (60 * SECOND)
@@ -160,7 +161,7 @@ static bool take_digits(struct text *text, unsigned least, unsigned most, int64_
 	unsigned count = 0;
 
 	*number = 0;
-	for (; count < most && text->at < text->end && (unsigned)(*text->at - '0') < 10; count++)
+	for (; count < most && text->at < text->end && spw_is_digit(*text->at); count++)
 		*number = 10 * *number + (*text->at++ - '0');
 	return count >= least;
 }

@@ -53,6 +53,13 @@ int sql_try(struct sql_context *context, void (*work)(void *argument), void *arg
 	return context->result;
 }
 
+bool sql_attempt(struct sql_context *context, void (*work)(void *argument), void *argument)
+{
+	int rc = sql_try(context, work, argument);
+
+	return rc != SPW_EDATA && sql_check(context, rc) == SPW_OK;
+}
+
 void sql_jump(struct sql_context *context, int result)
 {
 	assert(context->exit != NULL && result != SPW_OK);
@@ -168,6 +175,14 @@ struct sql_list sql_list_of(struct sql_context *context, const void *const *item
 struct sql_list sql_list_copy(struct sql_context *context, struct sql_list list)
 {
 	return sql_list_of(context, (const void *const *)list.items, list.count);
+}
+
+struct sql_list *sql_list_boxed(struct sql_context *context, struct sql_list list)
+{
+	struct sql_list *box = SQL_NEW(context, struct sql_list);
+
+	*box = list;
+	return box;
 }
 
 ptrdiff_t sql_index(struct sql_list list, const void *item)

@@ -55,10 +55,13 @@ void sql_defer(struct sql_context *context, void (*release)(struct spw_env *, vo
 /* Returns SPW_OK, or the result with which `work` jumped out. */
 int sql_try(struct sql_context *context, void (*work)(void *argument), void *argument);
 
-/* A failure must be in env->error. SPW_DONE may jump too. */
+/* The same, but it returns false for a fault in the data, and jumps on for any other failure. */
+bool sql_attempt(struct sql_context *context, void (*work)(void *argument), void *argument);
+
+/* `result` is SPW_DONE, or a failure that is already in env->error. */
 _Noreturn void sql_jump(struct sql_context *context, int result);
 
-/* For a fault in the data, and for one in the query at context->place. */
+/* sql_fail() is for a fault in the data, and sql_refuse() for one in the query's text. */
 _Noreturn void sql_fail(struct sql_context *context, const char *format, ...) SPW_PRINTF(2, 3);
 _Noreturn void sql_refuse(struct sql_context *context, const char *format, ...) SPW_PRINTF(2, 3);
 
@@ -82,7 +85,7 @@ static inline void *sql_need(struct sql_context *context, const void *object)
 void *sql_new(struct sql_context *context, size_t size);
 #define SQL_NEW(context, type) ((type *)sql_new(context, sizeof(type)))
 
-/* These end with a NUL. */
+/* Copies in the arena, which end with a NUL. */
 struct spw_slice sql_copy(struct sql_context *context, struct spw_slice bytes);
 const char *sql_format(struct sql_context *context, const char *format, ...) SPW_PRINTF(2, 3);
 
@@ -91,6 +94,8 @@ struct sql_list {
 	void **items;
 	size_t count, room;
 };
+
+#define SQL_EMPTY ((struct sql_list){ 0 })
 
 void sql_add(struct sql_context *context, struct sql_list *list, const void *item);
 void sql_add_all(struct sql_context *context, struct sql_list *list, struct sql_list more);
@@ -101,7 +106,9 @@ struct sql_list sql_list_of(struct sql_context *context, const void *const *item
 	sql_list_of(context, (const void *const[]){ __VA_ARGS__ },                                 \
 		    sizeof((const void *const[]){ __VA_ARGS__ }) / sizeof(void *))
 
-/* Of this very pointer, or -1. */
+/* The list itself in the arena, so that it can be an item of another. */
+struct sql_list *sql_list_boxed(struct sql_context *context, struct sql_list list);
+/* The index of this very pointer, or -1. */
 ptrdiff_t sql_index(struct sql_list list, const void *item);
 
 /* Adds an item that is not yet in the list. */
@@ -111,6 +118,13 @@ static inline void *sql_at(struct sql_list list, size_t index)
 {
 	assert(index < list.count && list.items != NULL);
 	return list.items[index];
+}
+
+/* A view of some items of a list. Adding to it makes a copy. */
+static inline struct sql_list sql_slice(struct sql_list list, size_t start, size_t count)
+{
+	assert(start + count <= list.count);
+	return (struct sql_list){ count > 0 ? list.items + start : NULL, count, count };
 }
 
 static inline void **sql_list_end(struct sql_list list)
@@ -154,6 +168,11 @@ static inline void *sql_take_zeros(struct sql_context *context, size_t size)
 	return memset(sql_take(context, size), 0, size);
 }
 
+static inline struct spw_slice sql_take_copy(struct sql_context *context, struct spw_slice bytes)
+{
+	return spw_bytes(memcpy(sql_take(context, bytes.size), bytes.data, bytes.size), bytes.size);
+}
+
 static inline void sql_rewind(struct sql_context *context, struct sql_mark mark)
 {
 	sql_stack_rewind(context->env, &context->scratch, mark);
@@ -170,6 +189,11 @@ struct sql_text {
 char *sql_text_room(struct sql_text *text, size_t more);
 void sql_text_add(struct sql_text *text, struct spw_slice bytes);
 void sql_text_print(struct sql_text *text, const char *format, ...) SPW_PRINTF(2, 3);
+
+static inline void sql_text_write(struct sql_text *text, const char *string)
+{
+	sql_text_add(text, spw_string(string));
+}
 
 static inline struct spw_slice sql_text_slice(struct sql_text *text)
 {

@@ -32,7 +32,7 @@ struct sql_expr *sql_expr_new(struct sql_context *context, enum sql_expr_kind ki
 struct sql_expr *sql_column(struct sql_context *context, const struct spw_type *type,
 			    const char *name)
 {
-	struct sql_expr *column = sql_expr_new(context, SQL_COLUMN, type, (struct sql_list){ 0 });
+	struct sql_expr *column = sql_expr_new(context, SQL_COLUMN, type, SQL_EMPTY);
 
 	column->number = context->column_count++;
 	column->name = name;
@@ -47,8 +47,7 @@ struct sql_expr *sql_column_for(struct sql_context *context, const struct sql_ex
 struct sql_expr *sql_constant(struct sql_context *context, const struct spw_type *type,
 			      struct sql_item item)
 {
-	struct sql_expr *constant =
-		sql_expr_new(context, SQL_CONSTANT, type, (struct sql_list){ 0 });
+	struct sql_expr *constant = sql_expr_new(context, SQL_CONSTANT, type, SQL_EMPTY);
 	enum sql_class class = sql_class_of(type);
 
 	constant->constant.is_null = item.is_null;

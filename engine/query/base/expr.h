@@ -25,8 +25,9 @@ enum sql_expr_kind {
 	SQL_CASE, /* conditions and results in turn, and then the result for all other rows */
 
 	/*
-	 * These evaluate their last argument for each item of an array. In it, the variables
-	 * `number` and `number` + 1 are the item and its index, or else the state and the item.
+	 * These evaluate their last argument for each item of an array. It has two variables,
+	 * `number` and `number` + 1: the item and its index for a transform, and the state and the
+	 * item for a reduction.
 	 */
 	SQL_TRANSFORM,
 	SQL_REDUCE, /* its second argument is the first state */
@@ -56,16 +57,17 @@ enum sql_expr_flag {
 	SQL_LENIENT = 8, /* a call gives null where it would fail */
 };
 
-/* After these come the partition's keys, of which there are `number`, and then the sort keys. */
+/*
+ * The arguments of a window. Its keys are `number` keys of the partition, and then the sort keys.
+ */
 enum sql_window_argument { SQL_WINDOW_FUNCTION, SQL_WINDOW_START, SQL_WINDOW_END, SQL_WINDOW_KEYS };
 
-/* The `flags` of an edge. */
+/* The `flags` of an edge, which tell where a window's frame starts or ends. */
 enum sql_edge {
 	SQL_EDGE_UNBOUNDED,
 	SQL_EDGE_ROWS,  /* `number` rows after the current one */
 	SQL_EDGE_PEERS, /* of the current row */
-	SQL_EDGE_VALUE, /* where the first argument passes the current row's second, in byte order
-			 */
+	SQL_EDGE_VALUE, /* at the first row whose argument 0 is past the current row's argument 1 */
 };
 
 struct sql_expr {
@@ -85,6 +87,11 @@ struct sql_expr {
 	struct sql_plan *plan; /* of a subquery or parameter */
 	void *prepared;        /* what a call keeps from batch to batch */
 };
+
+static inline struct sql_expr *sql_expr_at(struct sql_list exprs, size_t index)
+{
+	return sql_at(exprs, index);
+}
 
 static inline struct sql_expr *sql_arg(const struct sql_expr *expr, size_t index)
 {
@@ -109,7 +116,7 @@ struct sql_expr *sql_column(struct sql_context *context, const struct spw_type *
 /* A new column that is to hold an expression's values. */
 struct sql_expr *sql_column_for(struct sql_context *context, const struct sql_expr *expr);
 
-/* It copies any bytes. */
+/* The constant has its own copy of any bytes. */
 struct sql_expr *sql_constant(struct sql_context *context, const struct spw_type *type,
 			      struct sql_item item);
 struct sql_expr *sql_null(struct sql_context *context, const struct spw_type *type);
@@ -133,7 +140,7 @@ size_t sql_intern(struct sql_context *context, struct sql_list *exprs, struct sq
 /* The first part of this kind, or NULL. */
 struct sql_expr *sql_part_of_kind(struct sql_expr *expr, enum sql_expr_kind kind);
 
-/* Both include the columns that are used in a list. */
+/* These add the columns that the expressions use to `columns`, each once. */
 void sql_gather_columns(struct sql_context *context, struct sql_list *columns,
 			struct sql_expr *expr);
 void sql_gather_all_columns(struct sql_context *context, struct sql_list *columns,
@@ -162,7 +169,7 @@ struct sql_expr *sql_substitute(struct sql_context *context, struct sql_expr *ex
 void sql_split(struct sql_context *context, struct sql_list *parts, struct sql_expr *expr,
 	       enum sql_expr_kind kind);
 
-/* The reverse, for any number of parts. */
+/* An AND or an OR of any number of parts. */
 struct sql_expr *sql_connect(struct sql_context *context, enum sql_expr_kind kind,
 			     struct sql_list parts);
 

@@ -34,7 +34,7 @@ struct sql_item {
 #define SQL_SECOND INT64_C(1000000) /* of a timestamp */
 #define SQL_DAY (86400 * SQL_SECOND)
 #define SQL_NANOS_PER_DAY (1000 * SQL_DAY)
-/* An interval is so much for each month, plus its nanoseconds. So intervals add as numbers. */
+/* An interval is held as months * SQL_MONTH + nanoseconds, so intervals add as numbers do. */
 #define SQL_MONTH ((spw_int128)1 << 96)
 
 static inline int64_t sql_months_of(spw_int128 interval)
@@ -79,6 +79,12 @@ static inline bool sql_is_integral(const struct spw_type *type)
 	return type->kind >= SPW_KIND_INT8 && type->kind <= SPW_KIND_UINT32;
 }
 
+/* The type of a nested value's part at this index: a field, an item or an entry. */
+static inline const struct spw_type *sql_part_type(const struct spw_type *type, size_t index)
+{
+	return type->children[type->kind == SPW_KIND_STRUCT ? index : 0];
+}
+
 static inline bool sql_is_text(const struct spw_type *type)
 {
 	return type->kind == SPW_KIND_STRING || type->kind == SPW_KIND_JSON;
@@ -101,7 +107,7 @@ const struct spw_type *sql_struct_of(struct sql_context *context, struct sql_lis
 const struct spw_type *sql_common_type(struct sql_context *context, const struct spw_type *a,
 				       const struct spw_type *b);
 
-/* Whether equal values of the two are held alike. */
+/* Whether equal values of the two types have equal bits, so that they compare without a cast. */
 bool sql_are_held_alike(const struct spw_type *a, const struct spw_type *b);
 
 const char *sql_type_name(struct sql_context *context, const struct spw_type *type);

@@ -17,8 +17,10 @@ struct sql_name {
 	const char *name;
 	struct sql_expr *value;
 	bool needs_table; /* only table.name means it, as for a key of USING */
-	/* Instead of a name and a value: the columns that this table may have after the `known`
-	 * ones. */
+	/*
+	 * If set, the entry has no name or value. It stands for the columns that a survey may yet
+	 * find in this scan, after its first `known` ones.
+	 */
 	struct sql_scan *rest;
 	size_t known;
 };
@@ -41,15 +43,15 @@ struct sql_scope {
 /* The queries that WITH has named. */
 struct sql_with {
 	struct sql_list queries;
-	const struct sql_scope *scope; /* that they see */
+	const struct sql_scope *scope; /* that those queries see */
 	const struct sql_with *outer;  /* NULL for the views */
 };
 
-/* What follows the parentheses of an aggregate. It also holds for those in its definition. */
+/* The DISTINCT, FILTER and OVER of an aggregate. They also hold for those in its definition. */
 struct sql_modifiers {
 	bool is_distinct;
 	struct sql_expr *filter;
-	struct sql_expr *window; /* with any function */
+	struct sql_expr *window; /* a window whose function is still to be put in */
 };
 
 struct sql_binder {
@@ -77,13 +79,19 @@ enum sql_subquery_kind {
 	SQL_VALUE_OF_TOTAL, /* its plan is an aggregate without keys, and its argument the value */
 	SQL_EXISTS,         /* a row that meets the arguments */
 	SQL_NUMBER_OF_ROW,  /* it has no plan */
-	SQL_HOSTED_CALL,    /* nor has this, and `number` is the function's */
+	SQL_HOSTED_CALL,    /* it has no plan, and `number` is the hosted function's */
 };
 
 /* names.c */
 
 struct sql_name *sql_name_new(struct sql_context *context, const char *table, const char *name,
 			      struct sql_expr *value);
+
+static inline struct sql_name *sql_name_at(struct sql_list names, size_t index)
+{
+	return sql_at(names, index);
+}
+
 bool sql_same_name(const char *a, const char *b);
 
 /* NULL if there is none. Refuses a name that means two things. */
@@ -106,15 +114,15 @@ struct sql_list sql_bind_terms(struct sql_binder *binder, struct sql_list terms)
 struct sql_expr *sql_bind_condition(struct sql_binder *binder, const struct sql_term *term);
 struct sql_expr *sql_sort_key(struct sql_context *context, struct sql_expr *value, unsigned flags);
 
-/* For a constant that is not negative. */
+/* The value of a term that must be a constant integer, and not negative. */
 int64_t sql_bind_count(struct sql_binder *binder, const struct sql_term *term, const char *clause);
 
-/* The first aggregate of the SELECT in it, or NULL. */
+/* The first aggregate in an expression, not counting the functions of windows. NULL if none. */
 struct sql_expr *sql_aggregate_in(struct sql_expr *expr);
 
-/* Refuses aggregates, windows and generators from `first` on, in that order, in a clause. */
-enum sql_place_bound { SQL_NO_AGGREGATES, SQL_NO_WINDOWS, SQL_NO_GENERATORS };
-void sql_forbid(struct sql_context *context, struct sql_expr *expr, enum sql_place_bound first,
+/* Refuses what a clause may not hold. Each of these also forbids the kinds that follow it. */
+enum sql_forbidden { SQL_NO_AGGREGATES, SQL_NO_WINDOWS, SQL_NO_GENERATORS };
+void sql_forbid(struct sql_context *context, struct sql_expr *expr, enum sql_forbidden first,
 		const char *clause);
 
 /* The name of a column that has no alias. */
@@ -149,6 +157,8 @@ struct sql_expr *sql_bind_subquery(struct sql_binder *binder, const struct sql_t
 struct sql_expr *sql_parameter(struct sql_context *context, struct sql_plan *one_row,
 			       struct sql_expr *value);
 
+/* lifting.c */
+
 /* The plan of a SELECT so far, and what has been lifted into it. */
 struct sql_lifting {
 	struct sql_binder *binder;
@@ -176,7 +186,7 @@ struct sql_bound sql_bind_select(struct sql_binder *binder, const struct sql_rel
 struct sql_bound sql_bind_join(struct sql_binder *binder, const struct sql_relation *join);
 struct sql_bound sql_bind_relation(struct sql_binder *binder, const struct sql_relation *relation);
 
-/* `*passed` gets the names of an input that stay beside the result's own. */
+/* For LATERAL VIEW, `*passed` gets the names of the input, which keep their own tables. */
 struct sql_bound sql_bind_table(struct sql_binder *binder, const struct sql_relation *relation,
 				struct sql_list *passed);
 

@@ -2,7 +2,14 @@
 #include "engine/query/bind/binder.h"
 #include "engine/query/functions/aggregator.h"
 
-static const struct sql_list none;
+/* NULL if the term has no name that a field could take. */
+static const char *field_name(const struct sql_binder *binder, const struct sql_term *term)
+{
+	bool is_named = term->aliases.count > 0 || term->kind == TERM_NAME ||
+			term->kind == TERM_FIELD || term->kind == TERM_POSITION;
+
+	return is_named ? sql_term_name(binder, term) : NULL;
+}
 
 /* A field without a name is called `prefix` and its number, counted from `first`. */
 static struct sql_expr *bind_struct(struct sql_binder *binder, const struct sql_term *term,
@@ -13,18 +20,15 @@ static struct sql_expr *bind_struct(struct sql_binder *binder, const struct sql_
 	struct sql_list args = { 0 };
 
 	SQL_EACH (const struct sql_term, arg, term->args) {
-		bool is_named = arg->aliases.count > 0 || arg->kind == TERM_NAME ||
-				arg->kind == TERM_FIELD || arg->kind == TERM_POSITION;
+		const char *name = field_name(binder, arg);
 
+		if (name == NULL)
+			name = sql_format(context, "%s%zu", prefix, names.count + first);
 		if (arg->kind == TERM_STAR)
 			sql_add_all(context, &names, sql_bind_star(binder, arg));
 		else
 			sql_add(context, &names,
-				sql_name_new(context, NULL,
-					     is_named ? sql_term_name(binder, arg)
-						      : sql_format(context, "%s%zu", prefix,
-								   names.count + first),
-					     sql_bind_term(binder, arg)));
+				sql_name_new(context, NULL, name, sql_bind_term(binder, arg)));
 	}
 	SQL_EACH (const struct sql_name, field, names)
 		sql_add_all(context, &args,
@@ -34,13 +38,16 @@ static struct sql_expr *bind_struct(struct sql_binder *binder, const struct sql_
 	return sql_invoke(context, "named_struct", args);
 }
 
-/* The latest of the program's functions with the call's name, unless the call has its own. */
+/*
+ * The hosted function that a call means: the one that it holds, or else the latest of that name.
+ * NULL if there is none.
+ */
 static const struct sql_hosted *find_hosted(const struct sql_binder *binder,
 					    const struct sql_term *term)
 {
 	const struct sql_hosted *found = NULL;
 
-	/* A definition means the functions of the table. */
+	/* In a definition, a name always means a built-in function. */
 	if (term->hosted != NULL || binder->arguments.count > 0)
 		return term->hosted;
 	SQL_EACH (const struct sql_hosted, function, binder->catalog->functions) {
@@ -50,7 +57,7 @@ static const struct sql_hosted *find_hosted(const struct sql_binder *binder,
 	return found;
 }
 
-/* What only the binder can answer. NULL for any other name. */
+/* Binds the calls that need more than their arguments' values. NULL for any other name. */
 static struct sql_expr *bind_special(struct sql_binder *binder, const struct sql_term *term)
 {
 	struct sql_context *context = binder->context;
@@ -79,7 +86,7 @@ static struct sql_expr *bind_special(struct sql_binder *binder, const struct sql
 	if (sql_same_name(term->name, "$nonce"))
 		return sql_integer(context, &sql_int, statement->nonces++);
 	if (sql_same_name(term->name, "$row")) {
-		expr = sql_expr_new(context, SQL_SUBQUERY, &sql_bigint, none);
+		expr = sql_expr_new(context, SQL_SUBQUERY, &sql_bigint, SQL_EMPTY);
 		expr->flags = SQL_NUMBER_OF_ROW;
 		return expr;
 	}
@@ -94,6 +101,7 @@ static struct sql_expr *bind_special(struct sql_binder *binder, const struct sql
 	return statement->now;
 }
 
+/* Binds a definition, in which $0 is the order key and $1 the first argument. */
 static struct sql_expr *expand(struct sql_binder *binder, const char *definition,
 			       struct sql_expr *order_key, struct sql_list args,
 			       struct sql_modifiers modifiers)
@@ -114,12 +122,16 @@ static void add_filter(struct sql_context *context, struct sql_modifiers *modifi
 				    : test;
 }
 
+static bool is_tallied(const struct sql_function *function)
+{
+	return function->aggregator != NULL && function->aggregator->tally != NULL;
+}
+
 static struct sql_modifiers modifiers_of(struct sql_binder *binder, const struct sql_term *term,
 					 const struct sql_function *function, struct sql_list args)
 {
 	struct sql_context *context = binder->context;
 	struct sql_modifiers modifiers = binder->modifiers;
-	bool is_tallied = function->aggregator != NULL && function->aggregator->tally != NULL;
 
 	modifiers.is_distinct |= (term->flags & SQL_DISTINCT) != 0;
 	if (term->filter != NULL)
@@ -134,11 +146,11 @@ static struct sql_modifiers modifiers_of(struct sql_binder *binder, const struct
 			   term->name);
 	if ((term->flags & TERM_IGNORES_NULLS) && args.count > 0)
 		add_filter(context, &modifiers, SQL_INVOKE(context, "isnotnull", args.items[0]));
-	if ((modifiers.is_distinct || is_tallied) && modifiers.window != NULL)
+	if ((modifiers.is_distinct || is_tallied(function)) && modifiers.window != NULL)
 		sql_refuse(
 			context,
 			"a window takes neither DISTINCT nor a percentile; group in a subquery, and join that");
-	if (modifiers.is_distinct && (args.count == 0 || is_tallied))
+	if (modifiers.is_distinct && (args.count == 0 || is_tallied(function)))
 		sql_refuse(context, "this call cannot have DISTINCT");
 	return modifiers;
 }
@@ -194,8 +206,12 @@ static struct sql_expr *bind_aggregate(struct sql_binder *binder, const struct s
 	/* In ORDER BY sum(x), x is a column of the input, even if the sum is called x as well. */
 	scope.prefers_aliases &= term->window != NULL;
 	inner.scope = &scope;
+	/* Other aggregates either heed the order, or give the same result in any. */
+	if (term->order.count > 0 && terms.items == term->args.items && is_tallied(function))
+		sql_refuse(context, "%s() takes no ORDER BY", term->name);
 	args = sql_bind_terms(&inner, terms);
-	keys = sql_bind_terms(&inner, function->ordered_definition != NULL ? term->order : none);
+	keys = sql_bind_terms(&inner,
+			      function->ordered_definition != NULL ? term->order : SQL_EMPTY);
 	modifiers = modifiers_of(&inner, term, function, args);
 	if (binder->catalog->follows_spark && (function->flags & SQL_NEEDS_WINDOW))
 		return as_in_spark(context, term, aggregate(context, function, args, modifiers));
@@ -224,7 +240,7 @@ static struct sql_list arguments_of(struct sql_context *context, const struct sq
 
 	if (term->args.count == 1 && first->kind == TERM_STAR && first->args.count == 0 &&
 	    sql_same_name(term->name, "count"))
-		return none;
+		return SQL_EMPTY;
 	if (term->args.count != 1 || key == NULL ||
 	    !(sql_same_name(term->name, "percentile_cont") ||
 	      sql_same_name(term->name, "percentile_disc")))

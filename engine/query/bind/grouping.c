@@ -10,7 +10,7 @@ struct grouping {
 	struct sql_lifting *lifting;
 	struct sql_context *context;
 	struct sql_list keys;    /* as they were written */
-	struct sql_list columns; /* that the aggregate has for them */
+	struct sql_list columns; /* the aggregate's column for each key */
 	struct sql_list sets;
 	struct sql_expr *set_number;
 	struct sql_substitution done; /* subqueries that occur twice must stay equal */
@@ -47,9 +47,9 @@ static struct sql_expr *grouping_bits(struct grouping *grouping, const struct sq
 static struct sql_expr *replace_key(void *argument, struct sql_expr *part)
 {
 	struct grouping *grouping = argument;
-	ptrdiff_t index = sql_part_of_kind(part, SQL_COLUMN) != NULL || grouping->sets.count > 1
-				  ? sql_find(grouping->keys, part)
-				  : -1;
+	/* A constant stays one, unless a grouping set may make it null. */
+	bool may_vary = sql_part_of_kind(part, SQL_COLUMN) != NULL || grouping->sets.count > 1;
+	ptrdiff_t index = may_vary ? sql_find(grouping->keys, part) : -1;
 
 	if (index >= 0)
 		return sql_at(grouping->columns, (size_t)index);
@@ -60,6 +60,7 @@ static struct sql_expr *replace_key(void *argument, struct sql_expr *part)
 	return NULL;
 }
 
+/* Makes an expression over the rows of FROM one over the columns of the aggregate. */
 static struct sql_expr *replace(void *argument, struct sql_expr *part)
 {
 	struct grouping *grouping = argument;

@@ -29,6 +29,7 @@ static void bind_using(struct joining *joining, const char *name)
 	struct sql_context *context = joining->binder->context;
 	enum sql_join_kind kind = joining->join->join;
 	struct sql_name *keys[2];
+	struct sql_expr *value;
 
 	for (size_t i = 0; i < 2; i++) {
 		keys[i] = sql_name_find(context, joining->sides[i].names, NULL, name);
@@ -39,11 +40,10 @@ static void bind_using(struct joining *joining, const char *name)
 	}
 	sql_add(context, &joining->conditions,
 		SQL_INVOKE(context, "=", keys[0]->value, keys[1]->value));
-	sql_add(context, &joining->keys,
-		sql_name_new(context, NULL, keys[0]->name,
-			     kind == SQL_FULL ? SQL_INVOKE(context, "coalesce", keys[0]->value,
-							   keys[1]->value)
-					      : keys[kind == SQL_RIGHT]->value));
+	value = keys[kind == SQL_RIGHT]->value;
+	if (kind == SQL_FULL)
+		value = SQL_INVOKE(context, "coalesce", keys[0]->value, keys[1]->value);
+	sql_add(context, &joining->keys, sql_name_new(context, NULL, keys[0]->name, value));
 }
 
 /* A subquery is lifted into the side whose columns it uses. */
@@ -96,7 +96,10 @@ static struct sql_plan *join_fully(struct joining *joining, struct sql_list name
 	return both;
 }
 
-/* A name may stand for an expression, which must be null where the side has no match. */
+/*
+ * A name may stand for an expression. Computing it below the join makes it null where the side has
+ * no match.
+ */
 static void prepare_for_nulls(struct sql_context *context, struct sql_bound *side)
 {
 	SQL_EACH (struct sql_name, entry, side->names) {

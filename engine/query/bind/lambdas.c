@@ -15,8 +15,7 @@ struct closure {
 static struct sql_expr *bind_lambda(struct sql_binder *binder, const struct sql_term *term)
 {
 	struct sql_context *context = binder->context;
-	struct sql_expr *lambda =
-		sql_expr_new(context, SQL_LAMBDA, &sql_void, (struct sql_list){ 0 });
+	struct sql_expr *lambda = sql_expr_new(context, SQL_LAMBDA, &sql_void, SQL_EMPTY);
 	struct closure *closure = SQL_NEW(context, struct closure);
 
 	*closure = (struct closure){ term, *binder };
@@ -77,8 +76,8 @@ static struct sql_expr *apply(const struct sql_binder *binder, const struct sql_
 static struct sql_expr *variable(struct sql_context *context, const struct spw_type *type,
 				 int64_t number)
 {
-	struct sql_expr *expr = sql_expr_new(context, SQL_VARIABLE, sql_named(context, type, ""),
-					     (struct sql_list){ 0 });
+	struct sql_expr *expr =
+		sql_expr_new(context, SQL_VARIABLE, sql_named(context, type, ""), SQL_EMPTY);
 
 	expr->number = number;
 	return expr;
@@ -110,8 +109,8 @@ static struct sql_expr *bind_loop(struct sql_binder *binder, enum sql_expr_kind 
 				  struct sql_list args)
 {
 	struct sql_context *context = binder->context;
-	const struct spw_type *item = ((struct sql_expr *)sql_at(args, 0))->type->children[0];
-	const struct spw_type *state = ((struct sql_expr *)sql_at(args, 1))->type;
+	const struct spw_type *item = sql_expr_at(args, 0)->type->children[0];
+	const struct spw_type *state = sql_expr_at(args, 1)->type;
 	bool reduces = kind == SQL_REDUCE;
 	int64_t first = binder->first_free_variable;
 	struct sql_list variables =

@@ -35,6 +35,12 @@ static bool is_in_table(const struct sql_name *entry, const char *table)
 	return table != NULL ? sql_same_name(entry->table, table) : !entry->needs_table;
 }
 
+/* Of two columns of one table, the one that is spelled exactly as asked wins. */
+static bool is_closer(const struct sql_name *a, const struct sql_name *b, const char *name)
+{
+	return a->table == b->table && strcmp(a->name, name) == 0 && strcmp(b->name, name) != 0;
+}
+
 struct sql_name *sql_name_find(struct sql_context *context, struct sql_list names,
 			       const char *table, const char *name)
 {
@@ -45,13 +51,10 @@ struct sql_name *sql_name_find(struct sql_context *context, struct sql_list name
 		if (entry->rest != NULL || !is_in_table(entry, table) ||
 		    !is_spaced_name(entry->name, name))
 			continue;
-		if (found == NULL ||
-		    (entry->table == found->table && strcmp(entry->name, name) == 0 &&
-		     strcmp(found->name, name) != 0))
+		if (found == NULL || is_closer(entry, found, name))
 			found = entry;
-		else if (!sql_expr_equal(entry->value, found->value) &&
-			 (entry->table != found->table || strcmp(entry->name, name) == 0 ||
-			  strcmp(found->name, name) != 0))
+		else if (!is_closer(found, entry, name) &&
+			 !sql_expr_equal(entry->value, found->value))
 			rival = entry;
 	}
 	if (rival != NULL && rival->table != NULL && found->table != NULL &&
@@ -65,7 +68,7 @@ struct sql_name *sql_name_find(struct sql_context *context, struct sql_list name
 	return found;
 }
 
-/* Queries have no use for these two kinds, which only files have. */
+/* Only files have timestamp96 and float16. A query sees them as timestamp and float. */
 static struct sql_expr *usable(struct sql_context *context, struct sql_expr *column)
 {
 	if (column->type->kind == SPW_KIND_TIMESTAMP96)
@@ -91,7 +94,7 @@ struct sql_list sql_names_complete(struct sql_context *context, struct sql_list 
 			struct sql_expr *column =
 				sql_scan_find(context, entry->rest, columns.items[i]);
 
-			if (strcmp(column->name, "_file") != 0)
+			if (!sql_is_file_path(column))
 				sql_add(context, &all,
 					sql_name_new(context, entry->table, column->name,
 						     usable(context, column)));
@@ -115,7 +118,7 @@ struct sql_list sql_names_of_scan(struct sql_context *context, struct sql_scan *
 	struct sql_list names = { 0 };
 
 	SQL_EACH (struct sql_expr, column, scan->columns) {
-		if (strcmp(column->name, "_file") != 0)
+		if (!sql_is_file_path(column))
 			sql_add(context, &names,
 				sql_name_new(context, NULL, column->name, usable(context, column)));
 	}
@@ -172,15 +175,19 @@ static struct sql_expr *find_late(struct sql_binder *binder, const char *table, 
 	return NULL;
 }
 
-static bool is_table(const struct sql_binder *binder, const char *table)
+/* The table that the term before a dot names, or NULL if that term is absent or a value. */
+static const char *table_named_by(const struct sql_binder *binder, const struct sql_term *term)
 {
+	if (term == NULL || term->kind != TERM_NAME ||
+	    sql_find_variable(binder, term->name) != NULL)
+		return NULL;
 	for (const struct sql_scope *scope = binder->scope; scope != NULL; scope = scope->outer) {
 		SQL_EACH (const struct sql_name, entry, scope->names) {
-			if (sql_same_name(entry->table, table))
-				return true;
+			if (sql_same_name(entry->table, term->name))
+				return term->name;
 		}
 	}
-	return false;
+	return NULL;
 }
 
 static _Noreturn void refuse_name(struct sql_binder *binder, const char *table,
@@ -218,6 +225,7 @@ static struct sql_expr *field_of(struct sql_binder *binder, struct sql_expr *val
 	int exact = type->kind == SPW_KIND_STRUCT ? spw_type_field(type, spw_string(term->name), 0)
 						  : -1;
 	struct sql_expr *late = NULL;
+	struct sql_expr *scanned;
 
 	context->place = term->place;
 	if (value->type->kind == SPW_KIND_MAP)
@@ -229,11 +237,10 @@ static struct sql_expr *field_of(struct sql_binder *binder, struct sql_expr *val
 			return usable(context, sql_field(context, value, i));
 		sql_guess_consider(&guess, spw_string(type->children[i]->name));
 	}
-	/* The type came from a sample, or is JSON of any shape. */
-	if (sql_is_call(value, "$field") && sql_arg(value, 0)->scan != NULL &&
-	    sql_arg(value, 0)->type->kind == SPW_KIND_STRUCT)
-		value = sql_scan_field(context, sql_arg(value, 0),
-				       (size_t)sql_arg(value, 1)->constant.value.integer);
+	/* A type that came from a sample may lack the field, so the table itself is asked. */
+	scanned = sql_scan_field(context, value);
+	if (scanned != NULL)
+		value = scanned;
 	if (value->scan != NULL)
 		late = sql_scan_find(context, value->scan,
 				     sql_format(context, "%s.%s", value->name, term->name));
@@ -246,11 +253,7 @@ static struct sql_expr *field_of(struct sql_binder *binder, struct sql_expr *val
 struct sql_expr *sql_bind_name(struct sql_binder *binder, const struct sql_term *term)
 {
 	const struct sql_term *before = term->kind == TERM_FIELD ? sql_at(term->args, 0) : NULL;
-	const char *table = before != NULL && before->kind == TERM_NAME &&
-					    is_table(binder, before->name) &&
-					    sql_find_variable(binder, before->name) == NULL
-				    ? before->name
-				    : NULL;
+	const char *table = table_named_by(binder, before);
 	struct sql_expr *value =
 		before == NULL || table != NULL ? find_known(binder, table, term->name) : NULL;
 
@@ -267,34 +270,46 @@ struct sql_expr *sql_bind_name(struct sql_binder *binder, const struct sql_term 
 	return value;
 }
 
-struct sql_list sql_bind_star(struct sql_binder *binder, const struct sql_term *star)
+static struct sql_list fields_of(struct sql_context *context, struct sql_expr *value)
 {
-	struct sql_context *context = binder->context;
-	const struct sql_term *before = star->args.count > 0 ? sql_at(star->args, 0) : NULL;
-	const char *table = before != NULL && before->kind == TERM_NAME &&
-					    is_table(binder, before->name) &&
-					    sql_find_variable(binder, before->name) == NULL
-				    ? before->name
-				    : NULL;
-	struct sql_expr *value =
-		before != NULL && table == NULL ? sql_bind_term(binder, before) : NULL;
 	struct sql_list names = { 0 };
-	struct sql_list kept = { 0 };
 
-	context->place = star->place;
-	if (value != NULL && value->type->kind != SPW_KIND_STRUCT)
+	if (value->type->kind != SPW_KIND_STRUCT)
 		sql_refuse(context, "only a table or a struct has .*, and this is %s",
 			   sql_type_name(context, value->type));
-	for (size_t i = 0; value != NULL && i < value->type->child_count; i++)
+	for (size_t i = 0; i < value->type->child_count; i++)
 		sql_add(context, &names,
 			sql_name_new(context, NULL, value->type->children[i]->name,
 				     usable(context, sql_field(context, value, i))));
+	return names;
+}
+
+/* All that a star stands for, before EXCLUDE. */
+static struct sql_list starred_names(struct sql_binder *binder, const struct sql_term *star)
+{
+	struct sql_context *context = binder->context;
+	const struct sql_term *before = star->args.count > 0 ? sql_at(star->args, 0) : NULL;
+	const char *table = table_named_by(binder, before);
+	struct sql_expr *value =
+		before != NULL && table == NULL ? sql_bind_term(binder, before) : NULL;
+	struct sql_list names = { 0 };
+
+	context->place = star->place;
+	if (value != NULL)
+		return fields_of(context, value);
 	SQL_EACH (struct sql_name, entry, binder->scope->names) {
-		if (value == NULL &&
-		    (is_in_table(entry, table) || (star->flags & TERM_KEEPS_HIDDEN)))
+		if (is_in_table(entry, table) || (star->flags & TERM_KEEPS_HIDDEN))
 			sql_add(context, &names, entry);
 	}
-	names = sql_names_complete(context, names);
+	return sql_names_complete(context, names);
+}
+
+struct sql_list sql_bind_star(struct sql_binder *binder, const struct sql_term *star)
+{
+	struct sql_context *context = binder->context;
+	struct sql_list names = starred_names(binder, star);
+	struct sql_list kept = { 0 };
+
 	SQL_EACH (const char, excluded, star->excluded) {
 		size_t count = 0;
 

@@ -5,7 +5,7 @@
  */
 #include "engine/query/bind/binder.h"
 
-/* A long chain of columns that each use the last one twice would take for ever. */
+/* A chain of columns that each use the last one twice would take exponential time. */
 #define MOST_STEPS 10000
 
 struct asking {
@@ -15,7 +15,7 @@ struct asking {
 static bool is_required(struct asking *asking, const struct sql_plan *plan,
 			const struct sql_expr *expr);
 
-/* The names have spaces between them. */
+/* Whether the call's function is among these names, which have spaces between them. */
 static bool is_one_of(const struct sql_expr *call, const char *names)
 {
 	const char *own = call->function != NULL ? call->function->names : "";
@@ -51,7 +51,7 @@ static bool is_null_only_for_null(const struct sql_expr *call)
 	return is_one_of(call, names);
 }
 
-/* Of the arguments at first, first + step and so on. */
+/* How many of the arguments at first, first + step and so on are never null. */
 static size_t count_required(struct asking *asking, const struct sql_plan *plan,
 			     struct sql_list args, size_t first, size_t step)
 {

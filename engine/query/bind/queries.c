@@ -5,8 +5,6 @@
 /* Named queries are bound for each use, so a short text can stand for a huge plan. */
 #define MOST_RELATIONS 20000
 
-static const struct sql_list none;
-
 static struct sql_expr *count_side(struct sql_context *context, struct sql_plan *groups,
 				   struct sql_expr *side, bool is_left)
 {
@@ -28,21 +26,21 @@ static struct sql_plan *compare_sides(struct sql_binder *binder,
 	struct sql_expr *left = count_side(context, groups, side, true);
 	struct sql_expr *right = count_side(context, groups, side, false);
 	struct sql_expr *one = sql_integer(context, &sql_bigint, 1);
-	struct sql_lifting lifting = { binder };
+	struct sql_plan *plan;
 	struct sql_expr *copies;
 
 	left = operation->is_distinct ? SQL_INVOKE(context, "least", left, one) : left;
 	copies = SQL_INVOKE(context, operation->kind == RELATION_INTERSECT ? "least" : "-", left,
 			    right);
-	lifting.plan = sql_plan_filter(context, groups,
-				       SQL_LIST(context, SQL_INVOKE(context, ">=", copies, one)));
+	plan = sql_plan_filter(context, groups,
+			       SQL_LIST(context, SQL_INVOKE(context, ">=", copies, one)));
 	if (operation->is_distinct)
-		return lifting.plan;
-	lifting.plan = sql_plan_new(context, PLAN_EXPLODE, lifting.plan, NULL);
-	lifting.plan->values = SQL_LIST(context, copies);
-	lifting.plan->columns = SQL_LIST(context, sql_column(context, &sql_int, "pos"),
-					 sql_column(context, &sql_void, "col"));
-	return lifting.plan;
+		return plan;
+	plan = sql_plan_new(context, PLAN_EXPLODE, plan, NULL);
+	plan->values = SQL_LIST(context, copies);
+	plan->columns = SQL_LIST(context, sql_column(context, &sql_int, "pos"),
+				 sql_column(context, &sql_void, "col"));
+	return plan;
 }
 
 static struct sql_bound bind_set_operation(struct sql_binder *binder,
@@ -53,22 +51,25 @@ static struct sql_bound bind_set_operation(struct sql_binder *binder,
 	struct sql_bound right = sql_bind_relation(binder, operation->right);
 	struct sql_list values[2] = { { 0 } };
 	struct sql_bound both = { NULL };
-	size_t width = left.names.count;
 	struct sql_list columns;
+	size_t width;
 
+	left.names = sql_names_complete(context, left.names);
+	right.names = sql_names_complete(context, right.names);
+	width = left.names.count;
 	context->place = operation->place;
 	if (right.names.count != width)
 		sql_refuse(context, "one side has %zu columns, and the other %zu", width,
 			   right.names.count);
 	for (size_t i = 0; i < width; i++) {
-		struct sql_list pair =
-			SQL_LIST(context, ((struct sql_name *)left.names.items[i])->value,
-				 ((struct sql_name *)right.names.items[i])->value);
+		struct sql_list pair = SQL_LIST(context, sql_name_at(left.names, i)->value,
+						sql_name_at(right.names, i)->value);
 
 		sql_unify(context, pair, 0, 1);
 		sql_add(context, &values[0], pair.items[0]);
 		sql_add(context, &values[1], pair.items[1]);
 	}
+	/* One more column tells whether a row is from the left side. */
 	for (size_t i = 0; i < 2; i++)
 		sql_add(context, &values[i], sql_integer(context, &sql_boolean, i == 0));
 	both.plan = sql_plan_union(context, left.plan, values[0], right.plan, values[1]);
@@ -77,7 +78,7 @@ static struct sql_bound bind_set_operation(struct sql_binder *binder,
 		both.plan = sql_plan_group(context, both.plan, sql_slice(columns, 0, width));
 	for (size_t i = 0; i < width; i++)
 		sql_add(context, &both.names,
-			sql_name_new(context, NULL, ((struct sql_name *)left.names.items[i])->name,
+			sql_name_new(context, NULL, sql_name_at(left.names, i)->name,
 				     both.plan->columns.items[i]));
 	if (operation->kind != RELATION_UNION)
 		both.plan = compare_sides(binder, operation, both.plan, columns.items[width]);
@@ -118,9 +119,8 @@ static struct sql_bound bind_query(struct sql_binder *binder, const struct sql_r
 static struct sql_list renamed(struct sql_context *context, struct sql_list names,
 			       const struct sql_relation *relation)
 {
-	const char *table = relation->alias != NULL            ? relation->alias
-			    : relation->kind == RELATION_TABLE ? relation->name
-							       : NULL;
+	const char *own_name = relation->kind == RELATION_TABLE ? relation->name : NULL;
+	const char *table = relation->alias != NULL ? relation->alias : own_name;
 	struct sql_list aliases = relation->column_aliases;
 	struct sql_list result = { 0 };
 
@@ -160,7 +160,7 @@ struct sql_bound sql_bind_relation(struct sql_binder *binder, const struct sql_r
 	else if (relation->kind >= RELATION_UNION)
 		bound = bind_set_operation(binder, relation);
 	else if (relation->kind == RELATION_SELECT)
-		bound = sql_bind_select(binder, relation, none);
+		bound = sql_bind_select(binder, relation, SQL_EMPTY);
 	else if (relation->kind == RELATION_JOIN)
 		bound = sql_bind_join(binder, relation);
 	else

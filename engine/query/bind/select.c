@@ -2,8 +2,6 @@
  */
 #include "engine/query/bind/binder.h"
 
-#define MOST_GROUPING_SETS 4096
-
 struct selecting {
 	struct sql_context *context;
 	const struct sql_relation *select;
@@ -12,14 +10,12 @@ struct selecting {
 	struct sql_lifting lifting;
 
 	struct sql_list items; /* names */
-	struct sql_list terms; /* for each of those */
+	struct sql_list terms; /* the term that each item came from */
 	struct sql_list sets, order, distinct_on;
 	struct sql_expr *having, *qualify;
 };
 
 typedef struct sql_expr *expr_pointer;
-
-static const struct sql_list none;
 
 static void bind_items(struct selecting *selecting)
 {
@@ -48,7 +44,7 @@ static void bind_items(struct selecting *selecting)
 		sql_refuse(context, "this SELECT has no columns");
 }
 
-/* A whole number stands for an item. */
+/* In GROUP BY and ORDER BY, a whole number stands for that item of the SELECT. */
 static struct sql_expr *bind_key(struct selecting *selecting, const struct sql_term *term)
 {
 	int64_t number;
@@ -60,17 +56,17 @@ static struct sql_expr *bind_key(struct selecting *selecting, const struct sql_t
 	if (number < 1 || (size_t)number > selecting->items.count)
 		sql_refuse(selecting->context, "the SELECT has no item %d, only %zu", (int)number,
 			   selecting->items.count);
-	return ((struct sql_name *)selecting->items.items[number - 1])->value;
+	return sql_name_at(selecting->items, number - 1)->value;
 }
 
-/* The sets of several keys are all combinations of a set of each. */
+/* Each key offers one or more sets. The grouping sets are all ways to take one from each key. */
 static void bind_sets(struct selecting *selecting)
 {
 	struct sql_context *context = selecting->context;
 
 	selecting->sets = SQL_LIST(context, SQL_NEW(context, struct sql_list));
 	SQL_EACH (struct sql_name, item,
-		  selecting->select->groups_by_all ? selecting->items : none) {
+		  selecting->select->groups_by_all ? selecting->items : SQL_EMPTY) {
 		if (sql_aggregate_in(item->value) == NULL &&
 		    sql_part_of_kind(item->value, SQL_WINDOW) == NULL &&
 		    sql_part_of_kind(item->value, SQL_COLUMN) != NULL)
@@ -82,9 +78,9 @@ static void bind_sets(struct selecting *selecting)
 			key->kind == TERM_SETS ? key->args : SQL_LIST(context, &alone);
 		struct sql_list sets = { 0 };
 
-		if (choices.count * selecting->sets.count > MOST_GROUPING_SETS)
+		if (choices.count * selecting->sets.count > SQL_MOST_GROUPING_SETS)
 			sql_refuse(context, "a query may have %d grouping sets",
-				   MOST_GROUPING_SETS);
+				   SQL_MOST_GROUPING_SETS);
 		SQL_EACH (struct sql_list, choice, choices) {
 			struct sql_list more = { 0 };
 
@@ -107,7 +103,7 @@ static void bind_order(struct selecting *selecting, struct sql_list order)
 	struct sql_context *context = selecting->context;
 
 	selecting->scope.aliases = selecting->items;
-	selecting->scope.keys = none;
+	selecting->scope.keys = SQL_EMPTY;
 	selecting->scope.prefers_aliases = true;
 	SQL_EACH (const struct sql_term, term, selecting->select->distinct_on)
 		sql_add(context, &selecting->distinct_on, bind_key(selecting, term));
@@ -130,7 +126,7 @@ static void add_places(struct sql_context *context, struct sql_list *places, str
 		sql_add(context, places, &exprs.items[i]);
 }
 
-/* Where the expressions are that come after grouping. */
+/* Pointers to the expressions that are evaluated after grouping, so that they can be replaced. */
 static struct sql_list later_places(struct selecting *selecting)
 {
 	struct sql_list places = { 0 };
@@ -194,6 +190,7 @@ struct sql_list sql_generate(struct sql_lifting *lifting, struct sql_expr *gener
 	return names;
 }
 
+/* Replaces each item that gives rows, such as explode(), with the columns that it makes. */
 static void generate(struct selecting *selecting)
 {
 	struct sql_context *context = selecting->context;
@@ -206,14 +203,14 @@ static void generate(struct selecting *selecting)
 		struct sql_list names =
 			item->value->kind == SQL_GENERATOR
 				? sql_generate(&selecting->lifting, item->value, false)
-				: none;
+				: SQL_EMPTY;
 
 		if (names.count > 0 && aliases.count > 0 && aliases.count != names.count)
 			sql_refuse(context,
 				   "this function gives %zu columns; name them with AS (a, b)",
 				   names.count);
 		for (size_t j = 0; j < names.count && j < aliases.count; j++)
-			((struct sql_name *)names.items[j])->name = aliases.items[j];
+			sql_name_at(names, j)->name = aliases.items[j];
 		for (size_t j = 0; names.count > 0 && j < selecting->order.count; j++)
 			selecting->order.items[j] = sql_substitute(
 				context, selecting->order.items[j], SQL_LIST(context, item->value),
@@ -231,7 +228,7 @@ static void keep_distinct(struct selecting *selecting)
 
 	*plan = sql_plan_group(context, *plan, values);
 	for (size_t i = 0; i < values.count; i++)
-		((struct sql_name *)selecting->items.items[i])->value = (*plan)->columns.items[i];
+		sql_name_at(selecting->items, i)->value = (*plan)->columns.items[i];
 	for (size_t i = 0; i < selecting->order.count; i++) {
 		selecting->order.items[i] = sql_substitute(context, selecting->order.items[i],
 							   values, (*plan)->columns);
@@ -241,14 +238,13 @@ static void keep_distinct(struct selecting *selecting)
 	}
 }
 
+/* DISTINCT ON keeps the first row of each key. */
 static void keep_first(struct selecting *selecting)
 {
 	struct sql_context *context = selecting->context;
 	struct sql_plan **plan = &selecting->lifting.plan;
 	struct sql_expr *number =
-		sql_plan_window(context, plan,
-				sql_window_over(context, sql_invoke(context, "row_number", none),
-						selecting->distinct_on, selecting->order));
+		sql_plan_number_rows(context, plan, selecting->distinct_on, selecting->order);
 
 	*plan = sql_plan_filter(
 		context, *plan,

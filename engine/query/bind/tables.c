@@ -3,8 +3,6 @@
 #include "engine/query/bind/binder.h"
 #include "engine/query/plan/scan.h"
 
-static const struct sql_list none;
-
 static struct sql_bound bind_named(struct sql_binder *binder, const struct sql_relation *relation)
 {
 	struct sql_context *context = binder->context;
@@ -49,7 +47,10 @@ static struct sql_bound bind_named(struct sql_binder *binder, const struct sql_r
 	return (struct sql_bound){ plan, sql_names_of_scan(context, plan->scan) };
 }
 
-/* Only the plan's `type` says what is required, since no operator would keep that true. */
+/*
+ * The columns lose their `required` marks, which a left join would make untrue. Only the plan's
+ * `type` keeps them, for nulls.c.
+ */
 static struct sql_bound bind_rows(struct sql_context *context, const struct sql_relation *rows)
 {
 	struct sql_bound bound = { sql_plan_new(context, PLAN_ROWS, NULL, NULL) };
@@ -84,7 +85,7 @@ static struct sql_bound with_labels(struct sql_context *context, struct sql_boun
 	for (size_t i = 0; i < names.count; i++) {
 		const struct sql_label *label = labels.items[i];
 		struct sql_name *entry = sql_name_new(context, label->table, label->name,
-						      ((struct sql_name *)names.items[i])->value);
+						      sql_name_at(names, i)->value);
 
 		entry->needs_table = label->needs_table;
 		sql_add(context, &bound.names, entry);
@@ -158,7 +159,7 @@ static struct sql_bound bind_range(struct sql_binder *binder, const struct sql_t
 	return (struct sql_bound){ plan, SQL_LIST(context, sql_name_new(context, NULL, "id", id)) };
 }
 
-/* These three work on the rows of `input`, which is what their binder sees. */
+/* A generator, a sample and a pivot work on the rows of `input`, whose binder has their names. */
 
 static struct sql_bound bind_generator(struct sql_lifting *input,
 				       const struct sql_relation *function)
@@ -181,7 +182,7 @@ static struct sql_bound bind_sample(struct sql_lifting *input, const struct sql_
 		sql_cast(context, sql_bind_term(binder, sample->condition), &sql_double);
 	struct sql_term random = { TERM_CALL, .place = sample->place, .name = "rand",
 				   .args = sample->limit != NULL ? SQL_LIST(context, sample->limit)
-								 : none };
+								 : SQL_EMPTY };
 
 	if (!sql_is_value(percent) ||
 	    !(percent->constant.value.real >= 0 && percent->constant.value.real <= 100))
@@ -192,7 +193,10 @@ static struct sql_bound bind_sample(struct sql_lifting *input, const struct sql_
 	return (struct sql_bound){ input->plan, binder->scope->names };
 }
 
-/* Each aggregate is filtered for each value, and all columns that they leave alone are the keys. */
+/*
+ * Each aggregate is made once for each value, with a filter. The columns that are not used in any
+ * of that are the keys.
+ */
 static struct sql_bound bind_pivot(struct sql_lifting *input, const struct sql_relation *pivot)
 {
 	struct sql_binder binder = *input->binder;
@@ -234,7 +238,7 @@ static struct sql_bound bind_pivot(struct sql_lifting *input, const struct sql_r
 	sql_add_all(context, &names, cells);
 	SQL_EACH (struct sql_name, entry, names)
 		sql_add(context, &places, &entry->value);
-	sql_group(input, SQL_LIST(context, &keys), places, none);
+	sql_group(input, SQL_LIST(context, &keys), places, SQL_EMPTY);
 	SQL_EACH (struct sql_name, entry, names)
 		entry->value = sql_lift(input, entry->value);
 	return (struct sql_bound){ input->plan, names };

@@ -141,11 +141,12 @@ struct sql_expr *sql_aggregate_in(struct sql_expr *expr)
 	return found;
 }
 
-void sql_forbid(struct sql_context *context, struct sql_expr *expr, enum sql_place_bound first,
+void sql_forbid(struct sql_context *context, struct sql_expr *expr, enum sql_forbidden first,
 		const char *clause)
 {
 	static const char *const kinds[] = { "an aggregate", "a window function",
 					     "a function that gives rows" };
+	static const char *const advice[] = { "; use HAVING", "; use QUALIFY", "" };
 	const struct sql_expr *parts[] = { sql_aggregate_in(expr),
 					   sql_part_of_kind(expr, SQL_WINDOW),
 					   sql_part_of_kind(expr, SQL_GENERATOR) };
@@ -155,9 +156,7 @@ void sql_forbid(struct sql_context *context, struct sql_expr *expr, enum sql_pla
 			continue;
 		context->place = parts[i]->place;
 		sql_refuse(context, "%s cannot stand in %s%s", kinds[i], clause,
-			   strcmp(clause, "WHERE") != 0 || i == SQL_NO_GENERATORS ? ""
-			   : i == SQL_NO_WINDOWS                                  ? "; use QUALIFY"
-										  : "; use HAVING");
+			   strcmp(clause, "WHERE") == 0 ? advice[i] : "");
 	}
 }
 

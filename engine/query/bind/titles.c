@@ -7,15 +7,10 @@
 
 #include <ctype.h>
 
-/* A shared part is written once for each use, which could take any time. */
+/* A shared part is written once for each use, so a title could grow exponentially. */
 #define LONGEST_TITLE 10000
 
 static void write_term(struct sql_text *text, const struct sql_term *term);
-
-static void write_string(struct sql_text *text, const char *string)
-{
-	sql_text_add(text, spw_string(string));
-}
 
 static void write_in_case(struct sql_text *text, const char *string, int (*change)(int))
 {
@@ -27,7 +22,7 @@ static void write_terms(struct sql_text *text, struct sql_list terms, size_t fir
 			const char *separator)
 {
 	for (size_t i = first; i < terms.count; i++) {
-		write_string(text, i > first ? separator : "");
+		sql_text_write(text, i > first ? separator : "");
 		write_term(text, terms.items[i]);
 	}
 }
@@ -39,7 +34,7 @@ static void write_constant(struct sql_text *text, struct sql_expr *constant)
 	struct sql_expr *shown;
 
 	if (constant->constant.is_null) {
-		write_string(text, "NULL");
+		sql_text_write(text, "NULL");
 		return;
 	}
 	if (kind == SPW_KIND_TIMESTAMP)
@@ -49,9 +44,9 @@ static void write_constant(struct sql_text *text, struct sql_expr *constant)
 		constant = SQL_INVOKE(text->context, "hex", constant);
 	}
 	shown = sql_cast(text->context, constant, &sql_string);
-	write_string(text, before);
+	sql_text_write(text, before);
 	sql_text_add(text, shown->constant.value.bytes);
-	write_string(text, *before != '\0' ? "'" : "");
+	sql_text_write(text, *before != '\0' ? "'" : "");
 }
 
 /* {0} is the first argument, and {1*} all from the second on. */
@@ -123,14 +118,14 @@ static const char *pattern_of(const struct sql_term *call)
 static void write_operator(struct sql_text *text, const struct sql_term *call)
 {
 	for (size_t i = 1; i < call->args.count; i++)
-		write_string(text, "(");
+		sql_text_write(text, "(");
 	write_term(text, call->args.items[0]);
 	for (size_t i = 1; i < call->args.count; i++) {
-		write_string(text, " ");
+		sql_text_write(text, " ");
 		write_in_case(text, call->name, toupper);
-		write_string(text, " ");
+		sql_text_write(text, " ");
 		write_term(text, call->args.items[i]);
-		write_string(text, ")");
+		sql_text_write(text, ")");
 	}
 }
 
@@ -160,7 +155,7 @@ static void write_call(struct sql_text *text, const struct sql_term *call)
 			   sql_same_name(call->name, "and") || sql_same_name(call->name, "or");
 
 	if (call->hosted != NULL) {
-		write_string(text, call->name);
+		sql_text_write(text, call->name);
 		write_pattern(text, first != NULL ? "({0*})" : "()", call->args);
 	} else if (pattern != NULL) {
 		write_pattern(text, pattern, call->args);
@@ -168,12 +163,12 @@ static void write_call(struct sql_text *text, const struct sql_term *call)
 		write_operator(text, call);
 	} else if (first != NULL && first->kind == TERM_STAR &&
 		   sql_same_name(call->name, "count")) {
-		write_string(text, "count(1)");
+		sql_text_write(text, "count(1)");
 	} else {
 		write_in_case(text, call->name, is_in_capitals(call->name) ? toupper : tolower);
-		write_string(text, call->flags & SQL_DISTINCT ? "(DISTINCT " : "(");
+		sql_text_write(text, call->flags & SQL_DISTINCT ? "(DISTINCT " : "(");
 		write_terms(text, call->args, 0, ", ");
-		write_string(text, ")");
+		sql_text_write(text, ")");
 	}
 }
 
@@ -182,12 +177,12 @@ static void write_edge(struct sql_text *text, struct sql_edge_clause edge)
 	const char *side = edge.direction < 0 ? " PRECEDING" : " FOLLOWING";
 
 	if (edge.direction == 0) {
-		write_string(text, "CURRENT ROW");
+		sql_text_write(text, "CURRENT ROW");
 	} else if (edge.offset == NULL) {
 		sql_text_print(text, "UNBOUNDED%s", side);
 	} else {
 		write_term(text, edge.offset);
-		write_string(text, side);
+		sql_text_write(text, side);
 	}
 }
 
@@ -202,23 +197,23 @@ static void write_window(struct sql_text *text, const struct sql_term *call)
 		window.edges[0].direction = -1;
 		window.edges[1].direction = window.order.count == 0;
 	}
-	write_string(text, window.partition.count > 0 ? " OVER (PARTITION BY " : " OVER (");
+	sql_text_write(text, window.partition.count > 0 ? " OVER (PARTITION BY " : " OVER (");
 	write_terms(text, window.partition, 0, ", ");
-	write_string(text, window.partition.count > 0 && window.order.count > 0 ? " " : "");
-	write_string(text, window.order.count > 0 ? "ORDER BY " : "");
+	sql_text_write(text, window.partition.count > 0 && window.order.count > 0 ? " " : "");
+	sql_text_write(text, window.order.count > 0 ? "ORDER BY " : "");
 	write_terms(text, window.order, 0, ", ");
-	write_string(text, window.counts_rows ? " ROWS BETWEEN " : " RANGE BETWEEN ");
+	sql_text_write(text, window.counts_rows ? " ROWS BETWEEN " : " RANGE BETWEEN ");
 	write_edge(text, window.edges[0]);
-	write_string(text, " AND ");
+	sql_text_write(text, " AND ");
 	write_edge(text, window.edges[1]);
-	write_string(text, ")");
+	sql_text_write(text, ")");
 }
 
 static void write_case(struct sql_text *text, const struct sql_term *term)
 {
 	const struct sql_term *otherwise = sql_at(term->args, term->args.count - 1);
 
-	write_string(text, "CASE");
+	sql_text_write(text, "CASE");
 	for (size_t i = 0; i + 1 < term->args.count; i += 2) {
 		struct sql_list pair = sql_slice(term->args, i, 2);
 
@@ -231,7 +226,7 @@ static void write_case(struct sql_text *text, const struct sql_term *term)
 	}
 	if (!(otherwise->flags & TERM_IS_IMPLIED))
 		write_pattern(text, " ELSE {0}", SQL_LIST(text->context, otherwise));
-	write_string(text, " END");
+	sql_text_write(text, " END");
 }
 
 static void write_cast(struct sql_text *text, const struct sql_term *cast)
@@ -239,7 +234,7 @@ static void write_cast(struct sql_text *text, const struct sql_term *cast)
 	write_pattern(text, cast->flags & SQL_LENIENT ? "TRY_CAST({0} AS " : "CAST({0} AS ",
 		      cast->args);
 	write_in_case(text, sql_type_name(text->context, cast->type), toupper);
-	write_string(text, ")");
+	sql_text_write(text, ")");
 }
 
 static void write_kind(struct sql_text *text, const struct sql_term *term)
@@ -250,7 +245,7 @@ static void write_kind(struct sql_text *text, const struct sql_term *term)
 		break;
 	case TERM_FIELD:
 		write_pattern(text, "{0}.", term->args);
-		write_string(text, term->name);
+		sql_text_write(text, term->name);
 		break;
 	case TERM_CALL:
 		write_call(text, term);
@@ -270,22 +265,22 @@ static void write_kind(struct sql_text *text, const struct sql_term *term)
 	case TERM_SORT_KEY:
 		write_pattern(text, term->flags & SQL_DESCENDING ? "{0} DESC" : "{0} ASC",
 			      term->args);
-		write_string(text, term->flags & SQL_NULLS_LAST ? " NULLS LAST" : " NULLS FIRST");
+		sql_text_write(text, term->flags & SQL_NULLS_LAST ? " NULLS LAST" : " NULLS FIRST");
 		break;
 	case TERM_STAR:
-		write_string(text, "*");
+		sql_text_write(text, "*");
 		break;
 	case TERM_SUBQUERY:
-		write_string(text, "scalarsubquery()");
+		sql_text_write(text, "scalarsubquery()");
 		break;
 	case TERM_EXISTS:
-		write_string(text, "exists()");
+		sql_text_write(text, "exists()");
 		break;
 	case TERM_ANY:
 		write_pattern(text, "({0*} IN (listquery()))", term->args);
 		break;
 	default:
-		write_string(text, term->name != NULL ? term->name : "");
+		sql_text_write(text, term->name != NULL ? term->name : "");
 	}
 }
 

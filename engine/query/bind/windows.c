@@ -1,7 +1,7 @@
 /* engine/query/bind/windows.c - binding what follows OVER. */
 #include "engine/query/bind/binder.h"
 
-/* With what it takes from the windows that it names. Each may name only those before it. */
+/* A window, completed from the named one that it extends. Each may name only those before it. */
 static struct sql_window_clause resolved(struct sql_context *context,
 					 struct sql_window_clause clause, struct sql_list named)
 {
@@ -27,7 +27,10 @@ static struct sql_window_clause resolved(struct sql_context *context,
 	return clause.has_frame ? clause : base;
 }
 
-/* The keys that the row itself has, and that a row at the edge has. */
+/*
+ * For RANGE with an offset: the order keys of the row's value, and of that value moved by the
+ * offset.
+ */
 static struct sql_list range_keys(struct sql_binder *binder, struct sql_edge_clause clause,
 				  struct sql_list order)
 {
@@ -65,7 +68,7 @@ static struct sql_expr *bind_edge(struct sql_binder *binder, struct sql_edge_cla
 	bool has_keys = clause.offset != NULL && !counts_rows;
 	struct sql_expr *edge =
 		sql_expr_new(binder->context, SQL_EDGE, &sql_void,
-			     has_keys ? range_keys(binder, clause, order) : (struct sql_list){ 0 });
+			     has_keys ? range_keys(binder, clause, order) : SQL_EMPTY);
 
 	if (clause.direction != 0 && clause.offset == NULL)
 		return edge;

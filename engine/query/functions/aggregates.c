@@ -11,7 +11,10 @@ static struct sql_item count_finish(const struct sql_fold *fold, const void *sta
 static const struct sql_aggregator counter = { 1, false, sql_count_add, sql_count_merge,
 					       count_finish };
 
-/* A sum may pass any limit on its way, and only the end counts. So the order does not matter. */
+/*
+ * A sum counts how often it has wrapped round, and only its final value must fit the type. So
+ * whether it overflows does not depend on the order of the rows.
+ */
 struct sum {
 	sql_state_int128 digits;
 	int64_t wraps;
@@ -53,7 +56,7 @@ static void sum_merge(const struct sql_fold *fold, void *state, const void *late
 	((struct sum *)state)->wraps += other->wraps;
 }
 
-/* The variant has any of these. */
+/* The flags in the variant of a sum. */
 enum { IS_MEAN = 1, MAY_OVERFLOW = 2 };
 
 static struct sql_item sum_finish(const struct sql_fold *fold, const void *state)
@@ -102,7 +105,7 @@ static struct sql_expr *bind_sum(struct sql_context *context, struct sql_expr *c
 	return call;
 }
 
-/* Aggregates whose state is one value. The variant tells what becomes of two. */
+/* Aggregates whose state is one value. The variant tells how a new value joins the old one. */
 
 enum keeping {
 	KEEP_LEAST = -1,
@@ -120,6 +123,13 @@ struct kept {
 	uint64_t has_value;
 };
 
+static spw_int128 combine_bits(spw_int128 a, spw_int128 b, int keeping)
+{
+	if (keeping == KEEP_AND)
+		return a & b;
+	return keeping == KEEP_OR ? a | b : a ^ b;
+}
+
 static void keep_number(struct kept *kept, union sql_value value, enum sql_class class, int keeping)
 {
 	union sql_value old = sql_of_exact(kept->bits);
@@ -128,9 +138,7 @@ static void keep_number(struct kept *kept, union sql_value value, enum sql_class
 	    (keeping <= KEEP_GREATEST && sql_compare(class, value, old) == keeping))
 		kept->bits = value.wide;
 	else if (keeping >= KEEP_AND)
-		kept->bits = keeping == KEEP_AND  ? old.wide & value.wide
-			     : keeping == KEEP_OR ? old.wide | value.wide
-						  : old.wide ^ value.wide;
+		kept->bits = combine_bits(old.wide, value.wide, keeping);
 	kept->has_value = true;
 }
 
@@ -225,8 +233,8 @@ static struct sql_expr *bind_bits(struct sql_context *context, struct sql_expr *
 }
 
 /*
- * An array of one item carries any value, and a null too, through an aggregator of bytes. A key in
- * front of it gives it an order. The array's size comes last.
+ * min_by() and its like take the least of some bytes: an order key, then the value, then the
+ * value's size. The value is an array of one item, so that it can be of any type, or null.
  */
 static union sql_value put_behind_key(struct sql_call *call, const union sql_value *args)
 {
@@ -255,19 +263,18 @@ static struct sql_expr *bind_from_behind(struct sql_context *context, struct sql
 
 #define BY_KEY(extreme, key) "`$behind_key`(" extreme "(`$with_key`(" key ", array($1))), $1)[0]"
 #define IN_ORDER "sort_array(collect_list(if($1 IS NULL, NULL, struct($0 AS k, $1 AS v)))).v"
-#define KEEPER(names, summary, keeper, keeping)                                                    \
+#define KEEPER(names, keeper, keeping)                                                             \
 	{                                                                                          \
-		names, "any x -> same", summary, .aggregator = &(keeper), .variant = (keeping)     \
+		names, "any x -> same", .aggregator = &(keeper), .variant = (keeping)              \
 	}
-#define DEFINED(text) .definition = (text), .flags = SQL_AGGREGATES
 
 const struct sql_function sql_aggregates[] = {
 	{ "count", "any values?... -> bigint",
 	  "The rows in which no argument is null. `count(*)` counts all.", .aggregator = &counter },
 	{ "count_if", "boolean test -> bigint", "The rows in which a test holds.",
-	  DEFINED("count(CASE WHEN $1 THEN true END)") },
+	  SQL_DEFINED("count(CASE WHEN $1 THEN true END)") },
 	{ "approx_count_distinct", "any x, double error? -> bigint",
-	  "The same as `count(DISTINCT x)`, so it is exact.", DEFINED("count(DISTINCT $1)") },
+	  "The same as `count(DISTINCT x)`, so it is exact.", SQL_DEFINED("count(DISTINCT $1)") },
 	{ "sum", "any x -> same", "The sum, which does not depend on the order of the rows.",
 	  .aggregator = &adder, .bind = bind_sum },
 	{ "avg mean", "any x -> same", "The mean.", .aggregator = &adder, .bind = bind_sum,
@@ -278,22 +285,25 @@ const struct sql_function sql_aggregates[] = {
 	  .bind = bind_sum, .variant = IS_MEAN | MAY_OVERFLOW },
 	{ "product", "double x -> double",
 	  "The product. It collects the values, to fix their order.",
-	  DEFINED("if(count($1) > 0, reduce(sort_array(collect_list($1)), 1D, (a, x) -> a * x), NULL)") },
+	  SQL_DEFINED(
+		  "if(count($1) > 0, reduce(sort_array(collect_list($1)), 1D, (a, x) -> a * x), NULL)") },
 	{ "min", "any x -> same", "The least value.", .aggregator = &number_keeper,
 	  .bind = bind_extreme, .variant = KEEP_LEAST },
 	{ "max", "any x -> same", "The greatest value.", .aggregator = &number_keeper,
 	  .bind = bind_extreme, .variant = KEEP_GREATEST },
 	{ "min_by", "any x, any key -> same", "The value in the row with the least key.",
-	  DEFINED(BY_KEY("min", "`$comparable`($2, 0)")) },
+	  SQL_DEFINED(BY_KEY("min", "`$comparable`($2, 0)")) },
 	{ "max_by", "any x, any key -> same", "The value in the row with the greatest key.",
-	  DEFINED(BY_KEY("max", "`$comparable`($2, 0)")) },
+	  SQL_DEFINED(BY_KEY("max", "`$comparable`($2, 0)")) },
 	{ "first first_value any_value", "any x -> same",
 	  "The value in the first row. It takes `IGNORE NULLS` and `ORDER BY`.",
-	  DEFINED("`$first`(array($1))[0]"), .ordered_definition = BY_KEY("min", "$0") },
+	  SQL_DEFINED("`$first`(array($1))[0]"), .ordered_definition = BY_KEY("min", "$0") },
 	{ "last last_value", "any x -> same", "The same for the last row.",
-	  DEFINED("`$last`(array($1))[0]"), .ordered_definition = BY_KEY("max", "$0") },
-	{ "bool_and every", "boolean test -> boolean", "Whether all hold.", DEFINED("min($1)") },
-	{ "bool_or any some", "boolean test -> boolean", "Whether any holds.", DEFINED("max($1)") },
+	  SQL_DEFINED("`$last`(array($1))[0]"), .ordered_definition = BY_KEY("max", "$0") },
+	{ "bool_and every", "boolean test -> boolean", "Whether all hold.",
+	  SQL_DEFINED("min($1)") },
+	{ "bool_or any some", "boolean test -> boolean", "Whether any holds.",
+	  SQL_DEFINED("max($1)") },
 	{ "bit_and", "number x -> same", "The bits that all have.", .aggregator = &number_keeper,
 	  .bind = bind_bits, .variant = KEEP_AND },
 	{ "bit_or", "number x -> same", "The bits that any has.", .aggregator = &number_keeper,
@@ -302,22 +312,23 @@ const struct sql_function sql_aggregates[] = {
 	  .aggregator = &number_keeper, .bind = bind_bits, .variant = KEEP_XOR },
 	{ "collect_list array_agg", "any x -> array",
 	  "The values that are not null. It takes `ORDER BY`.",
-	  DEFINED("`$all`(CASE WHEN $1 IS NOT NULL THEN array($1) END)"),
+	  SQL_DEFINED("`$all`(CASE WHEN $1 IS NOT NULL THEN array($1) END)"),
 	  .ordered_definition = IN_ORDER },
 	{ "collect_set", "any x -> array", "The same without repeats.",
-	  DEFINED("collect_list(DISTINCT $1)") },
-	{ "string_agg listagg", "string text -> string", NULL, DEFINED("string_agg($1, '')"),
+	  SQL_DEFINED("collect_list(DISTINCT $1)"),
+	  .ordered_definition = "array_distinct(" IN_ORDER ")" },
+	{ "string_agg listagg", "string text -> string", NULL, SQL_DEFINED("string_agg($1, '')"),
 	  .ordered_definition = "string_agg($1, '' ORDER BY $0)" },
 	{ "string_agg listagg", "string text, string separator -> string",
 	  "The strings, joined. It takes `ORDER BY`.",
-	  DEFINED("if(count($1) > 0, array_join(collect_list($1), $2), NULL)"),
+	  SQL_DEFINED("if(count($1) > 0, array_join(collect_list($1), $2), NULL)"),
 	  .ordered_definition = "if(count($1) > 0, array_join(" IN_ORDER ", $2), NULL)" },
-	KEEPER("$least_bytes", NULL, bytes_keeper, KEEP_LEAST),
-	KEEPER("$greatest_bytes", NULL, bytes_keeper, KEEP_GREATEST),
-	KEEPER("$first_number", NULL, number_keeper, KEEP_FIRST),
-	KEEPER("$first", NULL, bytes_keeper, KEEP_FIRST),
-	KEEPER("$last", NULL, bytes_keeper, KEEP_LAST),
-	KEEPER("$all", NULL, bytes_keeper, KEEP_ALL),
+	KEEPER("$least_bytes", bytes_keeper, KEEP_LEAST),
+	KEEPER("$greatest_bytes", bytes_keeper, KEEP_GREATEST),
+	KEEPER("$first_number", number_keeper, KEEP_FIRST),
+	KEEPER("$first", bytes_keeper, KEEP_FIRST),
+	KEEPER("$last", bytes_keeper, KEEP_LAST),
+	KEEPER("$all", bytes_keeper, KEEP_ALL),
 	{ "$with_key", "binary key, array one -> binary", NULL, put_behind_key },
 	{ "$behind_key", "binary both, any model -> array", NULL, take_from_behind,
 	  .bind = bind_from_behind },

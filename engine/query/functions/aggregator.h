@@ -75,8 +75,8 @@ static inline size_t sql_held_size(const struct sql_fold *fold, const uint64_t *
 }
 
 /*
- * A state travels as bytes: SQL_WORD_BOUND at most for each word, and those that it holds. Merging
- * takes them off `*packed`.
+ * A state is packed into at most SQL_WORD_BOUND bytes for each word, plus the bytes that it holds.
+ * Merging reads one such state, and advances `*packed` past it.
  */
 uint8_t *sql_state_pack(const struct sql_fold *fold, uint8_t *out, const uint64_t *group);
 void sql_state_merge(const struct sql_fold *fold, uint64_t *group, const uint8_t **packed);

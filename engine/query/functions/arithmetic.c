@@ -152,6 +152,7 @@ static void multiply(struct sql_call *call)
 	compute(call, MULTIPLY);
 }
 
+/* For /, % and div. */
 static void divide(struct sql_call *call)
 {
 	compute(call, sql_variant(call));
@@ -159,7 +160,7 @@ static void divide(struct sql_call *call)
 
 /* Binding */
 
-/* An integer that is written out has only the digits that it needs. */
+/* As in Spark, a constant integer becomes a decimal with only the digits that it needs. */
 static struct sql_expr *as_decimal(struct sql_context *context, struct sql_expr *value)
 {
 	unsigned digits = 1;
@@ -202,10 +203,10 @@ static struct sql_expr *bind_decimals(struct sql_context *context, struct sql_ex
 		operation == QUOTIENT
 			? &sql_bigint
 			: sql_decimal(context, spw_clamp(precision, 1, SPW_LONG_DECIMAL), scale);
-	return operation == QUOTIENT || precision <= SPW_LONG_DECIMAL
-		       ? call
-		       : sql_cast(context, sql_expr_with(context, call, call->args),
-				  sql_fitted_decimal(context, precision, scale));
+	if (operation == QUOTIENT || precision <= SPW_LONG_DECIMAL)
+		return call;
+	return sql_cast(context, sql_expr_with(context, call, call->args),
+			sql_fitted_decimal(context, precision, scale));
 }
 
 /* An interval of whole days or months leaves a date a date. */
@@ -270,8 +271,7 @@ static struct sql_expr *bind_operator(struct sql_context *context, struct sql_ex
 		type = &sql_double;
 	if (type == NULL || !spw_kind_is_number(type->kind) ||
 	    (operation == QUOTIENT && spw_kind_is_floating(type->kind)))
-		sql_refuse(context, "%.*s cannot take %s and %s",
-			   (int)strcspn(call->function->names, " "), call->function->names,
+		sql_refuse(context, "%.*s cannot take %s and %s", SQL_NAME_OF(call->function),
 			   sql_type_name(context, a), sql_type_name(context, b));
 	if (spw_kind_is_unsigned(type->kind))
 		type = sql_common_type(context, type, &sql_tinyint);
@@ -313,6 +313,7 @@ static struct sql_expr *bind_itself(struct sql_context *context, struct sql_expr
 	return sql_arg(call, 0);
 }
 
+/* The variant is the operator's symbol, or 'u' for a shift that fills with zeros, or 0 for ~. */
 static union sql_value combine_bits(struct sql_call *call, const union sql_value *args)
 {
 	unsigned bits = call->expr->type->width == sizeof(int64_t) ? 64 : 32;

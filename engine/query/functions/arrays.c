@@ -139,7 +139,7 @@ static union sql_value slice(struct sql_call *call, const union sql_value *args)
 	return sql_of_bytes(spw_bytes(kept.data, kept.size - parts.size));
 }
 
-/* From 1, or 0 if it is absent. */
+/* Where an item first occurs, from 1, or 0. */
 static union sql_value position(struct sql_call *call, const union sql_value *args)
 {
 	struct spw_slice parts = args[0].bytes;
@@ -264,7 +264,10 @@ static union sql_value rearrange(struct sql_call *call, const union sql_value *a
 
 enum set_operation { DISTINCT, INTERSECT, EXCEPT };
 
-/* It keeps the first of the equal items in the first array, or none of them. */
+/*
+ * Sorts the items of all arguments together. Of equal items only the first stays, and only if the
+ * second array has it too for INTERSECT, or lacks it otherwise.
+ */
 static union sql_value operate_on_sets(struct sql_call *call, const union sql_value *args)
 {
 	size_t own = (size_t)count_items(item_type(call), args[0].bytes);
@@ -317,9 +320,8 @@ static struct sql_expr *bind_flatten(struct sql_context *context, struct sql_exp
 
 static union sql_value sequence(struct sql_call *call, const union sql_value *args)
 {
-	int64_t step = sql_arg_count(call) > 2              ? args[2].integer
-		       : args[0].integer <= args[1].integer ? 1
-							    : -1;
+	int64_t usual_step = args[0].integer <= args[1].integer ? 1 : -1;
+	int64_t step = sql_arg_count(call) > 2 ? args[2].integer : usual_step;
 	spw_int128 distance = (spw_int128)args[1].integer - args[0].integer;
 	struct sql_text parts = { call->context };
 
@@ -333,7 +335,7 @@ static union sql_value sequence(struct sql_call *call, const union sql_value *ar
 
 static struct sql_expr *bind_sequence(struct sql_context *context, struct sql_expr *call)
 {
-	struct sql_list ends = { call->args.items, 2, 2 };
+	struct sql_list ends = sql_slice(call->args, 0, 2);
 	const struct spw_type *type = sql_unify(context, ends, 0, 1);
 
 	if (!sql_is_integral(type) && type->kind != SPW_KIND_DATE)

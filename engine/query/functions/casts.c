@@ -65,6 +65,11 @@ static void cast(struct sql_call *call)
 	}
 }
 
+void sql_reinterpret(struct sql_call *call)
+{
+	call->result = call->args[0];
+}
+
 static struct sql_expr *cast_with(struct sql_context *context, struct sql_expr *value,
 				  const struct spw_type *type, unsigned flags)
 {
@@ -78,7 +83,7 @@ static struct sql_expr *cast_with(struct sql_context *context, struct sql_expr *
 	call = sql_expr_new(context, SQL_CALL, type, SQL_LIST(context, value));
 	call->function = &sql_casts[0];
 	call->flags = flags;
-	return sql_fold(context, call);
+	return sql_precompute(context, call);
 }
 
 struct sql_expr *sql_cast(struct sql_context *context, struct sql_expr *value,

@@ -15,13 +15,15 @@ static const struct sql_family families[] = {
 	{ "Numbers", sql_numbers },
 	{ "Numbers as text", sql_number_formats },
 	{ "Strings", sql_strings },
-	{ "Patterns", sql_patterns },
+	{ "Patterns", sql_likes },
+	{ "Patterns", sql_regexes },
 	{ "Dates and times", sql_dates },
 	{ "Dates as text", sql_date_formats },
 	{ "Time zones", sql_zones },
 	{ "Hashes", sql_hashes },
 	{ "Encodings", sql_encodings },
-	{ "JSON and URLs", sql_documents },
+	{ "JSON and URLs", sql_json },
+	{ "JSON and URLs", sql_urls },
 	{ "Arrays", sql_arrays },
 	{ "Maps and structs", sql_maps },
 	{ "Functions that give rows", sql_generators },
@@ -95,29 +97,21 @@ static bool takes(const struct sql_function *function, size_t count)
 	return count >= least && (count <= most || parameter.repeats);
 }
 
-const struct sql_function *sql_function_find(struct sql_context *context, const char *name,
-					     size_t count)
+static bool has_name(const struct sql_function *function, const char *name)
 {
-	const struct sql_function *namesake = NULL;
+	for (const char *at = function->names; *at != '\0'; at += strspn(at, " ")) {
+		/* The first letter settles most of them without a call. */
+		if ((*at | ' ') == (*name | ' ') && starts_with_word(at, name))
+			return true;
+		at += strcspn(at, " ");
+	}
+	return false;
+}
+
+static _Noreturn void refuse_name(struct sql_context *context, const char *name)
+{
 	struct sql_guess guess = { .wanted = name };
 
-	for (size_t family = 0; family < SPW_COUNT(families); family++) {
-		for (const struct sql_function *function = families[family].functions;
-		     function->names != NULL; function++) {
-			for (const char *at = function->names; *at != '\0'; at += strspn(at, " ")) {
-				if ((*at | ' ') == (*name | ' ') && starts_with_word(at, name))
-					namesake = function;
-				at += strcspn(at, " ");
-			}
-			if (namesake == function && takes(function, count))
-				return function;
-		}
-	}
-	if (namesake != NULL)
-		sql_refuse(context, "%s() cannot take %zu argument%s; it takes (%.*s)", name, count,
-			   count == 1 ? "" : "s",
-			   (int)spw_max(strcspn(namesake->signature, "-"), 1) - 1,
-			   namesake->signature);
 	for (size_t family = 0; family < SPW_COUNT(families); family++) {
 		for (const struct sql_function *function = families[family].functions;
 		     function->names != NULL; function++) {
@@ -130,6 +124,28 @@ const struct sql_function *sql_function_find(struct sql_context *context, const 
 	sql_refuse(context, "there is no function %s()%s", name, sql_guess_advice(context, &guess));
 }
 
+const struct sql_function *sql_function_find(struct sql_context *context, const char *name,
+					     size_t count)
+{
+	const struct sql_function *namesake = NULL;
+
+	for (size_t family = 0; family < SPW_COUNT(families); family++) {
+		for (const struct sql_function *function = families[family].functions;
+		     function->names != NULL; function++) {
+			if (!has_name(function, name))
+				continue;
+			if (takes(function, count))
+				return function;
+			namesake = function;
+		}
+	}
+	if (namesake == NULL)
+		refuse_name(context, name);
+	sql_refuse(context, "%s() cannot take %zu argument%s; it takes (%.*s)", name, count,
+		   count == 1 ? "" : "s", (int)spw_max(strcspn(namesake->signature, "-"), 1) - 1,
+		   namesake->signature);
+}
+
 bool sql_is_call(const struct sql_expr *expr, const char *name)
 {
 	return expr->function != NULL && starts_with_word(expr->function->names, name);
@@ -138,21 +154,19 @@ bool sql_is_call(const struct sql_expr *expr, const char *name)
 void sql_refuse_argument(struct sql_context *context, const struct sql_expr *call, size_t index,
 			 const char *wanted)
 {
-	const char *names = call->function->names;
 
 	sql_refuse(context, "argument %zu of %.*s must be %s, and is %s", index + 1,
-		   (int)strcspn(names, " "), names, wanted,
+		   SQL_NAME_OF(call->function), wanted,
 		   sql_type_name(context, sql_arg(call, index)->type));
 }
 
 union sql_value sql_constant_argument(struct sql_context *context, const struct sql_expr *call,
 				      size_t index)
 {
-	const char *names = call->function->names;
 
 	if (!sql_is_value(sql_arg(call, index)))
 		sql_refuse(context, "argument %zu of %.*s must be a constant", index + 1,
-			   (int)strcspn(names, " "), names);
+			   SQL_NAME_OF(call->function));
 	return sql_arg(call, index)->constant.value;
 }
 
@@ -176,6 +190,17 @@ static const struct spw_type *named_type(const char *word)
 	return NULL;
 }
 
+/* The signed type that holds a number. NULL if it is no number. */
+static const struct spw_type *signed_number(struct sql_context *context,
+					    const struct spw_type *type)
+{
+	if (type->kind == SPW_KIND_UINT64)
+		return sql_as_decimal(context, type);
+	if (spw_kind_is_unsigned(type->kind))
+		return sql_common_type(context, type, &sql_tinyint);
+	return spw_kind_is_number(type->kind) ? type : NULL;
+}
+
 /* The type to which an argument converts by itself for a parameter, or NULL if it does not. */
 static const struct spw_type *fitted_type(struct sql_context *context, const char *word,
 					  const struct spw_type *given)
@@ -186,21 +211,14 @@ static const struct spw_type *fitted_type(struct sql_context *context, const cha
 
 	if (starts_with_word(word, "any"))
 		return given;
+	if (starts_with_word(word, "array") && is_void)
+		return sql_array_of(context, given);
 	if (starts_with_word(word, "array"))
-		return is_void                         ? sql_array_of(context, given)
-		       : given->kind == SPW_KIND_ARRAY ? given
-						       : NULL;
+		return given->kind == SPW_KIND_ARRAY ? given : NULL;
 	if (starts_with_word(word, "map"))
 		return given->kind == SPW_KIND_MAP ? given : NULL;
-	if (starts_with_word(word, "number") && given->kind == SPW_KIND_UINT64)
-		return sql_as_decimal(context, given);
 	if (starts_with_word(word, "number"))
-		return is_open ? &sql_double
-		       : spw_kind_is_number(given->kind)
-			       ? sql_common_type(context, given,
-						 spw_kind_is_unsigned(given->kind) ? &sql_tinyint
-										   : given)
-			       : NULL;
+		return is_open ? &sql_double : signed_number(context, given);
 	assert(wanted != NULL);
 	if (wanted == &sql_timestamp && given->kind == SPW_KIND_TIMESTAMP && !given->zoned)
 		return &sql_timestamp_ntz;
@@ -228,7 +246,7 @@ struct sql_list sql_fit_arguments(struct sql_context *context, const struct sql_
 		if (starts_with_word(parameter.type, "lambda") != (arg->kind == SQL_LAMBDA))
 			sql_refuse(context,
 				   "argument %zu of %.*s %s be a lambda, such as x -> x + 1", i + 1,
-				   (int)strcspn(function->names, " "), function->names,
+				   SQL_NAME_OF(function),
 				   arg->kind == SQL_LAMBDA ? "cannot" : "must");
 		type = arg->kind == SQL_LAMBDA ? arg->type
 					       : fitted_type(context, parameter.type, arg->type);
@@ -263,7 +281,7 @@ struct sql_expr *sql_apply(struct sql_context *context, const struct sql_functio
 	assert(call->type != NULL);
 	/* Binding may have changed the arguments, and so the size. */
 	return call->args.count > 0 || call->kind == SQL_CALL
-		       ? sql_fold(context, sql_expr_with(context, call, call->args))
+		       ? sql_precompute(context, sql_expr_with(context, call, call->args))
 		       : call;
 }
 

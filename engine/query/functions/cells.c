@@ -207,9 +207,7 @@ static uint64_t take_amount(struct sql_total *total, struct spw_slice bytes)
 
 static union sql_value text_up_to(struct sql_call *call, const char *room, const char *end)
 {
-	size_t size = (size_t)(end - room);
-
-	return sql_of_bytes(spw_bytes(memcpy(sql_take(call->context, size), room, size), size));
+	return sql_of_bytes(sql_take_copy(call->context, spw_bytes(room, (size_t)(end - room))));
 }
 
 /* For a number from 0.0001 to 10^15, where printf() would cost more than the rest of the job. */

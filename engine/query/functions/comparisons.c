@@ -15,7 +15,7 @@ enum { IS_NULL_SAFE = 8 };
 SPW_HOT static void compare_integers(int64_t *restrict out, const int64_t *restrict a,
 				     const int64_t *restrict b, size_t count, int accepted)
 {
-	/* Each is one test or its negation, perhaps with the two sides exchanged. */
+	/* Each comparison is =, < or >, or the negation of one of them. */
 	int64_t negates = __builtin_popcount((unsigned)accepted) == 2;
 	int outcome = negates ? ~accepted : accepted;
 
@@ -68,6 +68,7 @@ static void compare(struct sql_call *call)
 			int order = sql_compare(class, sql_value_at(a, class, i),
 						sql_value_at(b, class, i));
 
+			/* The bits of enum spw_comparison are less, equal and greater. */
 			out[i] = accepted >> (1 + (order > 0) - (order < 0)) & 1;
 		}
 	}
@@ -101,7 +102,7 @@ static struct sql_expr *bind_comparison(struct sql_context *context, struct sql_
 	return call;
 }
 
-/* IN has its constants in one array, so they are no vectors. */
+/* The constants of an IN are one array, which each task sorts once. */
 
 struct value_set {
 	union sql_value *values; /* in order */
@@ -134,7 +135,8 @@ static const struct value_set *set_of(struct sql_call *call)
 			set->values[set->count++] = item.value;
 	}
 	qsort_r(set->values, set->count, sizeof(*set->values), compare_members, &class);
-	return call->expr->prepared = set;
+	call->expr->prepared = set;
+	return set;
 }
 
 static bool is_member(const struct value_set *set, enum sql_class class, union sql_value value)
@@ -184,8 +186,8 @@ static void in_set(struct sql_call *call)
 static struct sql_expr *bind_in(struct sql_context *context, struct sql_expr *call)
 {
 	struct sql_expr *value = sql_arg(bind_comparison(context, call), 0);
-	struct sql_list members = sql_list_of(context, (const void *const *)call->args.items + 1,
-					      call->args.count - 1);
+	struct sql_list members =
+		sql_list_copy(context, sql_slice(call->args, 1, call->args.count - 1));
 	struct sql_expr *array = sql_invoke(context, "array", members);
 
 	if (array->kind == SQL_CONSTANT && members.count > 1) {

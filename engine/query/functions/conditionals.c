@@ -16,7 +16,7 @@ const struct spw_type *sql_unify(struct sql_context *context, struct sql_list ex
 	const struct spw_type *type = &sql_void;
 
 	for (size_t i = first; i < exprs.count; i += step) {
-		const struct spw_type *own = ((const struct sql_expr *)exprs.items[i])->type;
+		const struct spw_type *own = sql_expr_at(exprs, i)->type;
 		const struct spw_type *common = sql_common_type(context, type, own);
 
 		if (common == NULL)
@@ -41,7 +41,7 @@ struct sql_expr *sql_case(struct sql_context *context, struct sql_list args)
 	args.count--;
 	for (size_t i = 0; i + 1 < args.count; i += 2)
 		args.items[i] = sql_as_condition(context, args.items[i]);
-	return sql_fold(context, sql_expr_new(context, SQL_CASE, type, args));
+	return sql_precompute(context, sql_expr_new(context, SQL_CASE, type, args));
 }
 
 static struct sql_expr *bind_connective(struct sql_context *context, struct sql_expr *call)

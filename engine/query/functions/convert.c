@@ -3,6 +3,7 @@
 #include "engine/query/functions/exact.h"
 #include "engine/query/functions/function.h"
 #include "formats/columns/times.h"
+#include "spill/ascii.h"
 
 #include <math.h>
 #include <spillway/table.h>
@@ -79,10 +80,10 @@ static void write_parts(struct sql_text *text, const struct spw_type *type, stru
 			const char *separator)
 {
 	for (size_t i = 0; parts.size > 0; i++) {
-		const struct spw_type *part = type->children[type->kind == SPW_KIND_STRUCT ? i : 0];
+		const struct spw_type *part = sql_part_type(type, i);
 		struct sql_item item = sql_item_take(part, &parts);
 
-		sql_text_add(text, spw_string(i > 0 ? separator : ""));
+		sql_text_write(text, i > 0 ? separator : "");
 		if (type->kind == SPW_KIND_MAP)
 			write_parts(text, part, item.value.bytes, " -> ");
 		else
@@ -97,11 +98,11 @@ static void write_item(struct sql_text *text, const struct spw_type *type, struc
 
 	local.zoned = false;
 	if (item.is_null) {
-		sql_text_add(text, spw_string("null"));
+		sql_text_write(text, "null");
 	} else if (spw_kind_is_nested(type->kind)) {
-		sql_text_add(text, spw_string(type->kind == SPW_KIND_ARRAY ? "[" : "{"));
+		sql_text_write(text, type->kind == SPW_KIND_ARRAY ? "[" : "{");
 		write_parts(text, type, item.value.bytes, ", ");
-		sql_text_add(text, spw_string(type->kind == SPW_KIND_ARRAY ? "]" : "}"));
+		sql_text_write(text, type->kind == SPW_KIND_ARRAY ? "]" : "}");
 	} else if (spw_kind_is_floating(type->kind)) {
 		write_real(text, type, item.value);
 	} else if (type->kind > SPW_KIND_UUID) {
@@ -145,7 +146,7 @@ static bool read_exact(const struct spw_type *type, struct spw_slice text, union
 	struct spw_decimal number;
 
 	for (size_t i = 1; type->kind != SPW_KIND_DECIMAL && i < text.size; i++) {
-		if ((unsigned)(((const char *)text.data)[i] - '0') > 9)
+		if (!spw_is_digit(((const char *)text.data)[i]))
 			return false;
 	}
 	return spw_decimal_parse(text, false, &number) &&
@@ -168,7 +169,7 @@ static bool read_moment(struct spw_slice text, struct spw_moment *moment)
 	for (size_t field = 0; field < sizeof(separators); field++) {
 		size_t size = 0;
 
-		while (at + size < end && (unsigned)(at[size] - '0') <= 9)
+		while (at + size < end && spw_is_digit(at[size]))
 			size++;
 		if (field == 0 ? size != 4 : size < 1 || size > 2)
 			return false;
@@ -305,13 +306,13 @@ static union sql_value from_nested(struct sql_context *context, const struct spw
 	struct sql_text result = { context };
 
 	for (size_t i = 0; parts.size > 0; i++) {
-		size_t child = from->kind == SPW_KIND_STRUCT ? i : 0;
-		struct sql_item item = sql_item_take(from->children[child], &parts);
+		const struct spw_type *given = sql_part_type(from, i);
+		const struct spw_type *wanted = sql_part_type(to, i);
+		struct sql_item item = sql_item_take(given, &parts);
 
 		if (!item.is_null)
-			item.value = sql_convert(context, from->children[child],
-						 to->children[child], item.value);
-		sql_item_put(&result, to->children[child], item);
+			item.value = sql_convert(context, given, wanted, item.value);
+		sql_item_put(&result, wanted, item);
 	}
 	return sql_of_text(&result);
 }

@@ -3,6 +3,7 @@
 #include "engine/query/functions/exact.h"
 #include "engine/query/functions/families.h"
 #include "formats/columns/times.h"
+#include "spill/ascii.h"
 
 #include <strings.h>
 
@@ -20,11 +21,11 @@ enum field {
 	MONTH,
 	DAY,
 	HOUR,
-	HALF_HOUR,
+	HOUR_OF_HALF, /* from 1 to 12 */
 	MINUTE,
 	SECOND,
 	FRACTION,
-	HALF,
+	HALF, /* AM or PM */
 	WEEKDAY,
 	DAY_OF_YEAR,
 	QUARTER,
@@ -33,6 +34,9 @@ enum field {
 	SHORT_ZONE,
 	TEXT
 };
+
+/* The value of a field that the text does not have. */
+enum { ABSENT = -1 };
 
 /* A run of one letter, or else one byte of text. */
 struct element {
@@ -49,8 +53,10 @@ struct pattern {
 
 static bool skip(struct spw_slice *text, char byte)
 {
-	return text->size > 0 && *(const char *)text->data == byte &&
-	       spw_take_bytes(text, 1).size > 0;
+	if (text->size == 0 || *(const char *)text->data != byte)
+		return false;
+	spw_take_bytes(text, 1);
+	return true;
 }
 
 static bool take_element(struct pattern *pattern, struct element *element)
@@ -66,8 +72,7 @@ static bool take_element(struct pattern *pattern, struct element *element)
 	if (pattern->rest.size == 0)
 		return false;
 	element->text = *(const char *)spw_take_bytes(&pattern->rest, 1).data;
-	if (pattern->is_quoted ||
-	    ((unsigned)((element->text | ' ') - 'a') >= 26 && element->text != '['))
+	if (pattern->is_quoted || (!spw_is_letter(element->text) && element->text != '['))
 		return true;
 	letter = strchr(letters, element->text);
 	if (letter == NULL)
@@ -96,24 +101,36 @@ static struct spw_slice name_at(struct element element, int64_t index)
 	return spw_bytes(name, spw_min(strlen(name), element.size > 3 ? SIZE_MAX : 3));
 }
 
+/* How a field for the zone writes UTC. */
+static const char *utc_as(struct element element)
+{
+	if (element.field == ZONE)
+		return "Z";
+	if (element.field == SHORT_ZONE || element.size == 2)
+		return "+0000";
+	return element.size == 1 ? "+00" : "+00:00";
+}
+
 static union sql_value write_time(struct sql_call *call, const union sql_value *args)
 {
 	int64_t day = sql_floor_divide(args[0].integer, SQL_DAY);
-	int64_t time = args[0].integer % SQL_DAY + (args[0].integer % SQL_DAY < 0 ? SQL_DAY : 0);
+	int64_t time = sql_floor_rest(args[0].integer, SQL_DAY);
 	int64_t hour = time / SQL_SECOND / 3600;
 	struct spw_date date = spw_date_of(day);
-	const int64_t values[] = { date.year,
-				   date.month,
-				   date.day,
-				   hour,
-				   (hour + 11) % 12 + 1,
-				   time / SQL_SECOND / 60 % 60,
-				   time / SQL_SECOND % 60,
-				   time % SQL_SECOND,
-				   hour / 12,
-				   (day % 7 + 7) % 7,
-				   day - spw_days_of((struct spw_date){ date.year, 1, 1 }) + 1,
-				   (date.month + 2) / 3 };
+	const int64_t values[] = {
+		[YEAR] = date.year,
+		[MONTH] = date.month,
+		[DAY] = date.day,
+		[HOUR] = hour,
+		[HOUR_OF_HALF] = (hour + 11) % 12 + 1,
+		[MINUTE] = time / SQL_SECOND / 60 % 60,
+		[SECOND] = time / SQL_SECOND % 60,
+		[FRACTION] = time % SQL_SECOND,
+		[HALF] = hour / 12,
+		[WEEKDAY] = sql_floor_rest(day, 7),
+		[DAY_OF_YEAR] = day - spw_days_of((struct spw_date){ date.year, 1, 1 }) + 1,
+		[QUARTER] = (date.month + 2) / 3,
+	};
 	struct pattern pattern = { call->context, args[1].bytes };
 	struct sql_text out = { call->context };
 	struct element element;
@@ -129,11 +146,7 @@ static union sql_value write_time(struct sql_call *call, const union sql_value *
 		if (element.field == TEXT)
 			sql_text_add(&out, spw_bytes(&element.text, 1));
 		else if (element.field >= ZONE)
-			sql_text_add(&out,
-				     spw_string(element.field == ZONE ? "Z"
-						: element.field == BARE_ZONE && element.size != 2
-							? element.size == 1 ? "+00" : "+00:00"
-							: "+0000"));
+			sql_text_write(&out, utc_as(element));
 		else if (names_of(element) != NULL)
 			sql_text_add(&out, name_at(element, value - (element.field == MONTH)));
 		else
@@ -147,8 +160,7 @@ static int take_digits(struct spw_slice *text, int most, int64_t *value)
 {
 	int count = 0;
 
-	for (*value = 0;
-	     count < most && text->size > 0 && (unsigned)(*(const char *)text->data - '0') <= 9;
+	for (*value = 0; count < most && text->size > 0 && spw_is_digit(*(const char *)text->data);
 	     count++)
 		*value = 10 * *value + (*(const char *)spw_take_bytes(text, 1).data - '0');
 	return count;
@@ -171,6 +183,28 @@ static bool take_zone(struct spw_slice *text, int64_t *minutes)
 	return true;
 }
 
+static bool take_name(struct spw_slice *text, struct element element, int64_t *value)
+{
+	for (int64_t i = 0; names_of(element)[i] != NULL; i++) {
+		struct spw_slice name = name_at(element, i);
+
+		if (name.size <= text->size && strncasecmp(name.data, text->data, name.size) == 0) {
+			*value = i + (element.field == MONTH);
+			spw_take_bytes(text, name.size);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A single letter takes a number of any usual length. */
+static int most_digits(struct element element)
+{
+	if (element.size > 1 || element.field == FRACTION)
+		return element.size;
+	return element.field == YEAR ? 4 : 3;
+}
+
 static bool take_field(struct spw_slice *text, struct element element, int64_t *values)
 {
 	int64_t *value = &values[spw_min(element.field, ZONE)];
@@ -178,21 +212,9 @@ static bool take_field(struct spw_slice *text, struct element element, int64_t *
 
 	if (element.field >= ZONE)
 		return element.field == TEXT ? skip(text, element.text) : take_zone(text, value);
-	for (int64_t i = 0; names_of(element) != NULL; i++) {
-		struct spw_slice name;
-
-		if (names_of(element)[i] == NULL)
-			return false;
-		name = name_at(element, i);
-		*value = i + (element.field == MONTH);
-		if (name.size <= text->size && strncasecmp(name.data, text->data, name.size) == 0)
-			return spw_take_bytes(text, name.size).size > 0;
-	}
-	count = take_digits(text,
-			    element.size > 1 || element.field == FRACTION ? element.size
-			    : element.field == YEAR                       ? 4
-									  : 3,
-			    value);
+	if (names_of(element) != NULL)
+		return take_name(text, element, value);
+	count = take_digits(text, most_digits(element), value);
 	if (element.field == FRACTION)
 		*value = (int64_t)((spw_int128)*value * SQL_SECOND /
 				   spw_power_of_ten((unsigned)count));
@@ -201,30 +223,51 @@ static bool take_field(struct spw_slice *text, struct element element, int64_t *
 	return count >= (element.field == FRACTION ? 1 : element.size);
 }
 
+/* The date that the fields name. False if there is none, or if they contradict each other. */
+static bool find_day(const int64_t *values, int64_t *day)
+{
+	struct spw_date date = { values[YEAR],
+				 values[MONTH] == ABSENT ? 1 : (unsigned)values[MONTH],
+				 values[DAY] == ABSENT ? 1 : (unsigned)values[DAY] };
+
+	if (values[YEAR] > 9999 || !spw_date_exists(date))
+		return false;
+	*day = spw_days_of(date);
+	if (values[DAY_OF_YEAR] == ABSENT)
+		return true;
+	if (values[DAY_OF_YEAR] > 366)
+		return false;
+	*day = spw_days_of((struct spw_date){ date.year, 1, 1 }) + values[DAY_OF_YEAR] - 1;
+	date = spw_date_of(*day);
+	return date.year == values[YEAR] &&
+	       (values[MONTH] == ABSENT || values[MONTH] == date.month) &&
+	       (values[DAY] == ABSENT || values[DAY] == date.day);
+}
+
 static union sql_value read_time(struct sql_call *call, const union sql_value *args)
 {
-	int64_t values[ZONE + 1] = { 1970, 1, 1, [HALF_HOUR] = -1, [DAY_OF_YEAR] = 1 };
+	int64_t values[ZONE + 1] = {
+		[YEAR] = 1970,           [MONTH] = ABSENT,       [DAY] = ABSENT,
+		[HOUR_OF_HALF] = ABSENT, [DAY_OF_YEAR] = ABSENT,
+	};
 	struct pattern pattern = { call->context, args[1].bytes };
 	struct spw_slice text = args[0].bytes;
 	struct element element;
-	struct spw_date date;
-	int64_t minutes;
+	int64_t day, minutes;
 	bool fits = true;
 
 	while (fits && take_element(&pattern, &element))
 		fits = take_field(&text, element, values);
-	if (values[HALF_HOUR] >= 0)
-		values[HOUR] = values[HALF_HOUR] % 12 + 12 * values[HALF];
-	date = (struct spw_date){ values[YEAR], (unsigned)values[MONTH], (unsigned)values[DAY] };
-	if (!fits || text.size > 0 || values[YEAR] > 9999 || !spw_date_exists(date) ||
-	    values[HOUR] > 23 || values[HALF_HOUR] > 12 || values[MINUTE] > 59 ||
-	    values[SECOND] > 59 || values[DAY_OF_YEAR] > 366)
+	if (values[HOUR_OF_HALF] != ABSENT)
+		values[HOUR] = values[HOUR_OF_HALF] % 12 + 12 * values[HALF];
+	if (!fits || text.size > 0 || !find_day(values, &day) || values[HOUR] > 23 ||
+	    values[HOUR_OF_HALF] == 0 || values[HOUR_OF_HALF] > 12 || values[MINUTE] > 59 ||
+	    values[SECOND] > 59)
 		sql_fail(
 			call->context,
 			"'%.*s' does not fit the pattern '%.*s'; try_to_timestamp() gives null instead",
 			SQL_SHOWN(args[0].bytes), SQL_SHOWN(args[1].bytes));
-	minutes = ((spw_days_of(date) + values[DAY_OF_YEAR] - 1) * 24 + values[HOUR]) * 60 +
-		  values[MINUTE] - values[ZONE];
+	minutes = (day * 24 + values[HOUR]) * 60 + values[MINUTE] - values[ZONE];
 	return sql_of_integer((minutes * 60 + values[SECOND]) * SQL_SECOND + values[FRACTION]);
 }
 

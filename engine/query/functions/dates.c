@@ -32,15 +32,10 @@ static const int64_t sizes[] = {
 	12, 3, 1, 7 * SQL_DAY, SQL_DAY, HOUR, MINUTE, SQL_SECOND, 1000, 1
 };
 
-static int64_t floor_rest(int64_t number, int64_t divisor)
-{
-	return number % divisor + (number % divisor < 0 ? divisor : 0);
-}
-
 /* From 0 on Monday. 1970 began on a Thursday. */
 static int64_t weekday_of(int64_t days)
 {
-	return floor_rest(days + 3, 7);
+	return sql_floor_rest(days + 3, 7);
 }
 
 static int64_t day_of_year(int64_t days)
@@ -69,7 +64,7 @@ SPW_INLINE int64_t part_of(int64_t value, enum part part)
 	case WEEKDAY:
 		return weekday_of(value);
 	default:
-		return floor_rest(value, sizes[part - 1]) / sizes[part];
+		return sql_floor_rest(value, sizes[part - 1]) / sizes[part];
 	}
 }
 
@@ -128,7 +123,7 @@ static struct sql_expr *bind_date_part(struct sql_context *context, struct sql_e
 
 static union sql_value exact_second(struct sql_call *call, const union sql_value *args)
 {
-	return sql_of_integer(floor_rest(args[0].integer, MINUTE));
+	return sql_of_integer(sql_floor_rest(args[0].integer, MINUTE));
 }
 
 static struct sql_expr *bind_exact_second(struct sql_context *context, struct sql_expr *call)
@@ -156,7 +151,7 @@ static int64_t add_months(int64_t days, int64_t months)
 
 	months += 12 * date.year + date.month - 1;
 	date.year = sql_floor_divide(months, 12);
-	date.month = (unsigned)floor_rest(months, 12) + 1;
+	date.month = (unsigned)sql_floor_rest(months, 12) + 1;
 	date.day = spw_min(date.day, last_day_of(date));
 	return spw_days_of(date);
 }
@@ -175,6 +170,7 @@ static union sql_value move_time(struct sql_call *call, const union sql_value *a
 					  sql_nanoseconds_of(args[1].wide) / 1000));
 }
 
+/* The variant is 1 or -1 for days later or earlier, and 0 for months. */
 static union sql_value move_date(struct sql_call *call, const union sql_value *args)
 {
 	if (sql_variant(call) == 0)
@@ -210,7 +206,7 @@ static union sql_value truncate_time(struct sql_call *call, const union sql_valu
 
 	if (unit > WEEK)
 		return checked(call, (spw_int128)args[1].integer -
-					     floor_rest(args[1].integer, sizes[unit]));
+					     sql_floor_rest(args[1].integer, sizes[unit]));
 	date.month -= (date.month - 1) % sizes[unit];
 	date.day = 1;
 	return checked(call,
@@ -241,7 +237,7 @@ static int64_t month_number(int64_t time)
 static int64_t time_in_month(int64_t time)
 {
 	return (spw_date_of(sql_floor_divide(time, SQL_DAY)).day - 1) * SQL_DAY +
-	       floor_rest(time, SQL_DAY);
+	       sql_floor_rest(time, SQL_DAY);
 }
 
 static union sql_value count_units(struct sql_call *call, const union sql_value *args)
@@ -252,8 +248,12 @@ static union sql_value count_units(struct sql_call *call, const union sql_value 
 
 	if (unit > MONTH)
 		return checked(call, ((spw_int128)args[2].integer - args[1].integer) / sizes[unit]);
-	return sql_of_integer((months - (months > 0 && rest < 0) + (months < 0 && rest > 0)) /
-			      sizes[unit]);
+	/* The last month counts only if it is complete. */
+	if (months > 0 && rest < 0)
+		months--;
+	else if (months < 0 && rest > 0)
+		months++;
+	return sql_of_integer(months / sizes[unit]);
 }
 
 static struct sql_expr *bind_unit(struct sql_context *context, struct sql_expr *call)
@@ -302,12 +302,6 @@ static union sql_value make_date(struct sql_call *call, const union sql_value *a
 		sql_fail(call->context, "there is no day %d in month %d of %d", (int)date.day,
 			 (int)date.month, (int)date.year);
 	return checked(call, spw_days_of(date));
-}
-
-/* The same number under the signature's type. */
-static void reinterpret(struct sql_call *call)
-{
-	call->result = call->args[0];
 }
 
 static union sql_value read_clock(struct sql_call *call, const union sql_value *args)
@@ -368,25 +362,28 @@ const struct sql_function sql_dates[] = {
 	{ "make_timestamp",
 	  "int year, int month, int day, int hour, int minute, double second -> timestamp",
 	  "A timestamp.",
-	  .definition =
-		  "if($4 BETWEEN 0 AND 23 AND $5 BETWEEN 0 AND 59 AND $6 BETWEEN 0 AND 60 OR $4 + $5 + $6 IS NULL, make_date($1, $2, $3) + INTERVAL 1 SECOND * (($4 * 60 + $5) * 60 + $6), raise_error('there is no such time of day'))" },
+	  .definition = "if($4 BETWEEN 0 AND 23 AND $5 BETWEEN 0 AND 59 AND $6 BETWEEN 0 AND 60 "
+			"OR $4 + $5 + $6 IS NULL, "
+			"make_date($1, $2, $3) + INTERVAL 1 SECOND * (($4 * 60 + $5) * 60 + $6), "
+			"raise_error('there is no such time of day'))" },
 	{ "make_timestamp_ntz",
 	  "int year, int month, int day, int hour, int minute, double second -> timestamp_ntz",
 	  "The same without a zone.",
 	  .definition = "make_timestamp($1, $2, $3, $4, $5, $6)::timestamp_ntz" },
-	{ "unix_date", "date when -> int", "The days since 1970.", .kernel = reinterpret },
-	{ "date_from_unix_date", "int days -> date", "The reverse.", .kernel = reinterpret },
+	{ "unix_date", "date when -> int", "The days since 1970.", .kernel = sql_reinterpret },
+	{ "date_from_unix_date", "int days -> date", "The reverse.", .kernel = sql_reinterpret },
 	{ "unix_seconds unix_timestamp to_unix_timestamp", "timestamp when -> bigint",
 	  "The seconds since 1970.", .definition = "bigint($1)" },
 	{ "unix_millis", "timestamp when -> bigint", "The milliseconds.",
 	  .definition = "unix_micros(date_trunc('millisecond', $1)) div 1000" },
-	{ "unix_micros", "timestamp when -> bigint", "The microseconds.", .kernel = reinterpret },
+	{ "unix_micros", "timestamp when -> bigint", "The microseconds.",
+	  .kernel = sql_reinterpret },
 	{ "timestamp_seconds", "number seconds -> timestamp", "The reverse of `unix_seconds`.",
 	  .definition = "timestamp($1)" },
 	{ "timestamp_millis", "bigint milliseconds -> timestamp", "The reverse of `unix_millis`.",
 	  .definition = "timestamp_micros($1 * 1000)" },
 	{ "timestamp_micros", "bigint microseconds -> timestamp", "The reverse of `unix_micros`.",
-	  .kernel = reinterpret },
+	  .kernel = sql_reinterpret },
 	{ "$exact_second", "timestamp when -> decimal", NULL, exact_second,
 	  .bind = bind_exact_second },
 	{ "$weekday_named", "string name -> int", NULL, weekday_named },

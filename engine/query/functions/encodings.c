@@ -1,6 +1,7 @@
 /* engine/query/functions/encodings.c - hexadecimal, Base64, URL escapes and character sets. */
 #include "engine/query/functions/families.h"
 #include "formats/columns/parse.h"
+#include "spill/ascii.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -76,7 +77,7 @@ static union sql_value to_base64(struct sql_call *call, const union sql_value *a
 			__builtin_bswap32(spw_load32((const char *)args[0].bytes.data + at)) &
 			~(UINT32_MAX >> 8 * count);
 
-		sql_text_add(&out, spw_string(at > 0 && at % LINE_BYTES == 0 ? "\r\n" : ""));
+		sql_text_write(&out, at > 0 && at % LINE_BYTES == 0 ? "\r\n" : "");
 		for (size_t i = 0; i < 4; i++)
 			sql_text_add(&out,
 				     spw_bytes(i <= count
@@ -101,8 +102,10 @@ static union sql_value from_base64(struct sql_call *call, const union sql_value 
 			continue;
 		bits = bits << 6 | (uint32_t)digit;
 		held += 6;
-		if (held >= 8)
-			out[size++] = (uint8_t)(bits >> (held -= 8));
+		if (held >= 8) {
+			held -= 8;
+			out[size++] = (uint8_t)(bits >> held);
+		}
 	}
 	return sql_of_bytes(spw_bytes(out, size));
 }
@@ -115,9 +118,8 @@ static union sql_value url_encode(struct sql_call *call, const union sql_value *
 		char byte = ((const char *)args[0].bytes.data)[i];
 
 		if (byte == ' ')
-			sql_text_add(&out, spw_string("+"));
-		else if ((unsigned)digit_in(base64_digits, byte) < 62 ||
-			 digit_in(".-*_", byte) >= 0)
+			sql_text_write(&out, "+");
+		else if (spw_is_letter(byte) || spw_is_digit(byte) || digit_in(".-*_", byte) >= 0)
 			sql_text_add(&out, spw_bytes(&byte, 1));
 		else
 			sql_text_print(&out, "%%%02X", (uint8_t)byte);
@@ -175,7 +177,7 @@ static union sql_value recode(struct sql_call *call, const union sql_value *args
 	const char *name = sql_arg(call->expr, 1)->constant.value.bytes.data;
 	char *from = (char *)args[0].bytes.data;
 	size_t left = args[0].bytes.size;
-	size_t room = 2 * left; /* None of the sets grows more. */
+	size_t room = 2 * left; /* No conversion between these sets more than doubles a text. */
 	char *start = sql_take(call->context, room);
 	char *out = start;
 

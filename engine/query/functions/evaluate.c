@@ -17,7 +17,8 @@ static struct sql_vector all_null(struct sql_context *context, const struct spw_
 	return sql_repeat(context, sql_class_of(type), sql_null_item(type), count);
 }
 
-static struct sql_vector without_idle_nulls(struct sql_vector vector, size_t count)
+/* Later operators are quicker if a vector without nulls has no mask for them. */
+static struct sql_vector without_empty_mask(struct sql_vector vector, size_t count)
 {
 	if (vector.nulls != NULL && memchr(vector.nulls, true, count) == NULL)
 		vector.nulls = NULL;
@@ -71,27 +72,20 @@ static struct sql_call part_of(const struct sql_call *call, const uint32_t *rows
 	return (struct sql_call){ call->context, call->expr, count, args };
 }
 
-/* False if the data made it fail. */
-static bool try_call(struct sql_call *call)
-{
-	int rc = sql_try(call->context, run_call, call);
-
-	return rc != SPW_EDATA && sql_check(call->context, rc) == SPW_OK;
-}
-
+/* A lenient call that fails is made again row by row, and the rows that fail become null. */
 static struct sql_vector result_of(struct sql_call call)
 {
 	if (!(call.expr->flags & SQL_LENIENT)) {
 		run_call(&call);
 		return call.result;
 	}
-	if (try_call(&call))
+	if (sql_attempt(call.context, run_call, &call))
 		return call.result;
 	call.result = all_null(call.context, call.expr->type, call.count);
 	for (uint32_t row = 0; row < call.count; row++) {
 		struct sql_call one = part_of(&call, &row, 1);
 
-		if (try_call(&one))
+		if (sql_attempt(call.context, run_call, &one))
 			sql_scatter(sql_expr_class(call.expr), call.result, one.result, &row, 1);
 	}
 	return call.result;
@@ -144,7 +138,10 @@ struct interval {
 	spw_int128 least, greatest;
 };
 
-/* False unless the condition bounds the interval's column, or its first, by a constant. */
+/*
+ * Narrows the interval by a condition that compares its column with a constant. An interval without
+ * a column takes that of the condition. False for any other condition.
+ */
 static bool narrow(struct interval *interval, const struct sql_expr *condition)
 {
 	unsigned accepted = sql_accepted_by(condition);
@@ -225,9 +222,13 @@ static struct sql_vector evaluate_connective(struct sql_frame *frame, struct sql
 		if (count < open->count)
 			open = sql_frame_pick(frame, rest, count);
 	}
-	return without_idle_nulls(result, frame->count);
+	return without_empty_mask(result, frame->count);
 }
 
+/*
+ * Evaluates an expression for a part of the rows, and puts the values in their places in the
+ * result.
+ */
 static void fill(struct sql_vector *result, const struct sql_frame *whole, struct sql_frame *part,
 		 struct sql_expr *expr)
 {
@@ -250,7 +251,7 @@ static struct sql_vector evaluate_case(struct sql_frame *frame, struct sql_expr 
 		open = rows_where(open, test, false);
 	}
 	fill(&result, frame, open, sql_arg(expr, expr->args.count - 1));
-	return without_idle_nulls(result, frame->count);
+	return without_empty_mask(result, frame->count);
 }
 
 static struct sql_vector evaluate_coalesce(struct sql_frame *frame, struct sql_expr *expr)
@@ -273,7 +274,7 @@ static struct sql_vector evaluate_coalesce(struct sql_frame *frame, struct sql_e
 		}
 		fill(&result, frame, sql_frame_pick(frame, rows, count), sql_arg(expr, i));
 	}
-	return without_idle_nulls(result, frame->count);
+	return without_empty_mask(result, frame->count);
 }
 
 struct sql_vector sql_evaluate(struct sql_frame *frame, struct sql_expr *expr)
@@ -302,28 +303,27 @@ struct sql_vector sql_evaluate(struct sql_frame *frame, struct sql_expr *expr)
 	}
 }
 
-/* Folding */
+/* Constants */
 
-struct folding {
+struct precomputing {
 	struct sql_context *context;
 	struct sql_expr *expr;
 };
 
-static void fold(void *argument)
+static void precompute(void *argument)
 {
-	struct folding *folding = argument;
-	struct sql_expr *expr = folding->expr;
-	struct sql_vector value = sql_evaluate(sql_frame_new(folding->context, 0, 1), expr);
+	struct precomputing *work = argument;
+	struct sql_expr *expr = work->expr;
+	struct sql_vector value = sql_evaluate(sql_frame_new(work->context, 0, 1), expr);
 
-	folding->expr = sql_constant(folding->context, expr->type,
-				     sql_item_at(value, sql_expr_class(expr), 0));
+	work->expr = sql_constant(work->context, expr->type,
+				  sql_item_at(value, sql_expr_class(expr), 0));
 }
 
-struct sql_expr *sql_fold(struct sql_context *context, struct sql_expr *expr)
+struct sql_expr *sql_precompute(struct sql_context *context, struct sql_expr *expr)
 {
 	struct sql_mark mark = sql_stack_mark(&context->scratch);
-	struct folding folding = { context, expr };
-	int rc;
+	struct precomputing work = { context, expr };
 
 	if (expr->kind < SQL_CALL || expr->kind > SQL_CASE ||
 	    (expr->kind == SQL_CALL && (expr->function->flags & SQL_VARIES)))
@@ -332,9 +332,7 @@ struct sql_expr *sql_fold(struct sql_context *context, struct sql_expr *expr)
 		if (arg->kind != SQL_CONSTANT)
 			return expr;
 	}
-	rc = sql_try(context, fold, &folding);
+	sql_attempt(context, precompute, &work);
 	sql_rewind(context, mark);
-	if (rc != SPW_EDATA)
-		sql_check(context, rc);
-	return folding.expr;
+	return work.expr;
 }

@@ -14,12 +14,12 @@ struct sql_vector *sql_evaluate_all(struct sql_frame *frame, struct sql_list exp
 struct sql_frame *sql_filter(struct sql_frame *frame, struct sql_list conditions);
 
 /*
- * The constant that an expression is, if its arguments are constants. One that fails stays as it
- * is, since no row may ever reach it.
+ * Makes a constant of an expression whose arguments are constants. One that fails stays as it is,
+ * since no row may ever reach it.
  */
-struct sql_expr *sql_fold(struct sql_context *context, struct sql_expr *expr);
+struct sql_expr *sql_precompute(struct sql_context *context, struct sql_expr *expr);
 
-/* lambdas.c: for those two kinds. */
+/* lambdas.c: sql_evaluate() for SQL_TRANSFORM and SQL_REDUCE. */
 struct sql_vector sql_evaluate_transform(struct sql_frame *frame, struct sql_expr *expr);
 struct sql_vector sql_evaluate_reduce(struct sql_frame *frame, struct sql_expr *expr);
 

@@ -44,4 +44,10 @@ static inline int64_t sql_floor_divide(int64_t number, int64_t divisor)
 	return number / divisor - (number % divisor < 0);
 }
 
+/* What that division leaves, which is never negative. */
+static inline int64_t sql_floor_rest(int64_t number, int64_t divisor)
+{
+	return number % divisor + (number % divisor < 0 ? divisor : 0);
+}
+
 #endif

@@ -22,16 +22,16 @@ struct sql_call {
 	struct sql_expr *expr;
 	size_t count;
 	const struct sql_vector *args;
-	struct sql_vector result; /* has its room */
-	size_t row;               /* that a row function is at */
+	struct sql_vector result; /* allocated, and for the function to fill */
+	size_t row;               /* the one that a row function works on */
 };
 
 typedef void sql_kernel(struct sql_call *call);
 typedef union sql_value sql_row_fn(struct sql_call *call, const union sql_value *args);
 
 /*
- * Gets a new call whose arguments are converted as the signature says, and may change it. Gives it
- * its type, unless the signature does, or returns another expression.
+ * Completes a new call, whose arguments are already converted as the signature says. It sets the
+ * call's type unless the signature has, and may change the call or return another expression.
  */
 typedef struct sql_expr *sql_bind_fn(struct sql_context *context, struct sql_expr *call);
 
@@ -40,7 +40,7 @@ enum sql_function_flag {
 	SQL_VARIES = 2,     /* the same arguments may give another result */
 	SQL_AGGREGATES = 4, /* its definition holds aggregates */
 	SQL_NEEDS_WINDOW = 8,
-	SQL_GENERATES = 16, /* rows */
+	SQL_GENERATES = 16, /* it gives rows, as explode() does */
 };
 
 /* The `variant` of a function that needs a window. */
@@ -78,7 +78,7 @@ struct sql_function {
 	int variant; /* tells functions apart that share their code */
 };
 
-/* Its functions end with one that has no name. */
+/* The last of its functions has no name. Neighbours with one title share a part of the manual. */
 struct sql_family {
 	const char *title;
 	const struct sql_function *functions;
@@ -91,9 +91,9 @@ const struct sql_family *sql_family_at(size_t index);
 uint32_t sql_function_number(const struct sql_function *function);
 const struct sql_function *sql_function_at(uint32_t number);
 
-/* Making calls. Those that take a name are for functions that have no definition. */
+/* Making calls. sql_apply() and sql_invoke() take no function that has a definition. */
 
-/* Refuses a name that there is not, and a wrong number of arguments. */
+/* Refuses an unknown name, and a wrong number of arguments. */
 const struct sql_function *sql_function_find(struct sql_context *context, const char *name,
 					     size_t count);
 
@@ -126,7 +126,7 @@ const struct spw_type *sql_unify(struct sql_context *context, struct sql_list ex
 
 struct sql_expr *sql_case(struct sql_context *context, struct sql_list args);
 
-/* The same values, or for nested ones bytes that have their order. */
+/* The value itself, or for a nested one bytes that compare as it should. */
 struct sql_expr *sql_comparable(struct sql_context *context, struct sql_expr *value);
 
 /* Bytes whose order is that of a sort key with these flags. They are never null. */
@@ -175,6 +175,8 @@ static inline union sql_value sql_give(struct sql_call *call, struct sql_item it
 	return item.is_null ? sql_give_null(call) : item.value;
 }
 
+/* A function's first name, for "%.*s". */
+#define SQL_NAME_OF(function) (int)strcspn((function)->names, " "), (function)->names
 /* The part of a user's text that a message shows, for "%.*s". */
 #define SQL_SHOWN(bytes) (int)spw_min((bytes).size, 60), (const char *)(bytes).data
 

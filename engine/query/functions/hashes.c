@@ -101,7 +101,7 @@ static uint64_t hash_item(enum hash kind, const struct spw_type *type, struct sq
 		return kind == XXHASH ? XXH64(bytes.data, bytes.size, hash)
 				      : (uint64_t)(int32_t)murmur(bytes, (uint32_t)hash);
 	for (size_t i = 0; bytes.size > 0; i++) {
-		const struct spw_type *part = type->children[type->kind == SPW_KIND_STRUCT ? i : 0];
+		const struct spw_type *part = sql_part_type(type, i);
 
 		hash = hash_item(kind, part, sql_item_take(part, &bytes), hash);
 	}

@@ -25,15 +25,6 @@ static struct spw_buffer *results_of(struct sql_context *context, struct sql_exp
 	return expr->prepared;
 }
 
-static void set_item(struct sql_context *context, struct sql_vector *vector,
-		     const struct spw_type *type, size_t row, struct sql_item item, size_t room)
-{
-	if (item.is_null)
-		sql_null_set(context, vector, type, row, room);
-	else
-		sql_value_set(*vector, sql_class_of(type), row, item.value);
-}
-
 /* The next item that a transform will take. */
 struct place {
 	uint32_t row;
@@ -59,8 +50,8 @@ static struct sql_frame *next_items(struct sql_frame *frame, const struct sql_ex
 			*at = (struct place){ at->row + 1 };
 			continue;
 		}
-		set_item(context, &variables[0], type, items->count, sql_item_take(type, &at->rest),
-			 ITEMS_AT_ONCE);
+		sql_item_set(context, &variables[0], type, items->count,
+			     sql_item_take(type, &at->rest), ITEMS_AT_ONCE);
 		variables[1].integers[items->count] = at->index++;
 		rows[items->count++] = at->row;
 	}
@@ -127,8 +118,8 @@ static void reduce_round(struct sql_frame *frame, struct sql_expr *expr, struct 
 
 		if (work->rests[row].size == 0)
 			continue;
-		set_item(context, &variables[1], type, items->count,
-			 sql_item_take(type, &work->rests[row]), work->open_count);
+		sql_item_set(context, &variables[1], type, items->count,
+			     sql_item_take(type, &work->rests[row]), work->open_count);
 		work->open[items->count++] = row;
 	}
 	work->open_count = items->count;

@@ -120,14 +120,10 @@ static struct sql_expr *bind_map(struct sql_context *context, struct sql_expr *c
 			  sql_invoke(context, "array", halves[1]));
 }
 
+/* The variant is 0 for the keys, and 1 for the values. */
 static struct sql_expr *bind_half(struct sql_context *context, struct sql_expr *call)
 {
 	return sql_field(context, sql_arg(call, 0), (size_t)call->function->variant);
-}
-
-static void keep_entries(struct sql_call *call)
-{
-	call->result = call->args[0];
 }
 
 static struct sql_expr *bind_entries(struct sql_context *context, struct sql_expr *call)
@@ -169,7 +165,7 @@ const struct sql_function sql_maps[] = {
 	{ "map_contains_key", "map entries, any key -> boolean", "Whether it has a key.",
 	  .definition = "array_position(map_keys($1), $2) > 0" },
 	{ "map_entries", "map entries -> array", "Structs of `key` and `value`.",
-	  .kernel = keep_entries, .bind = bind_entries },
+	  .kernel = sql_reinterpret, .bind = bind_entries },
 	{ "map_from_entries", "array pairs -> map", "The reverse.",
 	  .definition = "if(size(array_compact($1)) = size($1), `$from_entries`($1), NULL)" },
 	{ "map_concat", "map maps... -> same", "The entries of all.", .bind = bind_concat },

@@ -11,7 +11,8 @@
 #define MOST_DECIMALS 340
 #define WIDEST_FIELD 100000
 
-/* A finite double's shortest digits, or else so many that they show on which side of a half it is.
+/*
+ * The digits of a finite double: its shortest, or enough to tell which way a seeming half rounds.
  */
 static struct spw_decimal digits_of(double real, bool is_shortest)
 {
@@ -28,7 +29,7 @@ static struct spw_decimal digits_of(double real, bool is_shortest)
 static void add_zeros(struct sql_text *out, int64_t count)
 {
 	for (; count > 0; count--)
-		sql_text_add(out, spw_string("0"));
+		sql_text_write(out, "0");
 }
 
 /* For a number that is not negative, and has at most so many decimals. */
@@ -45,7 +46,7 @@ static void add_fixed(struct sql_text *out, struct spw_decimal number, int64_t d
 	add_zeros(&digits, trailing);
 	for (size_t i = 0, whole = digits.size - (size_t)decimals; i < digits.size; i++) {
 		if (i == whole || (groups && i > 0 && i < whole && (whole - i) % 3 == 0))
-			sql_text_add(out, spw_string(i == whole ? "." : ","));
+			sql_text_write(out, i == whole ? "." : ",");
 		sql_text_add(out, spw_bytes(digits.data + i, 1));
 	}
 }
@@ -63,11 +64,11 @@ static union sql_value write_fixed(struct sql_call *call, const union sql_value 
 	if (decimals < 0)
 		return sql_give_null(call);
 	if (is_real ? signbit(args[0].real) && !isnan(args[0].real) : number.digits < 0)
-		sql_text_add(&out, spw_string("-"));
+		sql_text_write(&out, "-");
 	if (is_real && !isfinite(args[0].real)) {
-		sql_text_add(&out, spw_string(isnan(args[0].real) ? "NaN"
-					      : is_even           ? "\xe2\x88\x9e"
-								  : "Infinity"));
+		const char *infinity = is_even ? "\xe2\x88\x9e" : "Infinity";
+
+		sql_text_write(&out, isnan(args[0].real) ? "NaN" : infinity);
 		return sql_of_text(&out);
 	}
 	if (is_real)
@@ -98,24 +99,28 @@ static bool has_flag(struct field field, char flag)
 	return memchr(field.flags, flag, field.flag_count) != NULL;
 }
 
+static long precision_of(struct field field)
+{
+	if (field.precision >= 0)
+		return field.precision;
+	if (field.conversion == 's')
+		return INT32_MAX;
+	return field.conversion == 'f' ? 6 : 0;
+}
+
 /* NULL if the field cannot take the value. */
 static struct sql_expr *converted(struct sql_context *context, struct field field,
 				  struct sql_expr *value)
 {
 	bool is_integral = sql_is_integral(value->type) || value->type->kind == SPW_KIND_NULL;
 	struct sql_expr *groups = sql_integer(context, &sql_boolean, has_flag(field, ','));
-	struct sql_expr *precision = sql_integer(context, &sql_int,
-						 field.precision >= 0      ? field.precision
-						 : field.conversion == 's' ? INT32_MAX
-						 : field.conversion == 'f' ? 6
-									   : 0);
+	struct sql_expr *precision = sql_integer(context, &sql_int, precision_of(field));
 
 	if (field.conversion == 's' && field.flag_count == has_flag(field, '-'))
 		return SQL_INVOKE(context, "substr", value, sql_integer(context, &sql_int, 1),
 				  precision);
-	if (field.conversion == 'd' ? is_integral && field.precision < 0
-				    : field.conversion == 'f' && !sql_is_integral(value->type) &&
-					      !sql_is_text(value->type))
+	if ((field.conversion == 'd' && is_integral && field.precision < 0) ||
+	    (field.conversion == 'f' && !sql_is_integral(value->type) && !sql_is_text(value->type)))
 		return SQL_INVOKE(context, "$fixed", value, precision, groups);
 	return NULL;
 }

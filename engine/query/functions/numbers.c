@@ -47,6 +47,16 @@ static union sql_value round_number(struct sql_call *call, const union sql_value
 	return sql_of_exact(sql_exact_checked(call->context, to, digits, is_sound));
 }
 
+/* The decimal type to which Spark converts a number for floor() or ceil() with decimals. */
+static const struct spw_type *decimal_for(struct sql_context *context, const struct spw_type *type)
+{
+	if (type->kind == SPW_KIND_DOUBLE)
+		return sql_decimal(context, 30, 15);
+	if (type->kind == SPW_KIND_FLOAT)
+		return sql_decimal(context, 14, 7);
+	return sql_as_decimal(context, type);
+}
+
 static struct sql_expr *bind_rounding(struct sql_context *context, struct sql_expr *call)
 {
 	const struct spw_type *from = sql_arg(call, 0)->type;
@@ -58,9 +68,7 @@ static struct sql_expr *bind_rounding(struct sql_context *context, struct sql_ex
 		sql_refuse(context, "a number can be rounded to at most %d decimals",
 			   SPW_DECIMAL_EXPONENT);
 	if (call->function->variant >= SQL_FLOOR && !gives_integer) {
-		from = from->kind == SPW_KIND_DOUBLE  ? sql_decimal(context, 30, 15)
-		       : from->kind == SPW_KIND_FLOAT ? sql_decimal(context, 14, 7)
-						      : sql_as_decimal(context, from);
+		from = decimal_for(context, from);
 		call->args.items[0] = sql_cast(context, sql_arg(call, 0), from);
 	}
 	call->number = decimals;
@@ -117,9 +125,12 @@ static union sql_value apply_unary(struct sql_call *call, const union sql_value 
 	return sql_of_real(functions[variant](args[0].real));
 }
 
+enum { POWER, ANGLE, DISTANCE };
+
 static union sql_value apply_binary(struct sql_call *call, const union sql_value *args)
 {
-	static double (*const functions[])(double, double) = { pow, atan2, hypot };
+	static double (*const functions[])(
+		double, double) = { [POWER] = pow, [ANGLE] = atan2, [DISTANCE] = hypot };
 
 	return sql_of_real(functions[sql_variant(call)](args[0].real, args[1].real));
 }
@@ -156,7 +167,7 @@ const struct sql_function sql_numbers[] = {
 	UNARY("sqrt", sqrt, "The square root."),
 	UNARY("cbrt", cube_root, "The cube root."),
 	{ "pow power", "double x, double y -> double", "`x` to the power of `y`.", apply_binary,
-	  .variant = 0 },
+	  .variant = POWER },
 	UNARY("exp", exp, "e to the power of `x`."),
 	UNARY("expm1", expm1, "`exp(x) - 1`."),
 	UNARY("ln log", log, "The natural logarithm, or null unless `x` is positive."),
@@ -172,9 +183,9 @@ const struct sql_function sql_numbers[] = {
 	UNARY("acos", acos, "The inverse cosine."),
 	UNARY("atan", atan, "The inverse tangent."),
 	{ "atan2", "double y, double x -> double", "The angle of a point.", apply_binary,
-	  .variant = 1 },
+	  .variant = ANGLE },
 	{ "hypot", "double x, double y -> double", "The distance of a point.", apply_binary,
-	  .variant = 2 },
+	  .variant = DISTANCE },
 	UNARY("sinh", sinh, "The hyperbolic sine."),
 	UNARY("cosh", cosh, "The hyperbolic cosine."),
 	UNARY("tanh", tanh, "The hyperbolic tangent."),
@@ -196,8 +207,8 @@ const struct sql_function sql_numbers[] = {
 	  .definition = "$1 * (pi() / 180)" },
 	{ "width_bucket", "double x, double low, double high, bigint count -> bigint",
 	  "The bucket of `x`, from 1. Below and above them are 0 and `count + 1`.",
-	  .definition =
-		  "if($4 > 0 AND $2 <> $3 AND $1 IS NOT NULL, floor(least(greatest($4 * ($1 - $2) / ($3 - $2), -1), $4)) + 1, NULL)" },
+	  .definition = "if($4 > 0 AND $2 <> $3 AND $1 IS NOT NULL, "
+			"floor(least(greatest($4 * ($1 - $2) / ($3 - $2), -1), $4)) + 1, NULL)" },
 	{ "rand random", "bigint seed -> double",
 	  "A number in [0, 1) for each row. It stores the rows, to number them.",
 	  .definition = "`$uniform`($1, `$row`())" },

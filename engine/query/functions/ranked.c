@@ -13,7 +13,7 @@ struct kept_value {
 
 struct ranking {
 	uint64_t count;  /* of the group's values. The summaries bring it. */
-	uint64_t passed; /* or for a mode, the copies of the best value */
+	uint64_t passed; /* the values so far, or for a mode the copies of the best one */
 	struct kept_value values[2];
 };
 

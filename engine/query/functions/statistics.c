@@ -23,12 +23,12 @@ typedef long double quad;
 __extension__ typedef __float128 quad;
 #endif
 
-enum { HAS_NAN = 1, HAS_HIGH = 2, HAS_LOW = 4 };
+enum { HAS_NAN = 1, HAS_INFINITY = 2, HAS_MINUS_INFINITY = 4 };
 
 struct total {
 	sql_state_int128 bins[BINS]; /* the highest first */
-	int64_t top;                 /* the number of that one */
-	uint64_t oddities;
+	int64_t top;                 /* the number of the highest bin */
+	uint64_t specials;
 };
 
 static void raise_top(struct total *total, int64_t top)
@@ -49,7 +49,9 @@ SPW_INLINE void total_add(struct total *total, double real)
 	int64_t upper = position / 64 + 1;
 
 	if (SPW_UNLIKELY(exponent == 0x7ff)) {
-		total->oddities |= isnan(real) ? HAS_NAN : real > 0 ? HAS_HIGH : HAS_LOW;
+		total->specials |= isnan(real) ? HAS_NAN
+				   : real > 0  ? HAS_INFINITY
+					       : HAS_MINUS_INFINITY;
 		return;
 	}
 	if (SPW_UNLIKELY(upper - (shares >> 64 == 0) > total->top))
@@ -65,21 +67,23 @@ SPW_INLINE void total_add(struct total *total, double real)
 
 static void total_merge(struct total *total, struct total other)
 {
-	raise_top(total->top < other.top ? total : &other,
-		  total->top < other.top ? other.top : total->top);
+	if (total->top < other.top)
+		raise_top(total, other.top);
+	else
+		raise_top(&other, total->top);
 	for (size_t i = 0; i < BINS; i++)
 		total->bins[i] += other.bins[i];
-	total->oddities |= other.oddities;
+	total->specials |= other.specials;
 }
 
 static quad total_value(const struct total *total)
 {
 	quad sum = 0;
 
-	if (total->oddities != 0)
-		return total->oddities == HAS_HIGH  ? INFINITY
-		       : total->oddities == HAS_LOW ? -INFINITY
-						    : NAN;
+	if (total->specials == HAS_INFINITY || total->specials == HAS_MINUS_INFINITY)
+		return total->specials == HAS_INFINITY ? INFINITY : -INFINITY;
+	if (total->specials != 0)
+		return NAN;
 	for (size_t i = 0; i < BINS; i++)
 		sum = sum * (quad)0x1p64 + (quad)total->bins[i];
 	return sum * (quad)ldexpl(1, 64 * ((int)total->top - (BINS - 1)) + LEAST_EXPONENT);
@@ -109,6 +113,7 @@ static void moments_add(const struct sql_fold *fold, uint64_t *const *groups,
 
 			total_add(&moments->totals[1], y);
 			total_add(&moments->totals[2], x * y);
+			/* What the product lost to rounding. */
 			total_add(&moments->totals[2], fma(x, y, -(x * y)));
 		}
 	}
@@ -169,8 +174,10 @@ static void powers_add(const struct sql_fold *fold, uint64_t *const *groups,
 
 		powers->count++;
 		for (size_t exponent = 0; exponent < SPW_COUNT(powers->totals); exponent++) {
-			quad rest = power *= args[0].reals[i];
+			quad rest;
 
+			power *= args[0].reals[i];
+			rest = power;
 			/* Three doubles hold a quad. */
 			for (int part = 0; part < 3; part++) {
 				total_add(&powers->totals[exponent], (double)rest);
@@ -214,18 +221,17 @@ static struct sql_item powers_finish(const struct sql_fold *fold, const void *st
 static const struct sql_aggregator of_powers = { sizeof(struct powers) / 8, false, powers_add,
 						 powers_merge, powers_finish };
 
-#define DEFINED(text) .definition = (text), .flags = SQL_AGGREGATES
 #define WHERE_BOTH " FILTER (WHERE $1 IS NOT NULL AND $2 IS NOT NULL)"
 
 const struct sql_function sql_statistics[] = {
 	{ "var_samp variance", "double x -> double", "The variance of a sample.",
-	  DEFINED("covar_samp($1, $1)") },
+	  SQL_DEFINED("covar_samp($1, $1)") },
 	{ "var_pop", "double x -> double", "The variance of a population.",
-	  DEFINED("covar_pop($1, $1)") },
+	  SQL_DEFINED("covar_pop($1, $1)") },
 	{ "stddev_samp stddev std", "double x -> double", "The standard deviation of a sample.",
-	  DEFINED("sqrt(var_samp($1))") },
+	  SQL_DEFINED("sqrt(var_samp($1))") },
 	{ "stddev_pop", "double x -> double", "The standard deviation of a population.",
-	  DEFINED("sqrt(var_pop($1))") },
+	  SQL_DEFINED("sqrt(var_pop($1))") },
 	{ "skewness", "double x -> double", "The skewness of a population.",
 	  .aggregator = &of_powers, .variant = SKEWNESS },
 	{ "kurtosis", "double x -> double", "Its excess kurtosis.", .aggregator = &of_powers,
@@ -235,28 +241,28 @@ const struct sql_function sql_statistics[] = {
 	{ "covar_pop", "double x, double y -> double", "The covariance of a population.",
 	  .aggregator = &of_two, .variant = OF_POPULATION },
 	{ "corr", "double x, double y -> double", "Pearson's correlation.",
-	  DEFINED("try_divide(covar_pop($1, $2), sqrt(var_pop($1)" WHERE_BOTH
-		  " * var_pop($2)" WHERE_BOTH "))") },
+	  SQL_DEFINED("try_divide(covar_pop($1, $2), sqrt(var_pop($1)" WHERE_BOTH
+		      " * var_pop($2)" WHERE_BOTH "))") },
 	{ "regr_slope", "double y, double x -> double", "The slope of the line of least squares.",
-	  DEFINED("try_divide(covar_pop($1, $2), var_pop($2)" WHERE_BOTH ")") },
+	  SQL_DEFINED("try_divide(covar_pop($1, $2), var_pop($2)" WHERE_BOTH ")") },
 	{ "regr_intercept", "double y, double x -> double", "Its height at 0.",
-	  DEFINED("avg($1)" WHERE_BOTH " - regr_slope($1, $2) * avg($2)" WHERE_BOTH) },
+	  SQL_DEFINED("avg($1)" WHERE_BOTH " - regr_slope($1, $2) * avg($2)" WHERE_BOTH) },
 	{ "regr_r2", "double y, double x -> double",
 	  "The share of the variance that the line explains.",
-	  DEFINED("if(regr_sxx($1, $2) = 0, NULL, if(regr_syy($1, $2) = 0, 1D, "
-		  "pow(regr_sxy($1, $2), 2) / (regr_sxx($1, $2) * regr_syy($1, $2))))") },
+	  SQL_DEFINED("if(regr_sxx($1, $2) = 0, NULL, if(regr_syy($1, $2) = 0, 1D, "
+		      "pow(regr_sxy($1, $2), 2) / (regr_sxx($1, $2) * regr_syy($1, $2))))") },
 	{ "regr_count", "double y, double x -> bigint", "The rows that have both.",
-	  DEFINED("count($1, $2)") },
+	  SQL_DEFINED("count($1, $2)") },
 	{ "regr_avgx", "number y, number x -> double", "The mean of `x` in those.",
-	  DEFINED("avg($2)" WHERE_BOTH) },
+	  SQL_DEFINED("avg($2)" WHERE_BOTH) },
 	{ "regr_avgy", "number y, number x -> double", "The same for `y`.",
-	  DEFINED("avg($1)" WHERE_BOTH) },
+	  SQL_DEFINED("avg($1)" WHERE_BOTH) },
 	{ "regr_sxy", "double y, double x -> double", "Their covariance, times their number.",
-	  DEFINED("covar_pop($1, $2) * count($1, $2)") },
+	  SQL_DEFINED("covar_pop($1, $2) * count($1, $2)") },
 	{ "regr_sxx", "double y, double x -> double", "The same for the variance of `x`.",
-	  DEFINED("regr_sxy($2, $2)" WHERE_BOTH) },
+	  SQL_DEFINED("regr_sxy($2, $2)" WHERE_BOTH) },
 	{ "regr_syy", "double y, double x -> double", "The same for `y`.",
-	  DEFINED("regr_sxy($1, $1)" WHERE_BOTH) },
+	  SQL_DEFINED("regr_sxy($1, $1)" WHERE_BOTH) },
 	{ "$real_sum", "double x -> double", .aggregator = &of_one, .variant = SUM },
 	{ "$real_mean", "double x -> double", .aggregator = &of_one, .variant = MEAN },
 	{ NULL },

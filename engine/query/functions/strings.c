@@ -1,12 +1,14 @@
 /* engine/query/functions/strings.c - functions of text. Positions count characters, from 1. */
 #include "engine/query/functions/families.h"
 #include "engine/query/functions/unicode.h"
+#include "spill/ascii.h"
 
 #include <utf8proc.h>
 
 enum { LEFT_END = 1, RIGHT_END = 2 };
 enum letter_case { LOWER, UPPER, TITLE };
 
+/* The variant tells whether it counts the bytes of a string too. */
 static union sql_value length(struct sql_call *call, const union sql_value *args)
 {
 	bool counts_bytes = sql_variant(call) || sql_arg_type(call, 0)->kind == SPW_KIND_BINARY;
@@ -48,6 +50,32 @@ static union sql_value substring(struct sql_call *call, const union sql_value *a
 	return sql_of_bytes(sql_take_characters(&text, start < 0 ? count + start : count));
 }
 
+static union sql_value part_of_binary(struct sql_call *call, const union sql_value *args)
+{
+	struct spw_slice bytes = args[0].bytes;
+	int64_t size = (int64_t)bytes.size;
+	int64_t start = args[1].integer < 0 ? size + args[1].integer
+					    : args[1].integer - (args[1].integer > 0);
+	int64_t end = sql_arg_count(call) > 2 ? start + args[2].integer : size;
+
+	start = start > 0 ? start : 0;
+	end = end < size ? end : size;
+	if (start >= end)
+		return sql_of_bytes(sql_no_bytes());
+	return sql_of_bytes(spw_bytes((const char *)bytes.data + start, (size_t)(end - start)));
+}
+
+static struct sql_expr *bind_substring(struct sql_context *context, struct sql_expr *call)
+{
+	if (spw_kind_is_nested(call->type->kind))
+		sql_refuse_argument(context, call, 0, "string");
+	bind_text_or_binary(context, call);
+	call->type = &sql_string;
+	if (sql_arg(call, 0)->type->kind == SPW_KIND_BINARY)
+		return sql_invoke(context, "$binary_part", call->args);
+	return call;
+}
+
 static union sql_value change_case(struct sql_call *call, const union sql_value *args)
 {
 	struct sql_text out = { call->context };
@@ -69,7 +97,7 @@ static union sql_value change_case(struct sql_call *call, const union sql_value 
 
 			out.data[out.size++] = (char)(*at++ ^ (changes ? ' ' : 0));
 		} else if (code == 0xdf && is_upper) {
-			sql_text_add(&out, spw_string(sql_variant(call) == UPPER ? "SS" : "Ss"));
+			sql_text_write(&out, sql_variant(call) == UPPER ? "SS" : "Ss");
 		} else {
 			out.size += (size_t)utf8proc_encode_char(is_upper ? utf8proc_toupper(code)
 									  : utf8proc_tolower(code),
@@ -166,9 +194,9 @@ static struct sql_expr *bind_concat(struct sql_context *context, struct sql_expr
 static struct sql_expr *bind_concat_ws(struct sql_context *context, struct sql_expr *call)
 {
 	const struct spw_type *strings = sql_array_of(context, &sql_string);
-	struct sql_expr *none =
-		sql_cast(context, sql_invoke(context, "array", (struct sql_list){ 0 }), strings);
-	struct sql_list arrays = SQL_LIST(context, none);
+	struct sql_expr *empty =
+		sql_cast(context, sql_invoke(context, "array", SQL_EMPTY), strings);
+	struct sql_list arrays = SQL_LIST(context, empty);
 
 	for (size_t i = 1; i < call->args.count; i++) {
 		struct sql_expr *part = sql_arg(call, i);
@@ -176,7 +204,7 @@ static struct sql_expr *bind_concat_ws(struct sql_context *context, struct sql_e
 		if (part->type->kind != SPW_KIND_ARRAY)
 			part = SQL_INVOKE(context, "array", argument_as_text(context, call, i));
 		sql_add(context, &arrays,
-			SQL_INVOKE(context, "coalesce", sql_cast(context, part, strings), none));
+			SQL_INVOKE(context, "coalesce", sql_cast(context, part, strings), empty));
 	}
 	return SQL_INVOKE(context, "array_join", sql_invoke(context, "concat", arrays),
 			  sql_arg(call, 0));
@@ -282,7 +310,10 @@ static bool take_field(struct spw_slice *text, struct spw_slice delimiter, struc
 {
 	*field = spw_take_bytes(text,
 				delimiter.size > 0 ? sql_search(*text, delimiter) : text->size);
-	return text->size > 0 && spw_take_bytes(text, delimiter.size).size > 0;
+	if (text->size == 0)
+		return false;
+	spw_take_bytes(text, delimiter.size);
+	return true;
 }
 
 /* The field with this number, from 1 or from -1 at the end. False if there are too few. */
@@ -381,13 +412,13 @@ static union sql_value levenshtein(struct sql_call *call, const union sql_value 
 
 static union sql_value soundex(struct sql_call *call, const union sql_value *args)
 {
-	/* A 0 parts letters that sound alike, and a dash does not. */
+	/* The digit of each letter. Equal digits in a row count once, unless a 0 lies between. */
 	static const char sounds[] = "0123012-02245501262301-202";
 	const uint8_t *text = args[0].bytes.data;
-	char *code = memcpy(sql_take(call->context, 4), "?000", sizeof("?000"));
+	char *code = memcpy(sql_take(call->context, sizeof("?000")), "?000", sizeof("?000"));
 	char last = '0';
 
-	if (args[0].bytes.size == 0 || (unsigned)((text[0] | ' ') - 'a') >= 26)
+	if (args[0].bytes.size == 0 || !spw_is_letter((char)text[0]))
 		return args[0];
 	code[0] = (char)(text[0] & ~' ');
 	for (size_t i = 0, size = 1; i < args[0].bytes.size && size < 4; i++) {
@@ -427,8 +458,7 @@ static union sql_value mask(struct sql_call *call, const union sql_value *args)
 
 static struct sql_expr *bind_choice(struct sql_context *context, struct sql_expr *call)
 {
-	struct sql_list choices = { call->args.items + 1, call->args.count - 1,
-				    call->args.count - 1 };
+	struct sql_list choices = sql_slice(call->args, 1, call->args.count - 1);
 	struct sql_expr *index =
 		SQL_INVOKE(context, "-", sql_arg(call, 0), sql_integer(context, &sql_int, 1));
 
@@ -442,8 +472,9 @@ const struct sql_function sql_strings[] = {
 	{ "octet_length", "any text -> int", "The bytes.", length, .bind = bind_text_or_binary,
 	  .variant = true },
 	{ "bit_length", "any text -> int", "The bits.", .definition = "8 * octet_length($1)" },
-	{ "substring substr", "string text, int start, int length? -> string",
-	  "A part. A negative `start` counts from the end.", substring },
+	{ "substring substr", "any text, int start, int length? -> same",
+	  "A part of a string or a binary. A negative `start` counts from the end.", substring,
+	  .bind = bind_substring },
 	{ "left", "string text, int length -> string", "The first characters.",
 	  .definition = "substr($1, 1, $2)" },
 	{ "right", "string text, int length -> string", "The last characters.",
@@ -526,5 +557,6 @@ const struct sql_function sql_strings[] = {
 	{ "quote", "string text -> string",
 	  "Between single quotes, with a backslash before its own.",
 	  .definition = "chr(39) || replace($1, chr(39), chr(92) || chr(39)) || chr(39)" },
+	{ "$binary_part", "binary data, int start, int length? -> binary", NULL, part_of_binary },
 	{ NULL },
 };

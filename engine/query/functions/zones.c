@@ -8,6 +8,7 @@
 #include "engine/query/functions/exact.h"
 #include "engine/query/functions/families.h"
 #include "formats/columns/times.h"
+#include "spill/ascii.h"
 #include "spill/fs/directory.h"
 
 #include <fcntl.h>
@@ -33,8 +34,10 @@ static void add_change(struct sql_text *changes, int64_t time, int64_t offset)
 
 static const char *pass_name(const char *at)
 {
-	return *at == '<' ? at + strcspn(at, ">") + (strchr(at, '>') != NULL)
-			  : at + strcspn(at, "+-,0123456789\n");
+	if (*at != '<')
+		return at + strcspn(at, "+-,0123456789\n");
+	at += strcspn(at, ">");
+	return *at == '>' ? at + 1 : at;
 }
 
 static int64_t take_clock(const char **at)
@@ -105,16 +108,20 @@ static void follow_rule(struct sql_text *changes, const char *rule, int64_t afte
 
 /* The file */
 
-static size_t count_at(const uint8_t *header, size_t index)
+/* The numbers in a header, of the items in the block that follows it. */
+enum count { UT_FLAGS, STANDARD_FLAGS, LEAP_SECONDS, CHANGES, KINDS, NAME_BYTES };
+
+static size_t count_at(const uint8_t *header, enum count which)
 {
-	return __builtin_bswap32(spw_load32(header + 20 + 4 * index));
+	return __builtin_bswap32(spw_load32(header + 20 + 4 * (size_t)which));
 }
 
 static size_t block_size(const uint8_t *header, size_t time_size)
 {
-	return HEADER_SIZE + count_at(header, 0) + count_at(header, 1) +
-	       count_at(header, 2) * (time_size + 4) + count_at(header, 3) * (time_size + 1) +
-	       count_at(header, 4) * 6 + count_at(header, 5);
+	return HEADER_SIZE + count_at(header, UT_FLAGS) + count_at(header, STANDARD_FLAGS) +
+	       count_at(header, LEAP_SECONDS) * (time_size + 4) +
+	       count_at(header, CHANGES) * (time_size + 1) + count_at(header, KINDS) * 6 +
+	       count_at(header, NAME_BYTES);
 }
 
 static bool list_changes(struct sql_text *changes, struct spw_slice file)
@@ -132,12 +139,12 @@ static bool list_changes(struct sql_text *changes, struct spw_slice file)
 	header = file.data;
 	if (block_size(header, 8) >= file.size)
 		return false;
-	count = count_at(header, 3);
+	count = count_at(header, CHANGES);
 	kinds = header + HEADER_SIZE + 9 * count;
 	for (size_t i = 0; i <= count; i++) {
 		size_t kind = i > 0 ? header[HEADER_SIZE + 8 * count + i - 1] : 0;
 
-		if (kind >= count_at(header, 4))
+		if (kind >= count_at(header, KINDS))
 			return false;
 		if (i > 0)
 			time = (int64_t)__builtin_bswap64(
@@ -190,15 +197,41 @@ static const char *full_name(const char *name)
 	return name;
 }
 
+/* For a zone such as +2, -02:30 or +0230. */
+static bool read_offset(const char *name, int64_t *offset)
+{
+	const char *at = name + 1;
+	int64_t seconds = 0;
+
+	if (*name != '+' && *name != '-')
+		return false;
+	for (int64_t unit = 3600; unit > 0; unit /= 60) {
+		int64_t number;
+
+		if (!spw_is_digit(*at))
+			return false;
+		number = *at++ - '0';
+		if (spw_is_digit(*at))
+			number = 10 * number + (*at++ - '0');
+		else if (spw_is_digit(at[-2]))
+			return false; /* Without a colon, each part has two digits. */
+		seconds += unit * number;
+		*offset = *name == '-' ? -seconds : seconds;
+		if (number > 59 || *at == '\0')
+			return number <= 59 && seconds <= 18 * INT64_C(3600);
+		at += *at == ':';
+	}
+	return false;
+}
+
 static struct sql_expr *bind_zone(struct sql_context *context, struct sql_expr *call)
 {
 	const char *name = full_name(sql_constant_argument(context, call, 1).bytes.data);
 	struct sql_mark mark = sql_stack_mark(&context->scratch);
 	struct sql_text changes = { context };
-	const char *end = name;
-	int64_t offset = *name == '+' || *name == '-' ? take_clock(&end) : 0;
+	int64_t offset;
 
-	if (*end == '\0' && end > name + 1 && llabs(offset) <= 18 * INT64_C(3600))
+	if (read_offset(name, &offset))
 		add_change(&changes, INT64_MIN, offset);
 	else if (!list_changes(&changes, read_zone(context, name)))
 		sql_refuse(context,

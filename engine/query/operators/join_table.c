@@ -7,11 +7,11 @@
 /* While its bitmap is small, a table takes many more, and so lets few other keys through. */
 #define GENEROUS_POSITIONS_PER_KEY 256
 #define GENEROUS_POSITIONS (UINT64_C(1) << 18)
-/* Dense keys may be so far apart, or else span so many positions in all. */
+/* Keys are dense if they lie this close on average, or if their whole range is this small. */
 #define WIDEST_GAP 1024
 #define ALWAYS_DENSE (UINT64_C(1) << 21)
 
-/* The words follow it, then the starts, and then the rows. */
+/* The start of a table. The bitmap follows it, then the starts, and then the rows. */
 struct header {
 	uint64_t starts, rows; /* offsets */
 	uint64_t stride;
@@ -100,7 +100,10 @@ SPW_INLINE void take_row(struct building *building, enum pass pass, int64_t key,
 		return;
 	}
 	rank = rank_of(words[position / 32], position);
-	/* Weighing leaves each start one place too far on, and placing moves it to its end. */
+	/*
+	 * WEIGH counts the bytes of rank r in starts[r + 2]. Summed up, starts[r + 1] is where r
+	 * begins. PLACE advances that to where r ends, which is where r + 1 begins.
+	 */
 	row = table + building->header.rows +
 	      (building->header.stride > 0 ? rank * size : starts[rank + 1]);
 	if (building->header.stride == 0)

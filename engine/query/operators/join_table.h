@@ -18,11 +18,11 @@
 #include "engine/query/operators/packet.h"
 #include "engine/query/operators/program.h"
 
-/* The best spread that fits the room, if any does. */
+/* The quickest spread whose table fits the room, or else the smallest. */
 struct sql_spread sql_spread_for(struct sql_measure measure, bool has_rows, size_t room);
 size_t sql_join_table_size(struct sql_spread spread, struct sql_measure measure);
 
-/* From packets. Its argument is the spread. */
+/* Builds the table from packets. Its argument is the spread. */
 spw_build_fn sql_join_table_build;
 
 struct sql_bitmap_word {
@@ -39,7 +39,10 @@ struct sql_join_table {
 
 struct sql_join_table sql_join_table_at(struct sql_spread spread, const void *bytes);
 
-/* Lists the rows whose keys may be in the table. Unless `ranks` is NULL, it gets theirs. */
+/*
+ * Lists the rows whose keys may be in the table, and unless `ranks` is NULL the ranks of those
+ * keys.
+ */
 size_t sql_join_table_find(const struct sql_join_table *table, const int64_t *keys,
 			   const uint8_t *nulls, size_t count, uint32_t *rows, uint32_t *ranks);
 

@@ -18,7 +18,10 @@ static void extend(struct sql_step *step, struct sql_frame *frame)
 
 const struct sql_step_ops sql_extend_step = { .push = extend };
 
-/* Its rounds follow each other batch by batch. Only an aggregate sees that, in different groups. */
+/*
+ * Each batch goes through all rounds, so the order of rows from different rounds depends on the
+ * batches. That is harmless: the aggregate that follows puts them in different groups.
+ */
 static void expand(struct sql_step *step, struct sql_frame *frame)
 {
 	struct sql_mark mark = sql_stack_mark(&frame->context->scratch);

@@ -7,17 +7,14 @@
 static void read_column(struct sql_frame *frame, const struct sql_expr *column,
 			struct spw_slice *rows)
 {
-	enum sql_class class = sql_expr_class(column);
-	struct sql_vector vector = sql_vector_new(frame->context, class, frame->count);
+	struct sql_vector vector =
+		sql_vector_new(frame->context, sql_expr_class(column), frame->count);
 
 	for (size_t row = 0; row < frame->count; row++) {
 		struct sql_item item =
 			sql_item_take_checked(frame->context, column->type, &rows[row]);
 
-		if (item.is_null)
-			sql_null_set(frame->context, &vector, column->type, row, frame->count);
-		else
-			sql_value_set(vector, class, row, item.value);
+		sql_item_set(frame->context, &vector, column->type, row, item, frame->count);
 	}
 	sql_frame_set(frame, column, vector);
 }

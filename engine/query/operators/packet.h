@@ -26,7 +26,7 @@ static inline int64_t sql_join_key_of(struct spw_slice key)
 	return (int64_t)__builtin_bswap64(spw_load64(key.data)) ^ INT64_MIN;
 }
 
-/* What a side's rows that have a key amount to. */
+/* The number and size of a side's rows, and the range of their keys. Null keys do not count. */
 struct sql_measure {
 	int64_t count, bytes, least, greatest;
 };

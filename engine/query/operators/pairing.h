@@ -48,7 +48,10 @@ static inline bool sql_pairing_add(struct sql_pairing *pairing, uint32_t left, c
 	return true;
 }
 
-/* For a left join, after each row's candidates. A row of nulls stands by in case none passes. */
+/*
+ * Follows each left row's candidates. In a left join it adds a *stand-in*: a pair with a row of
+ * nulls, which is passed on only if no real pair meets the conditions.
+ */
 static inline void sql_pairing_end_row(struct sql_pairing *pairing, uint32_t left)
 {
 	if (pairing->kind == SQL_LEFT && !pairing->matched[left])

@@ -26,16 +26,10 @@ void sql_pending_start(struct sql_pending *pending, struct sql_step *step)
 	make_room(pending);
 }
 
-static struct spw_slice copy_of(struct sql_context *context, struct spw_slice bytes)
-{
-	return spw_bytes(memcpy(sql_take(context, bytes.size), bytes.data, bytes.size), bytes.size);
-}
-
 void sql_pending_set(struct sql_pending *pending, size_t column, struct sql_item item)
 {
 	struct sql_context *context = sql_context_in(pending->step);
-	const struct spw_type *type =
-		((const struct sql_expr *)pending->step->columns.items[column])->type;
+	const struct spw_type *type = sql_expr_at(pending->step->columns, column)->type;
 	enum sql_class class = sql_class_of(type);
 
 	if (item.is_null)
@@ -43,8 +37,9 @@ void sql_pending_set(struct sql_pending *pending, size_t column, struct sql_item
 			     pending->step->pipeline->batch_rows);
 	else
 		sql_value_set(pending->vectors[column], class, pending->count,
-			      class == SQL_BYTES ? sql_of_bytes(copy_of(context, item.value.bytes))
-						 : item.value);
+			      class == SQL_BYTES
+				      ? sql_of_bytes(sql_take_copy(context, item.value.bytes))
+				      : item.value);
 }
 
 void sql_pending_add(struct sql_pending *pending, struct spw_slice carried)
@@ -52,7 +47,7 @@ void sql_pending_add(struct sql_pending *pending, struct spw_slice carried)
 	struct sql_pipeline *pipeline = pending->step->pipeline;
 
 	if (carried.size > 0)
-		pending->rows[pending->count] = copy_of(&pipeline->context, carried).data;
+		pending->rows[pending->count] = sql_take_copy(&pipeline->context, carried).data;
 	if (++pending->count == pipeline->batch_rows ||
 	    pipeline->context.scratch.size > pipeline->memory / 4)
 		sql_pending_flush(pending);

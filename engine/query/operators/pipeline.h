@@ -19,11 +19,11 @@ struct sql_pipeline {
 	spw_call *call;
 	struct sql_step *steps;
 	size_t step_count;
-	size_t memory;     /* that the task's function may use */
+	size_t memory;     /* the bytes that the task may use for it */
 	size_t batch_rows; /* of a step that makes its own batches */
 	bool is_satisfied; /* no more records are wanted */
 
-	struct sql_step *timed; /* for EXPLAIN ANALYZE: the step that is at work, since when */
+	struct sql_step *timed; /* the step that is at work, and since when */
 	double since;
 };
 
@@ -31,10 +31,13 @@ struct sql_pipeline {
 struct sql_step_ops {
 	void (*start)(struct sql_step *step);
 	void (*push)(struct sql_step *step, struct sql_frame *frame);
-	/* A source that is no table has one of these three. */
+	/* A source that is no table has `read`, `reduce` or `gather`. */
 	void (*read)(struct sql_step *step, const struct spw_record *records, size_t count);
 	void (*reduce)(struct sql_step *step, struct spw_slice key, spw_values *values);
-	/* This one may not jump. It returns a failure, or true if `pass_gathered` is due. */
+	/*
+	 * Takes a pair of a merge join. It is called outside sql_try(), so it returns any failure.
+	 * Otherwise it returns whether `pass_gathered` is due.
+	 */
 	int (*gather)(struct sql_step *step, const struct spw_record *left,
 		      const struct spw_record *right);
 	void (*pass_gathered)(struct sql_step *step);
@@ -64,7 +67,9 @@ static inline struct sql_frame *sql_step_frame(const struct sql_step *step, size
 /* Gives a frame to the step after this one. */
 void sql_pass_on(struct sql_step *step, struct sql_frame *frame);
 
-/* A `start` that makes the layout of the `carried` columns the state, and a frame's rows in that.
+/*
+ * For steps that read or write rows. The first is a `start` whose state is the layout of the
+ * `carried` columns. The second writes a frame's rows in that layout.
  */
 void sql_lay_out_carried(struct sql_step *step);
 struct spw_slice *sql_carried_rows(struct sql_step *step, struct sql_frame *frame);

@@ -23,7 +23,7 @@ enum sql_step_kind {
 	STEP_WINDOW,
 	STEP_MERGE_JOIN,
 
-	/* These have the lists of their plans. */
+	/* These take their `columns`, `values` and `conditions` from their plans. */
 	STEP_FILTER,
 	STEP_SIEVE,
 	STEP_EXTEND,
@@ -51,7 +51,7 @@ struct sql_spread {
 /* In `plan` below: the step adds to that plan's time, but its rows are not the plan's. */
 #define SQL_SERVES 0x80000000U
 
-/* Without padding. */
+/* Its bytes are part of the work's identity, so it must have no padding. */
 struct sql_step_numbers {
 	uint32_t kind; /* an enum sql_step_kind */
 	uint32_t join; /* an enum sql_join_kind. In a sink, SQL_LEFT keeps null keys. */

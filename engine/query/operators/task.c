@@ -7,50 +7,50 @@
 #define BYTES_PER_CELL 64
 #define LEAST_BATCH 16
 
+/* read_batch() feeds the steps that read a table, so they need no code of their own. */
 static const struct sql_step_ops table_step;
 
 static const struct sql_step_ops *ops_of(const struct sql_step *step)
 {
 	static const struct sql_step_ops *const ops[] = {
-		&table_step,
-		&table_step,
-		&sql_range_step,
-		&sql_read_packed_step,
-		&sql_read_rows_step,
-		&sql_read_groups_step,
-		&sql_window_step,
-		&sql_merge_join_step,
-		&sql_filter_step,
-		&sql_sieve_step,
-		&sql_extend_step,
-		&sql_expand_step,
-		&sql_explode_step,
-		&sql_hash_join_step,
-		&sql_write_rows_step,
-		&sql_write_keyed_step,
-		&sql_write_packets_step,
-		&sql_write_groups_step,
-		&sql_write_cells_step,
-		&sql_write_text_step,
-		&sql_write_packed_step,
+		[STEP_SCAN] = &table_step,
+		[STEP_READ_CELLS] = &table_step,
+		[STEP_RANGE] = &sql_range_step,
+		[STEP_READ_PACKED] = &sql_read_packed_step,
+		[STEP_READ_ROWS] = &sql_read_rows_step,
+		[STEP_READ_GROUPS] = &sql_read_groups_step,
+		[STEP_WINDOW] = &sql_window_step,
+		[STEP_MERGE_JOIN] = &sql_merge_join_step,
+		[STEP_FILTER] = &sql_filter_step,
+		[STEP_SIEVE] = &sql_sieve_step,
+		[STEP_EXTEND] = &sql_extend_step,
+		[STEP_EXPAND] = &sql_expand_step,
+		[STEP_EXPLODE] = &sql_explode_step,
+		[STEP_HASH_JOIN] = &sql_hash_join_step,
+		[STEP_WRITE_ROWS] = &sql_write_rows_step,
+		[STEP_WRITE_KEYED] = &sql_write_keyed_step,
+		[STEP_WRITE_PACKETS] = &sql_write_packets_step,
+		[STEP_WRITE_GROUPS] = &sql_write_groups_step,
+		[STEP_WRITE_CELLS] = &sql_write_cells_step,
+		[STEP_WRITE_TEXT] = &sql_write_text_step,
+		[STEP_WRITE_PACKED] = &sql_write_packed_step,
 	};
 
 	return ops[step->numbers.kind];
 }
 
-/* The time since the last change goes to the step that was at work. Returns that one. */
-static struct sql_step *change_to(struct sql_pipeline *pipeline, struct sql_step *step)
+/* For EXPLAIN ANALYZE: charges the time so far to the step that was at work, and times this one. */
+static void change_to(struct sql_pipeline *pipeline, struct sql_step *step)
 {
 	struct sql_step *before = pipeline->timed;
 	double now;
 
 	if (before == NULL)
-		return NULL;
+		return;
 	now = spw_now();
 	before->nanoseconds += (int64_t)((now - pipeline->since) * 1e9);
 	pipeline->since = now;
 	pipeline->timed = step;
-	return before;
 }
 
 void sql_pass_on(struct sql_step *step, struct sql_frame *frame)
@@ -204,8 +204,13 @@ static void release(spw_call *call)
 struct spw_closure sql_closure_of(struct spw_slice program)
 {
 	return (struct spw_closure){
-		program.data, program.size, sizeof(struct sql_pipeline),          begin,
-		end,          release,      .promises = SPW_IGNORES_ROW_POSITIONS
+		program.data,
+		program.size,
+		.state_size = sizeof(struct sql_pipeline),
+		.begin = begin,
+		.end = end,
+		.release = release,
+		.promises = SPW_IGNORES_ROW_POSITIONS,
 	};
 }
 

@@ -12,12 +12,13 @@
 #include "engine/query/operators/pipeline.h"
 #include "spill/paged.h"
 
-/* Of a row. Its *peers* have the same sort keys. */
+/* Where a row lies. A row's *peers* are those with the same sort keys. */
 struct place {
 	size_t offset;
 	bool starts_peers;
 };
 
+/* One window function at work. */
 struct runner {
 	const struct sql_expr *window, *call;
 	int64_t edges[2]; /* the frame's first row, and the one past its last */
@@ -158,13 +159,14 @@ static void move_edge(const struct windowing *windowing, struct runner *runner, 
 		return;
 	case SQL_EDGE_ROWS:
 		*at = windowing->row + edge->number + is_end;
-		*at = *at < 0 ? 0 : *at > windowing->count ? windowing->count : *at;
+		*at = *at < 0 ? 0 : (int64_t)spw_min((uint64_t)*at, (uint64_t)windowing->count);
 		return;
 	case SQL_EDGE_PEERS:
 		*at = is_end ? windowing->end_peer : windowing->first_peer;
 		return;
 	default:
 		limit = argument_at(windowing, edge, 1, windowing->row).value.bytes;
+		/* A start passes the rows below the limit, and an end also those at it. */
 		while (*at < windowing->count &&
 		       spw_compare(argument_at(windowing, edge, 0, *at).value.bytes, limit) <
 			       is_end)
@@ -230,6 +232,7 @@ static void merge_top(const struct runner *runner, const struct sql_fold *fold, 
 		sql_state_merge(fold, state, &packed);
 }
 
+/* Makes the rows from `first` to the end of the back the new front, and empties the back. */
 static void turn_over(struct windowing *windowing, struct runner *runner, int64_t first)
 {
 	struct sql_context *context = windowing->context;

@@ -1,5 +1,7 @@
 #include "engine/query/plan/plan.h"
 
+#include "engine/query/functions/function.h"
+
 struct sql_plan *sql_plan_new(struct sql_context *context, enum sql_plan_kind kind,
 			      struct sql_plan *left, struct sql_plan *right)
 {
@@ -24,7 +26,7 @@ struct sql_plan *sql_plan_copy(struct sql_context *context, const struct sql_pla
 	*copy = *plan;
 	copy->left = sql_plan_copy(context, plan->left);
 	copy->right = sql_plan_copy(context, plan->right);
-	/* Adding to either list must move it. */
+	/* Without spare room, adding to a list of the copy leaves the original's items alone. */
 	copy->columns.room = copy->columns.count;
 	copy->values.room = copy->values.count;
 	copy->conditions.room = copy->conditions.count;
@@ -93,7 +95,7 @@ struct sql_expr *sql_plan_compute(struct sql_context *context, struct sql_plan *
 struct sql_expr *sql_window_over(struct sql_context *context, struct sql_expr *function,
 				 struct sql_list partition, struct sql_list sort_keys)
 {
-	struct sql_expr *edge = sql_expr_new(context, SQL_EDGE, &sql_void, (struct sql_list){ 0 });
+	struct sql_expr *edge = sql_expr_new(context, SQL_EDGE, &sql_void, SQL_EMPTY);
 	struct sql_list args = SQL_LIST(context, function, edge, edge);
 	struct sql_expr *window;
 
@@ -143,6 +145,15 @@ struct sql_expr *sql_plan_window(struct sql_context *context, struct sql_plan **
 	if (host->kind != PLAN_WINDOW || !sql_plan_covers(host->left, window))
 		host = *plan = sql_plan_new(context, PLAN_WINDOW, *plan, NULL);
 	return sql_plan_add(context, host, with_columns(context, &host->left, window));
+}
+
+struct sql_expr *sql_plan_number_rows(struct sql_context *context, struct sql_plan **plan,
+				      struct sql_list partition, struct sql_list sort_keys)
+{
+	struct sql_expr *function = sql_invoke(context, "row_number", SQL_EMPTY);
+
+	return sql_plan_window(context, plan,
+			       sql_window_over(context, function, partition, sort_keys));
 }
 
 /* Aggregates and unions */

@@ -15,11 +15,11 @@
 
 #include <spillway/table.h>
 
-/* Each comment tells what the `values` are. */
+/* The comments tell what a plan's `values` are, and what it does where that is not plain. */
 enum sql_plan_kind {
 	PLAN_SCAN,
 	PLAN_RANGE, /* The integers from `start` to before `end`. */
-	PLAN_ROWS,  /* Those of a dataset, about `end` of them. */
+	PLAN_ROWS,  /* The rows of a dataset, about `end` of them. */
 	PLAN_FILTER,
 	PLAN_SIEVE,     /* A key. It drops most rows that a later join will find no match for. */
 	PLAN_EXTEND,    /* One for each column. */
@@ -53,7 +53,7 @@ struct sql_plan {
 	int64_t start, end;
 	struct sql_scan *scan;
 	spw_dataset *rows;
-	const struct spw_type *type; /* of those, as a struct */
+	const struct spw_type *type; /* of the `rows`, as a struct */
 	const struct sql_hosted *hosted;
 	struct sql_side *side; /* of a sieve */
 	unsigned height;
@@ -67,7 +67,10 @@ struct sql_plan {
 struct sql_plan *sql_plan_new(struct sql_context *context, enum sql_plan_kind kind,
 			      struct sql_plan *left, struct sql_plan *right);
 
-/* The copy has the same columns, so one of the two must lie below an aggregate or a union. */
+/*
+ * The copy shares its columns with the original. So that no operator sees a column twice, one of
+ * the two must lie below an aggregate or a union.
+ */
 struct sql_plan *sql_plan_copy(struct sql_context *context, const struct sql_plan *plan);
 
 struct sql_plan *sql_plan_range(struct sql_context *context, int64_t start, int64_t end);
@@ -89,6 +92,9 @@ struct sql_expr *sql_plan_compute(struct sql_context *context, struct sql_plan *
 struct sql_expr *sql_plan_window(struct sql_context *context, struct sql_plan **plan,
 				 struct sql_expr *window);
 
+/* The same for row_number() over these keys. */
+struct sql_expr *sql_plan_number_rows(struct sql_context *context, struct sql_plan **plan,
+				      struct sql_list partition, struct sql_list sort_keys);
 /* An aggregate by these keys, to which aggregates may be added. */
 struct sql_plan *sql_plan_group(struct sql_context *context, struct sql_plan *input,
 				struct sql_list keys);
@@ -101,7 +107,7 @@ struct sql_plan *sql_plan_union(struct sql_context *context, struct sql_plan *le
 				struct sql_list left_values, struct sql_plan *right,
 				struct sql_list right_values);
 
-/* A function over whole partitions. */
+/* A window whose frame is the whole partition. */
 struct sql_expr *sql_window_over(struct sql_context *context, struct sql_expr *function,
 				 struct sql_list partition, struct sql_list sort_keys);
 
@@ -109,7 +115,7 @@ struct sql_expr *sql_window_over(struct sql_context *context, struct sql_expr *f
 bool sql_plan_has(const struct sql_plan *plan, const struct sql_expr *column);
 bool sql_plan_covers(const struct sql_plan *plan, const struct sql_expr *expr);
 
-/* Rewrites the expressions of one operator, and of a whole plan. */
+/* These rewrite the expressions of one operator, and of it and all below it. */
 void sql_operator_rewrite(struct sql_context *context, struct sql_plan *plan,
 			  sql_rewrite_fn *rewrite, void *argument);
 void sql_plan_rewrite(struct sql_context *context, struct sql_plan *plan, sql_rewrite_fn *rewrite,
@@ -118,14 +124,7 @@ void sql_plan_rewrite(struct sql_context *context, struct sql_plan *plan, sql_re
 /* The columns that a plan uses, but that come from outside it. */
 struct sql_list sql_plan_outer_columns(struct sql_context *context, const struct sql_plan *plan);
 
-/* So many items of a list. */
-static inline struct sql_list sql_slice(struct sql_list list, size_t start, size_t count)
-{
-	assert(start + count <= list.count);
-	return (struct sql_list){ count > 0 ? list.items + start : NULL, count, count };
-}
-
-/* Those of an aggregate. */
+/* The two parts of an aggregate's `columns` or `values`. */
 static inline struct sql_list sql_keys_of(const struct sql_plan *plan, struct sql_list list)
 {
 	return sql_slice(list, 0, plan->key_count);

@@ -1,5 +1,9 @@
 #include "engine/query/plan/scan.h"
 
+#include "engine/api/table_state.h"
+#include "engine/query/functions/function.h"
+#include "formats/table/folders.h"
+
 static struct sql_expr *column_at(const struct sql_scan *scan, const char *path)
 {
 	SQL_EACH (struct sql_expr, column, scan->columns) {
@@ -70,14 +74,27 @@ struct sql_expr *sql_scan_find(struct sql_context *context, struct sql_scan *sca
 	return column_at(scan, path);
 }
 
-struct sql_expr *sql_scan_field(struct sql_context *context, const struct sql_expr *column,
-				size_t index)
+struct sql_expr *sql_scan_field(struct sql_context *context, const struct sql_expr *expr)
 {
-	const struct spw_type *field = column->type->children[index];
-	const char *path = sql_format(context, "%s.%s", column->name, field->name);
-	struct sql_expr *known = column_at(column->scan, path);
+	const struct sql_expr *whole = sql_is_call(expr, "$field") ? sql_arg(expr, 0) : NULL;
+	const struct spw_type *field;
+	struct sql_expr *known;
+	const char *path;
 
-	return known != NULL ? known : add_column(context, column->scan, path, field);
+	if (whole == NULL || whole->scan == NULL || whole->type->kind != SPW_KIND_STRUCT)
+		return NULL;
+	field = whole->type->children[sql_arg(expr, 1)->constant.value.integer];
+	path = sql_format(context, "%s.%s", whole->name, field->name);
+	known = column_at(whole->scan, path);
+	return known != NULL ? known : add_column(context, whole->scan, path, field);
+}
+
+bool sql_is_file_path(const struct sql_expr *column)
+{
+	const struct spw_table_request *request = &column->scan->table->options;
+
+	return strcmp(column->name, SPW_FILE_COLUMN) == 0 &&
+	       spw_names_find(spw_request_list(request, SPW_LIST_FROM_PATH), column->name) >= 0;
 }
 
 struct spw_query sql_scan_query(struct sql_context *context, const struct sql_scan *scan,
@@ -89,6 +106,7 @@ struct spw_query sql_scan_query(struct sql_context *context, const struct sql_sc
 	SQL_EACH (const struct sql_expr, column, columns)
 		sql_add(context, &paths, column->name);
 	SQL_EACH (const struct sql_expr, column, scan->columns) {
+		/* A width of 0 stands for a varying one, and wraps round to the greatest. */
 		if (cheapest == NULL || column->type->width - 1 < cheapest->type->width - 1)
 			cheapest = column;
 	}

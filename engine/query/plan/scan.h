@@ -14,9 +14,10 @@ void sql_scan_complete(struct sql_context *context, struct sql_scan *scan);
 struct sql_expr *sql_scan_find(struct sql_context *context, struct sql_scan *scan,
 			       const char *path);
 
-/* The column for a field of a column that is a struct. */
-struct sql_expr *sql_scan_field(struct sql_context *context, const struct sql_expr *column,
-				size_t index);
+/* If the expression is a field of a scanned struct, the column that reads only that. Else NULL. */
+struct sql_expr *sql_scan_field(struct sql_context *context, const struct sql_expr *expr);
+/* Whether a column is the file's path, which * leaves out. A file may have a _file of its own. */
+bool sql_is_file_path(const struct sql_expr *column);
 
 /* What reads these columns. Without any, it reads some column, so that there are rows. */
 struct spw_query sql_scan_query(struct sql_context *context, const struct sql_scan *scan,

@@ -54,7 +54,7 @@ static void add_disjunction(struct sql_context *context, struct sql_list *conjun
 	sql_add(context, conjuncts, sql_connect(context, SQL_OR, rests));
 }
 
-/* False if it is no simpler than NOT of the test. */
+/* Adds the conjuncts of NOT test. False, with nothing added, if that cannot be made simpler. */
 static bool add_negation(struct sql_context *context, struct sql_list *conjuncts,
 			 struct sql_expr *test)
 {

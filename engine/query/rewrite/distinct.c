@@ -34,9 +34,8 @@ void sql_spread_distinct(struct sql_context *context, struct sql_plan *plan)
 	if (plan->kind != PLAN_AGGREGATE || plan->key_count > 0 || !has_one_distinct_list(plan))
 		return;
 	aggregates = plan->values;
-	plan->left = sql_plan_group(context, plan->left,
-				    ((struct sql_expr *)sql_at(aggregates, 0))->args);
-	plan->values = (struct sql_list){ 0 };
+	plan->left = sql_plan_group(context, plan->left, sql_expr_at(aggregates, 0)->args);
+	plan->values = SQL_EMPTY;
 	SQL_EACH (const struct sql_expr, aggregate, aggregates) {
 		struct sql_expr *plain = sql_expr_with(context, aggregate, plan->left->columns);
 

@@ -9,7 +9,10 @@
 
 #define LEAST_ROWS_PER_KEY 4
 
-/* Rounding a sum of doubles twice would change it. A row without a match must add nothing. */
+/*
+ * Whether an aggregate can be made in two steps. A sum of doubles would be rounded twice. The
+ * argument must be a column of the right side, so that a row without a match adds nothing.
+ */
 static bool can_split(const struct sql_expr *aggregate, const struct sql_plan *right)
 {
 	bool is_simple =

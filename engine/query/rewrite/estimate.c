@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-/* Of a condition that was not tried on a sample. */
+/* The part of the rows that a condition is taken to keep, unless it was tried on a sample. */
 #define USUAL_SELECTIVITY 0.25
 #define USUAL_STRING_SIZE 24
 
@@ -50,7 +50,9 @@ static void examine(void *argument)
 	sample->rows += (double)frame->count;
 }
 
-/* A condition that fails here is the business of the task that meets the same row. */
+/*
+ * A condition that fails on a sampled row is ignored here. The task that meets the row reports it.
+ */
 static int take_batch(void *argument, const struct spw_batch *batch)
 {
 	struct sample *sample = argument;
@@ -87,7 +89,7 @@ static void sample_scan(struct sql_context *context, struct sql_plan *scan, stru
 	scan->scan->rows = fmax((double)rows, 1);
 	filter->selectivity = (sample.kept + 0.5) / (sample.rows + 0.5);
 	for (size_t i = 0; i < sample.columns.count; i++)
-		((struct sql_expr *)sample.columns.items[i])->distinct =
+		sql_expr_at(sample.columns, i)->distinct =
 			fmin(sample.greatest[i] - sample.least[i] + 1, scan->scan->rows);
 }
 
@@ -104,7 +106,7 @@ void sql_sample(struct sql_context *context, struct sql_plan *plan)
 		sql_sample(context, plan->right);
 	}
 	for (size_t i = 0; plan->kind == PLAN_AGGREGATE && i < plan->key_count; i++)
-		((struct sql_expr *)plan->columns.items[i])->distinct =
+		sql_expr_at(plan->columns, i)->distinct =
 			sql_estimate_domain(plan->left, plan->values.items[i]);
 }
 
@@ -121,10 +123,15 @@ double sql_estimate_domain(const struct sql_plan *plan, const struct sql_expr *e
 	return domain;
 }
 
-/* Only for columns whose domain is known, so that a plan's inputs are estimated once. */
+/*
+ * Like sql_estimate_domain(), but it takes the plan's rows, which the caller has already estimated.
+ * Estimating them again at each level would take exponential time.
+ */
 static double known_domain(const struct sql_expr *expr, double rows)
 {
-	return expr->distinct > 0 ? expr->distinct : expr->scan != NULL ? expr->scan->rows : rows;
+	if (expr->distinct > 0)
+		return expr->distinct;
+	return expr->scan != NULL ? expr->scan->rows : rows;
 }
 
 static double join_rows(const struct sql_plan *join)

@@ -3,8 +3,8 @@
  *
  * It is greedy: of all pairs that an equality connects, it joins the one with the smallest result,
  * until one plan is left. Columns that are equal form a *class*, so a = b AND b = c also connects a
- * with c. A class is taken to have as many values as its member with the fewest, as a key that
- * others refer to has.
+ * with c. A class is taken to have as many values as its member with the fewest, which is true
+ * where the other members are foreign keys to that one.
  */
 #include "engine/query/functions/function.h"
 #include "engine/query/rewrite/rewrite.h"
@@ -14,7 +14,7 @@
 #define MOST_INPUTS 64
 #define OTHER_SELECTIVITY 0.3
 
-/* Sets of inputs are bits. */
+/* A column in a class. Here and below, a set of the join's inputs is a word with a bit for each. */
 struct member {
 	struct sql_expr *column;
 	uint64_t input;
@@ -126,10 +126,14 @@ struct pairing {
 	bool has_key;
 };
 
-/* Unless `conditions` is NULL, it also lists them. */
+/*
+ * Unless `conditions` is NULL, the join is made: its conditions are listed, and their links used
+ * up.
+ */
 static struct pairing pair(struct ordering *ordering, const struct part *a, const struct part *b,
 			   struct sql_list *conditions)
 {
+	const struct part *parts[2] = { a, b };
 	struct pairing pairing = { 1, false };
 	double keys = 1;
 	double most_keys =
@@ -143,7 +147,7 @@ static struct pairing pair(struct ordering *ordering, const struct part *a, cons
 		SQL_EACH (const struct member, member, ordering->members) {
 			bool side = (member->input & b->inputs) != 0;
 			const struct sql_scan *scan = member->column->scan;
-			double rows = scan != NULL ? scan->rows : side ? b->rows : a->rows;
+			double rows = scan != NULL ? scan->rows : parts[side]->rows;
 
 			if (member->class != class)
 				continue;
@@ -198,6 +202,7 @@ static void join_best_pair(struct ordering *ordering)
 			struct pairing pairing = pair(ordering, a, b, NULL);
 			double rows = a->rows * b->rows * pairing.selectivity;
 
+			/* A pair with a key beats any without one. */
 			if (pairing.has_key != has_key ? pairing.has_key : rows < least) {
 				best[0] = a;
 				best[1] = b;

@@ -8,6 +8,7 @@ static struct sql_expr *simplify(void *argument, struct sql_expr *part)
 {
 	struct sql_context *context = argument;
 	struct sql_list args = part->args;
+	struct sql_expr *field;
 
 	for (size_t i = 0; i < args.count; i++) {
 		struct sql_expr *arg = simplify(context, args.items[i]);
@@ -18,11 +19,8 @@ static struct sql_expr *simplify(void *argument, struct sql_expr *part)
 	}
 	if (args.items != part->args.items)
 		part = sql_expr_with(context, part, args);
-	if (sql_is_call(part, "$field") && sql_arg(part, 0)->scan != NULL &&
-	    sql_arg(part, 0)->type->kind == SPW_KIND_STRUCT)
-		return sql_scan_field(context, sql_arg(part, 0),
-				      (size_t)sql_arg(part, 1)->constant.value.integer);
-	return sql_fold(context, part);
+	field = sql_scan_field(context, part);
+	return field != NULL ? field : sql_precompute(context, part);
 }
 
 static bool has_join(const struct sql_plan *plan)
@@ -38,7 +36,7 @@ struct sql_plan *sql_optimize(struct sql_context *context, struct sql_plan *plan
 	plan = sql_prune(context, plan, columns);
 	sql_spread_distinct(context, plan);
 	if (methods & SQL_PUSH_DOWN)
-		plan = sql_push_down(context, plan, (struct sql_list){ 0 });
+		plan = sql_push_down(context, plan, SQL_EMPTY);
 	plan = sql_prune(context, plan, columns);
 	if (!has_join(plan))
 		return plan;

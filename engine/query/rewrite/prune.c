@@ -1,7 +1,7 @@
 /* engine/query/rewrite/prune.c - a column that nothing uses is not read, computed or carried. */
 #include "engine/query/rewrite/rewrite.h"
 
-/* For a plan that has some rounds of a value for each column. */
+/* Keeps an aggregate's keys, and the columns that are used, with their values in every round. */
 static void drop_columns(struct sql_context *context, struct sql_plan *plan, struct sql_list used)
 {
 	size_t count = plan->columns.count;
@@ -58,7 +58,7 @@ struct sql_plan *sql_prune(struct sql_context *context, struct sql_plan *plan,
 	if (plan->kind == PLAN_HOSTED && sql_index(used, plan->columns.items[0]) < 0)
 		return sql_prune(context, plan->left, needed);
 	if (plan->kind >= PLAN_AGGREGATE)
-		used = (struct sql_list){ 0 };
+		used = SQL_EMPTY;
 	sql_gather_all_columns(context, &used,
 			       plan->kind == PLAN_UNION ? sql_round_of(plan, 0) : plan->values);
 	sql_gather_all_columns(context, &used, plan->conditions);

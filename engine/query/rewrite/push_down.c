@@ -3,10 +3,8 @@
 #include "engine/query/functions/function.h"
 #include "engine/query/rewrite/rewrite.h"
 
-/* A condition takes along what computes its columns, unless that would make it larger than this. */
+/* To pass an extend, a condition has the columns replaced by their values, up to this size. */
 #define LARGEST_MOVED 200
-
-static const struct sql_list none;
 
 struct sql_expr *sql_below(struct sql_context *context, const struct sql_plan *plan,
 			   struct sql_expr *expr, size_t round)
@@ -68,22 +66,24 @@ static struct sql_plan *push_into_join(struct sql_context *context, struct sql_p
 	struct sql_list own = { 0 };
 	struct sql_list above = { 0 };
 
+	/* A condition that drops the rows without a match makes a left join an inner one. */
 	SQL_EACH (struct sql_expr, condition, conditions) {
-		if (join->join == SQL_LEFT &&
-		    passes_on_null(sql_is_call(condition, "isnotnull") ? sql_arg(condition, 0)
-								       : condition,
-				   join->right))
+		const struct sql_expr *tested =
+			sql_is_call(condition, "isnotnull") ? sql_arg(condition, 0) : condition;
+
+		if (join->join == SQL_LEFT && passes_on_null(tested, join->right))
 			join->join = SQL_INNER;
 	}
 	SQL_EACH (struct sql_expr, condition, join->conditions)
 		sql_add_conjuncts(context, &own, condition);
-	SQL_EACH (struct sql_expr, condition, conditions)
-		sql_add(context,
-			join->join == SQL_INNER                  ? &own
-			: sql_plan_covers(join->left, condition) ? &left
-								 : &above,
-			condition);
-	join->conditions = none;
+	SQL_EACH (struct sql_expr, condition, conditions) {
+		if (join->join == SQL_INNER)
+			sql_add(context, &own, condition);
+		else
+			sql_add(context, sql_plan_covers(join->left, condition) ? &left : &above,
+				condition);
+	}
+	join->conditions = SQL_EMPTY;
 	SQL_EACH (struct sql_expr, condition, own) {
 		bool drops_left = join->join == SQL_INNER || join->join == SQL_SEMI;
 
@@ -106,11 +106,12 @@ struct sql_expr *sql_passed_through(struct sql_context *context, const struct sq
 
 	if (plan->left == NULL || plan->kind == PLAN_LIMIT)
 		return NULL;
-	if (window != NULL)
-		return sql_uses_only(condition, sql_slice(window->args, SQL_WINDOW_KEYS,
-							  (size_t)window->number))
-			       ? condition
-			       : NULL;
+	if (window != NULL) {
+		struct sql_list partition =
+			sql_slice(window->args, SQL_WINDOW_KEYS, (size_t)window->number);
+
+		return sql_uses_only(condition, partition) ? condition : NULL;
+	}
 	if (plan->kind == PLAN_AGGREGATE &&
 	    (plan->key_count == 0 || !sql_uses_only(condition, sql_keys_of(plan, plan->columns))))
 		return NULL;

@@ -23,7 +23,7 @@ enum sql_method {
 struct sql_plan *sql_optimize(struct sql_context *context, struct sql_plan *plan,
 			      struct sql_list columns, unsigned methods);
 
-/* unnest.c: joins with a subquery that may use the columns of `left`. Both take it over. */
+/* unnest.c: joins with a subquery that may use the columns of `left`. They change it in place. */
 
 struct sql_plan *sql_join_subquery(struct sql_context *context, enum sql_join_kind kind,
 				   struct sql_plan *left, struct sql_plan *subquery,
@@ -35,7 +35,7 @@ struct sql_plan *sql_join_total(struct sql_context *context, struct sql_plan *le
 
 /* conditions.c */
 
-/* Adds the conjuncts of a condition, as simple as they get where null and false are the same. */
+/* Adds the conjuncts of a condition. It simplifies them, taking null for false as a filter does. */
 void sql_add_conjuncts(struct sql_context *context, struct sql_list *conjuncts,
 		       struct sql_expr *condition);
 

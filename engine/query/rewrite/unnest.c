@@ -12,8 +12,9 @@
 struct unnesting {
 	struct sql_context *context;
 	struct sql_plan *left;
-	struct sql_list outer;        /* those of its columns that the subquery uses */
-	const struct sql_plan *total; /* an aggregate without keys that may lose its empty groups */
+	struct sql_list outer; /* the columns of `left` that the subquery uses */
+	const struct sql_plan
+		*total; /* the aggregate of sql_join_total(), which fills in empty groups itself */
 };
 
 static bool any_uses(struct sql_list exprs, struct sql_list columns)
@@ -37,7 +38,10 @@ static bool is_correlated(const struct unnesting *unnesting, const struct sql_pl
 
 static void pull_up(struct unnesting *unnesting, struct sql_plan *plan, struct sql_list *pulled);
 
-/* Grouping by the inner side of an equality keeps apart the rows that it would select. */
+/*
+ * The condition outer = inner can move above an aggregate if `inner` becomes one more key. Each
+ * group then holds the rows that the condition would have selected.
+ */
 static void pull_through_aggregate(struct unnesting *unnesting, struct sql_plan *plan,
 				   struct sql_list *pulled)
 {
@@ -101,7 +105,10 @@ static void add_matches(struct sql_context *context, struct sql_list *conditions
 		sql_add(context, conditions, SQL_INVOKE(context, "<=>", a.items[i], b.items[i]));
 }
 
-/* Joins an aggregate that had no keys, and gives a row without a match the values for no rows. */
+/*
+ * Joins an aggregate that had no keys before it was unnested. A left row without a match gets what
+ * the aggregates give for no rows, such as a count of 0.
+ */
 static struct sql_plan *join_groups(struct sql_context *context, struct sql_plan *left,
 				    struct sql_plan *groups, struct sql_list conditions)
 {
@@ -166,18 +173,16 @@ static void partition_windows(struct sql_context *context, struct sql_plan *plan
 	plan->values = windows;
 }
 
+/* A LIMIT must count the rows for each row of the domain apart. */
 static struct sql_plan *number_and_limit(struct sql_context *context, struct sql_plan *limit,
 					 struct sql_list domain)
 {
 	struct sql_plan *input = limit->left;
-	struct sql_list keys = input->kind == PLAN_SORT ? input->values : (struct sql_list){ 0 };
+	struct sql_list keys = input->kind == PLAN_SORT ? input->values : SQL_EMPTY;
 	struct sql_expr *number;
 
 	input = input->kind == PLAN_SORT ? input->left : input;
-	number = sql_plan_window(
-		context, &input,
-		sql_window_over(context, sql_invoke(context, "row_number", (struct sql_list){ 0 }),
-				domain, keys));
+	number = sql_plan_number_rows(context, &input, domain, keys);
 	return sql_plan_filter(context, input,
 			       SQL_LIST(context,
 					SQL_INVOKE(context, ">", number,
@@ -218,7 +223,7 @@ static struct sql_plan *unnest(struct unnesting *unnesting, struct sql_plan *pla
 		struct sql_plan *values = new_domain(unnesting);
 
 		*domain = values->columns;
-		return sql_plan_join(context, SQL_INNER, plan, values, (struct sql_list){ 0 });
+		return sql_plan_join(context, SQL_INNER, plan, values, SQL_EMPTY);
 	}
 	if (plan->kind == PLAN_UNION)
 		return unnest_union(unnesting, plan, domain);

@@ -8,8 +8,6 @@
 /* ORDER BY with a LIMIT up to this keeps only the best rows of each task. */
 #define LARGEST_TOP 100000
 
-static const struct sql_list none;
-
 static struct sql_step *add_step(struct sql_stream *stream, enum sql_step_kind kind,
 				 struct sql_plan *plan)
 {
@@ -28,7 +26,7 @@ static struct sql_stream compile_source(struct sql_compiler *compiler, struct sq
 
 	/* A table without columns has no rows either. */
 	if (plan->kind == PLAN_SCAN && plan->scan->columns.count == 0)
-		return sql_stream_of_rows(compiler, spw_range(compiler->job, 0, 0), none, plan,
+		return sql_stream_of_rows(compiler, spw_range(compiler->job, 0, 0), SQL_EMPTY, plan,
 					  false);
 	if (plan->kind == PLAN_RANGE)
 		stream = (struct sql_stream){
@@ -38,34 +36,32 @@ static struct sql_stream compile_source(struct sql_compiler *compiler, struct sq
 	return stream;
 }
 
-static void add_sieve(struct sql_stream *stream, struct sql_plan *plan)
+/* Has the scan skip what lies outside the range of the side's keys. */
+static void hint_range(struct sql_stream *stream, struct sql_expr *key, struct sql_measure range)
 {
 	struct sql_context *context = stream->compiler->context;
+	/* The other side's integers may be wider than this key's. */
+	bool is_whole = spw_kind_is_exact(key->type->kind) && key->type->scale == 0;
+	const struct spw_type *type = is_whole ? &sql_bigint : key->type;
+
+	sql_stream_hint(stream,
+			SQL_INVOKE(context, ">=", key, sql_integer(context, type, range.least)));
+	sql_stream_hint(stream,
+			SQL_INVOKE(context, "<=", key, sql_integer(context, type, range.greatest)));
+}
+
+/* A sieve that is left out becomes a filter without conditions, so that EXPLAIN counts its rows. */
+static void add_sieve(struct sql_stream *stream, struct sql_plan *plan)
+{
 	struct sql_expr *key = sql_at(plan->values, 0);
 	struct sql_side *side = plan->side;
+	bool is_used = plan->method == NULL && sql_stream_fits(stream, side);
 	struct sql_step *step;
 
-	if (side->is_exact && side->measure.count > 0 && key->kind == SQL_COLUMN) {
-		sql_stream_hint(stream, SQL_INVOKE(context, ">=", key,
-						   sql_integer(context,
-							       key->type->kind == SPW_KIND_DATE ||
-									       key->type->scale > 0
-								       ? key->type
-								       : &sql_bigint,
-							       side->measure.least)));
-		sql_stream_hint(stream, SQL_INVOKE(context, "<=", key,
-						   sql_integer(context,
-							       key->type->kind == SPW_KIND_DATE ||
-									       key->type->scale > 0
-								       ? key->type
-								       : &sql_bigint,
-							       side->measure.greatest)));
-	}
-	step = sql_stream_add(stream,
-			      plan->method == NULL && sql_stream_fits(stream, side) ? STEP_SIEVE
-										    : STEP_FILTER,
-			      plan, false);
-	if (step->numbers.kind == STEP_SIEVE) {
+	if (side->is_exact && side->measure.count > 0 && key->kind == SQL_COLUMN)
+		hint_range(stream, key, side->measure);
+	step = sql_stream_add(stream, is_used ? STEP_SIEVE : STEP_FILTER, plan, false);
+	if (is_used) {
 		step->keys = plan->values;
 		sql_stream_use(stream, step, side);
 	}
@@ -93,8 +89,7 @@ struct shared_groups {
 	spw_dataset *groups;
 };
 
-/* A named query may be used twice. Where it only scans and groups, the second use takes the
- * first's. */
+/* A named query may be used twice. If it only scans and groups, both uses share one dataset. */
 static spw_dataset *sorted_groups(struct sql_stream *stream, const struct sql_plan *plan)
 {
 	uint8_t null_key[SPW_KEY_NUMBER_BOUND];
@@ -112,6 +107,7 @@ static spw_dataset *sorted_groups(struct sql_stream *stream, const struct sql_pl
 			return spw_retain(shared->groups);
 	}
 	made->groups = sql_stream_seal(stream);
+	/* Without keys there is one group, even of no rows. */
 	if (plan->key_count == 0)
 		made->groups =
 			spw_union(made->groups, spw_from_records(compiler->job, &empty_group, 1));
@@ -181,8 +177,8 @@ static struct sql_stream compile_limit(struct sql_compiler *compiler, struct sql
 	struct sql_plan *sort =
 		plan->left->kind == PLAN_SORT && plan->end <= LARGEST_TOP ? plan->left : NULL;
 	struct sql_stream input = sql_compile(compiler, sort != NULL ? sort->left : plan->left);
-	spw_dataset *rows =
-		sql_stream_rows(&input, plan, plan->needed, sort != NULL ? sort->values : none);
+	spw_dataset *rows = sql_stream_rows(&input, plan, plan->needed,
+					    sort != NULL ? sort->values : SQL_EMPTY);
 	struct spw_closure skipping = { &plan->start, sizeof(plan->start), sizeof(int64_t) };
 
 	if (sort != NULL)
@@ -191,13 +187,16 @@ static struct sql_stream compile_limit(struct sql_compiler *compiler, struct sql
 			    : spw_take(rows, (uint64_t)plan->end);
 	if (plan->start > 0)
 		rows = spw_map_partitions(rows, skip_rows, &skipping);
-	/* One task would have to do all that follows. */
+	/* A limit is made by one task. Storing a large one lets all workers share what follows. */
 	return sql_stream_of_rows(compiler,
 				  plan->end > LARGEST_TOP ? spw_materialize_flat(rows) : rows,
 				  plan->needed, plan, false);
 }
 
-/* Unions of unions become one. `*held` counts the tables of all its inputs, which share a stage. */
+/*
+ * Unions of unions become one. Its inputs share a stage, so `*held` sums up their join tables, and
+ * an input whose tables would not fit is stored by a stage of its own.
+ */
 static spw_dataset *unite(struct sql_compiler *compiler, struct sql_plan *top,
 			  struct sql_plan *plan, struct sql_list values, size_t *held)
 {
@@ -220,7 +219,7 @@ static spw_dataset *unite(struct sql_compiler *compiler, struct sql_plan *top,
 		step = sql_stream_add(&stream, STEP_EXTEND, top, true);
 		step->columns = top->columns;
 		step->values = own;
-		both[i] = sql_stream_rows(&stream, top, top->columns, none);
+		both[i] = sql_stream_rows(&stream, top, top->columns, SQL_EMPTY);
 		if (*held + stream.held > compiler->room / 2)
 			both[i] = spw_materialize_flat(both[i]);
 		else
@@ -267,6 +266,7 @@ struct sql_stream sql_compile(struct sql_compiler *compiler, struct sql_plan *pl
 	}
 }
 
+/* Runs a parameter, and overwrites its node with the result, so that every use of it sees that. */
 static struct sql_expr *run_parameter(void *argument, struct sql_expr *part)
 {
 	struct sql_compiler *compiler = argument;
@@ -282,7 +282,8 @@ static struct sql_expr *run_parameter(void *argument, struct sql_expr *part)
 	columns = part->plan->columns;
 	plan = sql_prepare(compiler, part->plan, columns);
 	stream = sql_compile(compiler, plan);
-	rc = sql_check(context, spw_first(sql_stream_rows(&stream, plan, columns, none), &record));
+	rc = sql_check(context,
+		       spw_first(sql_stream_rows(&stream, plan, columns, SQL_EMPTY), &record));
 	assert(rc == SPW_OK);
 	*part = *sql_constant(context, part->type,
 			      sql_field_read(sql_layout_of(context, columns).fields,

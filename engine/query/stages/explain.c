@@ -14,7 +14,7 @@ static void write_expr(struct sql_text *text, const struct sql_expr *expr);
 static void write_list(struct sql_text *text, struct sql_list exprs, const char *separator)
 {
 	for (size_t i = 0; i < exprs.count && text->size < LONGEST_DETAIL; i++) {
-		sql_text_add(text, spw_string(i > 0 ? separator : ""));
+		sql_text_write(text, i > 0 ? separator : "");
 		write_expr(text, exprs.items[i]);
 	}
 }
@@ -31,7 +31,7 @@ static void write_constant(struct sql_text *text, const struct sql_expr *constan
 	sql_text_print(text, "%s%.*s%s", quote, SQL_SHOWN(shown), quote);
 }
 
-static void write_expr(struct sql_text *text, const struct sql_expr *expr)
+static const char *name_of(struct sql_context *context, const struct sql_expr *expr)
 {
 	static const char *const forms[] = { [SQL_AND] = "AND",
 					     [SQL_OR] = "OR",
@@ -40,15 +40,18 @@ static void write_expr(struct sql_text *text, const struct sql_expr *expr)
 					     [SQL_TRANSFORM] = "transform",
 					     [SQL_REDUCE] = "reduce",
 					     [SQL_PARAMETER] = "subquery" };
-	const char *names = expr->function != NULL          ? expr->function->names
-			    : expr->kind < SPW_COUNT(forms) ? forms[expr->kind]
-							    : NULL;
-	const char *name =
-		names != NULL ? sql_format(text->context, "%.*s", (int)strcspn(names, " "), names)
-			      : "";
+
+	if (expr->function != NULL)
+		return sql_format(context, "%.*s", SQL_NAME_OF(expr->function));
+	return expr->kind < SPW_COUNT(forms) && forms[expr->kind] != NULL ? forms[expr->kind] : "";
+}
+
+static void write_expr(struct sql_text *text, const struct sql_expr *expr)
+{
+	const char *name = name_of(text->context, expr);
 
 	if (expr->kind == SQL_COLUMN && expr->name != NULL) {
-		sql_text_add(text, spw_string(expr->name));
+		sql_text_write(text, expr->name);
 	} else if (expr->kind == SQL_COLUMN) {
 		sql_text_print(text, "#%" PRId64, expr->number);
 	} else if (expr->kind == SQL_VARIABLE) {
@@ -58,24 +61,24 @@ static void write_expr(struct sql_text *text, const struct sql_expr *expr)
 	} else if (expr->kind == SQL_WINDOW || expr->kind == SQL_SORT_KEY ||
 		   sql_is_call(expr, "$cast")) {
 		write_expr(text, sql_arg(expr, 0));
-		sql_text_add(text,
-			     spw_string(expr->kind == SQL_SORT_KEY && (expr->flags & SQL_DESCENDING)
-						? " DESC"
-						: ""));
-	} else if (expr->args.count > 1 && strchr("AO+-*/%<=>&|^", *name) != NULL) {
-		sql_text_add(text, spw_string("("));
+		sql_text_write(text, expr->kind == SQL_SORT_KEY && (expr->flags & SQL_DESCENDING)
+					     ? " DESC"
+					     : "");
+	} else if (expr->args.count > 1 && (expr->kind == SQL_AND || expr->kind == SQL_OR ||
+					    strchr("+-*/%<=>&|^", *name) != NULL)) {
+		sql_text_write(text, "(");
 		write_list(text, expr->args, sql_format(text->context, " %s ", name));
-		sql_text_add(text, spw_string(")"));
+		sql_text_write(text, ")");
 	} else {
 		sql_text_print(text, "%s(", name + (*name == '$'));
 		write_list(text, expr->args, ", ");
-		sql_text_add(text, spw_string(")"));
+		sql_text_write(text, ")");
 	}
 }
 
 static void write_clause(struct sql_text *text, const char *word, struct sql_list exprs)
 {
-	sql_text_add(text, spw_string(exprs.count > 0 ? word : ""));
+	sql_text_write(text, exprs.count > 0 ? word : "");
 	write_list(text, exprs, ", ");
 }
 
@@ -90,10 +93,16 @@ static void write_table(struct sql_text *text, const char *name)
 
 static void write_operator(struct sql_text *text, const struct sql_plan *plan)
 {
-	static const char *const kinds[] = { "scan",  "range",     "stored rows", "filter",
-					     "sieve", "compute",   "expand",      "explode",
-					     "call",  "window",    "sort",        "limit",
-					     "join",  "aggregate", "union" };
+	static const char *const kinds[] = {
+		[PLAN_SCAN] = "scan",        [PLAN_RANGE] = "range",
+		[PLAN_ROWS] = "stored rows", [PLAN_FILTER] = "filter",
+		[PLAN_SIEVE] = "sieve",      [PLAN_EXTEND] = "compute",
+		[PLAN_EXPAND] = "expand",    [PLAN_EXPLODE] = "explode",
+		[PLAN_HOSTED] = "call",      [PLAN_WINDOW] = "window",
+		[PLAN_SORT] = "sort",        [PLAN_LIMIT] = "limit",
+		[PLAN_JOIN] = "join",        [PLAN_AGGREGATE] = "aggregate",
+		[PLAN_UNION] = "union",
+	};
 	static const char *const joins[] = { "inner ", "left ", "semi ", "anti ", "mark " };
 
 	sql_text_print(text, "%s%s", plan->kind == PLAN_JOIN ? joins[plan->join] : "",
@@ -110,12 +119,12 @@ static void write_operator(struct sql_text *text, const struct sql_plan *plan)
 	write_clause(text, " by ", sql_keys_of(plan, plan->values));
 	write_clause(text, ": ", plan->conditions);
 	if (plan->kind == PLAN_WINDOW) {
-		struct sql_list args = ((const struct sql_expr *)plan->values.items[0])->args;
+		struct sql_list args = sql_expr_at(plan->values, 0)->args;
 
 		write_clause(text, " by ",
 			     sql_slice(args, SQL_WINDOW_KEYS, args.count - SQL_WINDOW_KEYS));
 	}
-	sql_text_add(text, spw_string(text->size >= LONGEST_DETAIL ? "..." : ""));
+	sql_text_write(text, text->size >= LONGEST_DETAIL ? "..." : "");
 }
 
 static const char *method_of(const struct sql_compiler *compiler, const struct sql_plan *plan)
@@ -124,11 +133,10 @@ static const char *method_of(const struct sql_compiler *compiler, const struct s
 
 	if (plan->method != NULL)
 		return plan->method;
+	if (plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_WINDOW || plan->kind == PLAN_SORT)
+		return "a stage that sorts";
 	if (plan->kind != PLAN_JOIN)
-		return plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_WINDOW ||
-				       plan->kind == PLAN_SORT
-			       ? "a stage that sorts"
-			       : NULL;
+		return NULL;
 	size = sql_estimate_bytes(plan->right);
 	if (plan->join == SQL_INNER && sql_estimate_bytes(plan->left) < size)
 		size = sql_estimate_bytes(plan->left);

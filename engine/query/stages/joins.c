@@ -14,6 +14,7 @@
 
 /* A side that seems so many times too large is not stored just to find out. */
 #define HOPELESS 6
+/* A sieve is made if it seems to keep less than this part of the rows. */
 #define WORTH_A_SIEVE 0.6
 /* The tables of joins may take this part of the memory that the processes themselves leave. */
 #define PROCESS_MEMORY (18 * SPW_MIB)
@@ -107,7 +108,7 @@ static spw_dataset *compile_input(struct joining *joining, struct input *input,
 	return sql_stream_seal(&stream);
 }
 
-/* Its rows under their keys. */
+/* A record for each row of the input, under its key. */
 static spw_dataset *records_of(struct joining *joining, struct input *input)
 {
 	return input->side != NULL ? sql_unpack_packets(spw_retain(input->side->stored))
@@ -212,11 +213,10 @@ static struct sql_stream hash_join(struct joining *joining, struct input *stream
 	if (!sql_stream_fits(&stream, held->side)) {
 		struct sql_list columns = (*streamed->plan)->needed;
 
-		stream =
-			sql_stream_of_rows(compiler,
-					   spw_materialize_flat(sql_stream_rows(
-						   &stream, join, columns, (struct sql_list){ 0 })),
-					   columns, join, true);
+		stream = sql_stream_of_rows(
+			compiler,
+			spw_materialize_flat(sql_stream_rows(&stream, join, columns, SQL_EMPTY)),
+			columns, join, true);
 	}
 	step = add_join(joining, &stream, STEP_HASH_JOIN, held);
 	step->keys = SQL_LIST(context, key);
@@ -240,7 +240,9 @@ static struct sql_stream merge_join(struct joining *joining, struct input *first
 	return stream;
 }
 
-/* If only its keys are to be held, a bit or two for each row may do. */
+/*
+ * Whether an input is worth storing to measure it. A bitmap of its keys takes about two bits a row.
+ */
 static bool may_fit(const struct joining *joining, const struct input *input, bool only_keys)
 {
 	double size =
@@ -260,8 +262,9 @@ static int emit_memory(spw_call *call, struct spw_slice key, struct spw_slice va
 }
 
 /*
- * All choices follow from the room and the data. The checkpoint keeps the result of this action,
- * so a start with more memory chooses as the first did. One with less must choose what fits.
+ * How joins are run follows from the room and the data, so a start that resumes should use the room
+ * of the first. A tiny action emits the memory, and the checkpoint keeps its result. A start with
+ * less memory than that must still choose what fits.
  */
 static void recall_room(struct sql_compiler *compiler)
 {
@@ -275,11 +278,21 @@ static void recall_room(struct sql_compiler *compiler)
 	compiler->has_recalled_room = true;
 }
 
+static bool starts_with_right(const struct joining *joining)
+{
+	const struct sql_plan *join = joining->join;
+
+	if (join->join == SQL_INNER)
+		return sql_estimate_bytes(join->right) <= sql_estimate_bytes(join->left);
+	/* The left input cannot be held, so it goes first only if its sieve may save much work. */
+	return !joining->has_keys ||
+	       sql_estimate_rows(join->right) < 4 * sql_estimate_rows(join->left);
+}
+
 struct sql_stream sql_compile_join(struct sql_compiler *compiler, struct sql_plan *join)
 {
 	struct joining joining = { compiler, join };
 	struct input *first, *second;
-	bool is_inner = join->join == SQL_INNER;
 	bool only_keys;
 
 	if (!compiler->has_recalled_room)
@@ -287,13 +300,7 @@ struct sql_stream sql_compile_join(struct sql_compiler *compiler, struct sql_pla
 	find_keys(&joining);
 	describe_inputs(&joining);
 	only_keys = join->join >= SQL_SEMI && joining.conditions.count == 0;
-	/* A left input that cannot be held goes first only if it may spare the right one much work.
-	 */
-	first = &joining.inputs[is_inner ? sql_estimate_bytes(join->right) <=
-						   sql_estimate_bytes(join->left)
-					 : sql_estimate_rows(join->right) <
-							   4 * sql_estimate_rows(join->left) ||
-						   !joining.has_keys];
+	first = &joining.inputs[starts_with_right(&joining)];
 	second = &joining.inputs[first == joining.inputs];
 	if (may_fit(&joining, first, true)) {
 		store(&joining, first);

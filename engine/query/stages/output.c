@@ -43,7 +43,7 @@ static struct sql_list distinct_names(struct sql_context *context, struct sql_li
 	return sql_list_of(context, (const void *const *)view.items, view.count);
 }
 
-/* The columns of folders are not in the files. */
+/* The header line of a text output. It lacks the columns that become folders. */
 static struct spw_slice header_of(struct sql_context *context, struct sql_list names,
 				  const struct spw_table_output *table)
 {
@@ -68,7 +68,7 @@ static struct spw_slice header_of(struct sql_context *context, struct sql_list n
 static void fill_voids(struct sql_context *context, struct sql_query *query)
 {
 	for (size_t i = 0; i < query->columns.count; i++) {
-		if (((struct sql_expr *)query->columns.items[i])->type->kind == SPW_KIND_NULL)
+		if (sql_expr_at(query->columns, i)->type->kind == SPW_KIND_NULL)
 			query->columns.items[i] = sql_plan_compute(context, &query->plan,
 								   sql_null(context, &sql_string));
 	}
@@ -83,9 +83,8 @@ static spw_dataset *rows_of(struct sql_compiler *compiler, struct sql_query quer
 	struct sql_step *sink = sql_stream_add(
 		&stream, dialect.format == SPW_PARQUET ? STEP_WRITE_PACKED : STEP_WRITE_TEXT, plan,
 		true);
-	struct sql_list names = dialect.format == SPW_PARQUET
-					? (struct sql_list){ 0 }
-					: distinct_names(context, query.names);
+	struct sql_list names =
+		dialect.format == SPW_PARQUET ? SQL_EMPTY : distinct_names(context, query.names);
 
 	sink->carried = query.columns;
 	sink->numbers.dialect = dialect;
@@ -117,7 +116,7 @@ static void call_for_rows(struct sql_compiler *compiler, struct sql_query query,
 
 	for (size_t i = 0; i < query.columns.count; i++)
 		sql_add(context, &fields,
-			sql_named(context, ((struct sql_expr *)query.columns.items[i])->type,
+			sql_named(context, sql_expr_at(query.columns, i)->type,
 				  query.names.items[i]));
 	columns = sql_struct_of(context, fields);
 	sql_defer(context, release_iterator, iterator);
@@ -151,9 +150,8 @@ static void save_table(struct sql_compiler *compiler, struct sql_query query,
 
 	fill_voids(context, &query);
 	for (size_t i = 0; i < query.columns.count; i++)
-		columns[i] = (struct spw_output_column){
-			query.names.items[i], ((struct sql_expr *)query.columns.items[i])->type
-		};
+		columns[i] = (struct spw_output_column){ query.names.items[i],
+							 sql_expr_at(query.columns, i)->type };
 	table.columns = columns;
 	table.column_count = query.columns.count;
 	table.rows_are_keys = table.adds_nulls = true;

@@ -14,7 +14,9 @@ struct sieve {
 	double selectivity;
 };
 
-/* Below a filter, anything else might fail on rows that the query never asks about. */
+/*
+ * Only such a key may move below a filter. Another might fail on rows that the filter would drop.
+ */
 static bool cannot_fail(const struct sql_expr *key)
 {
 	bool cannot = key->kind <= SQL_CONSTANT || sql_is_call(key, "$fingerprint") ||

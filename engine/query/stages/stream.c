@@ -150,7 +150,10 @@ void sql_stream_use(struct sql_stream *stream, struct sql_step *step, struct sql
 	step->numbers.spread = side->spread;
 }
 
-/* A table takes an empty string for null, and compares text that way. */
+/*
+ * A table takes an empty string for null, so a hint on text is safe only if the condition rejects
+ * the empty string too.
+ */
 static bool can_hint(const struct sql_expr *column, const struct sql_expr *bound, unsigned accepted)
 {
 	struct spw_slice text = bound->constant.value.bytes;

@@ -12,8 +12,6 @@ struct given {
 	int variant;
 };
 
-static const struct sql_list none;
-
 static struct sql_list nodes_from(const struct given *given, size_t first)
 {
 	struct sql_list nodes = { 0 };
@@ -74,7 +72,7 @@ static void *value(const struct given *given)
 {
 	const struct spw_type *type = sql_at(given->nodes, 0);
 	struct spw_slice cell = spw_bytes(given->text, given->text_size);
-	struct sql_term *term = term_new(given, TERM_CONSTANT, none);
+	struct sql_term *term = term_new(given, TERM_CONSTANT, SQL_EMPTY);
 
 	term->constant = sql_constant(given->context, type,
 				      sql_item_take_checked(given->context, type, &cell));
@@ -102,7 +100,7 @@ static void *cast(const struct given *given)
 static void *choice(const struct given *given)
 {
 	struct sql_term *term = term_new(given, TERM_CASE, given->nodes);
-	struct sql_term *otherwise = term_new(given, TERM_CONSTANT, none);
+	struct sql_term *otherwise = term_new(given, TERM_CONSTANT, SQL_EMPTY);
 
 	otherwise->constant = sql_null(given->context, &sql_void);
 	otherwise->flags = TERM_IS_IMPLIED;
@@ -225,10 +223,7 @@ static void *edge(const struct given *given)
 
 static void *list(const struct given *given)
 {
-	struct sql_list *terms = SQL_NEW(given->context, struct sql_list);
-
-	*terms = given->nodes;
-	return terms;
+	return sql_list_boxed(given->context, given->nodes);
 }
 
 /* Relations */
@@ -245,7 +240,7 @@ static struct sql_relation *relation_new(const struct given *given, enum sql_rel
 static struct sql_relation *select_all(const struct given *given)
 {
 	struct sql_relation *select = relation_new(given, RELATION_SELECT);
-	struct sql_term *star = term_new(given, TERM_STAR, none);
+	struct sql_term *star = term_new(given, TERM_STAR, SQL_EMPTY);
 
 	star->flags = TERM_KEEPS_HIDDEN;
 	select->items = SQL_LIST(given->context, star);
@@ -320,16 +315,21 @@ static void *distinct(const struct given *given)
 	return select;
 }
 
+/* The variant tells whether it is an offset. */
 static void *limit(const struct given *given)
 {
 	struct sql_relation *relation = relation_new(given, RELATION_QUERY);
-	struct sql_term *count = term_new(given, TERM_CONSTANT, none);
+	struct sql_term *count = term_new(given, TERM_CONSTANT, SQL_EMPTY);
 
 	count->constant = sql_integer(given->context, &sql_bigint, given->number);
-	*(given->variant ? &relation->offset : &relation->limit) = count;
+	if (given->variant)
+		relation->offset = count;
+	else
+		relation->limit = count;
 	return relation;
 }
 
+/* The variant tells whether it is lateral. */
 static void *join(const struct given *given)
 {
 	static const char *const kinds[] = {
@@ -377,7 +377,9 @@ static void *labelled(const struct given *given)
 
 static const struct form {
 	const char *name;
-	/* The roles of its parts. A last one that ends in ? may be missing, and in * also repeat.
+	/*
+	 * A letter of enum sql_role for each part. The last may end in ? if it can be missing, or
+	 * in * if it can also repeat.
 	 */
 	const char *pattern;
 	enum sql_role role;
@@ -436,7 +438,7 @@ static bool fits_pattern(const struct form *form, struct sql_form_request reques
 	for (size_t i = 0; i < request.count; i++) {
 		enum sql_role role = request.parts[i]->role;
 
-		/* A window's order is a list too. */
+		/* A list may also hold sort keys, as a window's order does. */
 		if (role == SQL_A_SORT_KEY && form->role == SQL_A_LIST)
 			role = SQL_A_TERM;
 		if (*next != (char)role)

@@ -34,7 +34,7 @@ struct sql_form_request {
 
 const spw_sql_part *sql_part_new(struct sql_context *context, enum sql_role role, const void *node);
 
-/* Refuses a form that there is not, and parts that it does not take. */
+/* Refuses an unknown form, and parts that do not fit its pattern. */
 const spw_sql_part *sql_form_build(struct sql_context *context, struct sql_form_request request);
 
 #endif

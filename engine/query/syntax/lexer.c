@@ -1,19 +1,14 @@
 #include "engine/query/syntax/lexer.h"
+#include "spill/ascii.h"
 
 #include <strings.h>
 #include <utf8proc.h>
 
 #define TOKEN_SHOWN 30
 
-static bool is_digit(char byte)
+static bool starts_word(char byte)
 {
-	return byte >= '0' && byte <= '9';
-}
-
-static bool is_letter(char byte)
-{
-	return (unsigned)((byte | ' ') - 'a') < 26 || byte == '_' || byte == '$' ||
-	       (byte & 0x80) != 0;
+	return spw_is_letter(byte) || byte == '_' || byte == '$' || (byte & 0x80) != 0;
 }
 
 /* Stops at a comment that is not closed. Editors add byte order marks and no-break spaces. */
@@ -36,7 +31,7 @@ static const char *pass_blanks(const char *at)
 
 static const char *pass_word(const char *at)
 {
-	while ((is_letter(*at) || is_digit(*at)) && strncmp(at, "\xc2\xa0", 2) != 0)
+	while ((starts_word(*at) || spw_is_digit(*at)) && strncmp(at, "\xc2\xa0", 2) != 0)
 		at++;
 	return at;
 }
@@ -49,11 +44,15 @@ static const char *pass_number(const char *at)
 	at += strspn(at, digits);
 	if (*at == '.')
 		at += 1 + strspn(at + 1, digits);
-	if ((*at | ' ') == 'e' && (at[1] == '+' || at[1] == '-') && is_digit(at[2]))
+	if ((*at | ' ') == 'e' && (at[1] == '+' || at[1] == '-') && spw_is_digit(at[2]))
 		at += 2;
 	return pass_word(at);
 }
 
+/*
+ * `quote` lies behind `start` in a raw string such as r'\d'. A doubled quote does not end the
+ * token.
+ */
 static struct sql_token quoted_token(const char *start, const char *quote, bool is_string)
 {
 	bool has_escapes = is_string && start == quote;
@@ -81,9 +80,9 @@ struct sql_token sql_token_at(const char *text)
 		return quoted_token(at, at + 1, true);
 	if (strchr("'\"`", *at) != NULL)
 		return quoted_token(at, at, *at == '\'');
-	if (is_digit(*at) || (*at == '.' && is_digit(at[1])))
+	if (spw_is_digit(*at) || (*at == '.' && spw_is_digit(at[1])))
 		return (struct sql_token){ TOKEN_NUMBER, at, pass_number(at) };
-	if (is_letter(*at))
+	if (starts_word(*at))
 		return (struct sql_token){ TOKEN_WORD, at, pass_word(at) };
 	for (size_t i = 0; i < SPW_COUNT(long_symbols); i++) {
 		if (strncmp(at, long_symbols[i], strlen(long_symbols[i])) == 0)
@@ -156,7 +155,7 @@ bool sql_accept(struct sql_parser *parser, const char *phrase)
 void sql_expect(struct sql_parser *parser, const char *phrase)
 {
 	if (!sql_accept(parser, phrase))
-		sql_expected(parser, is_letter(*phrase)
+		sql_expected(parser, starts_word(*phrase)
 					     ? phrase
 					     : sql_format(parser->context, "'%s'", phrase));
 }
@@ -254,8 +253,8 @@ struct spw_slice sql_take_text(struct sql_parser *parser)
 	if (token.kind != TOKEN_STRING && token.kind != TOKEN_QUOTED)
 		return spw_bytes(memcpy(text, token.start, (size_t)(token.end - token.start)),
 				 (size_t)(token.end - token.start));
-	for (const char *at = token.start + 1 + is_letter(*token.start); at < token.end - 1;) {
-		if (*at == '\\' && token.kind == TOKEN_STRING && !is_letter(*token.start)) {
+	for (const char *at = token.start + 1 + starts_word(*token.start); at < token.end - 1;) {
+		if (*at == '\\' && token.kind == TOKEN_STRING && !starts_word(*token.start)) {
 			at = unescape(at + 1, &out);
 		} else {
 			at += *at == token.end[-1];

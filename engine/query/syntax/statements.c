@@ -5,7 +5,7 @@
 
 static void read_view(struct sql_parser *parser, struct sql_statement *statement)
 {
-	struct sql_relation *view = SQL_NEW(parser->context, struct sql_relation);
+	struct sql_relation *view;
 
 	statement->is_forgiving = sql_accept(parser, "OR REPLACE");
 	if (!sql_accept(parser, "TEMPORARY"))
@@ -14,7 +14,7 @@ static void read_view(struct sql_parser *parser, struct sql_statement *statement
 		sql_expected(parser,
 			     "VIEW (tables are files, which COPY (query) TO 'path' writes)");
 	sql_expect(parser, "VIEW");
-	*view = (struct sql_relation){ RELATION_QUERY, sql_place(parser) };
+	view = sql_relation_new(parser, RELATION_QUERY, NULL);
 	statement->name = view->alias = sql_take_name(parser);
 	if (sql_sees(parser, "("))
 		view->column_aliases = sql_take_names(parser);
@@ -30,8 +30,7 @@ static struct sql_relation *read_subject(struct sql_parser *parser)
 
 	if (sql_sees_query(parser))
 		return sql_read_query(parser);
-	table = SQL_NEW(parser->context, struct sql_relation);
-	*table = (struct sql_relation){ RELATION_PATH, sql_place(parser) };
+	table = sql_relation_new(parser, RELATION_PATH, NULL);
 	if (parser->token.kind != TOKEN_STRING)
 		table->kind = RELATION_TABLE;
 	table->name =

@@ -2,10 +2,7 @@
  * loosest. */
 #include "engine/query/syntax/grammar.h"
 
-#include <strings.h>
-
 static struct sql_term *read_binary(struct sql_parser *parser, unsigned level);
-static struct sql_term *read_unary(struct sql_parser *parser);
 
 /* The levels of read_binary(). */
 enum { BIT_OR, BIT_XOR, BIT_AND, SUM, PRODUCT, UNARY };
@@ -24,13 +21,14 @@ struct sql_term *sql_term_new(struct sql_parser *parser, enum sql_term_kind kind
 	return term;
 }
 
-static struct sql_term *leaf(struct sql_parser *parser, enum sql_term_kind kind, const char *place)
+struct sql_term *sql_leaf_term(struct sql_parser *parser, enum sql_term_kind kind,
+			       const char *place)
 {
-	return sql_term_new(parser, kind, place, (struct sql_list){ 0 });
+	return sql_term_new(parser, kind, place, SQL_EMPTY);
 }
 
-static struct sql_term *call(struct sql_parser *parser, const char *place, const char *name,
-			     struct sql_list args)
+struct sql_term *sql_call_term(struct sql_parser *parser, const char *place, const char *name,
+			       struct sql_list args)
 {
 	struct sql_term *term = sql_term_new(parser, TERM_CALL, place, args);
 
@@ -38,20 +36,17 @@ static struct sql_term *call(struct sql_parser *parser, const char *place, const
 	return term;
 }
 
-#define CALL(parser, place, name, ...)                                                             \
-	call(parser, place, name, SQL_LIST((parser)->context, __VA_ARGS__))
-
 static struct sql_term *constant(struct sql_parser *parser, const char *place,
 				 struct sql_expr *value)
 {
-	struct sql_term *term = leaf(parser, TERM_CONSTANT, place);
+	struct sql_term *term = sql_leaf_term(parser, TERM_CONSTANT, place);
 
 	term->constant = value;
 	return term;
 }
 
-static struct sql_term *cast(struct sql_parser *parser, struct sql_term *value,
-			     const struct spw_type *type)
+struct sql_term *sql_cast_term(struct sql_parser *parser, struct sql_term *value,
+			       const struct spw_type *type)
 {
 	struct sql_term *term =
 		sql_term_new(parser, TERM_CAST, value->place, SQL_LIST(parser->context, value));
@@ -60,14 +55,14 @@ static struct sql_term *cast(struct sql_parser *parser, struct sql_term *value,
 	return term;
 }
 
-static struct sql_term *read_text(struct sql_parser *parser)
+struct sql_term *sql_read_text(struct sql_parser *parser)
 {
 	const char *place = sql_place(parser);
 
 	return constant(parser, place, sql_literal(parser->context, sql_take_text(parser)));
 }
 
-/* For a parser behind the opening parenthesis. */
+/* It starts behind the opening parenthesis. */
 static struct sql_term *read_subquery(struct sql_parser *parser, enum sql_term_kind kind,
 				      struct sql_list args)
 {
@@ -86,142 +81,6 @@ struct sql_list sql_read_terms(struct sql_parser *parser)
 		sql_add(parser->context, &terms, sql_read_term(parser));
 	while (sql_accept(parser, ","));
 	return terms;
-}
-
-/* Calls. These start behind the opening parenthesis, and stop before the closing one. */
-
-static struct sql_term *read_trim(struct sql_parser *parser, const char *place)
-{
-	const char *name = sql_accept(parser, "LEADING") ? "trim_leading" : "btrim";
-	struct sql_term *first;
-
-	if (sql_accept(parser, "TRAILING"))
-		name = "trim_trailing";
-	sql_accept(parser, "BOTH");
-	sql_accept(parser, "FROM");
-	first = sql_read_term(parser);
-	if (sql_accept(parser, "FROM") || sql_accept(parser, ","))
-		return CALL(parser, place, name, sql_read_term(parser), first);
-	return CALL(parser, place, name, first);
-}
-
-static bool is_any_of(const char *name, const char *const *names)
-{
-	while (*names != NULL && strcasecmp(name, *names) != 0)
-		names++;
-	return *names != NULL;
-}
-
-#define IS_ANY_OF(name, ...) is_any_of(name, (const char *const[]){ __VA_ARGS__, NULL })
-
-/* The functions that have keywords among their arguments. NULL for any other. */
-static struct sql_term *read_special_call(struct sql_parser *parser, const char *place,
-					  const char *name)
-{
-	struct sql_term *term;
-
-	if (IS_ANY_OF(name, "cast", "try_cast")) {
-		term = sql_read_term(parser);
-		sql_expect(parser, "AS");
-		term = cast(parser, term, sql_read_type(parser));
-		term->flags = IS_ANY_OF(name, "try_cast") ? SQL_LENIENT : 0;
-		return term;
-	}
-	if (IS_ANY_OF(name, "extract", "timestampadd", "timestampdiff")) {
-		struct sql_list args = SQL_LIST(parser->context, read_text(parser));
-
-		sql_expect(parser, IS_ANY_OF(name, "extract") ? "FROM" : ",");
-		sql_add_all(parser->context, &args, sql_read_terms(parser));
-		return call(parser, place, IS_ANY_OF(name, "extract") ? "date_part" : name, args);
-	}
-	if (IS_ANY_OF(name, "position")) {
-		struct sql_list args = SQL_LIST(parser->context, read_unary(parser));
-
-		if (!sql_accept(parser, "IN"))
-			sql_expect(parser, ",");
-		sql_add_all(parser->context, &args, sql_read_terms(parser));
-		return call(parser, place, "locate", args);
-	}
-	return IS_ANY_OF(name, "trim") ? read_trim(parser, place) : NULL;
-}
-
-/* Reads x -> body or (x, y) -> body. NULL, with nothing read, if something else is next. */
-static struct sql_term *read_lambda(struct sql_parser *parser)
-{
-	struct sql_parser ahead = *parser;
-	const char *place = sql_place(parser);
-	bool is_list = sql_accept(&ahead, "(");
-	struct sql_list parts = SQL_LIST(parser->context, NULL);
-
-	do {
-		struct sql_term *variable;
-
-		if (!sql_sees_name(&ahead))
-			return NULL;
-		variable = leaf(parser, TERM_NAME, sql_place(&ahead));
-		variable->name = sql_take_name(&ahead);
-		sql_add(parser->context, &parts, variable);
-	} while (is_list && sql_accept(&ahead, ","));
-	if (!sql_accept(&ahead, is_list ? ") ->" : "->"))
-		return NULL;
-	*parser = ahead;
-	sql_descend(parser);
-	parts.items[0] = sql_read_term(parser);
-	parser->nesting--;
-	return sql_term_new(parser, TERM_LAMBDA, place, parts);
-}
-
-static struct sql_term *read_arguments(struct sql_parser *parser, const char *place,
-				       const char *name)
-{
-	bool is_distinct = !sql_accept(parser, "ALL") && sql_accept(parser, "DISTINCT");
-	bool takes_keywords = IS_ANY_OF(name, "substring", "substr");
-	struct sql_list args = { 0 };
-	struct sql_term *term;
-
-	while (args.count == 0 ? !sql_sees(parser, ")")
-			       : sql_accept(parser, ",") ||
-					 (takes_keywords && (sql_accept(parser, "FROM") ||
-							     sql_accept(parser, "FOR")))) {
-		term = args.count > 0 ? read_lambda(parser) : NULL;
-		if (term == NULL)
-			term = sql_read_term(parser);
-		if (IS_ANY_OF(name, "struct") && sql_accept(parser, "AS"))
-			term->aliases = SQL_LIST(parser->context, sql_take_name(parser));
-		sql_add(parser->context, &args, term);
-	}
-	term = call(parser, place, name, args);
-	term->flags = is_distinct ? SQL_DISTINCT : 0;
-	if (sql_accept(parser, "ORDER BY"))
-		term->order = sql_read_sort_keys(parser);
-	if (sql_accept(parser, "IGNORE NULLS"))
-		term->flags |= TERM_IGNORES_NULLS;
-	return term;
-}
-
-static struct sql_term *read_call(struct sql_parser *parser, const char *place, const char *name)
-{
-	struct sql_term *term = read_special_call(parser, place, name);
-
-	if (term != NULL) {
-		sql_expect(parser, ")");
-		return term;
-	}
-	term = read_arguments(parser, place, name);
-	sql_expect(parser, ")");
-	if (sql_accept(parser, "WITHIN GROUP ( ORDER BY")) {
-		term->order = sql_read_sort_keys(parser);
-		sql_expect(parser, ")");
-	}
-	if (sql_accept(parser, "FILTER ( WHERE")) {
-		term->filter = sql_read_term(parser);
-		sql_expect(parser, ")");
-	}
-	if (!sql_accept(parser, "RESPECT NULLS") && sql_accept(parser, "IGNORE NULLS"))
-		term->flags |= TERM_IGNORES_NULLS;
-	if (sql_accept(parser, "OVER"))
-		term->window = sql_read_window(parser);
-	return term;
 }
 
 /* Primaries */
@@ -264,7 +123,7 @@ static struct sql_term *read_interval(struct sql_parser *parser, const char *pla
 	struct sql_parser ahead;
 
 	do {
-		struct sql_term *amount = read_unary(parser);
+		struct sql_term *amount = sql_read_unary(parser);
 		int unit = sql_accept_unit(parser);
 
 		if (unit < 0 && sum == NULL && amount->kind == TERM_CONSTANT &&
@@ -280,12 +139,14 @@ static struct sql_term *read_interval(struct sql_parser *parser, const char *pla
 		}
 		if (unit < 0)
 			sql_expected(parser, "a unit such as DAY");
-		amount = CALL(parser, place, "*",
-			      constant(parser, place, sql_unit_interval(parser->context, unit)),
-			      amount);
-		sum = sum != NULL ? CALL(parser, place, "+", sum, amount) : amount;
+		amount = SQL_CALL_TERM(
+			parser, place, "*",
+			constant(parser, place, sql_unit_interval(parser->context, unit)), amount);
+		sum = sum != NULL ? SQL_CALL_TERM(parser, place, "+", sum, amount) : amount;
 
-		/* In `x + INTERVAL 1 DAY - 2`, the last amount is none of the interval's. */
+		/*
+		 * In `x + INTERVAL 1 DAY - 2`, the 2 has no unit, so the interval ends before it.
+		 */
 		ahead = *parser;
 		sql_accept(&ahead, "-");
 		sql_advance(&ahead);
@@ -312,10 +173,10 @@ static struct sql_term *read_parenthesized(struct sql_parser *parser, const char
 	struct sql_list terms;
 
 	if (sql_sees_query(parser))
-		return read_subquery(parser, TERM_SUBQUERY, (struct sql_list){ 0 });
+		return read_subquery(parser, TERM_SUBQUERY, SQL_EMPTY);
 	terms = sql_read_terms(parser);
 	sql_expect(parser, ")");
-	return terms.count == 1 ? terms.items[0] : call(parser, place, "struct", terms);
+	return terms.count == 1 ? terms.items[0] : sql_call_term(parser, place, "struct", terms);
 }
 
 /* A word that starts a constant, such as NULL or DATE '2024-03-01'. NULL for any other. */
@@ -340,12 +201,12 @@ static struct sql_term *read_word_constant(struct sql_parser *parser, const char
 	if (next.kind != TOKEN_STRING)
 		return NULL;
 	if (sql_accept(parser, "X"))
-		return CALL(parser, place, "unhex", read_text(parser));
+		return SQL_CALL_TERM(parser, place, "unhex", sql_read_text(parser));
 	if (sql_sees(parser, "DATE") || sql_sees(parser, "TIMESTAMP") ||
 	    sql_sees(parser, "TIMESTAMP_NTZ")) {
 		const struct spw_type *type = sql_read_type(parser);
 
-		return cast(parser, read_text(parser), type);
+		return sql_cast_term(parser, sql_read_text(parser), type);
 	}
 	return NULL;
 }
@@ -361,25 +222,24 @@ static struct sql_term *read_primary(struct sql_parser *parser)
 	if (token.kind == TOKEN_NUMBER)
 		return constant(parser, place, sql_read_number(parser, false));
 	if (token.kind == TOKEN_STRING)
-		return read_text(parser);
+		return sql_read_text(parser);
 	if (sql_accept(parser, "("))
 		return read_parenthesized(parser, place);
 	if (sql_accept(parser, "*"))
-		return read_star(parser, place, (struct sql_list){ 0 });
+		return read_star(parser, place, SQL_EMPTY);
 	if (sql_accept(parser, "CASE"))
 		return read_case(parser, place);
 	if (sql_accept(parser, "EXISTS ("))
-		return sql_sees_query(parser)
-			       ? read_subquery(parser, TERM_EXISTS, (struct sql_list){ 0 })
-			       : read_call(parser, place, "exists");
+		return sql_sees_query(parser) ? read_subquery(parser, TERM_EXISTS, SQL_EMPTY)
+					      : sql_read_call(parser, place, "exists");
 	if (!sql_sees_name(parser) && !sql_sees(parser, "LEFT (") && !sql_sees(parser, "RIGHT ("))
 		sql_expected(parser, "an expression");
-	term = leaf(parser,
-		    *token.start == '$' && parser->place != NULL ? TERM_ARGUMENT : TERM_NAME,
-		    place);
+	term = sql_leaf_term(
+		parser, *token.start == '$' && parser->place != NULL ? TERM_ARGUMENT : TERM_NAME,
+		place);
 	term->name = sql_take_name(parser);
 	term->flags = token.kind == TOKEN_QUOTED ? TERM_IS_QUOTED : 0;
-	return sql_accept(parser, "(") ? read_call(parser, place, term->name) : term;
+	return sql_accept(parser, "(") ? sql_read_call(parser, place, term->name) : term;
 }
 
 static struct sql_term *read_postfix(struct sql_parser *parser)
@@ -396,10 +256,10 @@ static struct sql_term *read_postfix(struct sql_parser *parser)
 					    SQL_LIST(parser->context, term));
 			term->name = sql_take_name(parser);
 		} else if (sql_accept(parser, "[")) {
-			term = CALL(parser, place, "[]", term, sql_read_term(parser));
+			term = SQL_CALL_TERM(parser, place, "[]", term, sql_read_term(parser));
 			sql_expect(parser, "]");
 		} else if (sql_accept(parser, "::")) {
-			term = cast(parser, term, sql_read_type(parser));
+			term = sql_cast_term(parser, term, sql_read_type(parser));
 		} else {
 			return term;
 		}
@@ -408,7 +268,7 @@ static struct sql_term *read_postfix(struct sql_parser *parser)
 
 /* Operators */
 
-static struct sql_term *read_unary(struct sql_parser *parser)
+struct sql_term *sql_read_unary(struct sql_parser *parser)
 {
 	const char *place = sql_place(parser);
 	struct sql_term *term;
@@ -417,13 +277,13 @@ static struct sql_term *read_unary(struct sql_parser *parser)
 	if (sql_sees(parser, "-") && sees_amount(parser) && sql_accept(parser, "-")) {
 		term = constant(parser, place, sql_read_number(parser, true));
 		while (sql_accept(parser, "::"))
-			term = cast(parser, term, sql_read_type(parser));
+			term = sql_cast_term(parser, term, sql_read_type(parser));
 	} else if (sql_accept(parser, "-")) {
-		term = CALL(parser, place, "negative", read_unary(parser));
+		term = SQL_CALL_TERM(parser, place, "negative", sql_read_unary(parser));
 	} else if (sql_accept(parser, "~")) {
-		term = CALL(parser, place, "~", read_unary(parser));
+		term = SQL_CALL_TERM(parser, place, "~", sql_read_unary(parser));
 	} else {
-		term = sql_accept(parser, "+") ? read_unary(parser) : read_postfix(parser);
+		term = sql_accept(parser, "+") ? sql_read_unary(parser) : read_postfix(parser);
 	}
 	parser->nesting--;
 	return term;
@@ -442,7 +302,7 @@ static struct sql_term *read_binary(struct sql_parser *parser, unsigned level)
 		{ "|" }, { "^" }, { "&" }, { "+", "-", "||" }, { "*", "/", "%", "div" }
 	};
 	struct sql_term *term =
-		level == UNARY ? read_unary(parser) : read_binary(parser, level + 1);
+		level == UNARY ? sql_read_unary(parser) : read_binary(parser, level + 1);
 
 	while (level < UNARY) {
 		const char *place = sql_place(parser);
@@ -450,8 +310,8 @@ static struct sql_term *read_binary(struct sql_parser *parser, unsigned level)
 
 		if (name == NULL)
 			break;
-		term = CALL(parser, place, strcmp(name, "||") == 0 ? "concat" : name, term,
-			    read_binary(parser, level + 1));
+		term = SQL_CALL_TERM(parser, place, strcmp(name, "||") == 0 ? "concat" : name, term,
+				     read_binary(parser, level + 1));
 	}
 	return term;
 }
@@ -463,7 +323,7 @@ struct sql_term *sql_read_operand(struct sql_parser *parser)
 
 static struct sql_term *negated(struct sql_parser *parser, struct sql_term *term, bool negates)
 {
-	return negates ? CALL(parser, term->place, "not", term) : term;
+	return negates ? SQL_CALL_TERM(parser, term->place, "not", term) : term;
 }
 
 /* A value holds for ALL rows unless the opposite holds for ANY. */
@@ -494,7 +354,7 @@ static struct sql_term *read_comparison(struct sql_parser *parser, struct sql_te
 		return read_any(parser, left, name, false);
 	if (sql_accept(parser, "ALL ("))
 		return read_any(parser, left, name, true);
-	return CALL(parser, place, name, left, read_binary(parser, BIT_OR));
+	return SQL_CALL_TERM(parser, place, name, left, read_binary(parser, BIT_OR));
 }
 
 static struct sql_term *read_is(struct sql_parser *parser, const char *place, struct sql_term *left)
@@ -502,14 +362,16 @@ static struct sql_term *read_is(struct sql_parser *parser, const char *place, st
 	bool negates = sql_accept(parser, "NOT");
 
 	if (sql_accept(parser, "NULL") || sql_accept(parser, "UNKNOWN"))
-		return CALL(parser, place, negates ? "isnotnull" : "isnull", left);
+		return SQL_CALL_TERM(parser, place, negates ? "isnotnull" : "isnull", left);
 	if (sql_accept(parser, "DISTINCT FROM"))
-		return negated(parser,
-			       CALL(parser, place, "<=>", left, read_binary(parser, BIT_OR)),
-			       !negates);
+		return negated(
+			parser,
+			SQL_CALL_TERM(parser, place, "<=>", left, read_binary(parser, BIT_OR)),
+			!negates);
 	if (!sql_sees(parser, "TRUE") && !sql_sees(parser, "FALSE"))
 		sql_expected(parser, "NULL, TRUE, FALSE or DISTINCT FROM");
-	return negated(parser, CALL(parser, place, "<=>", left, read_primary(parser)), negates);
+	return negated(parser, SQL_CALL_TERM(parser, place, "<=>", left, read_primary(parser)),
+		       negates);
 }
 
 /* The tests that NOT may precede. NULL if there is none. */
@@ -528,7 +390,7 @@ static struct sql_term *read_test(struct sql_parser *parser, struct sql_term *le
 		sql_add_all(parser->context, &args, sql_read_terms(parser));
 		parser->nesting--;
 		sql_expect(parser, ")");
-		return call(parser, place, "in", args);
+		return sql_call_term(parser, place, "in", args);
 	}
 	if (name == NULL && !sql_accept(parser, "BETWEEN"))
 		return NULL;
@@ -537,7 +399,7 @@ static struct sql_term *read_test(struct sql_parser *parser, struct sql_term *le
 		sql_expect(parser, "AND");
 	if (name == NULL || sql_accept(parser, "ESCAPE"))
 		sql_add(parser->context, &args, read_binary(parser, BIT_OR));
-	return call(parser, place, name != NULL ? name : "between", args);
+	return sql_call_term(parser, place, name != NULL ? name : "between", args);
 }
 
 static struct sql_term *read_predicate(struct sql_parser *parser)
@@ -547,7 +409,7 @@ static struct sql_term *read_predicate(struct sql_parser *parser)
 
 	if (sql_accept(parser, "NOT") || sql_accept(parser, "!")) {
 		sql_descend(parser);
-		term = CALL(parser, place, "not", read_predicate(parser));
+		term = SQL_CALL_TERM(parser, place, "not", read_predicate(parser));
 		parser->nesting--;
 		return term;
 	}
@@ -580,7 +442,7 @@ static struct sql_term *read_connected(struct sql_parser *parser, const char *wo
 	sql_add(parser->context, &parts, first);
 	while (sql_accept(parser, word))
 		sql_add(parser->context, &parts, read_part(parser));
-	return call(parser, first->place, word, parts);
+	return sql_call_term(parser, first->place, word, parts);
 }
 
 static struct sql_term *read_conjunction(struct sql_parser *parser)

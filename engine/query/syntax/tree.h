@@ -11,6 +11,8 @@
 
 #include <spillway/sql_tree.h>
 
+#define SQL_MOST_GROUPING_SETS 4096
+
 enum sql_term_kind {
 	TERM_CONSTANT,
 	TERM_NAME,
@@ -22,7 +24,7 @@ enum sql_term_kind {
 	TERM_CASE, /* as SQL_CASE, after `operand` if there is one */
 	TERM_SUBQUERY,
 	TERM_EXISTS,
-	TERM_ANY,      /* whether `name` compares the arguments truly with any row of the query */
+	TERM_ANY,      /* whether the comparison `name` holds between the arguments and any row */
 	TERM_SORT_KEY, /* of one argument */
 	TERM_SETS,     /* in GROUP BY: its arguments are lists of terms */
 	TERM_POSITION, /* the column of the input with this `number` */
@@ -62,8 +64,9 @@ struct sql_term {
 	struct sql_relation *query;
 	struct sql_list excluded;
 	int64_t number;
-	const struct sql_hosted *hosted; /* that a call calls, whatever its name */
-	const char *title;               /* unless NULL, a pattern for bind/titles.c */
+	const struct sql_hosted
+		*hosted;   /* unless NULL, the function of a call, whatever its name */
+	const char *title; /* unless NULL, a pattern for bind/titles.c */
 
 	/* Of an aggregate or a window function. */
 	struct sql_term *filter;
@@ -105,7 +108,10 @@ enum sql_relation_kind {
 	RELATION_QUERY, /* `left` with the clauses that any query may have, or just a new name */
 };
 
-/* No plan has the last two. */
+/*
+ * The binder turns SQL_RIGHT and SQL_FULL into other joins. SQL_MARK keeps every left row, and adds
+ * a column that tells whether it has a match.
+ */
 enum sql_join_kind { SQL_INNER, SQL_LEFT, SQL_SEMI, SQL_ANTI, SQL_MARK, SQL_RIGHT, SQL_FULL };
 
 struct sql_label {
@@ -141,8 +147,8 @@ struct sql_relation {
 
 	spw_table *table;
 	spw_dataset *rows;
-	const struct spw_type *type; /* of those */
-	uint64_t row_count;          /* about */
+	const struct spw_type *type; /* of the `rows` */
+	uint64_t row_count;          /* an estimate */
 };
 
 enum sql_statement_kind {

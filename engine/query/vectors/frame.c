@@ -1,6 +1,6 @@
 #include "engine/query/vectors/frame.h"
 
-/* Exactly one of the three is set. */
+/* Where a column lies: in a vector, in a table's vector, or in a field of some rows. */
 struct sql_lane {
 	struct sql_vector vector;
 	const struct spw_vector *imported;
@@ -8,9 +8,8 @@ struct sql_lane {
 	const uint8_t *const *rows; /* that hold the field */
 };
 
-/* An answer of sql_frame_rows_in(). */
+/* A frame's rows in one of its ancestors, kept for later calls of sql_frame_rows_in(). */
 struct sql_descent {
-	const struct sql_frame *ancestor;
 	const uint32_t *rows;
 	struct sql_descent *next;
 };
@@ -58,8 +57,7 @@ const uint32_t *sql_frame_rows_in(struct sql_frame *frame, const struct sql_fram
 		assert(child->parent != NULL);
 		if (*link == NULL) {
 			*link = sql_take(frame->context, sizeof(**link));
-			**link = (struct sql_descent){ child->parent,
-						       compose(frame, child->rows, rows) };
+			**link = (struct sql_descent){ compose(frame, child->rows, rows) };
 		}
 		rows = (*link)->rows;
 		link = &(*link)->next;

@@ -21,23 +21,23 @@ struct sql_frame {
 	const struct sql_frame *parent;
 	const uint32_t *rows; /* of the parent. NULL is its first ones. */
 	size_t width;
-	struct sql_lane *
-		*lanes; /* by a column's number: where it lies, unless an ancestor has it */
+	/* By a column's number: where it lies, unless an ancestor has it. */
+	struct sql_lane **lanes;
 	struct sql_descent *descents;
-	const struct sql_vector *variables; /* in a frame of items: two, from this number on */
+	const struct sql_vector *variables; /* a lambda's two variables, or NULL */
 	int64_t first_variable;
 };
 
 struct sql_frame *sql_frame_new(struct sql_context *context, size_t width, size_t count);
 
-/* Rows may repeat. */
+/* A frame of these rows of another. They may repeat. */
 struct sql_frame *sql_frame_pick(const struct sql_frame *parent, const uint32_t *rows,
 				 size_t count);
 
 /* Which rows of an ancestor a frame has. NULL is its first ones. */
 const uint32_t *sql_frame_rows_in(struct sql_frame *frame, const struct sql_frame *ancestor);
 
-/* These three give it columns. */
+/* These give a frame its columns. */
 void sql_frame_set(struct sql_frame *frame, const struct sql_expr *column,
 		   struct sql_vector vector);
 void sql_frame_set_fields(struct sql_frame *frame, const struct sql_layout *layout,

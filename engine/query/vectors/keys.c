@@ -63,8 +63,7 @@ void sql_order_put(struct sql_text *key, const struct spw_type *type, struct sql
 		/* The keys of the parts end themselves, so a shorter array sorts before a longer.
 		 */
 		for (size_t i = 0; item.value.bytes.size > 0; i++) {
-			const struct spw_type *part =
-				type->children[type->kind == SPW_KIND_STRUCT ? i : 0];
+			const struct spw_type *part = sql_part_type(type, i);
 
 			sql_order_put(&parts, part, sql_item_take(part, &item.value.bytes), 0);
 		}

@@ -20,7 +20,10 @@ static inline size_t sql_key_bound(enum sql_class class, union sql_value value)
 				  : sql_key_fields(class) * SPW_KEY_NUMBER_BOUND;
 }
 
-/* `flags` are those of a sort key. Returns the end. Nested values are only told apart. */
+/*
+ * `flags` are those of a sort key. Returns the end. Nested values get keys that differ, but not in
+ * their order.
+ */
 uint8_t *sql_key_put(uint8_t *out, enum sql_class class, struct sql_item item, unsigned flags);
 
 /* The reverse, for a key without flags. A string is copied into scratch memory. */

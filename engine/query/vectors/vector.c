@@ -127,9 +127,7 @@ static union sql_value import_value(struct sql_context *context, const struct sp
 	sql_check(context, spw_value_pack(context->env, &context->text, from, row));
 	packed = spw_buffer_slice(&context->text);
 	spw_cell_take(&packed, &cell);
-	return sql_of_bytes(
-		spw_bytes(memcpy(sql_take(context, cell.text.size), cell.text.data, cell.text.size),
-			  cell.text.size));
+	return sql_of_bytes(sql_take_copy(context, cell.text));
 }
 
 struct sql_vector sql_import(struct sql_context *context, const struct spw_vector *from,

@@ -75,9 +75,19 @@ static inline void sql_value_set(struct sql_vector vector, enum sql_class class,
 		memcpy((char *)vector.data + row * sizeof(int64_t), &value, sizeof(int64_t));
 }
 
-/* For a vector that has room for `count` rows. */
+/* Makes a row null, in a vector that has room for `count` rows. */
 void sql_null_set(struct sql_context *context, struct sql_vector *vector,
 		  const struct spw_type *type, size_t row, size_t count);
+
+static inline void sql_item_set(struct sql_context *context, struct sql_vector *vector,
+				const struct spw_type *type, size_t row, struct sql_item item,
+				size_t count)
+{
+	if (item.is_null)
+		sql_null_set(context, vector, type, row, count);
+	else
+		sql_value_set(*vector, sql_class_of(type), row, item.value);
+}
 
 struct sql_vector sql_repeat(struct sql_context *context, enum sql_class class,
 			     struct sql_item item, size_t count);
@@ -90,11 +100,14 @@ struct sql_vector sql_gather(struct sql_context *context, enum sql_class class,
 void sql_scatter(enum sql_class class, struct sql_vector to, struct sql_vector from,
 		 const uint32_t *rows, size_t count);
 
-/* The same as sql_gather() from a table's vector. NULL takes the first rows. */
+/* sql_gather() from a table's vector. Without `rows`, it takes the first `count`. */
 struct sql_vector sql_import(struct sql_context *context, const struct spw_vector *from,
 			     const uint32_t *rows, size_t count);
 
-/* Lists the rows in which none of the vectors is null. NULL if that is all of them. */
+/*
+ * Lists the rows in which no vector is null, and lowers `*count` to their number. NULL if that is
+ * all of them.
+ */
 const uint32_t *sql_full_rows(struct sql_context *context, const struct sql_vector *vectors,
 			      size_t vector_count, size_t *count);
 

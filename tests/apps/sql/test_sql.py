@@ -80,6 +80,7 @@ class Dialect(SqlTest):
             ("SELECT typeof(concat(array(1), NULL))", ["array<int>"]),
             ("SELECT sum(x) FROM (VALUES (1e20), (1e0), (-1e20)) t(x)", ["1.0"]),
             ("SELECT var_pop(1e9 + id % 2) FROM range(10)", ["0.25"]),
+            ("SELECT collect_set(id % 3 ORDER BY id DESC) FROM range(5)", ["[1,0,2]"]),
             ("SELECT CASE WHEN id > 0 THEN 4 div id END FROM range(3)", ["", "4", "2"]),
         ):
             with self.subTest(query):
@@ -147,6 +148,22 @@ class Tables(SqlTest):
         )
         self.assert_error(outcome, path, "line 612347")
 
+    def test_a_join_on_a_key_of_any_type_can_have_a_sieve(self):
+        for value in ("id > 0", "date '2024-03-01' + id::int", "timestamp(id)", "id * 0.5", "id"):
+            with self.subTest(value):
+                self.sql(f"COPY (SELECT {value} AS k FROM range(99)) TO 'all.parquet'")
+                self.sql(f"COPY (SELECT {value} AS k FROM range(1)) TO 'one.parquet'")
+                query = "SELECT count(*) FROM 'all.parquet' JOIN 'one.parquet' USING (k)"
+                self.assertEqual(self.rows(query), ["1"])
+
+    def test_a_star_keeps_a_column_that_was_saved_as_file(self):
+        self.write("a.csv", b"k\n1\n")
+        for name in (self.scratch / "b.csv", self.scratch / "b.parquet"):
+            self.sql(
+                f"COPY (SELECT *, upper(right(_file, 5)) AS _file FROM '{self.scratch}/a.csv') TO '{name}'"
+            )
+            self.assertEqual(self.sql(f"FROM '{name}'"), "k,_file\n1,A.CSV\n")
+
     def test_tables_without_rows(self):
         self.assertEqual(self.rows(f"SELECT count(*) FROM '{self.write('a.csv', b'')}'"), ["0"])
         path = self.write("b.csv", b"k,v\n")
@@ -208,6 +225,7 @@ class Mistakes(SqlTest):
             ("SELECT ", "reverse(map(1, 2))", "must be string"),
             ("SELECT ", "concat(array('a'), 'b')", "must be string"),
             ("SELECT ", "concat_ws('-', struct(1))", "must be string"),
+            ("SELECT ", "percentile(k, 0.1 ORDER BY k DESC) FROM t", "no ORDER BY"),
         ):
             with self.subTest(before + rest):
                 outcome = self.spillway("sql", "--table", table, f"\n{before}{rest}", status=FAILED)

@@ -1,45 +1,24 @@
-/* engine/query/functions/documents.c - the parts of JSON and of URLs that are held as strings. */
+/*
+ * engine/query/functions/json.c - reading and writing JSON that is held as a string.
+ *
+ * Here a JSON value is a slice of its text, and an empty slice stands for one that is absent.
+ */
+#include "formats/json/json.h"
 #include "engine/query/functions/convert.h"
 #include "engine/query/functions/exact.h"
 #include "engine/query/functions/families.h"
+#include "engine/query/functions/reading.h"
 #include "engine/query/syntax/tree.h"
 #include "formats/columns/cell.h"
 #include "formats/columns/print.h"
 #include "formats/columns/times.h"
 #include "formats/json/array.h"
-#include "formats/json/json.h"
-
-/* Takes off the front all bytes up to any of these. */
-static struct spw_slice take_until(struct spw_slice *text, const char *stops)
-{
-	size_t size = 0;
-
-	while (size < text->size &&
-	       memchr(stops, ((const char *)text->data)[size], strlen(stops)) == NULL)
-		size++;
-	return spw_take_bytes(text, size);
-}
-
-static bool skip(struct spw_slice *text, const char *start)
-{
-	size_t size = strlen(start);
-
-	return size <= text->size && memcmp(text->data, start, size) == 0 &&
-	       spw_take_bytes(text, size).size > 0;
-}
-
-/* JSON. A value that is absent is empty. */
-
-static bool starts_with(struct spw_slice json, const char *start)
-{
-	return skip(&json, start);
-}
 
 static struct spw_slice text_of(struct sql_context *context, struct spw_slice json)
 {
 	char *room = sql_take(context, json.size);
 
-	if (starts_with(json, "{") || starts_with(json, "["))
+	if (sql_starts_with(json, "{") || sql_starts_with(json, "["))
 		return spw_bytes(
 			room, (size_t)(spw_json_compact((uint8_t *)room, json) - (uint8_t *)room));
 	return spw_cell_of_json(json, &room).text;
@@ -51,7 +30,7 @@ static struct spw_slice member_of(struct sql_context *context, struct spw_slice 
 	struct spw_json_scanner scanner = spw_json_scan(json);
 	struct spw_json_member member;
 
-	while (starts_with(json, "{") && spw_json_next(&scanner, &member)) {
+	while (sql_starts_with(json, "{") && spw_json_next(&scanner, &member)) {
 		struct spw_slice found = member.name_has_escape
 						 ? text_of(context, member.name)
 						 : spw_bytes((const char *)member.name.data + 1,
@@ -68,7 +47,7 @@ static struct spw_slice item_of(struct spw_slice json, int64_t index)
 	struct spw_json_scanner scanner = spw_json_scan(json);
 	struct spw_slice item;
 
-	while (starts_with(json, "[") && spw_json_next_item(&scanner, &item)) {
+	while (sql_starts_with(json, "[") && spw_json_next_item(&scanner, &item)) {
 		if (index-- == 0)
 			return item;
 	}
@@ -83,7 +62,7 @@ static struct spw_slice valid_json(struct spw_slice text)
 
 static union sql_value give_json(struct sql_call *call, struct spw_slice json)
 {
-	return json.size == 0 || starts_with(json, "n")
+	return json.size == 0 || sql_starts_with(json, "n")
 		       ? sql_give_null(call)
 		       : sql_of_bytes(text_of(call->context, json));
 }
@@ -97,19 +76,19 @@ static union sql_value get_json_object(struct sql_call *call, const union sql_va
 {
 	struct spw_slice json = valid_json(args[0].bytes);
 	struct spw_slice path = args[1].bytes;
-	bool is_sound = skip(&path, "$") && memchr(path.data, '*', path.size) == NULL;
+	bool is_sound = sql_skip(&path, "$") && memchr(path.data, '*', path.size) == NULL;
 
 	while (is_sound && path.size > 0) {
-		if (skip(&path, ".")) {
-			json = member_of(call->context, json, take_until(&path, ".["));
-		} else if (skip(&path, "['")) {
-			json = member_of(call->context, json, take_until(&path, "'"));
-			is_sound = skip(&path, "']");
-		} else if ((is_sound = skip(&path, "["))) {
+		if (sql_skip(&path, ".")) {
+			json = member_of(call->context, json, sql_take_until(&path, ".["));
+		} else if (sql_skip(&path, "['")) {
+			json = member_of(call->context, json, sql_take_until(&path, "'"));
+			is_sound = sql_skip(&path, "']");
+		} else if ((is_sound = sql_skip(&path, "["))) {
 			json = item_of(json, sql_convert(call->context, &sql_string, &sql_int,
-							 sql_of_bytes(take_until(&path, "]")))
+							 sql_of_bytes(sql_take_until(&path, "]")))
 						     .integer);
-			is_sound = skip(&path, "]");
+			is_sound = sql_skip(&path, "]");
 		}
 	}
 	if (!is_sound)
@@ -140,18 +119,17 @@ static struct sql_item item_from_json(struct sql_context *context, const struct 
 	struct sql_text parts = { context };
 	struct spw_json_member member;
 
-	if (json.size == 0 || starts_with(json, "n") || type->kind == SPW_KIND_NULL)
+	if (json.size == 0 || sql_starts_with(json, "n") || type->kind == SPW_KIND_NULL)
 		return sql_null_item(type);
 	if (!spw_kind_is_nested(type->kind)) {
 		struct conversion conversion = { context, type,
 						 sql_of_bytes(text_of(context, json)) };
-		int rc = sql_try(context, convert_text, &conversion);
 
-		return rc != SPW_EDATA && sql_check(context, rc) == SPW_OK
-			       ? (struct sql_item){ conversion.value, false }
-			       : sql_null_item(type);
+		if (!sql_attempt(context, convert_text, &conversion))
+			return sql_null_item(type);
+		return (struct sql_item){ conversion.value, false };
 	}
-	if (!starts_with(json, type->kind == SPW_KIND_ARRAY ? "[" : "{"))
+	if (!sql_starts_with(json, type->kind == SPW_KIND_ARRAY ? "[" : "{"))
 		return sql_null_item(type);
 	for (size_t i = 0; type->kind == SPW_KIND_STRUCT && i < type->child_count; i++)
 		sql_item_put(&parts, type->children[i],
@@ -231,14 +209,14 @@ static void add_json_parts(struct sql_text *json, const struct spw_type *type,
 {
 	const char *separator = "";
 
-	sql_text_add(json, spw_string(type->kind == SPW_KIND_ARRAY ? "[" : "{"));
+	sql_text_write(json, type->kind == SPW_KIND_ARRAY ? "[" : "{");
 	for (size_t i = 0; parts.size > 0; i++) {
-		const struct spw_type *own = type->children[type->kind == SPW_KIND_STRUCT ? i : 0];
+		const struct spw_type *own = sql_part_type(type, i);
 		struct sql_item part = sql_item_take(own, &parts);
 
 		if (part.is_null && type->kind == SPW_KIND_STRUCT)
 			continue;
-		sql_text_add(json, spw_string(separator));
+		sql_text_write(json, separator);
 		separator = ",";
 		if (type->kind == SPW_KIND_STRUCT)
 			add_json_string(json, spw_string(own->name));
@@ -250,16 +228,16 @@ static void add_json_parts(struct sql_text *json, const struct spw_type *type,
 			own = own->children[1];
 			part = sql_item_take(own, &entry);
 		}
-		sql_text_add(json, spw_string(type->kind == SPW_KIND_ARRAY ? "" : ":"));
+		sql_text_write(json, type->kind == SPW_KIND_ARRAY ? "" : ":");
 		add_json(json, own, part);
 	}
-	sql_text_add(json, spw_string(type->kind == SPW_KIND_ARRAY ? "]" : "}"));
+	sql_text_write(json, type->kind == SPW_KIND_ARRAY ? "]" : "}");
 }
 
 static void add_json(struct sql_text *json, const struct spw_type *type, struct sql_item item)
 {
 	if (item.is_null)
-		sql_text_add(json, spw_string("null"));
+		sql_text_write(json, "null");
 	else if (spw_kind_is_nested(type->kind))
 		add_json_parts(json, type, item.value.bytes);
 	else if (type->kind == SPW_KIND_TIMESTAMP)
@@ -283,78 +261,7 @@ static struct sql_expr *bind_to_json(struct sql_context *context, struct sql_exp
 	return call;
 }
 
-/* URLs, as RFC 3986 divides them. A part that is absent has no data. */
-
-enum url_part { PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE_PART, REF, URL_PARTS };
-
-static void divide_url(struct spw_slice url, struct spw_slice *parts)
-{
-	struct spw_slice rest = url;
-	struct spw_slice first = take_until(&rest, ":/?#");
-
-	if (first.size > 0 && skip(&rest, ":"))
-		parts[PROTOCOL] = first;
-	else
-		rest = url;
-	if (skip(&rest, "//")) {
-		struct spw_slice host = parts[AUTHORITY] = take_until(&rest, "/?#");
-
-		if (memchr(host.data, '@', host.size) != NULL) {
-			parts[USERINFO] = take_until(&host, "@");
-			skip(&host, "@");
-		}
-		parts[HOST] = take_until(&host, starts_with(host, "[") ? "]" : ":");
-		parts[HOST].size += skip(&host, "]");
-	}
-	first = rest;
-	parts[FILE_PART] = take_until(&first, "#");
-	parts[PATH] = take_until(&rest, "?#");
-	if (skip(&rest, "?"))
-		parts[QUERY] = take_until(&rest, "#");
-	if (skip(&rest, "#"))
-		parts[REF] = rest;
-}
-
-static enum url_part part_named(struct sql_context *context, struct spw_slice name)
-{
-	static const char *const names[] = { "PROTOCOL", "AUTHORITY", "USERINFO", "HOST",
-					     "PATH",     "QUERY",     "FILE",     "REF" };
-
-	for (enum url_part part = PROTOCOL; part < URL_PARTS; part++) {
-		if (spw_compare(name, spw_string(names[part])) == 0)
-			return part;
-	}
-	sql_fail(
-		context,
-		"a URL's parts are PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE and REF");
-}
-
-static union sql_value parse_url(struct sql_call *call, const union sql_value *args)
-{
-	struct spw_slice parts[URL_PARTS] = { { NULL, 0 } };
-	enum url_part wanted = part_named(call->context, args[1].bytes);
-	struct spw_slice rest = args[0].bytes;
-	struct spw_slice part;
-
-	take_until(&rest, " \t\r\n\"<>\\^`{|}");
-	if (rest.size > 0)
-		sql_fail(call->context, "'%.*s' is no URL; try_parse_url() gives null instead",
-			 SQL_SHOWN(args[0].bytes));
-	divide_url(args[0].bytes, parts);
-	part = parts[wanted];
-	if (sql_arg_count(call) == 2)
-		return part.data != NULL ? sql_of_bytes(part) : sql_give_null(call);
-	while (part.size > 0 && wanted == QUERY) {
-		struct spw_slice pair = take_until(&part, "&");
-
-		if (spw_compare(take_until(&pair, "="), args[2].bytes) == 0 && skip(&pair, "="))
-			return sql_of_bytes(pair);
-		skip(&part, "&");
-	}
-	return sql_give_null(call);
-}
-
-const struct sql_function sql_documents[] = {
+const struct sql_function sql_json[] = {
 	{ "get_json_object", "string json, string path -> string",
 	  "The value at a path such as `'$.user.tags[0]'`, or null.", get_json_object },
 	{ "$json_member", "string json, string name -> string", NULL, get_member },
@@ -366,11 +273,5 @@ const struct sql_function sql_documents[] = {
 	  .definition = "size(from_json($1, 'array<void>'))" },
 	{ "json_object_keys", "string json -> array", "The names in an object.",
 	  .definition = "map_keys(from_json($1, 'map<string,void>'))" },
-	{ "parse_url", "string url, string part, string key? -> string",
-	  "A part such as `'HOST'`, `'PATH'` or `'QUERY'`, or one key of that.", parse_url },
-	{ "try_parse_url", "string url, string part -> string", "The same, or null.",
-	  .definition = "`$try`(parse_url($1, $2))" },
-	{ "try_parse_url", "string url, string part, string key -> string",
-	  .definition = "`$try`(parse_url($1, $2, $3))" },
 	{ NULL },
 };
