@@ -74,6 +74,37 @@ class Queries(FrameTest):
         items = frame.lateralJoin(self.spark.tvf.explode(F.col("items").outer()).alias("t"))
         self.assert_rows(items.select("t.col"), [(1,), (2,)])
 
+    def test_a_union_by_name_matches_fields_at_every_level(self):
+        left = self.spark.sql(
+            "SELECT named_struct('a', 1, 'b', 2) s, array(named_struct('x', 3, 'y', 4)) l"
+        )
+        right = self.spark.sql(
+            "SELECT array(named_struct('y', 5, 'x', 6)) l, named_struct('a', 7, 'c', 8) s"
+        )
+        self.assert_rows(
+            left.unionByName(right, allowMissingColumns=True),
+            [((1, 2, None), [(3, 4)]), ((7, None, 8), [(6, 5)])],
+        )
+        with self.assertRaisesRegex(AnalysisException, "only one side"):
+            left.unionByName(right)
+
+    def test_rows_stay_in_their_partitions_when_the_key_is_dropped_or_replaced(self):
+        divided = self.spark.range(20).withColumn("k", F.col("id") % 5).repartition(3, "k")
+
+        def parts(frame):
+            return frame.rdd.map(lambda row: row.id).glom().map(sorted).collect()
+
+        expected = parts(divided)
+        for later in (divided.drop("k"), divided.withColumn("k", F.lit(0))):
+            self.assertEqual(parts(later), expected)
+            self.assert_rows(
+                later.select("id", F.spark_partition_id()),
+                [(number, index) for index, part in enumerate(expected) for number in part],
+            )
+
+    def test_a_parameter_may_hold_a_nul_before_digits(self):
+        self.assert_rows(self.spark.sql("SELECT ?", ["\x0012"]), [("\x0012",)])
+
     def test_an_unseeded_sample_is_the_same_in_every_action(self):
         sample = self.spark.range(10_000).sample(0.3)
         self.assertEqual(sample.collect(), sample.collect())

@@ -39,6 +39,11 @@ class Code(enum.IntEnum):
 
 
 class Shape(NamedTuple):
+    """How the extension packs a type.
+
+    `load` follows its unpacking, and `store` gets the values that it cannot pack as they are.
+    """
+
     code: Code
     width: int = 0
     children: tuple[Shape, ...] = ()
@@ -50,6 +55,12 @@ class Style(enum.Enum):
     STRICT = enum.auto()  # a value of another type is an error, as in createDataFrame()
     LENIENT = enum.auto()  # it is null, as the result of a UDF is
     ARROW = enum.auto()  # values are those that pyarrow takes and gives
+
+
+def without_numpy(value: Any) -> Any:
+    """Python's number or list for numpy's, and any other value as it is."""
+    is_numpy = type(value).__module__ == "numpy" and hasattr(value, "tolist")
+    return value.tolist() if is_numpy else value
 
 
 def _as_text(value: object) -> str:
@@ -173,8 +184,7 @@ def shape_of(kind: DataType, style: Style) -> Shape:
     shape, classes = _unchecked_shape(kind, style)
 
     def store(value: Any) -> Any:
-        if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
-            value = value.tolist()
+        value = without_numpy(value)
         if shape.code is Code.BOOLEAN and isinstance(value, bool):
             return value
         is_misfit = not isinstance(value, classes) or (classes is int and isinstance(value, bool))

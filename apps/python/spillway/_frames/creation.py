@@ -7,7 +7,7 @@ from .._driver.engine import Engine
 from ..rdd import RDD
 from ..sql.types import DataType, StructField, StructType, _as_type
 from . import division, hosted, inference, relations
-from .codec import Style
+from .codec import Style, without_numpy
 from .nodes import Node
 from .terms import call, form, literal
 
@@ -48,7 +48,7 @@ def of_data(
         inferred = struct or inference.schema_of_rows(_sample_of(data, ratio))
         node = hosted.of_plan(plan, inferred)
     else:
-        rows = data.tolist() if type(data).__module__ == "numpy" else data
+        rows = without_numpy(data)
         rows = list(zip(rows) if is_bare else rows)
         node = hosted.of_rows(engine, rows, struct or inference.schema_of_rows(rows))
     # The values of a dict are found by their own names, so the new ones come last.

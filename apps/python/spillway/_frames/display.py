@@ -138,14 +138,18 @@ def _records(names: list[str], rows: list[list[str]]) -> list[str]:
     return lines
 
 
+def _footer(most: int) -> str:
+    return f"only showing top {most} row{'s' * (most != 1)}"
+
+
 def table(names: list[str], rows: list[list[str]], most: int, longest: int, vertical: bool) -> str:
-    """`rows` has one more than `most` if there are more."""
+    """A row past the first `most` is not shown, but tells that the DataFrame has more."""
     names = [name.translate(_ESCAPES) for name in names]
     shown = [[_cut(cell, longest) for cell in row] for row in rows[:most]]
     lines = _records(names, shown) if vertical else _grid([names, *shown], longest > 0)
     if vertical and not shown:
         return "(0 rows)"
-    footer = f"only showing top {most} row{'s' * (most != 1)}" if len(rows) > most else ""
+    footer = _footer(most) if len(rows) > most else ""
     return "\n".join([*lines, footer])
 
 
@@ -156,5 +160,5 @@ def html_table(names: list[str], rows: list[list[str]], most: int, longest: int)
         return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>\n"
 
     body = "".join(line("td", [_cut(cell, longest) for cell in row]) for row in rows[:most])
-    footer = f"only showing top {most} row{'s' * (most != 1)}\n" if len(rows) > most else ""
+    footer = f"{_footer(most)}\n" if len(rows) > most else ""
     return f"<table border='1'>\n{line('th', names)}{body}</table>\n{footer}"

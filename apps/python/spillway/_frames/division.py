@@ -79,7 +79,9 @@ def split(node: Node, weights: Sequence[float], seed: int | None) -> list[Node]:
 
 def partitioned(node: Node, count: int, index: Term, is_binding: bool = False) -> Node:
     result = relations.same_rows(node)
-    result.partitioning = Partitioning(check_partitions(count), index, is_binding)
+    result.partitioning = Partitioning(
+        check_partitions(count), relations.pinned(node, index), is_binding
+    )
     return result
 
 
@@ -92,7 +94,7 @@ def by_value(node: Node, count: int, value: Term) -> Node:
 
 
 def by_hash(node: Node, count: int, keys: list[Term]) -> Node:
-    relations.select(node, keys)
+    relations.select(node, keys)  # Refuses bad keys now, and not at the action.
     return by_value(node, count, call("hash", *keys))
 
 
@@ -114,13 +116,8 @@ def coalesced(node: Node, count: int) -> Node:
 
 
 def of_range(node: Node, start: int, step: int, length: int, count: int) -> Node:
+    """Divide the rows of a range as Spark does, into runs of nearly equal length."""
     column = relations.reference(node, node.attributes[0])
     place = call("+", call("div", call("-", column, literal(start)), literal(step)), literal(1))
     last = call("-", call("*", place, literal(count)), literal(1))
     return partitioned(node, count, call("div", last, literal(max(length, 1))))
-
-
-def partition_index(scope: Scope) -> Term:
-    partitioning = scope.node.partitioning
-    index = terms.cast(partitioning.place if partitioning else literal(0), types.IntegerType())
-    return terms.titled(index, "SPARK_PARTITION_ID()")

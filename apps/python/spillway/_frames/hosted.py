@@ -17,7 +17,7 @@ from .._shared.program import Sink
 from .._shared.steps import Scope as StepScope
 from .._shared.steps import Step
 from ..rdd import RDD
-from ..sql.types import DataType, IntegerType, StructType
+from ..sql.types import DataType, StructType
 from . import nodes, relations, runners, terms
 from .codec import Codec, Style
 from .nodes import Node, new_attribute
@@ -80,8 +80,7 @@ def _packed_rdd(context: Any, node: Node) -> RDD[Any]:
     partitioning = node.partitioning
     if partitioning is None or not partitioning.is_binding:
         return RDD(context, nodes.plan_of(node))
-    index = terms.cast(partitioning.place, IntegerType())
-    placed = relations.select(node, [index, *relations.columns_of(node)])
+    placed = relations.select(node, [terms.PARTITION, *relations.columns_of(node)])
     pairs = RDD[Any](context, nodes.plan_over(node.engine, nodes.dataset_of(placed)))
     return pairs.map(runners.split_partition).partitionBy(partitioning.number, int).values()
 
@@ -103,7 +102,7 @@ def as_scratch_file(lines: Plan) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class Udf:
-    """Those that are equal are one function to the engine, as a key of groupBy() needs."""
+    """Equal ones are one function to the engine. So it finds a key of groupBy() among the items."""
 
     engine: Engine
     function: Callable[..., Any] = dataclasses.field(hash=False)

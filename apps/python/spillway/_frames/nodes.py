@@ -19,9 +19,11 @@ from .._plans.plan import Plan, Reading, Source
 from ..errors import AnalysisException, JobError, ParseException
 from ..sql.types import StructField, StructType
 from ..storagelevel import StorageLevel
+from .codec import Codec
 from .notation import Described, notation, quoted, with_nulls
 from .terms import NULL, Term, form
 
+# A query's weight is about the time that the engine takes to plan it.
 HEAVIEST_QUERY = 200
 _HEAVY_FORMS = {"join", "lateral", "group", "distinct", "order", "query", "intersect", "except"}
 _HEAVY_WEIGHT = 10
@@ -96,7 +98,7 @@ class Node:
         self.inputs = inputs or tuple(leaf for leaf in leaves if isinstance(leaf, Node))
         self.is_correlated = term is not None and _is_correlated(term, leaves)
         self.dataset: Dataset | None = None
-        self.about = _USUAL_ROWS
+        self.about = _USUAL_ROWS  # an estimate of its rows
         self.level = StorageLevel.NONE
         self.is_checkpoint = False
         self.is_stored = False
@@ -155,7 +157,11 @@ class Node:
 
 
 def _is_correlated(term: Term, leaves: list[Any]) -> bool:
-    """A subquery, and the right side of a lateral join, find their outer columns in this term."""
+    """Whether the term uses columns of a query around it.
+
+    Its own subqueries, and the right side of a lateral join, do not count: the outer columns that
+    they use are this term's.
+    """
     inputs = term.parts[:1] if term.form == "lateral" else term.parts
     return any(isinstance(leaf, OuterColumn) for leaf in leaves) or any(
         isinstance(part, Node) and part.is_correlated for part in inputs
@@ -182,7 +188,7 @@ def analysis(engine: Engine) -> Iterator[None]:
 
 
 def describe(engine: Engine, term: Term) -> list[Described]:
-    """Check a relation, and return its columns. Of one that is opaque, nothing can be told yet."""
+    """Check a relation, and return its columns. That is none if they are not yet known."""
     is_correlated = _is_correlated(term, list(leaves_of(term)))
     if is_correlated and any(isinstance(part, Node) and part.is_opaque for part in term.parts):
         return []
@@ -276,6 +282,10 @@ def dataset_of(node: Node) -> Dataset:
             return node.dataset
         with node.engine.action():
             return node.engine.job.rows(root, _expand)
+
+
+def rows_of(node: Node) -> Iterator[Any]:
+    return map(Codec(node.schema).unpack, packed_rows(node))
 
 
 def packed_rows(node: Node) -> Iterator[bytes]:

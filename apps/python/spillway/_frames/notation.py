@@ -16,6 +16,7 @@ _KINDS = (
     *("date", "time", "timestamp", "timestamp", "interval day to second"),
     *("string", "binary", "binary", "string", "string", "array", "map", "struct"),
 )
+# The unsigned integers, float16, timestamp96, uuid, fixed_binary and json.
 _KINDS_THAT_SPARK_LACKS = {6, 7, 8, 9, 11, 17, 19, 20, 23}
 _PLAIN = {
     name: types._parse_datatype_string(name)
@@ -41,7 +42,7 @@ def notation(kind: DataType) -> str:
 
 
 def with_nulls(field: StructField) -> str:
-    """The notation of a column's type, with what the engine tracks of where nulls cannot be."""
+    """The notation of a column's type, with `not null` for the column and for an array's items."""
     text = notation(kind := field.dataType)
     if isinstance(kind, ArrayType) and not kind.containsNull:
         text = f"array<{notation(kind.elementType)} not null>"
@@ -49,7 +50,7 @@ def with_nulls(field: StructField) -> str:
 
 
 def field_of(column: Described) -> StructField:
-    """The reverse."""
+    """The reverse of with_nulls()."""
     name, *_, is_required, children = column
     if isinstance(kind := type_of(column), ArrayType):
         kind.containsNull = not children[0][-2]

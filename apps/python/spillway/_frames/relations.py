@@ -1,14 +1,14 @@
-"""The operators of a DataFrame that have one input, and the set operations."""
+"""The operators of a DataFrame that have one input."""
 
 from collections.abc import Callable, Sequence
 
 from .._driver.engine import Engine
 from ..errors import AnalysisException
-from ..sql.types import DataType, StructField
+from ..sql.types import StructField
 from . import terms
 from .nodes import Attribute, Node, describe, new_attribute
-from .notation import field_of, needs_cast, notation
-from .scope import Scope, position, same_name
+from .notation import field_of, needs_cast
+from .scope import Scope, position
 from .terms import Reference, Term, form
 
 # How many steps back a filter or a sort may look for a column that was dropped.
@@ -40,7 +40,7 @@ def generated(engine: Engine, generator: Term) -> Node:
 
 
 def passed_on(attribute: Attribute, field: StructField) -> Attribute:
-    """The engine does not know the old field's metadata, nor which of its parts may be null."""
+    """Keep the old field's type and metadata, which say more than the engine's do."""
     old = attribute.field
     if (field.name, field.nullable) != (old.name, old.nullable):
         old = StructField(field.name, old.dataType, field.nullable, old.metadata)
@@ -68,8 +68,16 @@ def named_column(node: Node, item: str | int) -> Term:
     return term
 
 
+def pinned(node: Node, term: Term) -> Term:
+    """The term with references for names, so that it means these columns in later nodes too."""
+    if term.form == "path":
+        return named_column(node, term.subject)
+    parts = (pinned(node, part) if isinstance(part, Term) else part for part in term.parts)
+    return term._replace(parts=tuple(parts))
+
+
 def columns_of(node: Node) -> list[Term]:
-    """The visible columns, by their positions, so only for a term over this very node."""
+    """The visible columns. They are given by position, so they suit no other node."""
     every = enumerate(node.attributes)
     return [position(node.attributes, index) for index, each in every if not each.is_hidden]
 
@@ -112,19 +120,34 @@ def _projection(node: Node, items: list[Term], *head: Term) -> Node:
     return checked(node.engine, term, lambda fields: _item_attributes(scope, pairs, fields))
 
 
-def _with_file_name(node: Node) -> Node:
+def _with_dropped(node: Node) -> Node:
+    """The same node, but the columns that it has dropped are back, and hidden."""
     if node.widen is None or (wider := node.widen(FARTHEST_DROPPED)) is None:
         return node
     added = [each._replace(is_hidden=True) for each in wider.attributes[len(node.attributes) :]]
-    return Node(node.engine, wider.term, node.attributes + added)
+    result = Node(node.engine, wider.term, node.attributes + added)
+    result.partitioning = node.partitioning
+    return result
+
+
+def _needs_dropped(node: Node, items: list[Term]) -> bool:
+    """A file's name is such a column, and the keys of a repartition() may have become so."""
+    if any(terms.has_form(item, "file") for item in items):
+        return True
+    if any(terms.has_form(item, "partition") for item in items):
+        try:
+            Scope(node).resolve(terms.PARTITION)
+        except AnalysisException:
+            return True
+    return False
 
 
 def select(node: Node, items: list[Term]) -> Node:
-    if any(terms.has_form(item, "file") for item in items):
-        node = _with_file_name(node)
+    if _needs_dropped(node, items):
+        node = _with_dropped(node)
     result = _projection(node, items)
     result.partitioning = node.partitioning
-    # The function must not hold the node that holds it, or its dataset would outlive it.
+    # If widen() referred to `result`, that cycle would keep the node's dataset on disk.
     term, attributes = result.term, result.attributes
 
     def widen(steps: int) -> Node | None:
@@ -287,54 +310,3 @@ def drop(node: Node, names: list[str], columns: list[Term]) -> Node:
             resolved = scope.resolve(term)
             dropped |= {resolved.number} if resolved.form == "position" else set()
     return select(node, [column for column in columns_of(node) if column.number not in dropped])
-
-
-def set_operation(name: str, left: Node, right: Node, keeps_repeats: bool) -> Node:
-    def attributes_for(fields: list[StructField]) -> list[Attribute]:
-        # Only a union can add nulls to those of its left side.
-        for field, old, other in zip(fields, left.visible, right.visible):
-            if name != "union":
-                field.nullable = old.field.nullable and (name == "except" or other.field.nullable)
-        return [old._replace(field=field) for old, field in zip(left.visible, fields)]
-
-    term = form(name, visible(left), visible(right), number=keeps_repeats)
-    return checked(left.engine, term, attributes_for)
-
-
-def _rearranged(term: Term, have: DataType, want: DataType) -> Term:
-    """Put the fields of a struct into another's order, as unionByName() does at every level."""
-    names, wanted = getattr(have, "names", []), getattr(want, "fields", [])
-    if notation(have) == notation(want) or sorted(names) != sorted(f.name for f in wanted):
-        return term
-    if not names:
-        return term
-    parts = []
-    for field in wanted:
-        inner = form("field", term, subject=field.name)
-        kind = have[field.name].dataType  # type: ignore[index]
-        parts += [terms.literal(field.name), _rearranged(inner, kind, field.dataType)]
-    return form("case", terms.call("isnotnull", term), terms.call("named_struct", *parts))
-
-
-def union_by_name(left: Node, right: Node, allows_missing: bool) -> Node:
-    def arranged(node: Node) -> Node:
-        scope = Scope(node)
-        items = []
-        for field in fields:
-            if found := scope.named(field.name):
-                have = node.attributes[found[0]].field.dataType
-                column = position(node.attributes, found[0])
-                item = _rearranged(column, have, field.dataType)
-                items.append(item if item is column else terms.aliased(item, field.name))
-            elif allows_missing:
-                items.append(terms.aliased(terms.null(field.dataType), field.name))
-            else:
-                raise AnalysisException(f"only one side of the union has the column {field.name}")
-        return select(node, items)
-
-    fields = left.schema.fields
-    fields += [f for f in right.schema if not any(same_name(f.name, n) for n in left.schema.names)]
-    for side in (left, right):
-        if len({name.lower() for name in side.schema.names}) < len(side.visible):
-            raise AnalysisException("a union by name needs columns whose names differ")
-    return set_operation("union", arranged(left), arranged(right), keeps_repeats=True)

@@ -6,10 +6,9 @@ from typing import Any
 from ..errors import AnalysisException, IllegalArgumentException
 from ..sql import types
 from ..sql.types import StringType, StructField, StructType
-from . import hosted, nodes, relations, terms
-from .codec import Codec
+from . import hosted, relations, terms
 from .display import real_text
-from .nodes import Node
+from .nodes import Node, rows_of
 from .scope import Scope
 from .terms import COUNT_ALL, Term, call, form, literal
 
@@ -20,10 +19,6 @@ _STATISTICS = {"count": "count", "mean": "avg", "stddev": "stddev", "min": "min"
 _STATISTICS |= {"approx_count_distinct": "approx_count_distinct"}
 
 
-def rows_of(node: Node) -> list[Any]:
-    return list(map(Codec(node.schema).unpack, nodes.packed_rows(node)))
-
-
 def _as_text(term: Term) -> Term:
     return terms.cast(term, STRING)
 
@@ -31,7 +26,7 @@ def _as_text(term: Term) -> Term:
 def distinct_values(node: Node, column: Term) -> list[Any]:
     values = relations.distinct(relations.select(node, [column]))
     ordered = relations.order(values, relations.columns_of(values))
-    rows = rows_of(relations.limit(ordered, MOST_PIVOT_VALUES + 1))
+    rows = list(rows_of(relations.limit(ordered, MOST_PIVOT_VALUES + 1)))
     if len(rows) > MOST_PIVOT_VALUES:
         raise AnalysisException(
             f"the pivot has over {MOST_PIVOT_VALUES} values; list those you want"
@@ -40,11 +35,11 @@ def distinct_values(node: Node, column: Term) -> list[Any]:
 
 
 def _pivot_title(value: Any) -> str:
+    if value is None:
+        return "null"
     if isinstance(value, float):
         return real_text(value)
-    return (
-        "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    )
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def pivot(
@@ -94,7 +89,7 @@ def transpose(node: Node, index: Term | None) -> Node:
     ]
     ordered = relations.order(relations.where(node, call("isnotnull", index)), [index])
     table = relations.select(ordered, [_as_text(index), call("array", *others)])
-    rows = rows_of(relations.limit(table, MOST_TRANSPOSED_ROWS + 1))
+    rows = list(rows_of(relations.limit(table, MOST_TRANSPOSED_ROWS + 1)))
     if len(rows) > MOST_TRANSPOSED_ROWS:
         raise AnalysisException(f"at most {MOST_TRANSPOSED_ROWS} rows can be transposed")
     kind = table.schema[1].dataType.elementType
@@ -140,11 +135,12 @@ def quantiles(node: Node, names: Sequence[str], fractions: Sequence[float]) -> l
 
 
 def covariances(node: Node, first: str, second: str) -> tuple[float, float, float]:
-    """That of the two columns, and then each one's variance. As in Spark, a null counts as 0."""
+    """The covariance of two columns, and the variance of each. As in Spark, a null counts as 0."""
     numbers = (terms.cast(Term("path", name), types.DoubleType()) for name in (first, second))
     x, y = (call("coalesce", number, literal(0.0)) for number in numbers)
     moments = [call("covar_samp", *pair) for pair in ((x, y), (x, x), (y, y))]
-    shared, of_x, of_y = (value or 0.0 for value in rows_of(relations.group(node, [], moments))[0])
+    (row,) = rows_of(relations.group(node, [], moments))
+    shared, of_x, of_y = (value or 0.0 for value in row)
     return shared, of_x, of_y
 
 
@@ -161,7 +157,7 @@ def crosstab(node: Node, first: str, second: str) -> Node:
 
 def frequent_items(node: Node, names: Sequence[str], support: float) -> Node:
     """Exactly those values that have at least this share of the rows."""
-    total = rows_of(relations.group(node, [], [COUNT_ALL]))[0][0]
+    ((total,),) = rows_of(relations.group(node, [], [COUNT_ALL]))
     fields, found = [], []
     for name in names:
         counts = relations.group(node, [Term("path", name)], [Term("path", name), COUNT_ALL])

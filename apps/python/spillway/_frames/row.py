@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
-# What a named tuple has for each field.
+# The class of the descriptors by which a named tuple gives its fields.
 _FIELD: Any = type(collections.namedtuple("Pair", "first").first)  # type: ignore
 
 
@@ -33,7 +33,7 @@ class Row(tuple[Any, ...]):
         return getattr(type(self), "__fields__", [])
 
     def _is_line(self) -> bool:
-        """Release 148a436 made a line of text as Row(line), and saved files may hold such rows."""
+        """An earlier release made a line of text as Row(line), and saved files may hold such rows."""
         return len(self) == 1 and not self._names()
 
     def asDict(self, recursive: bool = False) -> dict[str, Any]:

@@ -118,7 +118,7 @@ class TableRunner(NamedTuple):
     uses_pandas: bool
     inputs: tuple[StructType, ...]
     output: StructType
-    keys: StructType | None = None  # if the function wants its group's
+    keys: StructType | None = None  # None unless the function takes its group's key
 
     def _table(self, schema: StructType, rows: Iterable[bytes]) -> Any:
         from . import arrow
@@ -175,5 +175,5 @@ def split_partition(row: bytes) -> tuple[int, bytes]:
 
 
 def on_one_line(document: str) -> str:
-    """No string of JSON holds a line break, so none means anything."""
+    """JSON has line breaks only between its tokens, so they can become spaces."""
     return document.lstrip("\ufeff").replace("\n", " ").replace("\r", " ")

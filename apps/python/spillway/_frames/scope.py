@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..errors import AnalysisException
-from ..sql.types import DataType
+from ..sql.types import DataType, IntegerType
 from .nodes import Attribute, Node, OuterColumn, describe
 from .notation import type_of
-from .terms import Reference, Term, form, titled
+from .terms import Reference, Term, cast, form, literal, titled
 
 # The column that a reader adds when it is widened.
 FILE_TABLE, FILE_NAME = "_metadata", "file_path"
@@ -108,6 +108,11 @@ class Scope:
             )
         return titled(position(self.attributes, found[0]), "input_file_name()")
 
+    def _partition(self) -> Term:
+        partitioning = self.node.partitioning
+        index = self.resolve(partitioning.place) if partitioning else literal(0)
+        return titled(cast(index, IntegerType()), "SPARK_PARTITION_ID()")
+
     def _outer(self, term: Term) -> Term | OuterColumn:
         if term.form == "reference" and not self.candidates(term.subject):
             return OuterColumn(Term("name", term.subject.name))
@@ -125,6 +130,8 @@ class Scope:
                 return self.resolve(term.subject(self))
             case "file":
                 return self._file()
+            case "partition":
+                return self._partition()
             case "metadata":
                 return self.resolve(term.parts[0])
             case "outer":

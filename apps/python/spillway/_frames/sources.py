@@ -13,8 +13,7 @@ from .._plans.paths import StrPath, input_paths
 from ..errors import AnalysisException, UnsupportedError
 from ..sql import types
 from ..sql.types import ArrayType, DataType, StringType, StructField, StructType
-from . import hosted, nodes, relations, runners, sinks, terms
-from .codec import Codec
+from . import csv_types, hosted, nodes, relations, runners, sinks, terms
 from .nodes import Attribute, Node, new_attribute
 from .notation import notation, struct_of
 from .options import FORMATS, Options
@@ -23,30 +22,7 @@ from .scope import FILE_NAME, FILE_TABLE
 from .terms import Term, call, form, literal
 
 STRING = StringType()
-# What inferSchema tries, in this order.
-_CSV_TYPES: tuple[DataType, ...] = (
-    types.IntegerType(),
-    types.LongType(),
-    types.DecimalType(38, 0),
-    types.DoubleType(),
-    types.DateType(),
-    types.TimestampType(),
-    types.BooleanType(),
-)
-_CSV_PATTERNS: dict[type, str] = {
-    types.IntegerType: r"^[+-]?\d+$",
-    types.LongType: r"^[+-]?\d+$",
-    types.DecimalType: r"^[+-]?\d+$",
-    types.DateType: r"^\d{4}-\d\d-\d\d$",
-    types.TimestampType: r"^\d{4}-\d\d",
-    types.BooleanType: "(?i)^(true|false)$",
-}
-_SAMPLED_ROWS = 1000
 _UNKNOWN_FOLDER = "__HIVE_DEFAULT_PARTITION__"
-
-
-def first_row(node: Node) -> Any:
-    return Codec(node.schema).unpack(next(nodes.packed_rows(node)))
 
 
 def _check_encoding(engine: Engine, options: Options) -> None:
@@ -100,7 +76,7 @@ class _Files:
             yield name
 
     def _folders(self) -> dict[str, bool]:
-        """For each column that the paths give, whether Spark has it: only below what was named."""
+        """The columns that folders give. Spark shows only those below the path that was named."""
         folders = next(self.files(), "").split("/")[:-1]
         if self._base:
             named = self._base.split("/")
@@ -141,7 +117,7 @@ class _Files:
         return node
 
     def _with_file_name(self, term: Term, attributes: list[Attribute], steps: int) -> Node:
-        """The query that select() made, with one more column."""
+        """The query that select() made, with the file's URL as a hidden last column."""
         name = Term("name", "_file")
         start = form(
             "case",
@@ -184,104 +160,10 @@ def _header_names(names: list[str]) -> list[str]:
     ]
 
 
-class _CsvCells:
-    """Makes values of the text of cells. A cell that does not fit gives null."""
-
-    def __init__(self, options: Options) -> None:
-        self._formats: dict[type, str] = {
-            types.DateType: options.text("dateFormat"),
-            types.TimestampType: options.text("timestampFormat"),
-        }
-        self._trims = [
-            name
-            for name, side in (("ltrim", "Leading"), ("rtrim", "Trailing"))
-            if options.flag(f"ignore{side}WhiteSpace")
-        ]
-
-    def text(self, name: str) -> Term:
-        cell = Term("name", name)
-        for trim in self._trims:
-            cell = call("nullif", call(trim, cell), literal(""))
-        return cell
-
-    def value(self, text: Term, kind: DataType) -> Term:
-        if pattern := self._formats.get(type(kind)):
-            return terms.cast(call("try_to_timestamp", text, literal(pattern)), kind)
-        value = terms.cast(text, kind, lenient=True)
-        if isinstance(kind, types.BooleanType):
-            return form("case", self.fits(text, kind), value)
-        if isinstance(kind, types.IntegralType):
-            # A cast passes over blanks, and Spark's reader does not.
-            return form("case", call("=", text, call("btrim", text)), value)
-        return value
-
-    def fits(self, text: Term, kind: DataType) -> Term:
-        pattern = None if self._formats.get(type(kind)) else _CSV_PATTERNS.get(type(kind))
-        tests = [call("rlike", text, literal(pattern))] if pattern else []
-        if not isinstance(kind, types.BooleanType):
-            tests.append(call("isnotnull", self.value(text, kind)))
-        return terms.connect("and", tests)
-
-
-def _fitting(texts: Node, cells: _CsvCells, tried: list[tuple[int, DataType]]) -> list[bool]:
-    """Whether each of these columns has only cells of that type. None stands for no cells."""
-    columns = relations.columns_of(texts)
-    counts = []
-    for index, kind in tried:
-        counts += [
-            call("count", columns[index]),
-            call("count_if", cells.fits(columns[index], kind)),
-        ]
-    row = first_row(relations.select(texts, counts))
-    return [cells == fitting for cells, fitting in zip(row[::2], row[1::2])]
-
-
-def _infer_csv(texts: Node, cells: _CsvCells) -> list[DataType]:
-    """A sample rules most types out. All rows then try the first that is left, for each column."""
-    width = len(texts.attributes)
-    tried = list(itertools.product(range(width), _CSV_TYPES))
-    left: list[list[DataType]] = [[] for _ in range(width)]
-    for (index, kind), fits in zip(
-        tried, _fitting(relations.limit(texts, _SAMPLED_ROWS), cells, tried)
-    ):
-        left[index] += [kind] * fits
-    # Only a column without cells fits every type.
-    empty = [index for index in range(width) if len(left[index]) == len(_CSV_TYPES)]
-    tried = [(index, kinds[0]) for index, kinds in enumerate(left) if kinds]
-    while tried:
-        failed = [
-            index for (index, _), fits in zip(tried, _fitting(texts, cells, tried)) if not fits
-        ]
-        for index in failed:
-            del left[index][0]
-        tried = [(index, left[index][0]) for index in failed if left[index]]
-    columns = relations.columns_of(texts)
-    if empty:
-        counts = first_row(relations.select(texts, [call("count", columns[i]) for i in empty]))
-        for index in itertools.compress(empty, (count == 0 for count in counts)):
-            left[index] = []
-    return [kinds[0] if kinds else STRING for kinds in left]
-
-
-def _typed_csv(texts: Node, cells: _CsvCells, fields: list[StructField], mode: str) -> Node:
-    columns = relations.columns_of(texts)
-    values = [cells.value(text, field.dataType) for text, field in zip(columns, fields)]
-    bad = [call("and", call("isnotnull", t), call("isnull", v)) for t, v in zip(columns, values)]
-    if mode == "dropmalformed":
-        texts = relations.where(texts, call("not", terms.connect("or", bad)))
-    if mode == "failfast":
-        for index, field in enumerate(fields):
-            problem = literal(f"a cell of {field.name} is no {field.dataType.simpleString()}: ")
-            failure = call("raise_error", call("concat", problem, columns[index]))
-            values[index] = form("case", bad[index], failure, values[index])
-    named = [terms.aliased(value, field.name) for value, field in zip(values, fields)]
-    return relations.select(texts, named + columns[len(fields) :])
-
-
 def _csv(engine: Engine, paths: list[StrPath], schema: StructType | None, options: Options) -> Node:
     has_header, infers = options.flag("header"), options.flag("inferSchema")
     mode = options.choice("mode", "permissive", "dropmalformed", "failfast")
-    cells = _CsvCells(options)
+    cells = csv_types.Cells(options)
     options.choice("quote", '"')
     options.choice("enforceSchema", "true")
     options.ignore("multiLine", "samplingRatio", "maxColumns", "maxCharsPerColumn")
@@ -307,9 +189,9 @@ def _csv(engine: Engine, paths: list[StrPath], schema: StructType | None, option
     node = files.select([terms.aliased(t, f.name) for f, t in zip(fields, texts)], schema)
     if infers and schema is None:
         own = relations.select(node, relations.columns_of(node)[: len(fields)])
-        fields = list(map(StructField, titles, _infer_csv(own, cells)))
+        fields = list(map(StructField, titles, csv_types.infer(own, cells)))
     if any(field.dataType != STRING for field in fields):
-        node = _typed_csv(node, cells, fields, mode)
+        node = csv_types.typed(node, cells, fields, mode)
     return _nullable(node)
 
 
@@ -358,7 +240,7 @@ def _json(
             "give a schema, or multiLine=True if an object has several lines"
         )
     names = files.own_names()
-    # Here alone Spark heeds the case of a name.
+    # Spark matches the fields of JSON by their exact names, so one in another case is null.
     in_other_case = {name.lower() for name in names} - {
         f.name.lower() for f in fields if f.name in names
     }

@@ -21,7 +21,7 @@ from .terms import Term, form
 
 _COMMENTS = r"(?:\s|--[^\n]*|/\*.*?\*/)*"
 _NAME = r"`?([\w.]+)`?"
-# What a marker of a parameter may hide in, and then the markers.
+# Strings, names and comments are matched too, so that a :name or ? inside them is left alone.
 _MARKERS = re.compile(
     r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|--[^\n]*|/\*.*?\*/|::|(?<![\w`]):([A-Za-z_]\w*)|(\?)""",
     re.DOTALL,
@@ -34,7 +34,9 @@ def sql_text(value: Any) -> str:
         case None | bool():
             return "NULL" if value is None else str(value)
         case str():
-            return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("\0", "\\0") + "'"
+            return (
+                "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("\0", "\\u0000") + "'"
+            )
         case int():
             return f"({value})"
         case float():
@@ -74,9 +76,8 @@ class Formatter(string.Formatter):
         self.views: dict[str, Node] = {}
 
     def format_field(self, value: Any, format_spec: str) -> str:
-        if isinstance(
-            node := vars(value).get("_node") if hasattr(value, "__dict__") else None, Node
-        ):
+        node = vars(value).get("_node") if hasattr(value, "__dict__") else None
+        if isinstance(node, Node):
             self.views[f"_frame_{node.serial}"] = node
             return f"_frame_{node.serial}"
         if isinstance(term := getattr(value, "_term", None), Term):

@@ -7,6 +7,7 @@ A Column's term may also have these forms, which a Scope replaces before the eng
     late       a function that makes a term once it has the Scope, and so the types
     outer      its part may mean a column of the query around this one
     file       the name of the file that a row was read from
+    partition  the number of the row's partition
     metadata   of the column that its part makes
 """
 
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple
 
 from ..sql import types
 from ..sql.types import DataType
-from .codec import Codec, row_of
+from .codec import Codec, row_of, without_numpy
 from .inference import type_of_value
 from .notation import notation
 
@@ -92,16 +93,14 @@ def _type_of_literal(value: Any) -> DataType:
         _, digits, exponent = value.as_tuple()
         scale = max(-int(exponent), 0)
         return types.DecimalType(max(len(digits) + max(int(exponent), 0), scale), scale)
-    if isinstance(value, tuple | dict | set) or not isinstance(
-        kind := type_of_value(value), types.AtomicType | types.NullType
-    ):
+    kind = None if isinstance(value, tuple | dict | set) else type_of_value(value)
+    if not isinstance(kind, types.AtomicType | types.NullType):
         raise TypeError(f"a {type(value).__name__} cannot be a literal")
     return kind
 
 
 def literal(value: Any) -> Term:
-    if type(value).__module__ == "numpy":
-        value = value.tolist()
+    value = without_numpy(value)
     if isinstance(value, list):
         return call("array", *map(literal, value))
     kind = _type_of_literal(value)
@@ -112,7 +111,7 @@ def null(kind: DataType) -> Term:
     return form("value", type_term(kind), subject=b"\0")
 
 
-# What users give for a column. A Column is known by its term, as its module imports this one.
+# What users give for a column. Column cannot be imported here, so it is recognised by its `_term`.
 
 
 def value_term(value: Any) -> Term:
@@ -153,7 +152,7 @@ def has_form(part: Any, name: str) -> bool:
 
 
 def with_aggregate(term: Term, change: Callable[[Term], Term]) -> Term:
-    """Change the aggregate that a term stands for. In a pandas UDF, that gathers its group."""
+    """Change the aggregate in a term. For a pandas UDF, that is the one which collects its group."""
     if term.form in ("alias", "title", "apply"):
         return term._replace(parts=(*term.parts[:-1], with_aggregate(term.parts[-1], change)))
     return change(term)
@@ -186,6 +185,7 @@ def sketch(term: Any) -> str:
 
 
 NULL = null(types.NullType())
+PARTITION = form("partition")
 COUNT_ALL = call("count", form("star"))
 _ROWS_SO_FAR = form("frame", form("edge", number=-1), form("edge"), subject="rows")
 # From 0, in the order in which the rows come.

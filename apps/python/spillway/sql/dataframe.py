@@ -1,19 +1,17 @@
-"""The DataFrame class: PySpark's names, signatures and types for the functions in _frames/."""
+"""The DataFrame class: PySpark's names, signatures and types for the functions in _frames/.
+
+This file has the methods that make other DataFrames. Those that give results are in _actions.py.
+"""
 
 from __future__ import annotations
 
-import collections
-import copy
-import functools
 import itertools
 import math
-import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 from .._frames import (
-    display,
     division,
     hosted,
     joins,
@@ -21,25 +19,23 @@ from .._frames import (
     nodes,
     relations,
     reshaping,
-    runners,
     semantics,
     terms,
+    unions,
 )
-from .._frames.codec import Codec
 from .._frames.missing import Subset
 from .._frames.nodes import Node
-from .._frames.notation import notation, quoted
+from .._frames.notation import quoted
 from .._frames.scope import Scope, same_name
 from .._frames.terms import Term, form, named_term, named_terms
-from .._plans.paths import is_url
 from ..errors import AnalysisException, needs_jvm, refusal
-from ..rdd import RDD
 from ..storagelevel import StorageLevel
+from ._actions import Actions
 from .catalog import GLOBAL_PREFIX
 from .column import Column
 from .group import GroupedData
 from .readwriter import DataFrameWriter
-from .types import Row, StructField, StructType, _as_struct
+from .types import StructField, StructType, _as_struct
 from .udtf import TableArg
 
 ColumnOrName = Column | str
@@ -56,40 +52,15 @@ def _condition(condition: ColumnOrName) -> Term:
     )
 
 
-class DataFrame:
+class DataFrame(Actions):
     """An immutable table. Each call is checked at once, and only an action computes anything."""
 
     isStreaming = False
 
-    def __init__(self, session: Any, node: Node) -> None:
-        # The SparkSession. Its module imports this one, so its type cannot be named here.
-        self.sparkSession = session
-        self._node = node
-
     def _derive(self, node: Node) -> DataFrame:
         return DataFrame(self.sparkSession, node)
 
-    def __reduce__(self) -> Any:
-        raise RuntimeError("a DataFrame cannot be used inside a function that the workers run")
-
     # Its columns
-
-    @functools.cached_property
-    def schema(self) -> StructType:
-        """A copy, which the program may change."""
-        return copy.deepcopy(self._node.schema)
-
-    @property
-    def columns(self) -> list[str]:
-        return self._node.schema.names
-
-    @property
-    def dtypes(self) -> list[tuple[str, str]]:
-        return [(field.name, field.dataType.simpleString()) for field in self._node.schema]
-
-    def printSchema(self, level: int | None = None) -> None:
-        """Print the columns as a tree, down to this level."""
-        print(self._node.schema.treeString(level) if level else self._node.schema.treeString())
 
     @overload
     def __getitem__(self, item: str | int) -> Column: ...
@@ -170,7 +141,7 @@ class DataFrame:
         return self.select([column(field) for field in schema])
 
     def drop(self, *cols: ColumnOrName) -> DataFrame:
-        """Leave these columns out. Those that there are not are passed over."""
+        """Leave these columns out. Names that no column has are ignored."""
         names = [each for each in cols if isinstance(each, str)]
         columns = [terms.column_term(each) for each in cols if not isinstance(each, str)]
         return self._derive(relations.drop(self._node, names, columns))
@@ -319,7 +290,7 @@ class DataFrame:
         )
 
     def _combine(self, name: str, other: DataFrame, keeps_repeats: bool) -> DataFrame:
-        return self._derive(relations.set_operation(name, self._node, other._node, keeps_repeats))
+        return self._derive(unions.set_operation(name, self._node, other._node, keeps_repeats))
 
     def union(self, other: DataFrame) -> DataFrame:
         """The rows of both, with columns matched by their places."""
@@ -329,7 +300,7 @@ class DataFrame:
 
     def unionByName(self, other: DataFrame, allowMissingColumns: bool = False) -> DataFrame:
         """The same with columns matched by their names."""
-        return self._derive(relations.union_by_name(self._node, other._node, allowMissingColumns))
+        return self._derive(unions.union_by_name(self._node, other._node, allowMissingColumns))
 
     def intersect(self, other: DataFrame) -> DataFrame:
         """One of each row that both have."""
@@ -344,7 +315,7 @@ class DataFrame:
         return self._combine("except", other, False)
 
     def exceptAll(self, other: DataFrame) -> DataFrame:
-        """Each row as often as this one has it more often."""
+        """Its rows, less one copy for each equal row of the other."""
         return self._combine("except", other, True)
 
     def _as_subquery(self) -> Node:
@@ -492,9 +463,8 @@ class DataFrame:
     def _partition_arguments(self, first: Key, cols: Sequence[Key]) -> tuple[int, list[Term]]:
         if isinstance(first, int):
             return first, named_terms(cols)
-        return self.sparkSession.sparkContext.defaultParallelism, named_terms(
-            [first]
-        ) + named_terms(cols)
+        count = self.sparkSession.sparkContext.defaultParallelism
+        return count, named_terms([first]) + named_terms(cols)
 
     def repartition(self, numPartitions: Key, *cols: Key) -> DataFrame:
         """Choose the partitions of its RDD, and the number of its files. Columns are hashed."""
@@ -585,110 +555,7 @@ class DataFrame:
     def write(self) -> DataFrameWriter:
         return DataFrameWriter(self._node, self.sparkSession.conf, self.sparkSession.catalog)
 
-    # Actions
-
-    def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Row]:
-        """Compute the rows, and read them as they are asked for."""
-        return map(Codec(self._node.schema).unpack, nodes.packed_rows(self._node))
-
-    def collect(self) -> list[Row]:
-        """Return all the rows."""
-        return list(self.toLocalIterator())
-
-    def count(self) -> int:
-        """Return the number of rows."""
-        return int(self.groupBy().count().collect()[0][0])
-
-    def take(self, num: int) -> list[Row]:
-        """Return the first rows."""
-        return self.limit(num).collect()
-
-    def tail(self, num: int) -> list[Row]:
-        """Return the last rows."""
-        last = collections.deque(nodes.packed_rows(self._node), maxlen=num)
-        return list(map(Codec(self._node.schema).unpack, last))
-
-    @overload
-    def head(self) -> Row | None: ...
-    @overload
-    def head(self, n: int) -> list[Row]: ...
-    def head(self, n: int | None = None) -> Row | list[Row] | None:
-        """Return the first row, or a list of the first `n`."""
-        return self.first() if n is None else self.take(n)
-
-    def first(self) -> Row | None:
-        """Return the first row, if there is one."""
-        return next(iter(self.take(1)), None)
-
-    def isEmpty(self) -> bool:
-        """Whether it has no row."""
-        return not self.select(Column(terms.literal(1))).take(1)
-
-    def isLocal(self) -> bool:
-        """Whether its rows were given by the program."""
-        return self._node.is_local
-
-    def inputFiles(self) -> list[str]:
-        """The files of tables that it is made from."""
-        sources = (node.files for node in nodes.lineage(self._node, lambda node: False))
-        names = {name for files in sources if files is not None for name in files()}
-        return sorted(name if is_url(name) else f"file://{os.path.abspath(name)}" for name in names)
-
-    def _cells(self, most: int) -> list[list[str]]:
-        return display.cells_of(
-            self._node.schema, nodes.packed_rows(relations.limit(self._node, most + 1))
-        )
-
-    def _table(self, most: int, longest: int, vertical: bool) -> str:
-        return display.table(self.columns, self._cells(most), most, longest, vertical)
-
-    def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
-        """Print the first rows. `truncate` may be the most characters of a cell."""
-        if not isinstance(n, int) or isinstance(n, bool):
-            raise TypeError("the first argument of show() is a number of rows")
-        print(self._table(max(n, 0), 20 if truncate is True else int(truncate), vertical))
-
-    def _eager_limits(self) -> tuple[int, int] | None:
-        setting = self.sparkSession.conf.get
-        if setting("spark.sql.repl.eagerEval.enabled").lower() != "true":
-            return None
-        most, longest = (
-            setting(f"spark.sql.repl.eagerEval.{n}") for n in ("maxNumRows", "truncate")
-        )
-        return int(most), int(longest)
-
-    def __repr__(self) -> str:
-        if limits := self._eager_limits():
-            return self._table(*limits, False)
-        return f"DataFrame[{', '.join(f'{name}: {kind}' for name, kind in self.dtypes)}]"
-
-    def _repr_html_(self) -> str | None:
-        limits = self._eager_limits()
-        return limits and display.html_table(self.columns, self._cells(limits[0]), *limits)
-
-    def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
-        """Print the engine's plan, which is the same in every mode."""
-        print(f"== Physical Plan ==\n{nodes.explanation(self._node)}")
-
-    # Python, Arrow and pandas
-
-    @functools.cached_property
-    def rdd(self) -> RDD[Row]:
-        """Its rows. Asking for this already runs the subqueries, and one side of each join."""
-        return hosted.rdd_of(self.sparkSession.sparkContext, self._node)
-
-    def foreach(self, f: Callable[[Row], object]) -> None:
-        """Call a function for each row, in the workers."""
-        self.rdd.foreach(f)
-
-    def foreachPartition(self, f: Callable[[Iterator[Row]], object]) -> None:
-        """Call a function for the rows of each partition, in the workers."""
-        self.rdd.foreachPartition(f)
-
-    def toJSON(self) -> RDD[str]:
-        """Each row as a text of JSON."""
-        row = terms.call("struct", *relations.columns_of(self._node))
-        return self.select(Column(terms.call("to_json", row))).rdd.map(runners.line_of)
+    # Functions of Python's
 
     def mapInPandas(
         self, func: Callable[[Iterator[Any]], Any], schema: StructType | str, barrier: bool = False
@@ -715,34 +582,6 @@ class DataFrame:
         return self._derive(
             hosted.map_tables(context, node, function, _as_struct(schema), uses_pandas)
         )
-
-    def _arrow_reader(self) -> Any:
-        from .._frames import arrow
-
-        engine = self._node.engine
-        dataset = nodes.dataset_of(self._node)
-        with engine.action():
-            batches = dataset.batches(notation(self._node.schema))
-
-        def read() -> tuple[Any, ...] | None:
-            with engine.lock:
-                return batches.read()
-
-        return arrow.reader_of_vectors(self._node.schema, iter(read, None))
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """For Polars, DuckDB and pyarrow, which then read the rows batch by batch."""
-        return self._arrow_reader().__arrow_c_stream__(requested_schema)
-
-    def toArrow(self) -> Any:
-        """Return all the rows as a table of pyarrow."""
-        return self._arrow_reader().read_all()
-
-    def toPandas(self) -> Any:
-        """Return all the rows as a frame of pandas. It needs pyarrow too."""
-        from .._frames import arrow
-
-        return arrow.frame_of(self.toArrow())
 
     @property
     def writeStream(self) -> Any:

@@ -1,7 +1,7 @@
 """The functions of columns.
 
 Most come from the engine's table, at their first use: see _frames/signatures.py. Those that are
-written here are no plain call of the engine's.
+written here need more than a plain call of the engine's function.
 """
 
 from __future__ import annotations
@@ -160,7 +160,7 @@ def input_file_name() -> Column:
 
 def spark_partition_id() -> Column:
     """The row's partition, as repartition() or its like has left it. Otherwise 0."""
-    return Column(Term("late", division.partition_index))
+    return Column(terms.PARTITION)
 
 
 # Times and JSON
