@@ -2,6 +2,7 @@
 
 #include "spill/hash.h"
 #include "spill/net/crew.h"
+#include "spill/net/http.h"
 #include "spill/net/session.h"
 #include "spill/net/text.h"
 
@@ -14,13 +15,12 @@
 #define USUAL_TERM 10.0
 #define SHORTEST_TERM 0.5
 #define LONGEST_TERM 3600.0
-#define MICROSECONDS_PER_NAP 10000
 /* A renewal that takes longer is better tried again. */
 #define LEAST_PATIENCE 2.0
 /* A job that cannot reach the store for so long gives up. */
 #define LONGEST_OUTAGE 60.0
-/* Each is a write of our own whose answer was lost. */
-#define MOST_SURPRISES 8
+/* A conditional write also fails if an earlier one of ours went through but its answer was lost. */
+#define MOST_LOST_ANSWERS 8
 
 struct spw_lease {
 	struct spw_chore keeper;
@@ -33,7 +33,7 @@ struct spw_lease {
 	double term;
 	pid_t process;
 
-	pthread_mutex_t lock; /* for the rest */
+	pthread_mutex_t lock; /* guards the fields below */
 	struct spw_register state;
 	struct spw_lease_record record;
 	double renewed_at;
@@ -42,13 +42,6 @@ struct spw_lease {
 static uint64_t checksum_of(const struct spw_lease_record *record)
 {
 	return spw_hash(record, offsetof(struct spw_lease_record, checksum), 0);
-}
-
-static int nap(struct spw_env *env, double seconds)
-{
-	for (double end = spw_now() + seconds; spw_now() < end && !atomic_load(&env->cancelled);)
-		(void)usleep(MICROSECONDS_PER_NAP);
-	return atomic_load(&env->cancelled) ? ECANCELED : 0;
 }
 
 /* An absent manifest reads as zeros, with no tag. */
@@ -127,11 +120,13 @@ static int write_record(struct spw_lease *lease, struct spw_env *env)
 		env->network.reason = lease->session->lease_loss;
 		return env->network.reason.cause;
 	}
-	/* A successor may have finished meanwhile, and MinIO meets any condition on an absent key.
+	/*
+	 * After the term, a successor may have taken over, finished and deleted the manifest. MinIO
+	 * lets any condition pass on an absent key, so the manifest is read first.
 	 */
 	if (spw_now() - lease->renewed_at > lease->term)
 		cause = recheck(lease, env);
-	for (int surprises = 0; cause == 0 && surprises < MOST_SURPRISES; surprises++) {
+	for (int lost = 0; cause == 0 && lost < MOST_LOST_ANSWERS; lost++) {
 		cause = write_once(lease, env);
 		if (cause != ESTALE)
 			return cause;
@@ -151,19 +146,22 @@ int spw_lease_commit(struct spw_lease *lease, struct spw_env *env, uint64_t snap
 	return cause;
 }
 
+/* The chore that renews the lease, until it is cancelled. */
 static int keep(struct spw_env *env, struct spw_chore *chore)
 {
 	struct spw_lease *lease = (struct spw_lease *)chore;
 	double pause = lease->term / SPW_RENEWALS_PER_TERM;
 	double failing_since = 0;
 
-	while (nap(env, pause) == 0) {
+	while (spw_http_sleep(env, pause) == 0) {
 		int cause;
 
 		(void)pthread_mutex_lock(&lease->lock);
 		cause = spw_now() - lease->renewed_at >= pause ? write_record(lease, env) : 0;
-		if (cause == 0 || failing_since == 0)
-			failing_since = cause == 0 ? 0 : spw_now();
+		if (cause == 0)
+			failing_since = 0;
+		else if (failing_since == 0)
+			failing_since = spw_now();
 		if (cause != 0 && cause != ECANCELED &&
 		    (cause != ECOMM || spw_now() - failing_since > LONGEST_OUTAGE)) {
 			if (env->network.reason.cause != cause)
@@ -201,7 +199,7 @@ static int await_end(struct spw_lease *lease, struct spw_env *env, uint64_t dead
 			return EBUSY;
 		if (left <= 0)
 			break;
-		cause = nap(env, left < step ? left : step);
+		cause = spw_http_sleep(env, left < step ? left : step);
 		if (cause == 0)
 			cause = read_record(env, &lease->state, former);
 	}

@@ -34,9 +34,9 @@ struct spw_lease;
 
 /*
  * Waits until the lease at `prefix` has run out, takes it, and keeps renewing it. SPW_EBUSY if its
- * holder is alive. The holder `dead` is known not to be. `*former` gets the record as it was, or
- * zeros. Each renewal shows the status in the local `directory`. Both strings must outlive the
- * lease.
+ * holder is alive. If the holder is `dead`, which the caller knows to have ended, there is no wait.
+ * `*former` gets the record as it was, or zeros. Each renewal publishes the job's status from the
+ * local `directory`. Both strings must outlive the lease.
  */
 int spw_lease_take(struct spw_lease **result, struct spw_env *env, const char *prefix,
 		   const char *directory, uint64_t dead, struct spw_lease_record *former);
@@ -50,11 +50,15 @@ int spw_lease_commit(struct spw_lease *lease, struct spw_env *env, uint64_t snap
 /* Fails if the lease has been lost. It makes no request. */
 int spw_lease_check(struct spw_lease *lease, struct spw_env *env);
 
-/* Both free the lease. The first lets the next start begin at once, if it can. It accepts NULL. */
+/*
+ * Frees the lease, and tries to mark it as let go, so that the next start need not wait. It accepts
+ * NULL.
+ */
 void spw_lease_release(struct spw_lease *lease, struct spw_env *env);
+/* Frees the lease, and deletes the manifest. */
 int spw_lease_remove(struct spw_lease *lease, struct spw_env *env);
 
-/* For onlookers. SPW_DONE if there is no manifest. */
+/* Reads the manifest without taking the lease. SPW_DONE if there is none. */
 int spw_lease_look(struct spw_env *env, const char *prefix, struct spw_lease_record *record,
 		   bool *is_held);
 

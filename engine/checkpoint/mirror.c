@@ -10,7 +10,9 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* A large bundle is sent less often, so that it takes at most this part of the time. */
+/*
+ * A large bundle is sent less often, so that sending takes at most one part in so many of the time.
+ */
 #define BUNDLE_FRACTION 4
 #define SECONDS_TO_HURRY 1.0
 #define MICROSECONDS_PER_NAP 2000
@@ -233,23 +235,21 @@ int spw_mirror_drop_runs(struct spw_mirror *mirror, struct spw_slice ids)
 	return rc;
 }
 
-void spw_mirror_free(struct spw_mirror *mirror)
+void spw_mirror_close(struct spw_mirror *mirror)
 {
-	struct spw_buffer *buffers[] = { &mirror->stored, &mirror->dropped, &mirror->deferred,
-					 &mirror->shipment.runs, &mirror->shipment.dropped };
-	struct spw_env *env = mirror->env;
+	struct spw_env *env;
 
+	if (mirror == NULL)
+		return;
+	env = mirror->env;
 	spw_crew_free(mirror->crew);
 	spw_lease_release(mirror->lease, env);
-	for (size_t i = 0; i < SPW_COUNT(buffers); i++)
-		spw_buffer_release(env, buffers[i]);
+	spw_buffer_release(env, &mirror->stored);
+	spw_buffer_release(env, &mirror->dropped);
+	spw_buffer_release(env, &mirror->deferred);
+	spw_buffer_release(env, &mirror->shipment.runs);
+	spw_buffer_release(env, &mirror->shipment.dropped);
 	env->mirror = NULL;
 	spw_delete(env, mirror->url);
 	spw_delete(env, mirror);
-}
-
-void spw_mirror_close(struct spw_mirror *mirror)
-{
-	if (mirror != NULL)
-		spw_mirror_free(mirror);
 }

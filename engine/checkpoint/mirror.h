@@ -53,7 +53,7 @@ struct spw_mirror_use {
 /* Once the database is open: deletes what it does not need, and fetches its runs. */
 int spw_mirror_begin(struct spw_mirror *mirror, const struct spw_mirror_use *use);
 
-/* Comes before an output's first upload, so that removing the mirror aborts that. */
+/* Records an output before its first upload, so that removing the mirror can abort its uploads. */
 int spw_mirror_note_output(struct spw_mirror *mirror, const char *path, bool parts);
 
 /* Fails if a shipment has, or the lease is lost. `*is_due` tells whether to ship again. */
@@ -69,7 +69,9 @@ void spw_mirror_hurry(struct spw_mirror *mirror, bool hurries);
 /* Deletes runs that a commit of the database has dropped, here and there, once that is safe. */
 int spw_mirror_drop_runs(struct spw_mirror *mirror, struct spw_slice ids);
 
-/* Both free the mirror. The first accepts NULL. */
+/*
+ * Both free the mirror. Closing accepts NULL, and removing also deletes all that is in the store.
+ */
 void spw_mirror_close(struct spw_mirror *mirror);
 int spw_mirror_remove(struct spw_mirror *mirror);
 

@@ -54,7 +54,8 @@ int spw_mirror_open(struct spw_mirror **result, struct spw_env *env, const char 
 		return rc;
 	mirror->was_here = former.generation > 0 && former.holder == holder;
 	mirror->snapshot = former.snapshot;
-	mirror->last_id = holder = spw_lease_holder(mirror->lease);
+	holder = spw_lease_holder(mirror->lease);
+	mirror->last_id = holder;
 	mirror->due_at = spw_now() + spw_lease_term(mirror->lease) / SPW_RENEWALS_PER_TERM;
 	rc = spw_path_write(env, note, spw_bytes(&holder, sizeof(holder)), 0);
 	return rc < 0 ? rc
@@ -288,7 +289,7 @@ static int abort_uploads(struct spw_mirror *mirror, const char *url)
 			    ? spw_uploads_abort(mirror->env, url, spw_ends_with(url, "/"))
 			    : 0;
 
-	/* Whoever may not list uploads cannot find them. */
+	/* Without the right to list uploads they cannot be found, and that is no reason to fail. */
 	return spw_io_result(mirror->env, cause == EACCES ? 0 : cause, "aborting the uploads of",
 			     url);
 }
@@ -346,7 +347,10 @@ static int delete_all(struct inventory *inventory)
 	return rc < 0 ? rc : delete_keys(mirror, &inventory->snapshots, SPW_SNAPSHOT_SUFFIX);
 }
 
-/* A request that was cut off might still make a key after the listing, so none is. */
+/*
+ * Waits for the shipment instead of cutting it off. A request that was cut off might still create a
+ * key after the listing, which would then never be deleted.
+ */
 static int let_shipment_end(struct spw_mirror *mirror)
 {
 	struct spw_mirror_shipment *shipment = &mirror->shipment;
@@ -376,6 +380,6 @@ int spw_mirror_remove(struct spw_mirror *mirror)
 		rc = spw_lease_remove(mirror->lease, mirror->env);
 		mirror->lease = NULL;
 	}
-	spw_mirror_free(mirror);
+	spw_mirror_close(mirror);
 	return rc;
 }

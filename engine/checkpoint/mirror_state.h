@@ -13,7 +13,7 @@
 #define SPW_OUTPUT_NOTE_SUFFIX ".output"
 #define SPW_BUNDLE_NAME "bundle" SPW_SCRATCH_SUFFIX
 
-/* While it is under way, the coordinator touches nothing here. All buffers hold ids. */
+/* While a shipment is under way, the coordinator touches nothing in it. Its buffers hold ids. */
 struct spw_mirror_shipment {
 	struct spw_chore chore;
 	struct spw_mirror *mirror;
@@ -42,7 +42,7 @@ struct spw_mirror {
 	bool is_shipping;
 	struct spw_mirror_shipment shipment;
 	double due_at;
-	double give_up_at;          /* 0 unless it hurries */
+	double give_up_at;          /* 0 unless spw_mirror_hurry() has set it */
 	struct spw_error failure;   /* of a shipment; no other follows */
 	struct spw_buffer dropped;  /* since the last shipment began */
 	struct spw_buffer deferred; /* dropped runs that the shipment may still read here */
@@ -62,8 +62,7 @@ static inline struct spw_mirror_key spw_mirror_key(const char *place, uint64_t i
 	return key;
 }
 
-/* These are in mirror.c. The second returns 0 or an errno, and any thread may call it. */
-void spw_mirror_free(struct spw_mirror *mirror);
+/* Deletes the keys with these ids. It returns 0 or an errno, and any thread may call it. */
 int spw_mirror_delete(const struct spw_mirror *mirror, struct spw_env *env,
 		      const struct spw_buffer *ids, const char *suffix);
 

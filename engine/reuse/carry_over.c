@@ -12,7 +12,7 @@ struct coverage {
 	uint64_t end; /* in the last file */
 	uint64_t seen;
 	uint64_t contents; /* a hash of the files' ids */
-	uint64_t context;  /* and of the rest that the task could see */
+	uint64_t context;  /* a hash of all else that the task could see */
 };
 
 _Static_assert(sizeof(struct coverage) == 64, "this is stored as it is");
@@ -24,7 +24,7 @@ struct move {
 	bool has_coverage;
 	bool is_noting; /* the first scan only counts */
 	size_t kept;
-	size_t forfeited; /* although their files are unchanged */
+	size_t forfeited; /* pieces that cannot stay although their files are unchanged */
 	struct spw_buffer *doomed;
 };
 

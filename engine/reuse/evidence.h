@@ -29,7 +29,7 @@ int spw_evidence_check(spw_dataset *source);
 
 /*
  * Notes the removal of the witnesses whose files are all gone. The manifest must have dropped those
- * files first, or a later start would find nothing against them.
+ * files first. Otherwise a later start would find them listed, with no witness to show a change.
  */
 int spw_evidence_prune(spw_dataset *source);
 

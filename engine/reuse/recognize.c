@@ -158,7 +158,10 @@ static bool rank_newcomers(struct spw_input *input, uint64_t usual_spacing)
 	return true;
 }
 
-/* Small ranks make short keys, so other jobs take those. */
+/*
+ * Only an incremental job needs room between its ranks. Others get small ones, which make short
+ * keys.
+ */
 static void give_ranks(struct spw_input *input, bool is_incremental)
 {
 	uint64_t spacing = is_incremental ? RANK_SPACING : 1;

@@ -1,15 +1,10 @@
 #include "formats/typed/selection.h"
 
-static struct spw_names list(const struct spw_selection *selection, enum spw_request_list which)
-{
-	return spw_request_list(&selection->request, which);
-}
-
 /* The index of a condition's cell. */
 static size_t pick_of(const struct spw_selection *selection, size_t condition)
 {
-	return list(selection, SPW_LIST_CELLS).count - list(selection, SPW_LIST_VALUES).count +
-	       condition;
+	return spw_request_list(&selection->request, SPW_LIST_CELLS).count -
+	       spw_request_list(&selection->request, SPW_LIST_VALUES).count + condition;
 }
 
 static const struct spw_projected *column_of(const struct spw_selection *selection,
@@ -23,7 +18,7 @@ int spw_selection_init(struct spw_selection *selection)
 {
 	const struct spw_table_request *request = &selection->request;
 	const struct spw_request_flags *flags = &request->flags;
-	struct spw_names values = list(selection, SPW_LIST_VALUES);
+	struct spw_names values = spw_request_list(&selection->request, SPW_LIST_VALUES);
 	int rc = spw_projection_init(selection->env, &selection->projection, request);
 
 	selection->maker.env = selection->env;
@@ -38,7 +33,8 @@ int spw_selection_init(struct spw_selection *selection)
 				column_of(selection, i)->type, &request->lists[SPW_LIST_NULLS]);
 	selection->vectors =
 		spw_arena_take(&selection->projection.arena,
-			       list(selection, SPW_LIST_WRITTEN).count * sizeof(struct spw_vector));
+			       spw_request_list(&selection->request, SPW_LIST_WRITTEN).count *
+				       sizeof(struct spw_vector));
 	return selection->vectors != NULL ? SPW_OK : SPW_EMEMORY;
 }
 
@@ -54,7 +50,7 @@ void spw_selection_release(struct spw_selection *selection)
 
 bool spw_selection_may_pass(const struct spw_selection *selection)
 {
-	for (size_t i = 0; i < list(selection, SPW_LIST_VALUES).count; i++) {
+	for (size_t i = 0; i < spw_request_list(&selection->request, SPW_LIST_VALUES).count; i++) {
 		const struct spw_projected *column = column_of(selection, i);
 		struct spw_column_bounds bounds;
 
@@ -103,7 +99,7 @@ static int apply_filter(struct spw_selection *selection, size_t condition, size_
 		selection->blamed = selection->first_row + row;
 		rc = selection->complaints.reject_number(
 			selection->complaints.call, &selection->blamed,
-			list(selection, SPW_LIST_CELLS).items[pick],
+			spw_request_list(&selection->request, SPW_LIST_CELLS).items[pick],
 			spw_buffer_slice(&selection->text));
 	}
 	*count = kept;
@@ -136,9 +132,10 @@ static int make_rows(struct spw_selection *selection, size_t count)
 int spw_selection_read(struct spw_selection *selection, size_t most)
 {
 	const struct spw_projection *projection = &selection->projection;
-	size_t written = list(selection, SPW_LIST_WRITTEN).count;
-	size_t tested =
-		selection->request.flags.only_hints ? 0 : list(selection, SPW_LIST_VALUES).count;
+	size_t written = spw_request_list(&selection->request, SPW_LIST_WRITTEN).count;
+	size_t tested = selection->request.flags.only_hints
+				? 0
+				: spw_request_list(&selection->request, SPW_LIST_VALUES).count;
 	size_t count = 0;
 	size_t rows;
 	int rc;
@@ -162,8 +159,10 @@ int spw_selection_read(struct spw_selection *selection, size_t most)
 		return rc < 0 ? rc : make_rows(selection, count);
 	for (size_t i = 0; i < written; i++)
 		selection->vectors[i] =
-			projection->vectors
-				[projection->picks[list(selection, SPW_LIST_CELLS).count + i]];
+			projection->vectors[projection->picks[spw_request_list(&selection->request,
+									       SPW_LIST_CELLS)
+								      .count +
+							      i]];
 	selection->batch = (struct spw_batch){ selection->vectors, written, count,
 					       count < rows ? selection->rows : NULL };
 	return SPW_OK;

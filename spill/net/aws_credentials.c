@@ -130,6 +130,7 @@ static int read_token(struct spw_env *env, const char *path, char **token)
 
 /* Providers */
 
+/* Settings that ask for unsigned requests. */
 static int from_nowhere(struct search *search)
 {
 	const char *provider =
@@ -272,14 +273,11 @@ static bool may_be_told_token(const char *url)
 					     "[fd00:ec2::23]" };
 	struct spw_url_parts parts;
 	struct in_addr address;
-	char *port;
 
 	if (!spw_starts_with(url, "http://") || spw_url_split(url, &parts) != 0 ||
 	    strchr(parts.authority, '@') != NULL)
 		return spw_starts_with(url, "https://");
-	port = strrchr(parts.authority, ':');
-	if (port != NULL && strchr(port, ']') == NULL)
-		*port = '\0';
+	parts.authority[spw_host_length(parts.authority)] = '\0';
 	for (size_t i = 0; i < SPW_COUNT(hosts); i++) {
 		if (strcmp(parts.authority, hosts[i]) == 0)
 			return true;

@@ -9,23 +9,13 @@
 
 #define BLANKS " \t\r"
 
-static char *trim(char *text)
-{
-	size_t length;
-
-	text += strspn(text, BLANKS);
-	for (length = strlen(text); length > 0 && strchr(BLANKS, text[length - 1]) != NULL;)
-		text[--length] = '\0';
-	return text;
-}
-
 /* Takes what lies between the brackets. */
 static bool is_section_of(const struct spw_aws_profile *profile, char *title)
 {
 	title[strcspn(title, "]")] = '\0';
-	title = trim(title);
+	title = spw_trim(title);
 	if (spw_starts_with(title, "profile "))
-		title = trim(title + strlen("profile "));
+		title = spw_trim(title + strlen("profile "));
 	return strcmp(title, profile->name) == 0;
 }
 
@@ -46,8 +36,8 @@ static bool take_settings(struct spw_aws_profile *profile, char *text)
 		} else if (is_inside && value != NULL && *line != '#' && *line != ';' &&
 			   !(is_indented && is_for_other_service)) {
 			*value = '\0';
-			value = trim(value + 1);
-			line = trim(line);
+			value = spw_trim(value + 1);
+			line = spw_trim(line);
 			is_for_other_service = *value == '\0' && strcmp(line, "s3") != 0;
 			spw_text_add(&profile->settings, "%s%c%s%c", line, '\0', value, '\0');
 		}

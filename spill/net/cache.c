@@ -10,7 +10,7 @@
 #define MOST_BLOCKS 256
 #define LARGEST_BLOCK (8 * SPW_MIB)
 
-/* Of the network's memory, these go to the libraries. */
+/* So much of the network's memory is left to libcurl and the TLS library. */
 #define PROCESS_OVERHEAD SPW_MIB
 #define THREAD_OVERHEAD (320 * SPW_KIB)
 #define LEAST_MEMORY (3 * SPW_MIB)
@@ -78,7 +78,10 @@ int spw_cache_need(struct spw_env *env)
 		return cause;
 	}
 	spw_env_init(&cache->store, limit);
-	/* Beside a block for each thread, one is being read and one is the last that was. */
+	/*
+	 * There must be room for a block in each thread, the one being read, and the one read
+	 * before it.
+	 */
 	cache->base.largest_block =
 		spw_round_down(spw_min(limit / (threads + 2), LARGEST_BLOCK), SPW_PAGE) - SPW_PAGE;
 	cache->base.capacity = limit - 2 * cache->base.largest_block;

@@ -143,7 +143,10 @@ void spw_crew_add(struct spw_crew *crew, struct spw_chore *chore)
 	(void)pthread_mutex_unlock(&crew->lock);
 }
 
-/* A signal handler cannot wake a waiter, so that looks for a cancellation now and then. */
+/*
+ * A signal handler cannot wake a waiting thread, so it wakes now and then to see if it is
+ * cancelled.
+ */
 static void await_result(struct spw_crew *crew)
 {
 	struct timespec end = { 0 };

@@ -375,17 +375,17 @@ static int transfer(struct spw_env *env, struct spw_http_call *call)
 	return cause != 0 ? cause : judge_transfer(&attempt, result);
 }
 
-static int pause_for(struct spw_env *env, double seconds)
+int spw_http_sleep(struct spw_env *env, double seconds)
 {
-	for (double end = spw_now() + seconds; spw_now() < end;) {
-		if (atomic_load(&env->cancelled))
-			return ECANCELED;
+	for (double end = spw_now() + seconds; spw_now() < end && !atomic_load(&env->cancelled);)
 		(void)usleep(POLL_MILLISECONDS * 1000 / 2);
-	}
-	return 0;
+	return atomic_load(&env->cancelled) ? ECANCELED : 0;
 }
 
-/* After a long stop, another thread must first find out whether the job still holds its lease. */
+/*
+ * Holds a request back while the lease has run out, as after a long stop of the process, until the
+ * thread that renews it has found out whether the job still holds it.
+ */
 static int await_lease(struct spw_env *env)
 {
 	int cause = 0;
@@ -397,7 +397,7 @@ static int await_lease(struct spw_env *env)
 			return spw_refusal(env, ENOLCK, "%s", spw_session_of(env)->lease_loss.text);
 		if (end == SPW_NO_LEASE || spw_now() < end)
 			break;
-		cause = pause_for(env, FIRST_PAUSE);
+		cause = spw_http_sleep(env, FIRST_PAUSE);
 	}
 	return cause;
 }
@@ -425,12 +425,14 @@ static int try_once(struct spw_env *env, struct spw_http_call *call)
 	return call->judge != NULL ? call->judge(env, call, cause) : cause;
 }
 
-/* A random part is left out, so that clients that failed together do not return together. */
+/*
+ * The pause is cut by a random part, so that clients that failed together do not return together.
+ */
 int spw_http_back_off(struct spw_env *env, unsigned failures)
 {
 	double share = 0.5 + (double)((uint64_t)(spw_now() * 1e9) % 1000) / 2000;
 
-	return pause_for(env, share * FIRST_PAUSE * (1 << spw_min(failures, MOST_DOUBLINGS)));
+	return spw_http_sleep(env, share * FIRST_PAUSE * (1 << spw_min(failures, MOST_DOUBLINGS)));
 }
 
 int spw_http_perform(struct spw_env *env, struct spw_http_call *call)

@@ -19,7 +19,6 @@ enum spw_http_status {
 	SPW_HTTP_FORBIDDEN = 403,
 	SPW_HTTP_NOT_FOUND = 404,
 	SPW_HTTP_TIMEOUT = 408,
-	SPW_HTTP_CONFLICT = 409,
 	SPW_HTTP_GONE = 410,
 	SPW_HTTP_PRECONDITION = 412,
 	SPW_HTTP_BAD_RANGE = 416,
@@ -50,8 +49,8 @@ struct spw_http_call {
 	/* Fills in the URL and the headers before each attempt. May be NULL. */
 	int (*prepare)(struct spw_env *env, struct spw_http_call *call);
 	/*
-	 * Has the last word on an answer: gets the errno that its status stands for, or EAGAIN if
-	 * it is worth another attempt, and returns the same or another. May be NULL.
+	 * Decides what an answer means. It gets the errno for the status, which is EAGAIN if
+	 * another attempt may succeed, and returns that or another. May be NULL.
 	 */
 	int (*judge)(struct spw_env *env, struct spw_http_call *call, int cause);
 
@@ -65,6 +64,8 @@ struct spw_http_call {
 int spw_http_perform(struct spw_env *env, struct spw_http_call *call);
 void spw_http_release(struct spw_http_call *call);
 
+/* Sleeps, but returns ECANCELED as soon as the env is cancelled. */
+int spw_http_sleep(struct spw_env *env, double seconds);
 /* Waits before another attempt, the longer the more have failed. */
 int spw_http_back_off(struct spw_env *env, unsigned failures);
 

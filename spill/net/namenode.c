@@ -13,7 +13,6 @@
 #define HTTP_PORT "9870"
 #define HTTPS_PORT "9871"
 #define VALUE_SIZE 272
-#define BLANKS " \t\r\n"
 
 struct configuration {
 	char *files[2]; /* core-site.xml and hdfs-site.xml, or NULL */
@@ -27,20 +26,21 @@ struct lookup {
 	char value[VALUE_SIZE];
 };
 
-static bool take_element(void *argument, const char *parent, const char *name, char *text)
+static bool take_element(void *argument, const char *name, char *text)
 {
 	struct lookup *lookup = argument;
-	size_t length;
 
-	text += strspn(text, BLANKS);
-	for (length = strlen(text); length > 0 && strchr(BLANKS, text[length - 1]) != NULL;)
-		text[--length] = '\0';
-	if (strcmp(name, "name") == 0)
+	text = spw_trim(text);
+	if (strcmp(name, "name") == 0) {
 		lookup->is_wanted = strcmp(text, lookup->wanted) == 0;
-	else if (strcmp(name, "value") == 0)
+	} else if (strcmp(name, "value") == 0) {
 		(void)spw_copy_string(lookup->value, VALUE_SIZE, text);
-	else if (strcmp(name, "property") == 0 && lookup->is_wanted)
-		memcpy(lookup->found, lookup->value, VALUE_SIZE);
+	} else if (strcmp(name, "property") == 0) {
+		if (lookup->is_wanted)
+			memcpy(lookup->found, lookup->value, VALUE_SIZE);
+		/* The next property may have no value. */
+		lookup->value[0] = '\0';
+	}
 	return true;
 }
 
@@ -81,27 +81,18 @@ static int read_configuration(struct spw_env *env, struct configuration *configu
 	return cause;
 }
 
-/* Of "host:port", where the host may be an IPv6 address in brackets. */
-static int host_length(const char *address)
-{
-	const char *colon = strrchr(address, ':');
-
-	return (int)(colon != NULL && strchr(colon, ']') == NULL ? (size_t)(colon - address)
-								 : strlen(address));
-}
-
 /* Takes the host from the first address, and the port from the second, if that has one. */
 static void add_address(struct spw_namenodes *namenodes, bool is_secure, const char *with_host,
 			const char *with_port)
 {
-	const char *port = with_port + host_length(with_port);
+	const char *port = with_port + spw_host_length(with_port);
 
 	if (*port == '\0')
 		port = is_secure ? ":" HTTPS_PORT : ":" HTTP_PORT;
 	if (namenodes->count < SPW_MOST_NAMENODES)
 		(void)snprintf(namenodes->addresses[namenodes->count++],
 			       sizeof(*namenodes->addresses), "%s://%.*s%.8s",
-			       is_secure ? "https" : "http", host_length(with_host), with_host,
+			       is_secure ? "https" : "http", spw_host_length(with_host), with_host,
 			       port);
 }
 
@@ -127,9 +118,9 @@ static void add_by_rpc_address(struct spw_namenodes *namenodes,
 			       const struct configuration *configuration, const char *authority,
 			       const char *default_authority)
 {
-	int length = host_length(authority);
+	int length = spw_host_length(authority);
 	bool is_default = *default_authority == '\0' ||
-			  (host_length(default_authority) == length &&
+			  (spw_host_length(default_authority) == length &&
 			   strncasecmp(default_authority, authority, (size_t)length) == 0);
 	char address[VALUE_SIZE] = "";
 	bool names_host;
@@ -137,7 +128,7 @@ static void add_by_rpc_address(struct spw_namenodes *namenodes,
 	if (is_default)
 		(void)look_up(configuration, address, "dfs.namenode.%s-address",
 			      configuration->is_secure ? "https" : "http");
-	names_host = *default_authority != '\0' && host_length(address) > 0 &&
+	names_host = *default_authority != '\0' && spw_host_length(address) > 0 &&
 		     !spw_starts_with(address, "0.0.0.0:");
 	add_address(namenodes, configuration->is_secure, names_host ? address : authority, address);
 }

@@ -13,7 +13,9 @@
 
 /* A smaller request takes no less time. */
 #define LEAST_BLOCK (32 * SPW_KIB)
-/* But a reader that jumps inside a stretch is probably passing from header to header. */
+/*
+ * A reader that jumps inside a stretch is probably passing from header to header, and needs less.
+ */
 #define LEAST_AFTER_JUMP SPW_KIB
 /* To move by no more than this is no jump: fetching the gap costs less than a round trip. */
 #define SLACK (128 * SPW_KIB)

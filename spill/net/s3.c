@@ -44,7 +44,7 @@ static void visit_entry(struct listing *listing, enum spw_path_kind kind)
 							status, listing->visit, listing->argument);
 }
 
-static bool take_element(void *argument, const char *parent, const char *name, char *text)
+static bool take_element(void *argument, const char *name, char *text)
 {
 	struct listing *listing = argument;
 

@@ -20,7 +20,7 @@
 #define RENEWAL_MARGIN 300
 #define KNOWN_BUCKETS 8
 
-/* The session's part. */
+/* What is known of the user's S3, which is kept as a part of the session. */
 struct account {
 	bool is_known;
 	char endpoint[512];
@@ -88,7 +88,10 @@ static int choose_place(struct spw_env *env, const struct spw_aws_profile *profi
 		return spw_refusal(env, ENOKEY, "\"%.60s\" is no region", region);
 	(void)spw_copy_string(account->region, sizeof(account->region),
 			      region != NULL ? region : "us-east-1");
-	/* Spark's settings often spell out the default, which serves no region but the first. */
+	/*
+	 * Spark's settings often name the default endpoint. Taken as given, it would serve only
+	 * us-east-1.
+	 */
 	if (endpoint == NULL || strcmp(endpoint, "s3.amazonaws.com") == 0)
 		return 0;
 	if (strpbrk(endpoint, "@?") != NULL || strlen(endpoint) > sizeof(account->endpoint) / 2)
@@ -353,7 +356,7 @@ static int judge_error(struct spw_env *env, struct spw_s3_call *call, const char
 	return explain(env, call, &account.credentials, code, cause);
 }
 
-static bool hear_nothing(void *argument, const char *parent, const char *name, char *text)
+static bool hear_nothing(void *argument, const char *name, char *text)
 {
 	return false;
 }

@@ -121,7 +121,7 @@ static void visit_upload(struct upload_listing *listing)
 		listing->cause = listing->visit(listing->argument, path, listing->id);
 }
 
-static bool take_element(void *argument, const char *parent, const char *name, char *text)
+static bool take_element(void *argument, const char *name, char *text)
 {
 	struct upload_listing *listing = argument;
 
@@ -142,7 +142,10 @@ static bool take_element(void *argument, const char *parent, const char *name, c
 	return listing->cause == 0;
 }
 
-/* MinIO takes a prefix only if it is a whole key. So for a directory, the bucket's are listed. */
+/*
+ * MinIO takes a prefix only if it is a whole key. So for a directory, all of the bucket's uploads
+ * are listed, and visit_upload() picks.
+ */
 static int list_uploads(struct spw_env *env, const char *path, spw_upload_fn *visit, void *argument)
 {
 	struct upload_listing listing = { .path = path, .visit = visit, .argument = argument };
@@ -165,11 +168,11 @@ static int list_uploads(struct spw_env *env, const char *path, spw_upload_fn *vi
 		cause = spw_s3_perform(env, &listing.call, path);
 		listing.is_truncated = false;
 		listing.next_key[0] = '\0';
+		if (cause == 0 &&
+		    !spw_xml_visit(spw_http_text(&listing.call.http), take_element, &listing))
+			cause = ENOMEM;
 		if (cause == 0)
-			cause = spw_xml_visit(spw_http_text(&listing.call.http), take_element,
-					      &listing)
-					? listing.cause
-					: ENOMEM;
+			cause = listing.cause;
 		spw_http_release(&listing.call.http);
 		if (!listing.is_truncated || listing.next_key[0] == '\0')
 			break;

@@ -213,7 +213,7 @@ int spw_session_name_url(struct spw_env *env, const char *url, char name[PATH_MA
 	if (known != NULL)
 		cause = spw_path_join(name, "", known);
 	else if (look_up(session, NAME, url) != NULL)
-		cause = spw_path_join(name, "", url);
+		cause = spw_path_join(name, "", url); /* It is a name already. */
 	else
 		cause = add_url(session, url, name);
 	unlock(session);

@@ -40,9 +40,11 @@ static inline struct spw_session *spw_session_of(const struct spw_env *env)
 }
 
 /*
- * A session has a copy of the variables in variables.h, because getenv() is unsafe in one thread
- * while the program sets a variable in another. This renews the copy, and if it differs forgets the
- * parts. It is for the program's own thread. It does nothing without a session, and returns 0 or an
+ * A session has a copy of the variables that variables.h lists, because getenv() is unsafe in one
+ * thread while the program sets a variable in another. This renews the copy. If any has changed,
+ * the parts are forgotten, since they were worked out from the variables.
+ *
+ * Only the program's own thread may call it. It does nothing without a session, and returns 0 or an
  * errno.
  */
 int spw_session_refresh(struct spw_env *env);

@@ -61,6 +61,17 @@ void spw_unescape(char *string)
 	*to = '\0';
 }
 
+char *spw_trim(char *string)
+{
+	static const char blanks[] = " \t\r\n";
+	size_t length;
+
+	string += strspn(string, blanks);
+	for (length = strlen(string); length > 0 && strchr(blanks, string[length - 1]) != NULL;)
+		string[--length] = '\0';
+	return string;
+}
+
 bool spw_copy_string(char *to, size_t capacity, const char *from)
 {
 	size_t length = from != NULL ? strlen(from) : 0;
@@ -84,6 +95,14 @@ int spw_url_split(const char *url, struct spw_url_parts *parts)
 	parts->path = authority + length + (authority[length] == '/');
 	(void)snprintf(parts->authority, sizeof(parts->authority), "%.*s", (int)length, authority);
 	return length < sizeof(parts->authority) ? 0 : ENAMETOOLONG;
+}
+
+int spw_host_length(const char *address)
+{
+	const char *colon = strrchr(address, ':');
+	bool has_port = colon != NULL && strchr(colon, ']') == NULL;
+
+	return (int)(has_port ? (size_t)(colon - address) : strlen(address));
 }
 
 uint64_t spw_url_hash(const char *url)

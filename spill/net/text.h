@@ -23,6 +23,8 @@ void spw_text_add_escaped(struct spw_text *text, const char *string, const char 
 /* Undoes %XX, and reads "+" as a space. */
 void spw_unescape(char *string);
 
+/* Cuts the blanks off the end of a string, and returns where it starts without those in front. */
+char *spw_trim(char *string);
 /* Copies a string. False, with an empty one, if it does not fit. NULL counts as empty. */
 bool spw_copy_string(char *to, size_t capacity, const char *from);
 
@@ -35,6 +37,8 @@ struct spw_url_parts {
 /* Returns 0 or ENAMETOOLONG. */
 int spw_url_split(const char *url, struct spw_url_parts *parts);
 
+/* The length of "host:port" without any port. The host may be an IPv6 address in brackets. */
+int spw_host_length(const char *address);
 /* A hash that all spellings of one path share. */
 uint64_t spw_url_hash(const char *url);
 

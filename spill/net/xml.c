@@ -5,14 +5,11 @@
 
 #include <stdio.h>
 
-#define DEPTH 8
 #define PIECE_SIZE (32 * SPW_KIB)
 
 struct walk {
 	spw_xml_fn *visit; /* NULL once it has heard enough */
 	void *argument;
-	size_t depth;
-	char names[DEPTH][48]; /* of the open elements, from index 1 */
 	struct spw_text text;
 };
 
@@ -20,8 +17,6 @@ static void begin_element(void *argument, const char *name, const char **attribu
 {
 	struct walk *walk = argument;
 
-	if (++walk->depth < DEPTH)
-		(void)snprintf(walk->names[walk->depth], sizeof(*walk->names), "%s", name);
 	spw_text_clear(&walk->text);
 }
 
@@ -34,8 +29,7 @@ static void end_element(void *argument, const char *name)
 {
 	struct walk *walk = argument;
 
-	if (--walk->depth < DEPTH && walk->visit != NULL &&
-	    !walk->visit(walk->argument, walk->names[walk->depth], name, walk->text.data))
+	if (walk->visit != NULL && !walk->visit(walk->argument, name, walk->text.data))
 		walk->visit = NULL;
 	spw_text_clear(&walk->text);
 }
@@ -75,7 +69,7 @@ struct search {
 	bool found;
 };
 
-static bool take_if_named(void *argument, const char *parent, const char *name, char *text)
+static bool take_if_named(void *argument, const char *name, char *text)
 {
 	struct search *search = argument;
 

@@ -5,7 +5,7 @@
 #include "spill/bytes.h"
 
 /* Hears the end of an element, and may change its text. Returns false to hear no more. */
-typedef bool spw_xml_fn(void *argument, const char *parent, const char *name, char *text);
+typedef bool spw_xml_fn(void *argument, const char *name, char *text);
 
 /* False unless the document is well formed. */
 bool spw_xml_visit(struct spw_slice document, spw_xml_fn *visit, void *argument);

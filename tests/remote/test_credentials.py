@@ -127,8 +127,10 @@ class CredentialsTest(S3Test):
 
     def test_renewal_before_the_end(self):
         self.provider.lifetime = 2
-        self.proxy.rule = lambda client, request: time.sleep(0.15)
         source = self.put("large", random_text(6 * MIB, seed=1))
+        # They are due for renewal after one second, so the first answer takes longer than that.
+        delays = iter([1.1])
+        self.proxy.rule = lambda client, request: time.sleep(next(delays, 0))
         self.spillway("wordcount", source, "--memory", "48M", variables=NO_KEYS | self.container)
         self.assertGreater(
             len({each.headers["x-amz-security-token"] for each in self.proxy.requests}), 1

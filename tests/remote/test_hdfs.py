@@ -26,6 +26,8 @@ class HdfsTest(NetworkTest):
     def configure(self, properties):
         entries = (
             f"<property><name>{name}</name><value>\n {value}</value></property>"
+            if value is not None
+            else f"<property><name>{name}</name></property>"
             for name, value in properties.items()
         )
         text = f'<?xml version="1.0"?>\n<!-- a comment --><configuration>{"".join(entries)}</configuration>'
@@ -36,7 +38,12 @@ class HdfsTest(NetworkTest):
     def use_default_cluster(self):
         address = f"0.0.0.0:{self.name_node.port}"
         self.configure(
-            {"fs.defaultFS": "hdfs://127.0.0.1:9000", "dfs.namenode.http-address": address}
+            {
+                "fs.defaultFS": "hdfs://127.0.0.1:9000",
+                "dfs.namenode.http-address": address,
+                "another.policy": "HTTPS_ONLY",
+                "dfs.http.policy": None,
+            }
         )
 
 

@@ -1,8 +1,8 @@
 /*
  * apps/python/native/cells.c - a type comes as a `Shape` of the package, which is a tuple.
  *
- * The common values are converted here. For any other, the shape's `store` gives a plain value to
- * be packed in its place, and its `load` makes the value of a plain one again.
+ * *Plain* values, such as int, str and list, are converted here. For any other, the shape's `store`
+ * gives a plain value to be packed in its place, and its `load` is the reverse.
  */
 #include "apps/python/native/cells.h"
 
@@ -172,7 +172,11 @@ static bool is_plain(PyObject *shape, PyObject *value)
 	}
 }
 
-/* A type that has a `load` has no values that are plain, unless it is a struct. */
+/*
+ * The value as put_cell() can pack it: itself if it is plain, or else what `store` makes of it.
+ * Unless it is a struct, a type with a `load`, such as a date, must not take a plain number as it
+ * is.
+ */
 static PyObject *plain_form(PyObject *shape, PyObject *value)
 {
 	bool may_be_plain =

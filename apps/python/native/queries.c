@@ -10,9 +10,11 @@ struct building {
 	struct job *job;
 	spw_sql_tree *tree;
 	PyObject *expand;
-	PyObject *kept;      /* what `expand` returned, which the tree may point into */
-	PyObject *functions; /* the part for each, so that two calls of one are seen to be alike */
+	PyObject *kept; /* what `expand` returned, which the tree may point into */
+	PyObject *
+		functions; /* the part made for each, so that two calls of one function are equal */
 	const spw_sql_part *root;
+	PyThreadState *thread; /* while the engine runs */
 };
 
 /* An exception stays in the thread's state until the engine has returned. */
@@ -62,7 +64,9 @@ static const spw_sql_part *make_part(struct building *building, const char *form
 	PyObject *table;
 	Py_ssize_t size;
 
-	/* Making its other parts, which are functions, has let the last one see them. */
+	/*
+	 * Its first parts are functions. Building them was enough to let the last part call them.
+	 */
 	if (strcmp(form, "with") == 0)
 		return parts[count - 1];
 	if (strcmp(form, "function") == 0)
@@ -130,6 +134,7 @@ static const spw_sql_part *build(struct building *building, PyObject *object)
 	return part;
 }
 
+/* Builds the tree, and then gives up the interpreter's lock. end() must follow even a failure. */
 static int begin(struct building *building, PyObject *self, PyObject *root, PyObject *expand)
 {
 	struct job *job = (struct job *)self;
@@ -144,15 +149,27 @@ static int begin(struct building *building, PyObject *self, PyObject *root, PyOb
 	building->functions = PyDict_New();
 	if (building->tree != NULL && building->kept != NULL && building->functions != NULL)
 		building->root = build(building, root);
-	if (PyErr_Occurred())
+	if (PyErr_Occurred() || job_settle(job, building->root != NULL ? SPW_OK : SPW_EINVAL) < 0)
 		return -1;
-	return job_settle(job, building->root != NULL ? SPW_OK : SPW_EINVAL);
+	building->thread = job_begin_action(job);
+	return 0;
+}
+
+/* The same for a method whose only arguments are the root and `expand`. */
+static int begin_with(struct building *building, PyObject *self, PyObject *arguments)
+{
+	PyObject *root, *expand;
+
+	*building = (struct building){ .job = NULL };
+	if (!PyArg_ParseTuple(arguments, "OO", &root, &expand))
+		return -1;
+	return begin(building, self, root, expand);
 }
 
 /* Takes the interpreter's lock back after a call of the engine. */
-static int settle(struct building *building, PyThreadState *thread, bool succeeded)
+static int settle(struct building *building, bool succeeded)
 {
-	PyEval_RestoreThread(thread);
+	PyEval_RestoreThread(building->thread);
 	if (PyErr_Occurred())
 		return -1;
 	return job_settle(building->job, succeeded ? SPW_OK : SPW_EINVAL);
@@ -170,16 +187,11 @@ PyObject *job_columns(PyObject *self, PyObject *arguments)
 {
 	const struct spw_type *columns;
 	struct building building;
-	PyObject *root, *expand;
-	PyThreadState *thread;
 
-	if (!PyArg_ParseTuple(arguments, "OO", &root, &expand))
-		return NULL;
-	if (begin(&building, self, root, expand) < 0)
+	if (begin_with(&building, self, arguments) < 0)
 		return end(&building, NULL);
-	thread = job_begin_action(building.job);
 	columns = spw_sql_columns(building.tree, building.root);
-	if (settle(&building, thread, columns != NULL) < 0)
+	if (settle(&building, columns != NULL) < 0)
 		return end(&building, NULL);
 	return end(&building, type_described(columns));
 }
@@ -187,17 +199,12 @@ PyObject *job_columns(PyObject *self, PyObject *arguments)
 PyObject *job_plan(PyObject *self, PyObject *arguments)
 {
 	struct building building;
-	PyObject *root, *expand;
-	PyThreadState *thread;
 	const char *plan;
 
-	if (!PyArg_ParseTuple(arguments, "OO", &root, &expand))
-		return NULL;
-	if (begin(&building, self, root, expand) < 0)
+	if (begin_with(&building, self, arguments) < 0)
 		return end(&building, NULL);
-	thread = job_begin_action(building.job);
 	plan = spw_sql_plan(building.tree, building.root);
-	if (settle(&building, thread, plan != NULL) < 0)
+	if (settle(&building, plan != NULL) < 0)
 		return end(&building, NULL);
 	return end(&building, PyUnicode_DecodeFSDefault(plan));
 }
@@ -205,17 +212,12 @@ PyObject *job_plan(PyObject *self, PyObject *arguments)
 PyObject *job_rows(PyObject *self, PyObject *arguments)
 {
 	struct building building;
-	PyObject *root, *expand;
-	PyThreadState *thread;
 	spw_dataset *rows;
 
-	if (!PyArg_ParseTuple(arguments, "OO", &root, &expand))
-		return NULL;
-	if (begin(&building, self, root, expand) < 0)
+	if (begin_with(&building, self, arguments) < 0)
 		return end(&building, NULL);
-	thread = job_begin_action(building.job);
 	rows = spw_sql_rows(building.tree, building.root);
-	if (settle(&building, thread, rows != NULL) == 0)
+	if (settle(&building, rows != NULL) == 0)
 		return end(&building, dataset_new(building.job, rows));
 	spw_release(rows);
 	return end(&building, NULL);
@@ -238,10 +240,8 @@ PyObject *job_write(PyObject *self, PyObject *arguments)
 	output.flags = (has_header ? 0 : SPW_SQL_NO_HEADER) | (overwrites ? SPW_SQL_OVERWRITES : 0);
 	rc = begin(&building, self, root, expand);
 	if (rc == 0) {
-		PyThreadState *thread = job_begin_action(building.job);
-
 		rc = spw_sql_write(building.tree, building.root, &output);
-		rc = settle(&building, thread, rc >= 0);
+		rc = settle(&building, rc >= 0);
 	}
 	PyMem_Free((void *)output.partition_by.items);
 	return end(&building, rc == 0 ? Py_NewRef(Py_None) : NULL);
