@@ -11,7 +11,7 @@
 #define DAY (24 * HOUR)
 
 enum { DAYS_PER_CYCLE = 146097, YEARS_PER_CYCLE = 400, MARCH_OF_YEAR_0 = -719468 };
-enum { JULIAN_DAY_OF_1970 = 2440588, DATE_SIZE = sizeof("2024-03-01") - 1 };
+enum { DATE_SIZE = sizeof("2024-03-01") - 1 };
 
 /* Moves any year that text can have above 0, by whole cycles. */
 #define CYCLE_BIAS INT64_C(10000000)
@@ -67,7 +67,7 @@ spw_int128 spw_nanoseconds_of(const struct spw_type *type, const void *value)
 	if (type->kind != SPW_KIND_TIMESTAMP96)
 		return spw_integer_load(type, value) * unit_of(type);
 	day = (int32_t)spw_load32((const char *)value + sizeof(int64_t));
-	return (spw_int128)(day - JULIAN_DAY_OF_1970) * DAY + (int64_t)spw_load64(value);
+	return (spw_int128)(day - SPW_JULIAN_DAY_OF_1970) * DAY + (int64_t)spw_load64(value);
 }
 
 /* Returns the day, and leaves the time of that day. */
@@ -116,15 +116,22 @@ static char *put_time(char *out, uint64_t nanoseconds)
 	return put_seconds(out + 1, nanoseconds % MINUTE, 2);
 }
 
-/* As in P14M3DT7200.5S. Parquet has no negative parts. */
+/* As in P14M3DT7200.5S. Each part has its own sign, as in P1M-3DT-0.5S. */
 static char *put_interval(char *out, const void *value)
 {
 	struct spw_interval interval;
+	uint64_t magnitude;
 
 	memcpy(&interval, value, sizeof(interval));
-	out = spw_put_digits(stpcpy(out, "P"), (uint32_t)interval.months, 1);
-	out = spw_put_digits(stpcpy(out, "M"), (uint32_t)interval.days, 1);
-	return stpcpy(put_seconds(stpcpy(out, "DT"), (uint64_t)interval.nanoseconds, 1), "S");
+	magnitude = (uint64_t)interval.nanoseconds;
+	out = spw_put_scaled(stpcpy(out, "P"), interval.months, 0);
+	out = spw_put_scaled(stpcpy(out, "M"), interval.days, 0);
+	out = stpcpy(out, "DT");
+	if (interval.nanoseconds < 0) {
+		*out++ = '-';
+		magnitude = -magnitude;
+	}
+	return stpcpy(put_seconds(out, magnitude, 1), "S");
 }
 
 char *spw_put_temporal(char *out, const struct spw_type *type, const void *value)
@@ -269,28 +276,43 @@ bool spw_date_parse(struct spw_slice text, int32_t *days)
 	return true;
 }
 
+static bool take_int32(struct text *text, int32_t *number)
+{
+	bool is_negative = take(text, '-');
+	int64_t wide;
+
+	if (!take_digits(text, 1, 10, &wide))
+		return false;
+	wide = is_negative ? -wide : wide;
+	*number = (int32_t)wide;
+	return *number == wide;
+}
+
 static bool parse_interval(struct text text, void *value)
 {
-	struct spw_moment rest = { 0 };
+	struct spw_moment fraction = { 0 };
 	struct spw_interval interval;
-	int64_t months, days, seconds;
+	int64_t seconds, nanoseconds;
+	bool is_negative;
 
-	if (!take(&text, 'P') || !take_digits(&text, 1, 10, &months) || !take(&text, 'M') ||
-	    !take_digits(&text, 1, 10, &days) || !take(&text, 'D') || !take(&text, 'T') ||
-	    !take_digits(&text, 1, 7, &seconds) || !take_fraction(&text, &rest) ||
+	if (!take(&text, 'P') || !take_int32(&text, &interval.months) || !take(&text, 'M') ||
+	    !take_int32(&text, &interval.days) || !take(&text, 'D') || !take(&text, 'T'))
+		return false;
+	is_negative = take(&text, '-');
+	if (!take_digits(&text, 1, 7, &seconds) || !take_fraction(&text, &fraction) ||
 	    !take(&text, 'S'))
 		return false;
-	interval = (struct spw_interval){ (int32_t)months, (int32_t)days,
-					  seconds * SECOND + (int64_t)rest.nanoseconds };
+	nanoseconds = seconds * SECOND + (int64_t)fraction.nanoseconds;
+	interval.nanoseconds = is_negative ? -nanoseconds : nanoseconds;
 	memcpy(value, &interval, sizeof(interval));
-	/* Parquet counts each part in 32 bits, and the last in milliseconds. */
-	return text.at == text.end && rest.decimals <= 3 &&
-	       (months | days | interval.nanoseconds / (SECOND / 1000)) <= UINT32_MAX;
+	/* Parquet counts the last part in milliseconds, in 32 bits. */
+	return text.at == text.end && fraction.decimals <= 3 &&
+	       nanoseconds / (SECOND / 1000) <= UINT32_MAX;
 }
 
 static bool store_int96(spw_int128 nanoseconds, void *value)
 {
-	int64_t day = take_day(&nanoseconds) + JULIAN_DAY_OF_1970;
+	int64_t day = take_day(&nanoseconds) + SPW_JULIAN_DAY_OF_1970;
 
 	memcpy(value, &nanoseconds, sizeof(int64_t));
 	spw_store32((char *)value + sizeof(int64_t), (uint32_t)day);

@@ -5,6 +5,7 @@
 #include "formats/columns/numbers.h"
 
 #define SPW_NANOSECOND_SCALE 9
+#define SPW_JULIAN_DAY_OF_1970 2440588 /* timestamp96 counts Julian days */
 
 struct spw_interval {
 	int32_t months, days;

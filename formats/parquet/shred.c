@@ -1,4 +1,5 @@
 /* formats/parquet/shred.c - from vectors to the levels and values of leaves. */
+#include "formats/columns/times.h"
 #include "formats/parquet/physical.h"
 #include "formats/parquet/stash.h"
 
@@ -16,6 +17,24 @@ static int grow(struct spw_env *env, struct spw_buffer *buffer, size_t extra)
 static int refuse_null(struct spw_env *env, const struct spw_type *type)
 {
 	return spw_error_set(&env->error, SPW_EDATA, "'%s' is null in some row, and may not be",
+			     type->name);
+}
+
+static bool is_negative_interval(const struct spw_type *type, struct spw_slice value)
+{
+	struct spw_interval interval;
+
+	if (type->kind != SPW_KIND_INTERVAL)
+		return false;
+	memcpy(&interval, value.data, sizeof(interval));
+	return interval.months < 0 || interval.days < 0 || interval.nanoseconds < 0;
+}
+
+static int refuse_interval(struct spw_env *env, const struct spw_type *type)
+{
+	return spw_error_set(&env->error, SPW_EDATA,
+			     "'%s' has a negative interval, which Parquet cannot hold; "
+			     "cast it to a string",
 			     type->name);
 }
 
@@ -64,6 +83,8 @@ static int add_value(struct spw_env *env, struct spw_stashed_leaf *leaf,
 		put_bytes(out, value);
 	else if (spw_is_stored_as_is(leaf->type, leaf->physical, leaf->width))
 		spw_copy_value(out, value.data, value.size);
+	else if (is_negative_interval(leaf->type, value))
+		return refuse_interval(env, leaf->type);
 	else
 		spw_value_to_stored(leaf->type, value.data, out, leaf->width);
 	values->size += size;

@@ -4,8 +4,6 @@
 #include "formats/columns/print.h"
 #include "formats/columns/times.h"
 
-#define JULIAN_DAY_OF_1970 2440588
-
 struct spw_slice sql_no_bytes(void)
 {
 	static const uint8_t padding[SPW_PADDING];
@@ -66,7 +64,7 @@ static void store_timestamp96(spw_int128 nanoseconds, uint8_t *room)
 	int64_t time = (int64_t)(nanoseconds - days * (spw_int128)SQL_NANOS_PER_DAY);
 
 	memcpy(room, &time, sizeof(time));
-	spw_store32(room + sizeof(time), (uint32_t)(days + JULIAN_DAY_OF_1970));
+	spw_store32(room + sizeof(time), (uint32_t)(days + SPW_JULIAN_DAY_OF_1970));
 }
 
 struct spw_slice sql_value_stored(const struct spw_type *type, union sql_value value, uint8_t *room)

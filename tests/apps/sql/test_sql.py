@@ -164,6 +164,17 @@ class Tables(SqlTest):
             )
             self.assertEqual(self.sql(f"FROM '{name}'"), "k,_file\n1,A.CSV\n")
 
+    def test_negative_intervals(self):
+        for interval, text in (
+            ("DATE '2024-01-01' - DATE '2024-01-02'", "P0M-1DT0S"),
+            ("INTERVAL -14 MONTH", "P-14M0DT0S"),
+            ("INTERVAL 1 MONTH - INTERVAL 500 MILLISECONDS", "P1M0DT-0.5S"),
+        ):
+            query = f"SELECT {interval} AS i, CAST('{text}' AS interval) = i"
+            self.assertEqual(self.rows(query), [f"{text},true"])
+            outcome = self.spillway("sql", query, "-o", "out.parquet", status=FAILED)
+            self.assertIn("'i' has a negative interval", outcome.stderr)
+
     def test_tables_without_rows(self):
         self.assertEqual(self.rows(f"SELECT count(*) FROM '{self.write('a.csv', b'')}'"), ["0"])
         path = self.write("b.csv", b"k,v\n")
