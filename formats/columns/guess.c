@@ -7,7 +7,10 @@
 #include <float.h>
 #include <strings.h>
 
-/* An object with more members has data for names, and stays JSON. So does what lies deeper. */
+/*
+ * An object with more members is taken for a map with data as keys. It stays JSON text, as does
+ * whatever is nested deeper than DEEPEST.
+ */
 #define MOST_MEMBERS 500
 #define DEEPEST 24
 /* Numbers with more decimals are taken for measurements, and not for amounts. */

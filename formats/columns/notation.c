@@ -8,8 +8,8 @@
  * Invariant: parsing what was printed gives an equal type, with the same `required` throughout.
  */
 #include "formats/columns/type.h"
+#include "spill/ascii.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -108,7 +108,7 @@ static bool take_number(struct parser *parser, unsigned long *number)
 {
 	char *end;
 
-	if (!take(parser, "") || !isdigit((unsigned char)*parser->at))
+	if (!take(parser, "") || !spw_is_digit(*parser->at))
 		return false;
 	*number = strtoul(parser->at, &end, 10);
 	parser->at = end;

@@ -234,16 +234,6 @@ static int add_cell(struct spw_cell_parser *parser, struct spw_builder *builder,
 	return add_scalar(parser, builder, cell);
 }
 
-/* A string may hold the JSON of a nested value, and be decoded at each level of the type. */
-static size_t depth_of(const struct spw_type *type)
-{
-	size_t depth = 0;
-
-	for (size_t i = 0; i < type->child_count; i++)
-		depth = spw_max(depth, 1 + depth_of(type->children[i]));
-	return depth;
-}
-
 int spw_cell_parse(struct spw_cell_parser *parser, struct spw_builder *builder,
 		   struct spw_cell cell)
 {
@@ -251,10 +241,12 @@ int spw_cell_parse(struct spw_cell_parser *parser, struct spw_builder *builder,
 	int rc = SPW_OK;
 
 	if (spw_kind_is_nested(builder->type->kind) && cell.form != SPW_CELL_VALUE &&
-	    cell.form != SPW_CELL_NULL && memchr(cell.text.data, '\\', cell.text.size) != NULL)
-		rc = spw_buffer_reserve(parser->env, &parser->room,
-					cell.text.size *
-						(parser->is_strict ? 1 : depth_of(builder->type)));
+	    cell.form != SPW_CELL_NULL && memchr(cell.text.data, '\\', cell.text.size) != NULL) {
+		/* Strings may hold JSON in turn, so each level may have to unescape it. */
+		size_t levels = parser->is_strict ? 1 : spw_type_depth(builder->type);
+
+		rc = spw_buffer_reserve(parser->env, &parser->room, levels * cell.text.size);
+	}
 	if (rc == SPW_OK)
 		rc = add_cell(parser, builder, cell, (char *)parser->room.data);
 	if (rc != SPW_OK)

@@ -102,6 +102,15 @@ struct spw_type *spw_type_named(struct spw_arena *arena, const struct spw_type *
 	return copy;
 }
 
+size_t spw_type_depth(const struct spw_type *type)
+{
+	size_t depth = 0;
+
+	for (size_t i = 0; i < type->child_count; i++)
+		depth = spw_max(depth, 1 + spw_type_depth(type->children[i]));
+	return depth;
+}
+
 struct spw_type *spw_type_copy(struct spw_arena *arena, const struct spw_type *type)
 {
 	struct spw_type *copy =

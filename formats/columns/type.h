@@ -45,6 +45,9 @@ bool spw_type_equal(const struct spw_type *a, const struct spw_type *b);
 /* The same, but `required` counts in their parts. */
 bool spw_type_same(const struct spw_type *a, const struct spw_type *b);
 
+/* How many levels of lists, maps and structs it has: 0 for a scalar. */
+size_t spw_type_depth(const struct spw_type *type);
+
 /* A copy that shares nothing with the type. */
 struct spw_type *spw_type_copy(struct spw_arena *arena, const struct spw_type *type);
 

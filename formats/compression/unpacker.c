@@ -36,7 +36,7 @@ struct spw_unpacker {
 	bool is_after_block;            /* nothing has happened since one ended */
 	struct spw_past past;
 
-	/* For the grain, in bytes of text. */
+	/* For spw_unpacker_grain(), in decompressed bytes. */
 	uint64_t member_start, largest_member, largest_block;
 	bool has_ended_member;
 

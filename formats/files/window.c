@@ -118,7 +118,10 @@ static void drop_aside(struct spw_window *window)
 	window->aside = NULL;
 }
 
-/* Only the task's own progress, and no look at other text, may take the kept cursor back. */
+/*
+ * The kept cursor can go back only by decoding again. So a look at text that it has passed uses a
+ * second one, unless the task itself goes on there (`is_progress`).
+ */
 static int read_streamed(struct spw_env *env, struct spw_window *window,
 			 struct spw_text_request *request, bool is_progress)
 {

@@ -108,7 +108,7 @@ static int recognize_descriptor(struct spw_env *env, struct spw_target *target)
 	return writing_result(env, cause == ENOENT ? 0 : cause, target->path);
 }
 
-/* Link by link, since the last may dangle. */
+/* One link at a time, unlike realpath(), since the last may point to a file that is yet to be. */
 static int follow_links(struct spw_env *env, const char *start, struct spw_target *target)
 {
 	char link[PATH_MAX];

@@ -114,7 +114,7 @@ static uint64_t tree_size(const struct spw_output *output)
 	return ((const struct tree *)output)->size;
 }
 
-/* It comes between bodies, and so between files. */
+/* A sync never comes in the middle of a file, so the open one is complete. */
 static int tree_sync(struct spw_output *output)
 {
 	struct tree *tree = (struct tree *)output;

@@ -166,7 +166,9 @@ int spw_uploads_publish(struct spw_uploader *uploader)
 	spw_buffer_release(env, &publication.paths);
 	if (rc < 0)
 		return rc;
-	/* Killed starts may have left uploads. Whoever may not list those cannot find them. */
+	/*
+	 * Runs that were killed may have left uploads. Without the right to list them, they stay.
+	 */
 	cause = spw_uploads_abort(env, uploader->head.path, parts);
 	rc = spw_io_result(env, cause == EACCES ? 0 : cause, "tidying the uploads of",
 			   uploader->head.path);

@@ -36,7 +36,10 @@ int spw_leaf_start(struct spw_leaf *leaf, const struct spw_chunk *chunk)
 	return rc;
 }
 
-/* Loading a dictionary costs as much as a page, so it serves pages until that has paid. */
+/*
+ * Decodes pages ahead into the overflow. Loading their dictionary is costly, so it goes on until
+ * they have twice the dictionary's size.
+ */
 static int overflow(struct spw_leaf *leaf, struct spw_page_header header)
 {
 	size_t size = 0;

@@ -70,7 +70,7 @@ static size_t decoded_size(const struct spw_page_pool *pool)
 	       pool->values.bytes.size + pool->values.offsets.size;
 }
 
-/* Adds the pool's levels and values to its staged pages, as one more. */
+/* Appends the pool's decoded levels and values to pool->staged, as one small page. */
 static int stage(struct spw_page_pool *pool, size_t entries)
 {
 	const struct spw_values_out *values = &pool->values;

@@ -322,7 +322,10 @@ bool spw_delta_end(struct spw_delta delta, struct spw_slice *rest)
 	return true;
 }
 
-/* Writes the differences from `values[0]` on. They are small, so their low halves tell them. */
+/*
+ * Writes the differences between neighbours. They fit in 32 bits, so only the low 32 bits of each
+ * value are read.
+ */
 SPW_HOT static uint8_t *put_block(uint8_t *out, const uint8_t *values, size_t count, size_t width)
 {
 	uint32_t differences[BLOCK];

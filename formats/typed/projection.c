@@ -146,6 +146,7 @@ int spw_projection_run(struct spw_projection *projection, const struct spw_parqu
 		struct spw_cell cell = { spw_buffer_slice(&column->constant),
 					 column->constant.size > 0 ? SPW_CELL_TEXT
 								   : SPW_CELL_NULL };
+		bool is_stale;
 
 		if (builder->type == NULL) {
 			projection->vectors[i] = scan->vectors[column->stored];
@@ -153,19 +154,20 @@ int spw_projection_run(struct spw_projection *projection, const struct spw_parqu
 			continue;
 		}
 		/* A constant's rows stay from batch to batch, unless some did not fit. */
-		spw_builder_truncate(builder, column->is_converted || (cell.text.size > 0 &&
-								       builder->null_count > 0)
-						      ? 0
-						      : spw_min(builder->length, rows));
+		is_stale = column->is_converted || (cell.text.size > 0 && builder->null_count > 0);
+		spw_builder_truncate(builder, is_stale ? 0 : spw_min(builder->length, rows));
 		for (size_t row = builder->length; row < rows && rc == SPW_OK; row++) {
 			if (column->is_converted)
 				rc = cell_of_value(projection, &scan->vectors[column->stored], row,
 						   &cell);
 			if (rc == SPW_OK)
 				rc = spw_cell_parse(&projection->parser, builder, cell);
-			if (rc == SPW_DONE &&
-			    (rc = spw_cell_refuse(env, column->type, cell)) == SPW_EDATA &&
-			    (rc = misfit(argument, row)) == SPW_OK)
+			if (rc != SPW_DONE)
+				continue;
+			rc = spw_cell_refuse(env, column->type, cell);
+			if (rc == SPW_EDATA)
+				rc = misfit(argument, row);
+			if (rc == SPW_OK)
 				rc = spw_builder_add_null(env, builder);
 		}
 		projection->vectors[i] = spw_builder_vector(builder);

@@ -35,7 +35,10 @@ int spw_row_maker_begin(struct spw_row_maker *maker)
 	return rc < 0 ? rc : spw_buffer_reserve(maker->env, &maker->text, 0);
 }
 
-/* A cell that lies in the text has no address yet. */
+/*
+ * A cell that is printed into maker->text gets only a size, since that buffer may yet move.
+ * spw_row_maker_end() fills in its address.
+ */
 static int make_cells(struct spw_row_maker *maker, size_t row, struct spw_slice *cells,
 		      uint64_t *literals)
 {

@@ -1,17 +1,23 @@
 #include "formats/typed/selection.h"
 
+static size_t count_of(const struct spw_selection *selection, unsigned list)
+{
+	return spw_request_list(&selection->request, list).count;
+}
+
 /* The index of a condition's cell. */
 static size_t pick_of(const struct spw_selection *selection, size_t condition)
 {
-	return spw_request_list(&selection->request, SPW_LIST_CELLS).count -
-	       spw_request_list(&selection->request, SPW_LIST_VALUES).count + condition;
+	return count_of(selection, SPW_LIST_CELLS) - count_of(selection, SPW_LIST_VALUES) +
+	       condition;
 }
 
 static const struct spw_projected *column_of(const struct spw_selection *selection,
 					     size_t condition)
 {
-	return &selection->projection
-			.columns[selection->projection.picks[pick_of(selection, condition)]];
+	const struct spw_projection *projection = &selection->projection;
+
+	return &projection->columns[projection->picks[pick_of(selection, condition)]];
 }
 
 int spw_selection_init(struct spw_selection *selection)
@@ -33,8 +39,7 @@ int spw_selection_init(struct spw_selection *selection)
 				column_of(selection, i)->type, &request->lists[SPW_LIST_NULLS]);
 	selection->vectors =
 		spw_arena_take(&selection->projection.arena,
-			       spw_request_list(&selection->request, SPW_LIST_WRITTEN).count *
-				       sizeof(struct spw_vector));
+			       count_of(selection, SPW_LIST_WRITTEN) * sizeof(struct spw_vector));
 	return selection->vectors != NULL ? SPW_OK : SPW_EMEMORY;
 }
 
@@ -50,7 +55,7 @@ void spw_selection_release(struct spw_selection *selection)
 
 bool spw_selection_may_pass(const struct spw_selection *selection)
 {
-	for (size_t i = 0; i < spw_request_list(&selection->request, SPW_LIST_VALUES).count; i++) {
+	for (size_t i = 0; i < count_of(selection, SPW_LIST_VALUES); i++) {
 		const struct spw_projected *column = column_of(selection, i);
 		struct spw_column_bounds bounds;
 
@@ -132,10 +137,10 @@ static int make_rows(struct spw_selection *selection, size_t count)
 int spw_selection_read(struct spw_selection *selection, size_t most)
 {
 	const struct spw_projection *projection = &selection->projection;
-	size_t written = spw_request_list(&selection->request, SPW_LIST_WRITTEN).count;
-	size_t tested = selection->request.flags.only_hints
-				? 0
-				: spw_request_list(&selection->request, SPW_LIST_VALUES).count;
+	const size_t *written_picks = projection->picks + count_of(selection, SPW_LIST_CELLS);
+	size_t written = count_of(selection, SPW_LIST_WRITTEN);
+	size_t tested =
+		selection->request.flags.only_hints ? 0 : count_of(selection, SPW_LIST_VALUES);
 	size_t count = 0;
 	size_t rows;
 	int rc;
@@ -155,14 +160,12 @@ int spw_selection_read(struct spw_selection *selection, size_t most)
 	}
 	for (size_t i = 0; i < tested && rc == SPW_OK; i++)
 		rc = apply_filter(selection, i, &count);
-	if (rc < 0 || selection->request.flags.purpose != SPW_READ_VECTORS)
-		return rc < 0 ? rc : make_rows(selection, count);
+	if (rc < 0)
+		return rc;
+	if (selection->request.flags.purpose != SPW_READ_VECTORS)
+		return make_rows(selection, count);
 	for (size_t i = 0; i < written; i++)
-		selection->vectors[i] =
-			projection->vectors[projection->picks[spw_request_list(&selection->request,
-									       SPW_LIST_CELLS)
-								      .count +
-							      i]];
+		selection->vectors[i] = projection->vectors[written_picks[i]];
 	selection->batch = (struct spw_batch){ selection->vectors, written, count,
 					       count < rows ? selection->rows : NULL };
 	return SPW_OK;

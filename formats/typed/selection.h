@@ -8,7 +8,7 @@
 #include "formats/typed/rows.h"
 
 #define SPW_VECTOR_ROWS 2048
-/* A row's position is its number, below the index of its file. */
+/* A row's position has its number in these low bits, and the index of its file above them. */
 #define SPW_ROW_BITS 40
 
 struct spw_selection {
@@ -22,8 +22,8 @@ struct spw_selection {
 
 	/* The latest batch */
 	uint64_t first_row;
-	uint64_t
-		blamed; /* a row of the file. Its address is the `where` of a complaint about it. */
+	/* The row that is being complained of. The complaint's `where` points to this field. */
+	uint64_t blamed;
 	bool is_dropped[SPW_VECTOR_ROWS];
 	uint32_t rows[SPW_VECTOR_ROWS];
 	struct spw_vector *vectors; /* of the written columns */

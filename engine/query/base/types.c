@@ -41,15 +41,6 @@ const struct spw_type *sql_named(struct sql_context *context, const struct spw_t
 	return named;
 }
 
-static unsigned depth_of(const struct spw_type *type)
-{
-	unsigned depth = 0;
-
-	for (size_t i = 0; i < type->child_count; i++)
-		depth = spw_max(depth, depth_of(type->children[i]) + 1);
-	return depth;
-}
-
 static const struct spw_type *nest(struct sql_context *context, enum spw_kind kind,
 				   struct sql_list parts)
 {
@@ -57,7 +48,7 @@ static const struct spw_type *nest(struct sql_context *context, enum spw_kind ki
 		context, spw_type_nest(&context->arena, kind,
 				       (const struct spw_type *const *)parts.items, parts.count));
 
-	if (depth_of(type) >= SPW_TYPE_DEPTH_LIMIT)
+	if (spw_type_depth(type) >= SPW_TYPE_DEPTH_LIMIT)
 		sql_refuse(context, "types may be nested %d deep", SPW_TYPE_DEPTH_LIMIT);
 	return type;
 }
