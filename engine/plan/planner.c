@@ -212,7 +212,7 @@ static uint64_t input_size(const struct spw_leg *leg)
 static bool is_small(const struct spw_planner *planner)
 {
 	const spw_job *job = planner->dataset->job;
-	uint64_t room = 1ull << 50;
+	uint64_t room = job->settings.small_stage;
 
 	if (planner->dataset->kind == SPW_DATASET_SAVE || !spw_db_has_journal(job->db))
 		return false;

@@ -69,6 +69,8 @@ static int fault_hook(void *argument, enum spw_io_step step, const char *path)
 		return EINVAL;
 	if (step == SPW_IO_WRITE && getpid() != group && strstr(path, ".staged") != NULL)
 		ending->writes_of_writers++;
+	if (step == SPW_IO_WRITE && strstr(path, "/journal") != NULL)
+		ending->writes_to_journal++;
 	inside_commit = step == SPW_IO_COMMIT;
 	return take_step(step, path);
 }

@@ -40,6 +40,7 @@ struct ending {
 	_Atomic uint64_t steps;
 	_Atomic uint64_t steps_in_threads;
 	_Atomic uint64_t writes_of_writers;
+	_Atomic uint64_t writes_to_journal;
 	char fault[256]; /* the step that was hit, or empty */
 	bool saved;      /* the job's last action succeeded */
 	int result;

@@ -373,6 +373,7 @@ static void rehearse(struct sweep *sweep)
 		assert_in_range(ending->merge_passes, 1, INT64_MAX);
 	if (sweep->job == &copy_job)
 		assert_in_range(ending->writes_of_writers, 1, INT64_MAX);
+	assert_int_equal(ending->writes_to_journal > 0, sweep->method->setting->journal);
 	sweep->crash_steps = ending->steps;
 	sweep->steps = run_trial(sweep, NEVER);
 	assert_in_range(sweep->steps, 1, INT64_MAX);
