@@ -1,5 +1,7 @@
 #include "spill/env.h"
 
+#include <time.h>
+
 #define ZSTD_STATIC_LINKING_ONLY /* for the name of ZSTD_c_literalCompressionMode */
 #include <zstd.h>
 
@@ -7,6 +9,12 @@
 #define FAST_COMPRESSOR_BYTES (768 * SPW_KIB)
 #define STRONG_COMPRESSOR_BYTES (3 * SPW_MIB)
 #define STRONGEST_FAST_LEVEL 3
+#define BLOCKS_PER_ROUND 4
+
+/* Shares of the time in which a worker does not compute. Between them, the skipped blocks stay. */
+#define HARDLY_IDLE 0.07
+#define OFTEN_IDLE 0.14
+
 #define ALWAYS_HUFFMAN 1 /* zstd 1.4 and 1.5 have different names for it */
 
 /*
@@ -25,6 +33,15 @@ static int current_level(const struct spw_codec *codec)
 {
 	return codec->setting == SPW_COMPRESS_AUTO ? automatic_levels[codec->effort]
 						   : codec->setting;
+}
+
+static struct spw_thread_times thread_times(void)
+{
+	struct timespec used = { 0 };
+
+	(void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return (struct spw_thread_times){ spw_now(),
+					  (double)used.tv_sec + (double)used.tv_nsec / 1e9 };
 }
 
 static int charge(struct spw_env *env, size_t size)
@@ -47,6 +64,7 @@ int spw_codec_prepare(struct spw_env *env)
 	rc = charge(env, fast ? FAST_COMPRESSOR_BYTES : STRONG_COMPRESSOR_BYTES);
 	if (rc < 0)
 		return rc;
+	codec->measured = thread_times();
 	codec->compressor = ZSTD_createCCtx();
 	if (codec->compressor == NULL)
 		return spw_error_set(&env->error, SPW_EMEMORY, "no memory for zstd");
@@ -59,6 +77,8 @@ size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to,
 	size_t size;
 
 	if (codec->compressor == NULL)
+		return 0;
+	if (codec->has_ample_disk && codec->turn++ % BLOCKS_PER_ROUND < codec->skipped)
 		return 0;
 	/* The results are ignored: without these parameters the frame is still valid. */
 	(void)ZSTD_CCtx_reset(codec->compressor, ZSTD_reset_session_and_parameters);
@@ -106,10 +126,35 @@ void spw_codec_adapt(struct spw_env *env, double waiting_share)
 {
 	struct spw_codec *codec = &env->codec;
 
-	if (waiting_share > 0.25 && codec->effort + 1 < SPW_COUNT(automatic_levels))
+	if (waiting_share > 0.25 && codec->skipped > 0)
+		codec->skipped--;
+	else if (waiting_share > 0.25 && codec->effort + 1 < SPW_COUNT(automatic_levels))
 		codec->effort++;
 	else if (waiting_share < 0.02 && codec->effort > 0)
 		codec->effort--;
+}
+
+void spw_codec_balance(struct spw_env *env, double idle_share)
+{
+	struct spw_codec *codec = &env->codec;
+	bool may_skip =
+		codec->has_ample_disk && codec->setting == SPW_COMPRESS_AUTO && codec->effort == 0;
+
+	if (idle_share > OFTEN_IDLE && codec->skipped > 0)
+		codec->skipped--;
+	else if (idle_share < HARDLY_IDLE && may_skip)
+		codec->skipped =
+			spw_min(codec->skipped + 1 + (codec->skipped == 0), BLOCKS_PER_ROUND);
+}
+
+double spw_codec_take_idle_share(struct spw_env *env)
+{
+	struct spw_codec *codec = &env->codec;
+	struct spw_thread_times last = codec->measured;
+
+	codec->measured = thread_times();
+	return 1 -
+	       (codec->measured.computed - last.computed) / (codec->measured.clock - last.clock);
 }
 
 void spw_codec_release(struct spw_env *env)

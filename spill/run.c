@@ -1,6 +1,7 @@
 #include "spill/run.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -11,6 +12,19 @@ struct spw_segment_path spw_segment_path(const struct spw_env *env, uint64_t id)
 	(void)snprintf(path.text, sizeof(path.text), "%s/%016" PRIx64 SPW_SEGMENT_SUFFIX,
 		       env->directory, id);
 	return path;
+}
+
+int spw_segment_sync(struct spw_env *env, uint64_t id)
+{
+	struct spw_file file = { 0 };
+	int rc = spw_file_open(env, &file, spw_segment_path(env, id).text, O_RDONLY);
+
+	if (rc == SPW_EIO && env->error.system_error == ENOENT)
+		return SPW_OK;
+	if (rc == SPW_OK)
+		rc = spw_file_sync(env, &file);
+	spw_file_release(env, &file);
+	return rc;
 }
 
 int spw_segment_blame(struct spw_env *env, const struct spw_segment *segment, int rc)

@@ -111,6 +111,9 @@ struct spw_segment_path {
 
 struct spw_segment_path spw_segment_path(const struct spw_env *env, uint64_t id);
 
+/* Syncs the file, but not its directory. One that is missing is left for its reader to report. */
+int spw_segment_sync(struct spw_env *env, uint64_t id);
+
 /* Returns `rc`, as SPW_ECORRUPT with the segment named if it means that the file is bad. */
 int spw_segment_blame(struct spw_env *env, const struct spw_segment *segment, int rc);
 

@@ -19,13 +19,13 @@ struct run_writer {
 	struct spw_file_writer file;
 	struct spw_segment segment; /* being written, if it has records */
 	bool run_started;
-	bool spares_syncs;
+	bool spares_small_syncs, spares_large_syncs;
 	struct spw_buffer index;
 	struct spw_buffer block;
 	size_t block_size; /* at which a block ends */
 	struct spw_buffer compressed;
 	struct spw_buffer last_key; /* a copy, to outlive its batch */
-	unsigned blocks_written;
+	unsigned blocks_written;    /* since the last adaptation */
 	double adapted_at;
 };
 
@@ -43,18 +43,31 @@ static int open_segment(struct run_writer *writer)
 				    O_CREAT | O_EXCL, 0);
 }
 
+static void adapt_compression(struct run_writer *writer)
+{
+	double now = spw_now();
+
+	spw_codec_adapt(writer->sink.env, writer->file.seconds_waited / (now - writer->adapted_at));
+	writer->file.seconds_waited = 0;
+	writer->blocks_written = 0;
+	writer->adapted_at = now;
+}
+
 static int close_segment(struct run_writer *writer)
 {
 	struct spw_segment *segment = &writer->segment;
+	struct spw_env *env = writer->sink.env;
 	int rc;
 
 	segment->data_size = spw_file_writer_size(&writer->file);
 	spw_index_seal(&writer->index, segment);
-	writer->file.skips_sync = writer->spares_syncs && spw_segment_is_small(segment);
+	writer->file.skips_sync = spw_segment_is_small(segment) ? writer->spares_small_syncs
+								: writer->spares_large_syncs;
 	rc = spw_file_writer_finish(&writer->file, spw_buffer_slice(&writer->index));
 	if (rc == SPW_OK)
-		rc = spw_buffer_append(writer->sink.env, writer->segments, segment,
-				       sizeof(*segment));
+		rc = spw_buffer_append(env, writer->segments, segment, sizeof(*segment));
+	if (!spw_segment_is_small(segment))
+		spw_codec_balance(env, spw_codec_take_idle_share(env));
 	writer->index.size = 0;
 	segment->records = 0;
 	return rc;
@@ -74,15 +87,6 @@ static int begin_block(struct run_writer *writer, struct spw_slice first_key)
 	return rc;
 }
 
-static void adapt_compression(struct run_writer *writer)
-{
-	double now = spw_now();
-
-	spw_codec_adapt(writer->sink.env, writer->file.seconds_waited / (now - writer->adapted_at));
-	writer->file.seconds_waited = 0;
-	writer->adapted_at = now;
-}
-
 /* Writes a block of `size` bytes, whose stored form is `pieces`. */
 static int write_block(struct run_writer *writer, const struct spw_slice *pieces, size_t count,
 		       size_t size)
@@ -99,7 +103,7 @@ static int write_block(struct run_writer *writer, const struct spw_slice *pieces
 	for (size_t i = 0; i < count && rc == SPW_OK; i++)
 		rc = spw_file_writer_append(&writer->file, pieces[i].data, pieces[i].size);
 	writer->segment.largest_block = spw_max(writer->segment.largest_block, size);
-	if (++writer->blocks_written % BLOCKS_PER_ADAPTATION == 0)
+	if (++writer->blocks_written == BLOCKS_PER_ADAPTATION)
 		adapt_compression(writer);
 	return rc;
 }
@@ -233,7 +237,7 @@ struct spw_sink *spw_run_writer_new(struct spw_env *env, struct spw_buffer *segm
 	static const struct spw_sink_ops ops = { run_writer_push, run_writer_flush,
 						 run_writer_release };
 	struct run_writer *writer = spw_sink_new_last(env, &ops, sizeof(*writer));
-	size_t buffer_size = spw_clamp(env->budget.limit / 128, 128 * SPW_KIB, SPW_MIB);
+	size_t buffer_size = spw_clamp(env->budget.limit / 64, 128 * SPW_KIB, 2 * SPW_MIB);
 	int rc;
 
 	if (writer == NULL)
@@ -260,7 +264,10 @@ void spw_run_writer_set_block_size(struct spw_sink *sink, size_t size)
 	((struct run_writer *)sink)->block_size = size;
 }
 
-void spw_run_writer_spare_syncs(struct spw_sink *sink)
+void spw_run_writer_spare_syncs(struct spw_sink *sink, bool small, bool large)
 {
-	((struct run_writer *)sink)->spares_syncs = true;
+	struct run_writer *writer = (struct run_writer *)sink;
+
+	writer->spares_small_syncs = small;
+	writer->spares_large_syncs = large;
 }

@@ -18,7 +18,7 @@ struct spw_sink *spw_run_writer_new(struct spw_env *env, struct spw_buffer *segm
  */
 void spw_run_writer_set_block_size(struct spw_sink *sink, size_t size);
 
-/* From now on it syncs no segment that is small. */
-void spw_run_writer_spare_syncs(struct spw_sink *sink);
+/* From now on it leaves the small segments, the large ones or both for someone else to sync. */
+void spw_run_writer_spare_syncs(struct spw_sink *sink, bool small, bool large);
 
 #endif

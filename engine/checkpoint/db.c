@@ -290,22 +290,43 @@ void spw_db_remove_prefix(struct spw_db *db, struct spw_slice prefix)
 	(void)note(db, prefix, 0);
 }
 
+void spw_db_sync_first(struct spw_db *db, uint64_t segment)
+{
+	if (db->failure.code == SPW_OK &&
+	    spw_buffer_append(db->env, &db->awaiting_sync, &segment, sizeof(segment)) < 0)
+		db->failure = db->env->error;
+}
+
 void spw_db_abandon(struct spw_db *db)
 {
 	db->changes.size = 0;
+	spw_buffer_release(db->env, &db->awaiting_sync);
 }
 
-/* Returns the failure in noting a change, if there was one, and then forgets all the changes. */
-static int check_noted(struct spw_db *db)
+static int sync_awaiting(struct spw_db *db)
+{
+	size_t count = SPW_LENGTH(db->awaiting_sync, uint64_t);
+	int rc = SPW_OK;
+
+	for (size_t i = 0; i < count && rc == SPW_OK; i++)
+		rc = spw_segment_sync(db->env, SPW_ITEMS(db->awaiting_sync, uint64_t)[i]);
+	return rc == SPW_OK && count > 0 ? spw_directory_sync(db->env, db->env->directory) : rc;
+}
+
+/* Forgets all the changes if one could not be noted, or names a segment that cannot be synced. */
+static int prepare_commit(struct spw_db *db)
 {
 	int rc = (int)db->failure.code;
 
 	assert(db->scans == 0);
-	if (rc < 0) {
+	if (rc < 0)
 		db->env->error = db->failure;
-		db->failure.code = SPW_OK;
+	else
+		rc = sync_awaiting(db);
+	db->failure.code = SPW_OK;
+	spw_buffer_release(db->env, &db->awaiting_sync);
+	if (rc < 0)
 		spw_buffer_release(db->env, &db->changes);
-	}
 	return rc;
 }
 
@@ -329,7 +350,7 @@ static int commit_durably(struct spw_db *db)
 
 int spw_db_commit(struct spw_db *db)
 {
-	int rc = check_noted(db);
+	int rc = prepare_commit(db);
 
 	return rc < 0 || db->changes.size == 0 ? rc : commit_durably(db);
 }
@@ -352,7 +373,7 @@ int spw_db_note_unsynced(struct spw_db *db, uint64_t segment)
 
 static int commit_to_journal(struct spw_db *db, struct spw_slice dropped)
 {
-	int rc = check_noted(db);
+	int rc = prepare_commit(db);
 	int code;
 
 	if (rc < 0 || db->changes.size == 0)

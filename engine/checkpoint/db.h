@@ -68,6 +68,9 @@ bool spw_db_has_journal(const struct spw_db *db);
  */
 int spw_db_note_unsynced(struct spw_db *db, uint64_t segment);
 
+/* For the next commit, which syncs this segment before it names it. A failure is only noted. */
+void spw_db_sync_first(struct spw_db *db, uint64_t segment);
+
 /* Commits so that it survives a kill, but is durable only some seconds later: see journal.h. */
 int spw_db_commit_soon(struct spw_db *db);
 

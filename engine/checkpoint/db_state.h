@@ -23,7 +23,8 @@ struct spw_db {
 	size_t map_size;
 	unsigned scans; /* under way, and so pointing into the map */
 	struct spw_buffer changes;
-	struct spw_error failure; /* in noting a change; the next commit returns it */
+	struct spw_buffer awaiting_sync; /* the ids of segments that those changes name */
+	struct spw_error failure;        /* in noting a change; the next commit returns it */
 
 	struct spw_journal journal;
 	struct spw_txn open;    /* a transaction that has the journal's changes, or zero */

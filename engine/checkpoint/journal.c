@@ -185,29 +185,17 @@ int spw_journal_append(struct spw_journal *journal, uint64_t base, struct spw_sl
 	return rc;
 }
 
-static int sync_segment(struct spw_journal *journal, uint64_t id)
-{
-	struct spw_env *env = journal->env;
-	struct spw_file file = { 0 };
-	int rc = spw_file_open(env, &file, spw_segment_path(env, id).text, O_RDONLY);
-
-	/* Whoever reads it will find it missing, and have it made again. */
-	if (rc == SPW_EIO && env->error.system_error == ENOENT)
-		return SPW_OK;
-	if (rc == SPW_OK && (rc = spw_file_sync(env, &file)) < 0)
-		journal->failure = env->error;
-	spw_file_release(env, &file);
-	return rc;
-}
-
 int spw_journal_sync_segments(struct spw_journal *journal)
 {
 	int rc = (int)journal->failure.code;
 
 	if (rc < 0)
 		journal->env->error = journal->failure;
-	for (size_t i = 0; i < unsynced_count(journal) && rc == SPW_OK; i++)
-		rc = sync_segment(journal, unsynced_of(journal)[i].id);
+	for (size_t i = 0; i < unsynced_count(journal) && rc == SPW_OK; i++) {
+		rc = spw_segment_sync(journal->env, unsynced_of(journal)[i].id);
+		if (rc < 0)
+			journal->failure = journal->env->error;
+	}
 	if (rc == SPW_OK && unsynced_count(journal) > 0)
 		rc = spw_directory_sync(journal->env, journal->env->directory);
 	return rc;

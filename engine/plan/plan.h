@@ -106,7 +106,8 @@ struct spw_rules {
 	uint64_t skip_bad;
 	size_t memory; /* of the whole job */
 	bool is_incremental;
-	bool is_small; /* tasks need not sync small segments */
+	bool is_small; /* the journal vouches for small segments, so tasks need not sync them */
+	bool coordinator_syncs; /* the large segments, while their worker runs its next task */
 	double heartbeat;
 };
 
@@ -163,11 +164,11 @@ static inline bool spw_leg_divides_keys(const struct spw_leg *leg)
 	return leg->kind == SPW_LEG_GROUPS && leg->slicing == SPW_SLICE_ANYWHERE;
 }
 
-/* True if a task leaves this segment unsynced, so that the journal must vouch for it. */
+/* True if a task leaves this segment unsynced. */
 static inline bool spw_plan_spares_sync(const struct spw_plan *plan,
 					const struct spw_segment *segment)
 {
-	return plan->rules.is_small && spw_segment_is_small(segment);
+	return spw_segment_is_small(segment) ? plan->rules.is_small : plan->rules.coordinator_syncs;
 }
 
 /* The span that holds a position. */

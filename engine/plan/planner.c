@@ -209,16 +209,21 @@ static uint64_t input_size(const struct spw_leg *leg)
 						: leg->source->format->size(leg->source);
 }
 
+uint64_t spw_planner_input_size(const struct spw_planner *planner)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < spw_plan_leg_count(&planner->plan); i++)
+		size += spw_min(input_size(spw_plan_leg(&planner->plan, i)), UINT64_MAX - size);
+	return size;
+}
+
 static bool is_small(const struct spw_planner *planner)
 {
 	const spw_job *job = planner->dataset->job;
-	uint64_t room = job->settings.small_stage;
 
-	if (planner->dataset->kind == SPW_DATASET_SAVE || !spw_db_has_journal(job->db))
-		return false;
-	for (size_t i = 0; i < spw_plan_leg_count(&planner->plan) && room > 0; i++)
-		room -= spw_min(room, input_size(spw_plan_leg(&planner->plan, i)));
-	return room > 0;
+	return planner->dataset->kind != SPW_DATASET_SAVE && spw_db_has_journal(job->db) &&
+	       spw_planner_input_size(planner) < job->settings.small_stage;
 }
 
 int spw_planner_trace(struct spw_planner *planner, spw_dataset *dataset)

@@ -38,6 +38,9 @@ int spw_planner_trace_merge(struct spw_planner *planner, spw_dataset *merge, str
 
 int spw_planner_lay_out(struct spw_planner *planner);
 
+/* The bytes that the legs hold, as guessed for archives. */
+uint64_t spw_planner_input_size(const struct spw_planner *planner);
+
 void spw_planner_release(struct spw_planner *planner);
 
 static inline struct spw_env *spw_planner_env(const struct spw_planner *planner)

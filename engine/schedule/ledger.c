@@ -1,6 +1,7 @@
 #include "engine/schedule/ledger.h"
 
 #include "engine/checkpoint/counters.h"
+#include "engine/executor/executor.h"
 #include "engine/plan/cut_list.h"
 #include "engine/plan/cutter.h"
 #include "engine/report/monitor.h"
@@ -188,6 +189,8 @@ int spw_ledger_open(struct spw_ledger *ledger, struct spw_planner *planner)
 
 	*ledger = (struct spw_ledger){ .planner = planner, .dataset = dataset };
 	stage->is_small = planner->plan.rules.is_small;
+	planner->plan.rules.coordinator_syncs =
+		spw_db_has_journal(dataset->job->db) && !dataset->job->backend->is_remote;
 	spw_backlog_init(&ledger->backlog, &dataset->job->env, &planner->plan);
 	if (dataset->kind == SPW_DATASET_SAVE)
 		rc = spw_appender_new(&ledger->appender, dataset, &planner->plan);
@@ -234,6 +237,7 @@ int spw_ledger_commit(struct spw_ledger *ledger)
 	bool has_entries = ledger->has_entries;
 
 	ledger->has_entries = false;
+	ledger->must_sync = false;
 	return has_entries ? spw_stage_commit_pieces(ledger->dataset) : SPW_OK;
 }
 
@@ -241,13 +245,20 @@ int spw_ledger_commit(struct spw_ledger *ledger)
 static int enter_piece(struct spw_ledger *ledger, const struct spw_piece *piece,
 		       struct spw_slice messages)
 {
+	struct spw_db *db = ledger->dataset->job->db;
 	int rc = SPW_OK;
 
 	for (size_t i = 0; i < spw_piece_segment_count(piece) && rc == SPW_OK; i++) {
 		struct spw_segment segment = spw_piece_segment(piece, i);
 
-		if (spw_plan_spares_sync(&ledger->planner->plan, &segment))
-			rc = spw_db_note_unsynced(ledger->dataset->job->db, segment.id);
+		if (!spw_plan_spares_sync(&ledger->planner->plan, &segment))
+			continue;
+		if (spw_segment_is_small(&segment)) {
+			rc = spw_db_note_unsynced(db, segment.id);
+		} else {
+			spw_db_sync_first(db, segment.id);
+			ledger->must_sync = true;
+		}
 	}
 	if (rc < 0)
 		return rc;

@@ -5,11 +5,12 @@
  * the positions between them into the backlog. If those pieces were made from other input, it
  * carries over the ones that it can (engine/reuse/carry_over.h), and discards the rest.
  *
- * This is how a task commits. Its worker has synced the task's segments. The ledger then enters
- * one *piece*, which names them, and commits it in one database transaction with those of all other
- * tasks that have ended by then. A crash before that leaves files that no piece names, and the next
- * start deletes them. A task of a save has a body instead of segments, and its piece is written
- * once the appender has synced that body into the output.
+ * This is how a task commits. The ledger enters one *piece*, which names the task's segments, and
+ * commits it in one database transaction with those of all other tasks that have ended by then.
+ * The segments are synced before that: large ones on a local disk by the commit itself, and others
+ * by their worker. A crash before that leaves files that no piece names, and the next start deletes
+ * them. A task of a save has a body instead of segments, and its piece is written once the appender
+ * has synced that body into the output.
  */
 #ifndef SPW_ENGINE_SCHEDULE_LEDGER_H
 #define SPW_ENGINE_SCHEDULE_LEDGER_H
@@ -26,6 +27,7 @@ struct spw_ledger {
 	uint64_t records, runs;           /* in all pieces */
 	struct spw_piece_header furthest; /* the piece that ends last, or zero */
 	bool has_entries;                 /* that wait for a commit */
+	bool must_sync;                   /* before that commit, which is therefore slow */
 };
 
 /* Lays out the plan, which must have its shares. Release the ledger even after a failure. */

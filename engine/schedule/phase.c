@@ -7,9 +7,11 @@
 #include "engine/report/monitor.h"
 #include "engine/schedule/ledger.h"
 #include "engine/schedule/messages.h"
+#include "spill/fs/local.h"
 
 #include <assert.h>
 
+#define AMPLE_DISK_FACTOR 4
 #define REJECTIONS_TOLD 10
 #define SECONDS_PER_REPORT 0.2
 #define SECONDS_PER_MEASUREMENT 1.0
@@ -36,6 +38,7 @@ struct phase {
 	unsigned lane_count;
 	unsigned running; /* lanes */
 	unsigned writing; /* writers among those */
+	uint64_t input_size;
 
 	/* For reports of progress. */
 	struct spw_stretch stretch;
@@ -72,6 +75,18 @@ static bool is_writer(const struct phase *phase, unsigned lane)
 	return lane >= phase->plan->shares.workers;
 }
 
+/* Runs are worth leaving uncompressed only on a local disk that could hold the input many times. */
+static bool has_ample_disk(const struct phase *phase)
+{
+	const struct spw_plan *plan = phase->plan;
+	struct spw_env *env = &phase->job->env;
+
+	if (!plan->rules.coordinator_syncs || plan->rules.is_small ||
+	    plan->product.kind == SPW_PRODUCT_BODIES)
+		return false;
+	return spw_local_free_bytes(env, env->directory) / AMPLE_DISK_FACTOR > phase->input_size;
+}
+
 static int begin_attempt(struct phase *phase, unsigned worker)
 {
 	struct lane *lane = &phase->lanes[worker];
@@ -82,6 +97,7 @@ static int begin_attempt(struct phase *phase, unsigned worker)
 	lane->assignment.fingerprinted = phase->dataset->stage->header.fingerprinted;
 	lane->assignment.block_size =
 		spw_fan_in_block_size(phase->plan, phase->ledger.runs, phase->ledger.backlog.done);
+	lane->assignment.has_ample_disk = has_ample_disk(phase);
 	if (!is_writer(phase, worker))
 		lane->began = spw_monitor_begin_task(phase->job, worker);
 	return spw_executor_submit(phase->executor, worker, &lane->assignment);
@@ -349,6 +365,9 @@ static int take_outcomes(struct phase *phase, bool wait)
 		rc = take_outcome(phase, &outcome);
 		wait = false;
 	}
+	/* The workers need not wait for the disk. Their next tasks can only commit after these. */
+	if (rc == SPW_OK && phase->ledger.must_sync && phase->job->settings.workers > 0)
+		rc = dispatch(phase);
 	committed = spw_ledger_commit(&phase->ledger);
 	return committed < 0 ? committed : rc;
 }
@@ -450,6 +469,7 @@ int spw_phase_run(struct spw_planner *planner, struct spw_feed *feed, struct spw
 
 	phase.started = spw_now();
 	phase.reported = phase.started;
+	phase.input_size = spw_planner_input_size(planner);
 	job->stats[SPW_STAT_WORKERS] = job->settings.workers > 0 ? workers : 0;
 	spw_monitor_begin_phase(job, phase.plan);
 	phase.lane_count = workers + planner->plan.writers.count;

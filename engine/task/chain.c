@@ -135,15 +135,17 @@ static struct spw_sink *body_sink(struct spw_task *task)
 static struct spw_sink *product_sinks(struct spw_task *task)
 {
 	const struct spw_product *product = &task->plan->product;
+	const struct spw_rules *rules = &task->plan->rules;
 	struct spw_sink *writer;
 
 	if (product->kind == SPW_PRODUCT_BODIES)
 		return body_sink(task);
 	writer = spw_run_writer_new(task->env, &task->sections[SPW_RESULT_SEGMENTS]);
-	if (writer != NULL)
-		spw_run_writer_set_block_size(writer, task->assignment.block_size);
-	if (writer != NULL && task->plan->rules.is_small)
-		spw_run_writer_spare_syncs(writer);
+	if (writer == NULL)
+		return NULL;
+	spw_run_writer_set_block_size(writer, task->assignment.block_size);
+	spw_run_writer_spare_syncs(writer, rules->is_small, rules->coordinator_syncs);
+	task->env->codec.has_ample_disk = task->assignment.has_ample_disk;
 	switch (product->kind) {
 	case SPW_PRODUCT_SHUFFLED:
 		return shuffle_sinks(writer, task);

@@ -294,6 +294,15 @@ int spw_local_mount_kind(struct spw_env *env, const char *path, enum spw_mount_k
 	return 0;
 }
 
+uint64_t spw_local_free_bytes(struct spw_env *env, const char *path)
+{
+	struct statfs found;
+
+	if (spw_local_begin(env, SPW_IO_EXAMINE, path) != 0 || statfs(path, &found) != 0)
+		return 0;
+	return found.f_bavail * (uint64_t)found.f_bsize;
+}
+
 bool spw_local_is_mount_point(struct spw_env *env, const char *path)
 {
 	struct statx found;

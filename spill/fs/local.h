@@ -32,6 +32,9 @@ enum spw_mount_kind {
 
 int spw_local_mount_kind(struct spw_env *env, const char *path, enum spw_mount_kind *kind);
 
+/* What this user may still write there, or 0 if that cannot be told. */
+uint64_t spw_local_free_bytes(struct spw_env *env, const char *path);
+
 /* False if that cannot be told. */
 bool spw_local_is_mount_point(struct spw_env *env, const char *path);
 
