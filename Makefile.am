@@ -133,7 +133,9 @@ spill_sources = \
 	spill/sink.c \
 	spill/sink.h \
 	spill/sorter.c \
-	spill/sorter.h
+	spill/sorter.h \
+	spill/splitters.c \
+	spill/splitters.h
 
 formats_sources = \
 	formats/catalog/catalog.c \

@@ -337,9 +337,9 @@ SPW_HOT static void sort_range(struct sort *sort, struct range range)
 }
 
 void spw_radix_sort(const uint8_t *arena, struct spw_entry *entries, struct spw_entry *spare,
-		    size_t count)
+		    size_t count, size_t depth)
 {
 	struct sort sort = { .arena = arena, .home = entries, .spare = spare };
 
-	sort_range(&sort, (struct range){ .count = count, .at_home = true });
+	sort_range(&sort, (struct range){ .count = count, .depth = depth, .at_home = true });
 }

@@ -43,10 +43,11 @@ SPW_INLINE struct spw_record spw_entry_record(const uint8_t *arena, struct spw_e
 }
 
 /*
- * Sorts entries that were made from the start of their keys and are in the order of
- * their offsets. `spare` has room for as many. Afterwards only their offsets mean anything.
+ * Sorts entries that were made from `depth` on in keys that agree up to there, and are in the
+ * order of their offsets. `spare` has room for as many. Afterwards only their offsets mean
+ * anything.
  */
 void spw_radix_sort(const uint8_t *arena, struct spw_entry *entries, struct spw_entry *spare,
-		    size_t count);
+		    size_t count, size_t depth);
 
 #endif
