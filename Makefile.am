@@ -71,6 +71,7 @@ spill_sources = \
 	spill/fs/transfer.h \
 	spill/hash.c \
 	spill/hash.h \
+	spill/hash_block.c \
 	spill/hash_combiner.c \
 	spill/heap.h \
 	spill/ids.c \

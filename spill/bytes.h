@@ -10,10 +10,16 @@
 
 #include <spillway/record.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
 	       "stored formats and word tricks assume a 64-bit little-endian machine");
 
 #define SPW_PADDING 64
+_Static_assert(SPW_PADDING >= SPW_LENT_PADDING, "functions are lent the engine's own bytes");
+
 #define SPW_KIB ((size_t)1 << 10)
 #define SPW_MIB ((size_t)1 << 20)
 #define SPW_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -126,19 +132,40 @@ SPW_INLINE void spw_copy_value(uint8_t *to, const void *source, size_t size)
 		spw_copy(to, source, size);
 }
 
+#ifdef __SSE2__
+#define SPW_PREFIX_STEP 16
+
+/* How many of their first SPW_PREFIX_STEP bytes two strings share. */
+SPW_INLINE size_t spw_common_in_step(const uint8_t *a, const uint8_t *b)
+{
+	__m128i same =
+		_mm_cmpeq_epi8(_mm_loadu_si128((const void *)a), _mm_loadu_si128((const void *)b));
+
+	return (unsigned)__builtin_ctz(~(unsigned)_mm_movemask_epi8(same));
+}
+#else
+#define SPW_PREFIX_STEP 8
+
+SPW_INLINE size_t spw_common_in_step(const uint8_t *a, const uint8_t *b)
+{
+	uint64_t difference = spw_load64(a) ^ spw_load64(b);
+
+	return difference != 0 ? (size_t)__builtin_ctzll(difference) / 8 : SPW_PREFIX_STEP;
+}
+#endif
+
 /* How many leading bytes two padded strings share, up to `limit`. */
 SPW_INLINE size_t spw_common_prefix(const void *left, const void *right, size_t limit)
 {
 	const uint8_t *a = left;
 	const uint8_t *b = right;
 
-	for (size_t at = 0;; at += 8) {
-		uint64_t difference = spw_load64(a + at) ^ spw_load64(b + at);
+	for (size_t at = 0;; at += SPW_PREFIX_STEP) {
+		size_t same = spw_min(at + spw_common_in_step(a + at, b + at), limit);
 
-		if (difference != 0)
-			return spw_min(at + (size_t)__builtin_ctzll(difference) / 8, limit);
-		if (at + 8 >= limit)
-			return limit;
+		/* This is the only branch, and short keys always take it. */
+		if (SPW_LIKELY(same < at + SPW_PREFIX_STEP))
+			return same;
 	}
 }
 
@@ -146,6 +173,13 @@ SPW_INLINE size_t spw_common_prefix(const void *left, const void *right, size_t 
 SPW_INLINE bool spw_equal(struct spw_slice a, struct spw_slice b)
 {
 	return a.size == b.size && spw_common_prefix(a.data, b.data, a.size) == a.size;
+}
+
+/* The same without a branch on the sizes, for where nothing predicts the answer. */
+SPW_INLINE bool spw_equal_unpredictably(struct spw_slice a, struct spw_slice b)
+{
+	return spw_common_prefix(a.data, b.data, spw_min(a.size, b.size)) ==
+	       spw_max(a.size, b.size);
 }
 
 /* For any slices. */

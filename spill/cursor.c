@@ -107,7 +107,7 @@ static int read_block(struct spw_cursor *cursor, size_t *size)
 	if (rc < 0)
 		return rc;
 	if (header.checksum !=
-	    spw_hash(stored, header.stored_size, spw_checksum_seed(id, offset, header.size)))
+	    spw_hash_block(stored, header.stored_size, spw_checksum_seed(id, offset, header.size)))
 		goto damaged;
 	*size = header.size;
 	if (!compressed)

@@ -82,7 +82,7 @@ SPW_HOT static int sum_groups(struct fold *fold, struct spw_record *records, siz
 
 	for (size_t i = 0; i < count; i++) {
 		struct spw_record record = records[i];
-		bool repeats = spw_equal(record.key, previous);
+		bool repeats = spw_equal_unpredictably(record.key, previous);
 
 		group += !repeats;
 		sum = (sum & -(uint64_t)repeats) + (uint64_t)spw_load_int(record.value);

@@ -23,6 +23,8 @@ uint64_t spw_hash_pieces(const struct spw_slice *pieces, size_t count, uint64_t 
 {
 	XXH3_state_t state;
 
+	if (count == 1)
+		return spw_hash_block(pieces->data, pieces->size, seed);
 	XXH3_INITSTATE(&state);
 	XXH3_64bits_reset_withSeed(&state, seed);
 	for (size_t i = 0; i < count; i++)

@@ -6,12 +6,15 @@
 
 #include <spillway/key.h> /* spw_hash() */
 
+/* Equals spw_hash(). For kilobytes it is faster, since it chooses vector code. */
+uint64_t spw_hash_block(const void *data, size_t size, uint64_t seed);
+
 /* Equals spw_hash() of the pieces laid end to end. */
 uint64_t spw_hash_pieces(const struct spw_slice *pieces, size_t count, uint64_t seed);
 
 /*
  * Continues a CRC-64 (ECMA), which starts as 0. This is for all the bytes of an input or output:
- * it is faster than XXH3 without a choice of vector code, and its whole state is the value.
+ * it is fast, and its whole state is the value.
  */
 uint64_t spw_crc(uint64_t crc, const void *data, size_t size);
 

@@ -10,7 +10,7 @@
  * for a while it lets all records pass.
  *
  * Invariant: a key's values leave in input order. Whatever passes by does so either
- * before the key enters the table, or after its total has left.
+ * before the key enters the table, or after its total has left. Only sums are exempt.
  */
 #include "spill/combiner.h"
 #include "spill/hash.h"
@@ -41,6 +41,12 @@ struct cell {
 struct probe {
 	uint64_t low, high;
 	struct slot *home;
+};
+
+/* The records of a batch that pass the table by. */
+struct passing {
+	size_t count;
+	struct spw_record records[SPW_BATCH];
 };
 
 struct table {
@@ -321,8 +327,34 @@ SPW_INLINE size_t add_at_home(const struct probe *probes, const struct spw_recor
 		pending[left] = (uint16_t)i;
 		left += !at_home;
 	}
-	for (size_t i = 0; i < left; i++)
-		__builtin_prefetch(probes[pending[i]].home + 3, 1);
+	return left;
+}
+
+/*
+ * For a full table, where most keys that are not at home are not there at all. Proving that would
+ * cost more than it saves, so they get one more look, again with no branch. Only long keys, which
+ * no look finds, stay pending. The others that are not found go to `passing`.
+ */
+SPW_INLINE size_t add_next_door(const struct table *table, const struct spw_record *records,
+				enum spw_combiner_kind kind, uint16_t *pending, size_t count,
+				struct passing *passing)
+{
+	size_t left = 0;
+
+	for (size_t at = 0; at < count; at++) {
+		uint16_t i = pending[at];
+		struct probe probe = table->probes[i];
+		bool is_long = probe.high == LONG_TAG;
+		uint64_t found;
+
+		probe.home = after(table, probe.home);
+		found = is_at_home(&probe);
+		probe.home->state += amount_of(&records[i], kind) & -found;
+		pending[left] = i;
+		left += is_long;
+		passing->records[passing->count] = records[i];
+		passing->count += !(found | is_long);
+	}
 	return left;
 }
 
@@ -334,8 +366,13 @@ SPW_INLINE int combine_batch(struct table *table, struct spw_record *records, si
 	uint16_t pending[SPW_BATCH];
 	size_t left = sums ? add_at_home(table->probes, records, count, kind, pending) : count;
 	size_t entered = table->count;
-	size_t passing = 0;
+	struct passing passing;
 
+	passing.count = 0;
+	if (sums && table->full)
+		left = add_next_door(table, records, kind, pending, left, &passing);
+	for (size_t at = 0; sums && at < left; at++)
+		__builtin_prefetch(table->probes[pending[at]].home + 3, 1);
 	for (size_t at = 0; at < left; at++) {
 		size_t i = sums ? pending[at] : at;
 		const struct probe *probe = &table->probes[i];
@@ -356,11 +393,11 @@ SPW_INLINE int combine_batch(struct table *table, struct spw_record *records, si
 		if (rc < 0)
 			return rc;
 		if (rc == SPW_DONE)
-			records[passing++] = records[i];
+			passing.records[passing.count++] = records[i];
 	}
 	table->seen += count;
-	table->missed += passing + table->count - entered;
-	return pass_by(table, records, passing);
+	table->missed += passing.count + table->count - entered;
+	return pass_by(table, passing.records, passing.count);
 }
 
 static struct spw_record slot_record(const struct table *table, const struct slot *slot)

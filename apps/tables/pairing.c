@@ -44,6 +44,15 @@ static bool shows_literals(const struct pairing *pairing)
 	return has_literals(pairing->dialect) || pairing->has_nested_key;
 }
 
+/* For bytes that the engine has lent. It may write SPW_LENT_PADDING bytes too many. */
+static inline char *copy_lent(char *out, const void *bytes, size_t size)
+{
+	if (size > SPW_LENT_PADDING)
+		return mempcpy(out, bytes, size);
+	memcpy(out, bytes, SPW_LENT_PADDING);
+	return out + size;
+}
+
 static bool has_empty_cell(const struct spw_slice *cells, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -68,15 +77,17 @@ static char *put_value(char *out, const struct mapping *mapping, const struct sp
 	struct spw_slice text = mapping->is_json ? members_of(row->text) : row->text;
 	struct spw_slice key = row->cells[0];
 	size_t offset = (uintptr_t)key.data - (uintptr_t)text.data;
-	bool cuts =
-		!mapping->key.is_tuple && offset <= FURTHEST_CUT && offset + key.size <= text.size;
+	bool cuts = !mapping->key.is_tuple && text.size > 0 && offset <= FURTHEST_CUT &&
+		    offset + key.size <= text.size;
 
 	*out++ = (char)(cuts ? offset + 1 : 0);
 	if (cuts) {
-		out = copy_cell(out, spw_bytes(text.data, offset));
-		text = spw_bytes((const char *)key.data + key.size, text.size - offset - key.size);
+		out = copy_lent(out, text.data, offset);
+		out = copy_lent(out, (const char *)key.data + key.size,
+				text.size - offset - key.size);
+	} else if (text.size > 0) {
+		out = copy_lent(out, text.data, text.size);
 	}
-	out = copy_cell(out, text);
 	if (mapping->adds_literals)
 		out = mempcpy(out, &row->literals, sizeof(row->literals));
 	return out;
@@ -89,7 +100,7 @@ static int key_rows(spw_call *call, const struct spw_row *rows, size_t count)
 	for (const struct spw_row *row = rows; row < rows + count; row++) {
 		bool never_joins = has_empty_cell(row->cells, mapping->key.count);
 		size_t bound = key_bound(mapping->key, row->cells) + row->text.size + 2 +
-			       sizeof(row->literals);
+			       sizeof(row->literals) + SPW_LENT_PADDING;
 		char *value;
 		void *room;
 		int result;
@@ -122,9 +133,11 @@ static inline char *put_text(char *out, struct spw_slice key, struct spw_slice v
 	size_t cut = (unsigned char)bytes[0];
 
 	if (cut == 0)
-		return copy_cell(out, spw_bytes(bytes + 1, value.size - 1));
-	out = copy_cell(copy_cell(out, spw_bytes(bytes + 1, cut - 1)), key);
-	return copy_cell(out, spw_bytes(bytes + cut, value.size - cut));
+		return copy_lent(out, bytes + 1, value.size - 1);
+	out = copy_lent(out, bytes + 1, cut - 1);
+	if (key.size > 0)
+		out = copy_lent(out, key.data, key.size);
+	return copy_lent(out, bytes + cut, value.size - cut);
 }
 
 static size_t row_bound(const struct meeting *meeting, const struct spw_slice *left,
@@ -132,7 +145,8 @@ static size_t row_bound(const struct meeting *meeting, const struct spw_slice *l
 {
 	const struct pairing *pairing = meeting->pairing;
 	size_t size = 2 * meeting->key.size + pairing->widths[LEFT] + pairing->widths[RIGHT] +
-		      (right ? right->size : 0) + sizeof("{,}") + SPW_EMPTY_ROW_MARK_SIZE;
+		      (right ? right->size : 0) + sizeof("{,}") + SPW_EMPTY_ROW_MARK_SIZE +
+		      SPW_LENT_PADDING;
 
 	return size + (left ? left->size : lone_key_bound(pairing, meeting->key.size));
 }

@@ -2,8 +2,6 @@
 
 #include "engine/plan/keys.h"
 
-#define ARENA_SIZE (64 * SPW_KIB)
-
 int spw_call_forward(spw_call *call, struct spw_record *records, size_t count)
 {
 	if (call->failure == SPW_OK && !call->satisfied) {
@@ -16,7 +14,8 @@ int spw_call_forward(spw_call *call, struct spw_record *records, size_t count)
 	return call->satisfied ? SPW_DONE : SPW_OK;
 }
 
-int spw_call_drain(spw_call *call)
+/* Passes on what has been emitted. */
+static int drain(spw_call *call)
 {
 	size_t count = call->count;
 
@@ -71,27 +70,11 @@ static int make_room(spw_call *call, size_t size, size_t limit)
 							 "cannot emit records"));
 	if (size > limit)
 		return refuse_record(call, size);
-	drained = spw_call_drain(call);
+	drained = drain(call);
 	if (drained < 0)
 		return drained;
 	rc = spw_call_note(call, spw_buffer_reserve(env, &call->arena, size));
 	return rc < 0 ? rc : drained;
-}
-
-/* A record that fits an arena of the usual size is within every limit. */
-SPW_INLINE bool has_room(const spw_call *call, size_t size)
-{
-	return call->count < SPW_BATCH && size < ARENA_SIZE &&
-	       call->arena.size + size < call->arena.capacity;
-}
-
-SPW_INLINE void commit(spw_call *call, size_t key_size, size_t value_size)
-{
-	const uint8_t *key = call->arena.data + call->arena.size;
-
-	call->batch[call->count++] =
-		(struct spw_record){ { key, key_size }, { key + key_size, value_size } };
-	call->arena.size += key_size + value_size;
 }
 
 /* Users' bytes are not padded, so short ones move as two words that may overlap. */
@@ -120,14 +103,14 @@ SPW_INLINE int emit(spw_call *call, struct spw_slice key, struct spw_slice value
 	size_t size = key.size + value.size;
 	int rc = SPW_OK;
 
-	if (SPW_UNLIKELY(!has_room(call, size))) {
+	if (SPW_UNLIKELY(!spw_call_has_room(call, size))) {
 		rc = make_room(call, size, call->sink.env->largest_record);
 		if (rc < 0)
 			return rc;
 	}
 	copy_exactly(call->arena.data + call->arena.size, key);
 	copy_exactly(call->arena.data + call->arena.size + key.size, value);
-	commit(call, key.size, value.size);
+	spw_call_commit(call, key.size, value.size);
 	return rc;
 }
 
@@ -146,8 +129,9 @@ int spw_emit_reserve(spw_call *call, size_t size, void **room)
 	int rc = SPW_OK;
 
 	/* A bound may be well above what is then written, as that of a string field is. */
-	if (SPW_UNLIKELY(!has_room(call, size)))
-		rc = make_room(call, size, 2 * call->sink.env->largest_record + ARENA_SIZE);
+	if (SPW_UNLIKELY(!spw_call_has_room(call, size)))
+		rc = make_room(call, size,
+			       2 * call->sink.env->largest_record + SPW_CALL_ARENA_SIZE);
 	*room = rc < 0 ? NULL : call->arena.data + call->arena.size;
 	return rc < 0 ? rc : SPW_OK;
 }
@@ -159,7 +143,7 @@ void spw_emit_commit(spw_call *call, size_t key_size, size_t value_size)
 	if (SPW_UNLIKELY(size > call->sink.env->largest_record))
 		refuse_record(call, size);
 	else
-		commit(call, key_size, value_size);
+		spw_call_commit(call, key_size, value_size);
 }
 
 static int call_push(struct spw_sink *sink, struct spw_record *records, size_t count)
@@ -172,7 +156,7 @@ static int call_push(struct spw_sink *sink, struct spw_record *records, size_t c
 		return SPW_DONE;
 	rc = spw_call_judge(call, call->function.operation->push(call, records, count));
 	call->where = NULL;
-	drained = rc < 0 ? rc : spw_call_drain(call);
+	drained = rc < 0 ? rc : drain(call);
 	return drained != SPW_OK ? drained : rc;
 }
 
@@ -182,7 +166,7 @@ static int run_hooks(spw_call *call, spw_hook_fn *first, spw_hook_fn *second)
 
 	if (rc >= 0 && second != NULL)
 		rc = spw_call_judge(call, second(call));
-	return rc < 0 ? rc : spw_call_drain(call);
+	return rc < 0 ? rc : drain(call);
 }
 
 static int call_flush(struct spw_sink *sink)
@@ -234,7 +218,7 @@ static int prepare_operator(spw_call *call)
 	call->operator_state = spw_new(env, call->function.operation->state_size);
 	if (call->operator_state == NULL)
 		return (int)env->error.code;
-	return spw_buffer_reserve(env, &call->arena, ARENA_SIZE);
+	return spw_buffer_reserve(env, &call->arena, SPW_CALL_ARENA_SIZE);
 }
 
 struct spw_sink *spw_call_new(struct spw_sink *next, struct spw_task *task,

@@ -13,6 +13,8 @@
 
 #include "engine/task/task.h"
 
+#define SPW_CALL_ARENA_SIZE (64 * SPW_KIB)
+
 struct spw_call {
 	struct spw_sink sink;
 	struct spw_task *task;
@@ -62,9 +64,6 @@ const struct spw_side *spw_call_side(const spw_call *call, size_t number);
 /* Calls the combiner of a helper. */
 spw_combine_fn spw_call_combine;
 
-/* Passes on what has been emitted. */
-int spw_call_drain(spw_call *call);
-
 /* Passes on the records that it was given, or some of them, without a copy. */
 int spw_call_forward(spw_call *call, struct spw_record *records, size_t count);
 
@@ -77,6 +76,24 @@ static inline int spw_call_note(spw_call *call, int rc)
 	if (SPW_UNLIKELY(rc < 0) && call->failure == SPW_OK)
 		call->failure = rc;
 	return rc;
+}
+
+/* The quick path of emitting. A record that fits an arena of the usual size is within every limit.
+ */
+SPW_INLINE bool spw_call_has_room(const spw_call *call, size_t size)
+{
+	return call->count < SPW_BATCH && size < SPW_CALL_ARENA_SIZE &&
+	       call->arena.size + size < call->arena.capacity;
+}
+
+/* For a record that has been written at the end of the arena. */
+SPW_INLINE void spw_call_commit(spw_call *call, size_t key_size, size_t value_size)
+{
+	const uint8_t *key = call->arena.data + call->arena.size;
+
+	call->batch[call->count++] =
+		(struct spw_record){ { key, key_size }, { key + key_size, value_size } };
+	call->arena.size += key_size + value_size;
 }
 
 #endif

@@ -30,6 +30,7 @@ struct spw_values {
 	size_t replayed;
 
 	struct spw_slice last_key;
+	struct spw_record lone; /* what spw_values_take() lends, if it is in no batch */
 };
 
 struct spw_groups {
@@ -170,6 +171,19 @@ bool spw_values_next(spw_values *values, struct spw_slice *value)
 	return true;
 }
 
+size_t spw_values_take(spw_values *values, const struct spw_record **records)
+{
+	size_t count = values->end - values->next;
+
+	if (SPW_UNLIKELY(count == 0 || values->replayed < values->history.size)) {
+		*records = &values->lone;
+		return next_record(values, &values->lone);
+	}
+	*records = values->batch + values->next;
+	values->next = values->end;
+	return count;
+}
+
 struct spw_slice spw_values_key(const spw_values *values)
 {
 	return spw_skip(values->last_key, values->groups->prefix);
@@ -244,6 +258,16 @@ SPW_INLINE void leave_group(struct spw_groups *groups, bool two)
 	groups->count += two && groups->divides_keys ? spw_max(left_records, 1) : 1;
 }
 
+SPW_INLINE bool precedes(struct spw_slice a, struct spw_slice b)
+{
+	size_t shorter = spw_min(a.size, b.size);
+	size_t same = spw_common_prefix(a.data, b.data, shorter);
+
+	if (same == shorter)
+		return a.size < b.size;
+	return ((const uint8_t *)a.data)[same] < ((const uint8_t *)b.data)[same];
+}
+
 /* Takes the least key that an input has yet to give. SPW_DONE if there is none. */
 SPW_INLINE int enter_group(struct spw_groups *groups, bool two)
 {
@@ -255,7 +279,7 @@ SPW_INLINE int enter_group(struct spw_groups *groups, bool two)
 
 	if (two && right->count > 0 &&
 	    (left->count == 0 ||
-	     spw_compare(right->batch[right->begin].key, left->batch[left->begin].key) < 0))
+	     precedes(right->batch[right->begin].key, left->batch[left->begin].key)))
 		least = right;
 	if (least->count == 0)
 		return SPW_DONE;
@@ -437,8 +461,15 @@ SPW_INLINE int pair_with_rights(spw_call *call, struct spw_slice key,
 {
 	spw_pair_fn *pair = (spw_pair_fn *)call->function.code;
 	struct spw_record second;
-	int rc = spw_values_rewind(right);
+	int rc;
 
+	/* Most often there is one right record, and it is at hand. */
+	if (SPW_LIKELY(records_seen(right) == 1 && right->passed == 0 && !right->open)) {
+		pairing->unchecked++;
+		second = (struct spw_record){ key, right->batch[right->begin].value };
+		return pair(call, first, &second);
+	}
+	rc = spw_values_rewind(right);
 	for (; rc == SPW_OK && !call->pair.is_last && next_record(right, &second);
 	     pairing->unchecked++) {
 		second.key = key;

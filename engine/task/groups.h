@@ -12,6 +12,9 @@ struct spw_groups *spw_groups_new(struct spw_task *task);
 /* Calls the leg's first operator for each key. Lowers task->result.end if it stops early. */
 int spw_groups_run(struct spw_groups *groups, spw_call *call);
 
+/* Like spw_values_next(), for all the records that are at hand. None is the end. */
+size_t spw_values_take(spw_values *values, const struct spw_record **records);
+
 /* Accepts NULL. */
 void spw_groups_free(struct spw_groups *groups);
 

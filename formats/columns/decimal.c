@@ -1,6 +1,6 @@
 /* formats/columns/decimal.c - numbers in cells, read and compared without rounding. */
+#include "formats/scan/masks.h"
 #include "spill/ascii.h"
-#include "spill/bytes.h"
 
 #include <spillway/table.h>
 #include <stdlib.h>
@@ -37,6 +37,35 @@ SPW_INLINE bool parse_short(const char *text, const char *end, char point,
 	number->digits = negative ? -digits : digits;
 	number->exponent = fraction != NULL ? (int)(fraction - end) : 0;
 	return end - start > (fraction != NULL);
+}
+
+/*
+ * For four to eight bytes that are digits, with perhaps a point. They are taken as one word, so no
+ * branch depends on their number.
+ */
+SPW_INLINE bool parse_word(const char *text, size_t size, char point, struct spw_decimal *number)
+{
+	const uint32_t zeros = (uint32_t)SPW_EVERY_BYTE('0');
+	/* The text ends at the top of the word, and is preceded by the digit 0. */
+	uint64_t word = (uint64_t)(spw_load32(text) ^ zeros) << 8 * (8 - size) |
+			(uint64_t)(spw_load32(text + size - 4) ^ zeros) << 32;
+	uint64_t others = ~spw_bytes_below(word, 10) & SPW_EVERY_BYTE(0x80);
+	int decimals = 0;
+
+	if (others != 0) {
+		unsigned place = (unsigned)__builtin_ctzll(others) / 8;
+		uint64_t before = (UINT64_C(1) << 8 * place) - 1;
+
+		if ((others & (others - 1)) != 0 || (char)(word >> 8 * place ^ '0') != point)
+			return false;
+		word = (word & before) << 8 | (word & ~before << 8);
+		decimals = 7 - (int)place;
+	}
+	/* Each step joins neighbouring lanes, which then have two, four and eight digits. */
+	word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+	word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+	*number = (struct spw_decimal){ (uint32_t)(word * 10000 + (word >> 32)), -decimals };
+	return true;
 }
 
 static bool parse_exponent(const char *text, const char *end, int64_t *exponent)
@@ -89,6 +118,8 @@ bool spw_decimal_parse(struct spw_slice cell, bool decimal_comma, struct spw_dec
 	if (cell.size == 0)
 		return false;
 	end = text + cell.size;
+	if (cell.size >= 4 && cell.size <= 8 && parse_word(text, cell.size, point, number))
+		return true;
 	if (SPW_LIKELY(cell.size <= SHORT_CELL && parse_short(text, end, point, number)))
 		return true;
 	while (text < end && (*text == ' ' || *text == '\t'))

@@ -144,6 +144,19 @@ char *spw_put_digits(char *out, uint64_t number, unsigned least)
 	return end;
 }
 
+static char *put_with_point(char *out, uint64_t number, unsigned scale)
+{
+	char *end = out + spw_max(count_digits(number), scale + 1) + 1;
+	char *digit = end;
+
+	for (; digit > end - scale; number /= 10)
+		*--digit = (char)('0' + number % 10);
+	*--digit = '.';
+	for (; digit > out; number /= 10)
+		*--digit = (char)('0' + number % 10);
+	return end;
+}
+
 char *spw_put_scaled(char *out, spw_int128 digits, unsigned scale)
 {
 	spw_uint128 magnitude = digits < 0 ? -(spw_uint128)digits : (spw_uint128)digits;
@@ -151,6 +164,8 @@ char *spw_put_scaled(char *out, spw_int128 digits, unsigned scale)
 
 	*out = '-';
 	out += digits < 0;
+	if (scale > 0 && magnitude < word_powers[WORD_DIGITS])
+		return put_with_point(out, (uint64_t)magnitude, scale);
 	if (magnitude >= word_powers[WORD_DIGITS]) {
 		out = spw_put_digits(out, (uint64_t)(magnitude / word_powers[WORD_DIGITS]),
 				     least - spw_min(least, WORD_DIGITS));

@@ -36,6 +36,12 @@ struct spw_slice {
 	size_t size;
 };
 
+/*
+ * So many readable bytes follow what a function is lent by spw_join() or spw_table_map(), unless
+ * that is empty. A function can therefore copy short strings in blocks of a fixed size.
+ */
+#define SPW_LENT_PADDING 32
+
 /* Keys compare as unsigned bytes; spillway/key.h encodes other orders. */
 struct spw_record {
 	struct spw_slice key;

@@ -182,11 +182,11 @@ static inline size_t count_small_numbers(PyObject *object)
 	return (size_t)PyTuple_GET_SIZE(object);
 }
 
-static int update(struct combiner *combiner, struct entry *entry, PyObject *value, PyObject *merge)
+static int update(struct combiner *combiner, struct entry *entry, PyObject *value,
+		  struct merger merger)
 {
 	size_t numbers = count_small_numbers(entry->total);
-	PyObject *arguments[] = { entry->total, value };
-	PyObject *total = PyObject_Vectorcall(merge, arguments, 2, NULL);
+	PyObject *total = merge_totals(merger, entry->total, value);
 
 	if (total == NULL)
 		return -1;
@@ -198,7 +198,7 @@ static int update(struct combiner *combiner, struct entry *entry, PyObject *valu
 }
 
 int combiner_add(struct combiner *combiner, Py_hash_t hash, PyObject *key, PyObject *value,
-		 PyObject *create, PyObject *merge)
+		 PyObject *create, struct merger merger)
 {
 	struct weight key_weight;
 	struct entry *entry;
@@ -210,7 +210,7 @@ int combiner_add(struct combiner *combiner, Py_hash_t hash, PyObject *key, PyObj
 	if (entry == NULL)
 		return -1;
 	if (entry->key != NULL)
-		return update(combiner, entry, value, merge);
+		return update(combiner, entry, value, merger);
 	total = create == Py_None ? Py_NewRef(value) : PyObject_CallOneArg(create, value);
 	if (total == NULL)
 		return -1;

@@ -4,6 +4,27 @@
 
 #include "apps/python/native/weigh.h"
 
+/* A function that merges two totals. */
+struct merger {
+	PyObject *function;
+	bool adds; /* it returns the sum of its arguments, and does nothing else */
+};
+
+static inline bool is_plain_number(PyObject *object)
+{
+	return PyLong_CheckExact(object) || PyFloat_CheckExact(object);
+}
+
+/* Calling a function that only adds numbers would cost several times as much as the sum. */
+static inline PyObject *merge_totals(struct merger merger, PyObject *total, PyObject *value)
+{
+	PyObject *arguments[] = { total, value };
+
+	if (merger.adds && is_plain_number(total) && Py_IS_TYPE(value, Py_TYPE(total)))
+		return Py_TYPE(total)->tp_as_number->nb_add(total, value);
+	return PyObject_Vectorcall(merger.function, arguments, 2, NULL);
+}
+
 /* All zero but the limit is empty. */
 struct combiner {
 	struct entry *entries;
@@ -23,7 +44,7 @@ void combiner_prefetch_objects(const struct combiner *combiner, Py_hash_t hash);
 
 /* Folds `value` into the key's total. Returns COMBINER_FULL if the combiner must now be drained. */
 int combiner_add(struct combiner *combiner, Py_hash_t hash, PyObject *key, PyObject *value,
-		 PyObject *create, PyObject *merge);
+		 PyObject *create, struct merger merger);
 
 typedef int combiner_visitor(void *argument, PyObject *key, PyObject *total);
 

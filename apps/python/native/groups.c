@@ -133,13 +133,11 @@ static PyObject *fold(struct group *group, spw_values *values, PyObject *total)
 	int found;
 
 	while (total != NULL && (found = next_value(group, values, &value)) != 0) {
-		PyObject *arguments[] = { total, found > 0 ? value_of(value) : NULL };
+		PyObject *next = found > 0 ? value_of(value) : NULL;
 
-		total = arguments[1] != NULL
-				? PyObject_Vectorcall(group->task->merge, arguments, 2, NULL)
-				: NULL;
-		Py_DECREF(arguments[0]);
-		Py_XDECREF(arguments[1]);
+		Py_SETREF(total,
+			  next != NULL ? merge_totals(group->task->merger, total, next) : NULL);
+		Py_XDECREF(next);
 	}
 	return total;
 }

@@ -30,7 +30,7 @@ static void output_dealloc(struct output *output)
 	combiner_clear(&output->combiner);
 	Py_XDECREF(output->place);
 	Py_XDECREF(output->create);
-	Py_XDECREF(output->merge);
+	Py_XDECREF(output->merger.function);
 	PyMem_Free(output->record.data);
 	Py_TYPE(output)->tp_free(output);
 }
@@ -188,7 +188,7 @@ static int combine_waiting(struct output *output)
 		if (rc == 0)
 			rc = combiner_add(&output->combiner, output->waiting[i].hash,
 					  PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1),
-					  output->create, output->merge);
+					  output->create, output->merger);
 		if (rc == COMBINER_FULL)
 			rc = combiner_drain(&output->combiner, emit_pair, output);
 		Py_DECREF(pair);
@@ -308,8 +308,8 @@ static PyObject *output_pairs(PyObject *self, PyObject *items)
 {
 	struct output *output = (struct output *)self;
 
-	return output->merge != NULL ? write_each(output, items, write_combined)
-				     : write_each(output, items, write_pair);
+	return output->merger.function != NULL ? write_each(output, items, write_combined)
+					       : write_each(output, items, write_pair);
 }
 
 static PyObject *output_arrange(PyObject *self, PyObject *arguments)
@@ -330,11 +330,13 @@ static PyObject *output_combine(PyObject *self, PyObject *arguments)
 	struct output *output = (struct output *)self;
 	PyObject *create;
 	PyObject *merge;
+	int adds;
 
-	if (check_open(output) < 0 || !PyArg_ParseTuple(arguments, "OO", &create, &merge))
+	if (check_open(output) < 0 || !PyArg_ParseTuple(arguments, "OOp", &create, &merge, &adds))
 		return NULL;
 	Py_XSETREF(output->create, Py_NewRef(create));
-	Py_XSETREF(output->merge, Py_NewRef(merge));
+	Py_XSETREF(output->merger.function, Py_NewRef(merge));
+	output->merger.adds = adds;
 	/* The other half is for the batches and groups that this task reads. */
 	output->combiner.limit = spw_allowance(output->call) / 2;
 	if (settle(output, spw_reserve(output->call, output->combiner.limit)) < 0)

@@ -17,7 +17,7 @@ struct output {
 	PyObject *place; /* from a key to its partition, or None */
 	bool descending;
 	PyObject *create; /* a total from a value, or None if the value is one */
-	PyObject *merge;
+	struct merger merger;
 	struct combiner combiner;
 
 	/* Pairs on their way to the combiner, whose cache misses overlap meanwhile. */

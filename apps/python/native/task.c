@@ -139,6 +139,9 @@ int task_add(struct task *task, PyObject *object, size_t size)
 static int start(struct task *task)
 {
 	const struct task_config *config = task->config;
+	PyObject *merger;
+	PyObject *function;
+	int adds;
 
 	assert(helpers.task_type != NULL);
 	task->batch_limit = 1;
@@ -151,11 +154,13 @@ static int start(struct task *task)
 	if (task->runner == NULL)
 		return -1;
 	if (config->whole_partitions)
-		task->merge =
-			PyObject_CallMethod(task->runner, "start", "I", spw_partition(task->call));
+		merger = PyObject_CallMethod(task->runner, "start", "I", spw_partition(task->call));
 	else
-		task->merge = PyObject_CallMethod(task->runner, "start", "(O)", Py_None);
-	return task->merge != NULL ? 0 : -1;
+		merger = PyObject_CallMethod(task->runner, "start", "(O)", Py_None);
+	if (merger != NULL && PyArg_ParseTuple(merger, "Op", &function, &adds))
+		task->merger = (struct merger){ Py_NewRef(function), adds };
+	Py_XDECREF(merger);
+	return task->merger.function != NULL ? 0 : -1;
 }
 
 static int begin(spw_call *call)
@@ -190,7 +195,7 @@ static void release(spw_call *call)
 	if (task->runner != NULL && discard(PyObject_CallMethod(task->runner, "close", NULL)) < 0)
 		PyErr_WriteUnraisable(task->runner);
 	Py_CLEAR(task->runner);
-	Py_CLEAR(task->merge);
+	Py_CLEAR(task->merger.function);
 	Py_CLEAR(task->output);
 	Py_CLEAR(task->batch);
 	PyGILState_Release(lock);

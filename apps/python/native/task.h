@@ -48,8 +48,8 @@ struct task_config {
 struct task {
 	spw_call *call;
 	const struct task_config *config;
-	PyObject *runner; /* the Task */
-	PyObject *merge;  /* its function for READ_COMBINED */
+	PyObject *runner;     /* the Task */
+	struct merger merger; /* its own, for READ_COMBINED */
 	struct output *output;
 	PyObject *batch;
 	size_t batch_bytes; /* as they were stored */

@@ -1,7 +1,5 @@
 #include "engine/query/functions/aggregator.h"
 
-#define MOST_WORDS 40
-
 struct sql_fold *sql_folds_new(struct sql_context *context, struct sql_list aggregates,
 			       struct sql_stack *heap, size_t *words)
 {
@@ -9,11 +7,13 @@ struct sql_fold *sql_folds_new(struct sql_context *context, struct sql_list aggr
 
 	for (size_t i = 0; i < aggregates.count; i++) {
 		const struct sql_expr *expr = aggregates.items[i];
+		const struct sql_aggregator *aggregator = expr->function->aggregator;
 
-		folds[i] = (struct sql_fold){ context, expr, expr->function->aggregator, heap,
-					      *words };
-		assert(folds[i].aggregator->words <= MOST_WORDS);
-		*words += folds[i].aggregator->words;
+		assert(aggregator->words <= SQL_MOST_STATE_WORDS);
+		folds[i] = (struct sql_fold){ context, expr, aggregator, heap, *words };
+		folds[i].first_word = aggregator->holds_bytes ? SQL_HELD_WORDS : 0;
+		folds[i].end_word = aggregator->tally != NULL ? 1 : aggregator->words;
+		*words += aggregator->words;
 	}
 	return folds;
 }
@@ -63,52 +63,4 @@ void sql_held_append(const struct sql_fold *fold, struct sql_held *held, struct 
 	}
 	memcpy(held->data + held->size, bytes.data, bytes.size);
 	held->size += bytes.size;
-}
-
-/* The words of a state that travel one by one. */
-static size_t first_word(const struct sql_aggregator *aggregator)
-{
-	return aggregator->holds_bytes ? sizeof(struct sql_held) / sizeof(uint64_t) : 0;
-}
-
-static size_t end_word(const struct sql_aggregator *aggregator)
-{
-	return aggregator->tally != NULL ? 1 : aggregator->words;
-}
-
-uint8_t *sql_state_pack(const struct sql_fold *fold, uint8_t *out, const uint64_t *group)
-{
-	const struct sql_aggregator *aggregator = fold->aggregator;
-	const struct sql_held *held = sql_state_in(fold, group);
-
-	if (aggregator->holds_bytes && held->data == NULL)
-		out = sql_word_put(out, 0);
-	else if (aggregator->holds_bytes)
-		out = mempcpy(sql_word_put(out, held->size + 1), held->data, held->size);
-	group += fold->offset;
-	for (size_t i = first_word(aggregator), end = end_word(aggregator); i < end; i++)
-		out = sql_word_put(out, spw_load64(group + i));
-	return out;
-}
-
-void sql_state_merge(const struct sql_fold *fold, uint64_t *group, const uint8_t **packed)
-{
-	const struct sql_aggregator *aggregator = fold->aggregator;
-	const uint8_t *at = *packed;
-	union {
-		uint64_t words[MOST_WORDS];
-		struct sql_held held;
-	} later;
-
-	if (aggregator->holds_bytes) {
-		size_t size = sql_word_take(&at);
-
-		later.held = size > 0 ? (struct sql_held){ (char *)at, size - 1 }
-				      : (struct sql_held){ NULL };
-		at += later.held.size;
-	}
-	for (size_t i = first_word(aggregator), end = end_word(aggregator); i < end; i++)
-		later.words[i] = sql_word_take(&at);
-	*packed = at;
-	aggregator->merge(fold, sql_state_in(fold, group), &later);
 }

@@ -17,8 +17,9 @@ struct sql_fold {
 	struct sql_context *context;
 	const struct sql_expr *expr;
 	const struct sql_aggregator *aggregator;
-	struct sql_stack *heap; /* for the bytes that states hold */
-	size_t offset;          /* of its state among those of a group, in words */
+	struct sql_stack *heap;      /* for the bytes that states hold */
+	size_t offset;               /* of its state among those of a group, in words */
+	size_t first_word, end_word; /* of those in its state that travel one by one */
 };
 
 struct sql_aggregator {
@@ -41,6 +42,9 @@ struct sql_held {
 	char *data; /* NULL until it has a value */
 	size_t size, room;
 };
+
+#define SQL_HELD_WORDS (sizeof(struct sql_held) / sizeof(uint64_t))
+#define SQL_MOST_STATE_WORDS 40
 
 /* In a state, which is aligned only to a word. */
 typedef spw_int128 __attribute__((aligned(8), may_alias)) sql_state_int128;
@@ -74,11 +78,47 @@ static inline size_t sql_held_size(const struct sql_fold *fold, const uint64_t *
 	return fold->aggregator->holds_bytes ? held->size : 0;
 }
 
-/*
- * A state is packed into at most SQL_WORD_BOUND bytes for each word, plus the bytes that it holds.
- * Merging reads one such state, and advances `*packed` past it.
+/* A state is packed into at most SQL_WORD_BOUND bytes for each word, plus the bytes that it holds.
  */
-uint8_t *sql_state_pack(const struct sql_fold *fold, uint8_t *out, const uint64_t *group);
-void sql_state_merge(const struct sql_fold *fold, uint64_t *group, const uint8_t **packed);
+SPW_INLINE uint8_t *sql_state_pack(const struct sql_fold *fold, uint8_t *out, const uint64_t *group)
+{
+	const struct sql_held *held = sql_state_in(fold, group);
+	const uint64_t *words = group + fold->offset;
+	size_t first = fold->first_word;
+	size_t end = fold->end_word;
+
+	if (first > 0 && held->data == NULL)
+		*out++ = 0;
+	else if (first > 0)
+		out = mempcpy(sql_word_put(out, held->size + 1), held->data, held->size);
+	for (size_t i = first; i < end; i++)
+		out = sql_word_put(out, spw_load64(words + i));
+	return out;
+}
+
+/* Merges one packed state into the group's, and advances `*packed` past it. */
+SPW_INLINE void sql_state_merge(const struct sql_fold *fold, uint64_t *group,
+				const uint8_t **packed)
+{
+	const uint8_t *at = *packed;
+	size_t first = fold->first_word;
+	size_t end = fold->end_word;
+	union {
+		uint64_t words[SQL_MOST_STATE_WORDS];
+		struct sql_held held;
+	} later;
+
+	if (first > 0) {
+		size_t size = sql_word_take(&at);
+
+		later.held = size > 0 ? (struct sql_held){ (char *)at, size - 1 }
+				      : (struct sql_held){ NULL };
+		at += later.held.size;
+	}
+	for (size_t i = first; i < end; i++)
+		later.words[i] = sql_word_take(&at);
+	*packed = at;
+	fold->aggregator->merge(fold, sql_state_in(fold, group), &later);
+}
 
 #endif

@@ -10,6 +10,7 @@
  * Tallies reach the second half in order, behind their group's summaries. So one pass over them is
  * enough, and nothing holds a group.
  */
+#include "engine/task/groups.h"
 #include "engine/query/functions/aggregator.h"
 #include "engine/query/operators/group_table.h"
 #include "engine/query/operators/pipeline.h"
@@ -169,8 +170,8 @@ static void fold_into(const struct grouper *grouper, uint64_t *const *groups,
 }
 
 /* Makes a record of each row. The table is empty, so the records keep the order of the rows. */
-static void pass_table_by(struct sql_step *step, struct grouper *grouper, struct sql_frame *frame,
-			  const struct sql_vector *keys)
+SPW_HOT static void pass_table_by(struct sql_step *step, struct grouper *grouper,
+				  struct sql_frame *frame, const struct sql_vector *keys)
 {
 	struct sql_context *context = frame->context;
 	struct sql_item *key = sql_take(context, grouper->keys.count * sizeof(*key));
@@ -254,6 +255,7 @@ const struct sql_step_ops sql_write_groups_step = { start_writing, fold_rows,
 
 struct merger {
 	struct sql_fold *folds;
+	struct sql_list summarized; /* those of them whose states are in a summary */
 	struct sql_stack heap;
 	uint64_t *group;
 	size_t words;
@@ -278,21 +280,24 @@ static void start_reading(struct sql_step *step)
 
 	sql_defer(context, release_merger, merger);
 	merger->folds = sql_folds_new(context, step->values, &merger->heap, &merger->words);
+	for (size_t i = 0; i < step->values.count; i++) {
+		if (!(merger->folds[i].expr->flags & SQL_DISTINCT))
+			sql_add(context, &merger->summarized, &merger->folds[i]);
+	}
 	merger->group = sql_new(context, merger->words * sizeof(uint64_t));
 	merger->has_tallies = sql_group_fields((struct sql_list){ 0 }, step->values) > 0;
 	sql_pending_start(&merger->pending, step);
 }
 
 /* An empty one has no states. It only makes sure that the group exists. */
-static void merge_summary(struct sql_step *step, struct spw_slice states)
+SPW_INLINE void merge_summary(const struct merger *merger, struct spw_slice states)
 {
-	struct merger *merger = step->state;
 	const uint8_t *packed = states.data;
 
-	for (size_t i = 0; i < step->values.count && states.size > 0; i++) {
-		if (!(merger->folds[i].expr->flags & SQL_DISTINCT))
-			sql_state_merge(&merger->folds[i], merger->group, &packed);
-	}
+	if (states.size == 0)
+		return;
+	SQL_EACH (const struct sql_fold, fold, merger->summarized)
+		sql_state_merge(fold, merger->group, &packed);
 }
 
 static void end_tally(struct sql_context *context, struct merger *merger)
@@ -336,13 +341,39 @@ static void merge_tally(struct sql_context *context, struct merger *merger, stru
 	merger->copies += sql_word_take(&copies);
 }
 
+static void merge_with_tallies(struct sql_step *step, size_t key_size, spw_values *values)
+{
+	struct spw_slice value;
+
+	while (spw_values_next(values, &value)) {
+		struct spw_slice tally = spw_values_key(values);
+
+		spw_take_bytes(&tally, key_size);
+		if (tally.size == 0)
+			merge_summary(step->state, value);
+		else
+			merge_tally(sql_context_in(step), step->state, tally, value.data);
+	}
+	end_tally(sql_context_in(step), step->state);
+}
+
+SPW_HOT static void merge_summaries(struct sql_step *step, spw_values *values)
+{
+	const struct spw_record *records;
+	size_t count;
+
+	while ((count = spw_values_take(values, &records)) > 0) {
+		for (size_t i = 0; i < count; i++)
+			merge_summary(step->state, records[i].value);
+	}
+}
+
 static void read_group(struct sql_step *step, struct spw_slice key, spw_values *values)
 {
 	struct sql_context *context = sql_context_in(step);
 	size_t key_count = step->columns.count - step->values.count;
 	struct merger *merger = step->state;
 	size_t key_size = key.size;
-	struct spw_slice value;
 
 	memset(merger->group, 0, merger->words * sizeof(uint64_t));
 	for (size_t i = 0; i < key_count; i++) {
@@ -353,18 +384,10 @@ static void read_group(struct sql_step *step, struct spw_slice key, spw_values *
 					? sql_key_take(context, type, &key)
 					: sql_last_key_take(context, type, &key));
 	}
-	while (step->values.count > 0 && spw_values_next(values, &value)) {
-		struct spw_slice tally = merger->has_tallies ? spw_values_key(values) : key;
-
-		if (!merger->has_tallies || tally.size == key_size) {
-			merge_summary(step, value);
-			continue;
-		}
-		spw_take_bytes(&tally, key_size);
-		merge_tally(context, merger, tally, value.data);
-	}
 	if (merger->has_tallies)
-		end_tally(context, merger);
+		merge_with_tallies(step, key_size, values);
+	else if (step->values.count > 0)
+		merge_summaries(step, values);
 	for (size_t i = 0; i < step->values.count; i++) {
 		const struct sql_fold *fold = &merger->folds[i];
 

@@ -13,6 +13,7 @@
 #include "engine/query/functions/evaluate.h"
 #include "engine/query/operators/program.h"
 #include "engine/query/syntax/tree.h"
+#include "engine/task/call.h"
 
 struct sql_pipeline {
 	struct sql_context context;
@@ -75,21 +76,30 @@ void sql_lay_out_carried(struct sql_step *step);
 struct spw_slice *sql_carried_rows(struct sql_step *step, struct sql_frame *frame);
 
 /* Room for a record. It jumps out of the step if no more are wanted. */
-static inline uint8_t *sql_record_room(struct sql_step *step, size_t size)
+SPW_INLINE uint8_t *sql_record_room(struct sql_step *step, size_t size)
 {
+	spw_call *call = step->pipeline->call;
 	void *room;
-	int rc = spw_emit_reserve(step->pipeline->call, size, &room);
+	int rc;
 
-	if (SPW_UNLIKELY(rc != SPW_OK))
+	if (SPW_LIKELY(spw_call_has_room(call, size)))
+		return call->arena.data + call->arena.size;
+	rc = spw_emit_reserve(call, size, &room);
+	if (rc != SPW_OK)
 		sql_jump(sql_context_in(step), rc);
 	return room;
 }
 
 /* The record's key starts at `room`. */
-static inline void sql_record_commit(struct sql_step *step, const uint8_t *room,
-				     const uint8_t *value, const uint8_t *end)
+SPW_INLINE void sql_record_commit(struct sql_step *step, const uint8_t *room, const uint8_t *value,
+				  const uint8_t *end)
 {
-	spw_emit_commit(step->pipeline->call, (size_t)(value - room), (size_t)(end - value));
+	spw_call *call = step->pipeline->call;
+
+	if (SPW_LIKELY((size_t)(end - room) < SPW_CALL_ARENA_SIZE))
+		spw_call_commit(call, (size_t)(value - room), (size_t)(end - value));
+	else
+		spw_emit_commit(call, (size_t)(value - room), (size_t)(end - value));
 }
 
 /* Rows that a source makes one by one, until they fill a batch. They lie in scratch memory. */

@@ -83,15 +83,13 @@ static inline uint8_t *sql_word_put(uint8_t *out, uint64_t word)
 
 static inline uint64_t sql_word_take(const uint8_t **packed)
 {
-	uint64_t word = 0;
+	const uint8_t *at = *packed;
+	uint64_t word = *at & 0x7f;
 
-	for (unsigned shift = 0;; shift += 7) {
-		uint8_t byte = *(*packed)++;
-
-		word |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return word >> 1 ^ -(word & 1);
-	}
+	for (unsigned shift = 7; SPW_UNLIKELY(*at++ >= 0x80); shift += 7)
+		word |= (uint64_t)(*at & 0x7f) << shift;
+	*packed = at;
+	return word >> 1 ^ -(word & 1);
 }
 
 #endif

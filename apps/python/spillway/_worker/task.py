@@ -6,10 +6,12 @@ fails on the way, it calls close() last. All that a task knows of the script is 
 
 import contextlib
 import io
+import operator
 import os
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from types import FunctionType
 from typing import Any
 
 from .. import _native, accumulators
@@ -31,6 +33,15 @@ def _load_program(pickles: bytes, in_worker: bool) -> Program:
     return program
 
 
+def _only_adds(function: object) -> bool:
+    """Tell `lambda a, b: a + b`, by whatever names, from any other function."""
+    if not isinstance(function, FunctionType):
+        return function is operator.add
+    code, model = function.__code__, (lambda a, b: a + b).__code__
+    is_plain = code.co_argcount == code.co_nlocals == 2
+    return is_plain and code.co_code == model.co_code
+
+
 class Task:
     # False while tasks run in the driver, which is in its own surroundings already.
     in_worker = False
@@ -42,8 +53,11 @@ class Task:
         self._reads: reads.Reads | None = None
         self._relay: Relay | None = None
 
-    def start(self, partition: int | None) -> Callable[..., Any] | None:
-        """Return the function that merges the totals to be read. A slice has no `partition`."""
+    def start(self, partition: int | None) -> tuple[Callable[..., Any] | None, bool]:
+        """Return the function that merges the totals to be read, and whether it only adds.
+
+        A slice has no `partition`.
+        """
         self._enter(partition)
         with accumulators.gather_copies() as self._accumulators:
             merge, self._steps, sink = _load_program(self._config.program.read(), self.in_worker)
@@ -51,11 +65,11 @@ class Task:
         self._partition = partition or 0
         self._output.arrange(sink.place, sink.descending)
         if sink.merge is not None:
-            self._output.combine(sink.create, sink.merge)
+            self._output.combine(sink.create, sink.merge, _only_adds(sink.merge))
         self._write: Callable[[Iterable[Any]], bool] = getattr(self._output, sink.method)
         if any(step.scope > Scope.BATCH for step in self._steps):
             self._relay = Relay(self._transform, self._write)
-        return merge
+        return merge, _only_adds(merge)
 
     def _enter(self, partition: int | None) -> None:
         """Prepare the process. Loading the program may already run the user's modules."""
