@@ -143,8 +143,7 @@ void spw_codec_balance(struct spw_env *env, double idle_share)
 	if (idle_share > OFTEN_IDLE && codec->skipped > 0)
 		codec->skipped--;
 	else if (idle_share < HARDLY_IDLE && may_skip)
-		codec->skipped =
-			spw_min(codec->skipped + 1 + (codec->skipped == 0), BLOCKS_PER_ROUND);
+		codec->skipped = spw_min(codec->skipped + 1, BLOCKS_PER_ROUND);
 }
 
 double spw_codec_take_idle_share(struct spw_env *env)

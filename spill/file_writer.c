@@ -55,11 +55,13 @@ int spw_file_writer_open(struct spw_file_writer *writer, const char *path, int f
 
 /*
  * A direct write past the end of the file is synchronous, so the end is kept ahead
- * of the writes. If that fails, they will find out whether it mattered.
+ * of the writes. If that fails, they will find out whether it mattered. Each extension waits for
+ * the writes in flight, so the fewer the better.
  */
 static void extend_file(struct spw_file_writer *writer)
 {
-	uint64_t extension = spw_clamp(writer->offset / 4, LEAST_EXTENSION, GREATEST_EXTENSION);
+	uint64_t wanted = writer->extends_far ? 8 * writer->offset : writer->offset / 4;
+	uint64_t extension = spw_clamp(wanted, LEAST_EXTENSION, GREATEST_EXTENSION);
 
 	if (writer->offset + writer->buffer_size <= writer->allocated)
 		return;

@@ -22,6 +22,7 @@ struct spw_file_writer {
 	size_t filled;      /* bytes in it */
 	uint64_t offset;    /* of its first byte; always aligned */
 	uint64_t allocated; /* how far the file has been extended */
+	bool extends_far;   /* for a disk with room to spare */
 	bool skips_sync;    /* when a file is finished */
 	double seconds_waited;
 };

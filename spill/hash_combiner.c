@@ -214,8 +214,9 @@ SPW_HOT static void prepare_probes(struct table *table, const struct spw_record 
 			probe.low = spw_hash(key, size, 0);
 		}
 		probe.home = slots + home_of(probe.low, probe.high, capacity);
-		__builtin_prefetch(probe.home, 1);
-		__builtin_prefetch(&probe.home->state, 1);
+		/* More fetches can be under way to the second-level cache than to the first. */
+		__builtin_prefetch(probe.home, 0, 2);
+		__builtin_prefetch(&probe.home->state, 0, 2);
 		table->probes[i] = probe;
 	}
 }

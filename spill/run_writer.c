@@ -39,15 +39,18 @@ static int open_segment(struct run_writer *writer)
 	writer->blocks_written = 0;
 	writer->adapted_at = spw_now();
 	writer->file.seconds_waited = 0;
+	writer->file.extends_far = env->codec.has_ample_disk;
 	return spw_file_writer_open(&writer->file, spw_segment_path(env, writer->segment.id).text,
 				    O_CREAT | O_EXCL, 0);
 }
 
 static void adapt_compression(struct run_writer *writer)
 {
+	struct spw_env *env = writer->sink.env;
 	double now = spw_now();
 
-	spw_codec_adapt(writer->sink.env, writer->file.seconds_waited / (now - writer->adapted_at));
+	spw_codec_adapt(env, writer->file.seconds_waited / (now - writer->adapted_at));
+	spw_codec_balance(env, spw_codec_take_idle_share(env));
 	writer->file.seconds_waited = 0;
 	writer->blocks_written = 0;
 	writer->adapted_at = now;
@@ -56,7 +59,6 @@ static void adapt_compression(struct run_writer *writer)
 static int close_segment(struct run_writer *writer)
 {
 	struct spw_segment *segment = &writer->segment;
-	struct spw_env *env = writer->sink.env;
 	int rc;
 
 	segment->data_size = spw_file_writer_size(&writer->file);
@@ -65,9 +67,8 @@ static int close_segment(struct run_writer *writer)
 								: writer->spares_large_syncs;
 	rc = spw_file_writer_finish(&writer->file, spw_buffer_slice(&writer->index));
 	if (rc == SPW_OK)
-		rc = spw_buffer_append(env, writer->segments, segment, sizeof(*segment));
-	if (!spw_segment_is_small(segment))
-		spw_codec_balance(env, spw_codec_take_idle_share(env));
+		rc = spw_buffer_append(writer->sink.env, writer->segments, segment,
+				       sizeof(*segment));
 	writer->index.size = 0;
 	segment->records = 0;
 	return rc;

@@ -155,6 +155,7 @@ int spw_count(spw_dataset *dataset, uint64_t *count)
 	static const struct spw_operator counting = { .name = "count",
 						      .push = count_push,
 						      .end = count_end,
+						      .only_counts = true,
 						      .state_size = sizeof(uint64_t) };
 	spw_dataset *before = newest_beside(dataset);
 	spw_dataset *result =

@@ -53,11 +53,10 @@ static void free_executor(struct spw_executor *executor)
 	spw_delete(self->env, self);
 }
 
-static int open_executor(struct spw_backend *backend, const struct spw_plan *plan,
-			 struct spw_executor **executor)
+int spw_in_process_open(spw_job *job, const struct spw_plan *plan, struct spw_executor **executor)
 {
 	static const struct spw_executor_ops ops = { submit, next, free_executor };
-	struct spw_env *env = &backend->job->env;
+	struct spw_env *env = &job->env;
 	struct in_process *self = spw_new(env, sizeof(*self));
 
 	*executor = (struct spw_executor *)self;
@@ -67,6 +66,12 @@ static int open_executor(struct spw_backend *backend, const struct spw_plan *pla
 	self->env = env;
 	spw_workplace_init(&self->workplace, plan, env);
 	return SPW_OK;
+}
+
+static int open_executor(struct spw_backend *backend, const struct spw_plan *plan,
+			 struct spw_executor **executor)
+{
+	return spw_in_process_open(backend->job, plan, executor);
 }
 
 static void free_backend(struct spw_backend *backend)

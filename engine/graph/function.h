@@ -38,6 +38,7 @@ struct spw_operator {
 	spw_hook_fn *end;
 	size_t state_size; /* of call->operator_state */
 	bool may_stop;     /* it can return SPW_DONE without seeing a whole partition */
+	bool only_counts;  /* so on little input it is not worth a worker */
 	bool sets_ones;    /* it only makes every value 1, which a hash combiner can do for it */
 };
 

@@ -50,6 +50,7 @@ struct spw_start {
 	bool has_work;   /* something is committed */
 	bool disposable; /* the output's reader went away, so the work is not worth keeping */
 	bool orphans_dropped;
+	double measured_at;    /* when a task was last asked for its memory */
 	unsigned fresh_damage; /* runs written by this start that were then found damaged */
 
 	/* Notices that are given only once, or only a few times. */

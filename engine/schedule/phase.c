@@ -7,6 +7,7 @@
 #include "engine/report/monitor.h"
 #include "engine/schedule/ledger.h"
 #include "engine/schedule/messages.h"
+#include "engine/schedule/workforce.h"
 #include "spill/fs/local.h"
 
 #include <assert.h>
@@ -15,6 +16,8 @@
 #define REJECTIONS_TOLD 10
 #define SECONDS_PER_REPORT 0.2
 #define SECONDS_PER_MEASUREMENT 1.0
+#define SECONDS_PER_TINY_MEASUREMENT 0.1
+#define TINY_INPUT (256 * SPW_KIB)
 
 /* What one worker, or one writer, is doing. */
 struct lane {
@@ -87,6 +90,19 @@ static bool has_ample_disk(const struct phase *phase)
 	return spw_local_free_bytes(env, env->directory) / AMPLE_DISK_FACTOR > phase->input_size;
 }
 
+/* Measuring visits every page, which would take a tenth of the time of a loop over tiny stages. */
+static bool measures_memory(struct phase *phase)
+{
+	struct spw_start *start = &phase->job->start;
+
+	if (phase->input_size < TINY_INPUT && start->actions > 1 &&
+	    phase->started > start->measured_at &&
+	    spw_now() - start->measured_at < SECONDS_PER_TINY_MEASUREMENT)
+		return false;
+	start->measured_at = spw_now();
+	return true;
+}
+
 static int begin_attempt(struct phase *phase, unsigned worker)
 {
 	struct lane *lane = &phase->lanes[worker];
@@ -97,6 +113,7 @@ static int begin_attempt(struct phase *phase, unsigned worker)
 	lane->assignment.fingerprinted = phase->dataset->stage->header.fingerprinted;
 	lane->assignment.block_size =
 		spw_fan_in_block_size(phase->plan, phase->ledger.runs, phase->ledger.backlog.done);
+	lane->assignment.measures_memory = measures_memory(phase);
 	lane->assignment.has_ample_disk = has_ample_disk(phase);
 	if (!is_writer(phase, worker))
 		lane->began = spw_monitor_begin_task(phase->job, worker);
@@ -255,7 +272,6 @@ static void record_figures(struct phase *phase, const struct spw_outcome *outcom
 	struct spw_slice part = spw_result_section(outcome->result, SPW_RESULT_SEGMENTS);
 	const struct spw_segment *segments = part.data;
 	int64_t *stats = phase->job->stats;
-	uint64_t memory = phase->job->settings.workers > 0 ? own_memory(phase) : 0;
 
 	stats[SPW_STAT_TASKS_RUN]++;
 	for (size_t i = 0; i < part.size / sizeof(*segments); i++) {
@@ -263,6 +279,13 @@ static void record_figures(struct phase *phase, const struct spw_outcome *outcom
 		stats[SPW_STAT_SPILL_BYTES_RAW] += (int64_t)segments[i].weight;
 		stats[SPW_STAT_SPILL_BYTES_WRITTEN] += (int64_t)spw_segment_file_size(&segments[i]);
 	}
+}
+
+static void record_memory(struct phase *phase, const struct spw_outcome *outcome)
+{
+	uint64_t memory = phase->job->settings.workers > 0 ? own_memory(phase) : 0;
+	int64_t *stats = phase->job->stats;
+
 	phase->lanes[outcome->worker].memory = outcome->result->memory;
 	for (unsigned i = 0; i < phase->lane_count; i++)
 		memory += phase->lanes[i].memory;
@@ -306,6 +329,8 @@ static int accept_result(struct phase *phase, const struct spw_outcome *outcome)
 	if (rc < 0)
 		return rc;
 	record_figures(phase, outcome);
+	if (lane->assignment.measures_memory)
+		record_memory(phase, outcome);
 	tell_of_rejections(phase->job, spw_result_section(outcome->result, SPW_RESULT_REJECTIONS));
 	return SPW_OK;
 }
@@ -430,8 +455,7 @@ static void stop_workers(struct phase *phase)
 
 static int run_loop(struct phase *phase)
 {
-	struct spw_backend *backend = phase->job->backend;
-	int rc = backend->ops->open(backend, phase->plan, &phase->executor);
+	int rc = spw_workforce_open(phase->job, phase->plan, &phase->executor);
 
 	phase->reused = phase->ledger.backlog.weight_done;
 	spw_shares_lend(phase->job, &phase->plan->shares);

@@ -12,6 +12,9 @@
 /* So few workers waste little, however small the input. */
 #define ALWAYS_REPAID 8
 
+/* The coordinator may have few descriptors to spare. */
+#define MOST_RUNS_IN_PROCESS 8
+
 #define UNFORESEEABLE UINT64_MAX
 
 static struct spw_backend *new_backend(spw_job *job)
@@ -65,12 +68,37 @@ static uint64_t leg_bytes(const struct spw_plan *plan, const struct spw_leg *leg
 	return spw_run_totals(leg->runs[0]).weight;
 }
 
+/* Counting a few stored records takes far less time than a fork, and runs none of the user's code.
+ */
+static bool needs_no_worker(const spw_job *job, const struct spw_plan *plan)
+{
+	const struct spw_leg *leg = spw_plan_leg(plan, 0);
+	const struct spw_operator *operation;
+
+	if (job->backend->is_remote || !plan->rules.is_small || spw_plan_leg_count(plan) != 1 ||
+	    leg->source != NULL || leg->step_count != 1)
+		return false;
+	operation = spw_plan_step(plan, leg->first_step)->function->operation;
+	return operation != NULL && operation->only_counts &&
+	       spw_run_totals(leg->runs[0]).weight < SPW_DIRECT_SEGMENT_SIZE / 2 &&
+	       spw_run_count(leg->runs[0]) <= MOST_RUNS_IN_PROCESS;
+}
+
+int spw_workforce_open(spw_job *job, const struct spw_plan *plan, struct spw_executor **executor)
+{
+	if (plan->shares.workers == 1 && needs_no_worker(job, plan))
+		return spw_in_process_open(job, plan, executor);
+	return job->backend->ops->open(job->backend, plan, executor);
+}
+
 unsigned spw_workforce_repaid(const struct spw_planner *planner)
 {
 	const spw_dataset *dataset = planner->dataset;
 	const struct spw_plan *plan = &planner->plan;
 	uint64_t total = 0;
 
+	if (needs_no_worker(dataset->job, plan))
+		return 1;
 	if (dataset->job->backend->is_remote ||
 	    (dataset->kind == SPW_DATASET_SAVE && dataset->save.archive != SPW_NO_ARCHIVE))
 		return UINT_MAX;

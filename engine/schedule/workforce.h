@@ -2,6 +2,7 @@
 #ifndef SPW_ENGINE_SCHEDULE_WORKFORCE_H
 #define SPW_ENGINE_SCHEDULE_WORKFORCE_H
 
+#include "engine/executor/executor.h"
 #include "engine/graph/job.h"
 #include "engine/plan/planner.h"
 
@@ -16,5 +17,8 @@ unsigned spw_workforce_repaid(const struct spw_planner *planner);
 
 /* spw_shares_divide(), for as many nodes as the backend has. */
 int spw_workforce_divide(spw_job *job, unsigned most_per_node, struct spw_shares *shares);
+
+/* Opens the executor of a phase, as the backend's `open` does. */
+int spw_workforce_open(spw_job *job, const struct spw_plan *plan, struct spw_executor **executor);
 
 #endif

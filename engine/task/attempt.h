@@ -48,6 +48,7 @@ struct spw_assignment {
 	uint64_t bad_allowed;     /* how many records it may skip */
 	uint64_t fingerprinted;   /* true or false */
 	uint64_t block_size;      /* of the runs that it writes */
+	uint64_t measures_memory; /* true or false */
 	uint64_t has_ample_disk;  /* true or false; see struct spw_codec */
 	struct spw_errand errand; /* if any; the allotment is then that of its body, for messages */
 };

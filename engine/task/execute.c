@@ -110,7 +110,8 @@ static int execute(struct spw_task *task)
 	/* A network file system may report a failed write only when the file is closed. */
 	if (rc == SPW_OK && task->body.path != NULL)
 		rc = spw_file_close(task->env, &task->body);
-	task->result.memory = spw_process_memory();
+	if (task->assignment.measures_memory)
+		task->result.memory = spw_process_memory();
 	task->result.error = task->env->error;
 	task->result.error.code = rc;
 

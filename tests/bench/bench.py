@@ -19,10 +19,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import floor
 import measure
 from chart import ratio_chart
 from growth import GROWTH_ROWS, TABLE_HEADER, GrowthRow, Lab
-from measure import CommandError, Usage
+from measure import CommandError, DiskRates, Usage
 from model import Files, Input, Peer, Row
 from report import SPILLWAY, Outcome, markdown_table
 from rows import ROWS
@@ -62,6 +63,15 @@ def run_from_clean_state(command: list[str], files: Files) -> Usage:
     return usage
 
 
+def probe_disk(directory: Path, scale: float) -> DiskRates | None:
+    os.sync()
+    try:
+        return measure.measure_disk(directory, math.ceil(DISK_PROBE_MIB * min(scale, 1)))
+    except OSError as error:
+        log(f"measuring the disk: {error}")
+        return None
+
+
 @dataclass(frozen=True)
 class Bench:
     spillway: str
@@ -70,6 +80,7 @@ class Bench:
     scale: float
     repeat: int
     memory_mib: int
+    disk: DiskRates | None
 
     def prepare_input(self, wanted: Input) -> Path:
         kind = wanted.kind
@@ -106,6 +117,12 @@ class Bench:
             outcome.spilled_bytes.append(read_spilled_bytes(files.stats))
         except CommandError as error:
             outcome.add_failure(SPILLWAY, str(error))
+            return
+        # The disk's speed drifts, so a floor that may decide the verdict measures it afresh.
+        disk = probe_disk(self.directory, self.scale) if outcome.row.sorts_lines else self.disk
+        if disk is not None:
+            find_floor = floor.of_a_sort if outcome.row.sorts_lines else floor.of_any_job
+            outcome.floors.append(find_floor(files, disk))
 
     def run_peer(self, peer: Peer, outcome: Outcome) -> None:
         files = self.files(outcome.row, peer.program)
@@ -141,12 +158,9 @@ class Bench:
         return line
 
 
-def describe_disk(directory: Path, scale: float) -> str:
-    mebibytes = math.ceil(DISK_PROBE_MIB * min(scale, 1))
-    try:
-        rates = measure.measure_disk(directory, mebibytes)
-    except OSError as error:
-        return f"Disk: direct I/O not measured: {error}"
+def describe_disk(rates: DiskRates | None) -> str:
+    if rates is None:
+        return "Disk: direct I/O could not be measured, so no row has a floor."
     return (
         f"Disk: direct sequential writes {rates.write / 1e9:.2f} GB/s, "
         f"reads {rates.read / 1e9:.2f} GB/s. spillway syncs its output; the peers do not."
@@ -174,6 +188,7 @@ def bench_for_a_row(options: argparse.Namespace) -> Iterator[Bench]:
             options.scale,
             options.repeat,
             options.memory,
+            options.disk,
         )
 
 
@@ -227,8 +242,7 @@ def run_and_report(options: argparse.Namespace) -> int:
     options.dir.mkdir(parents=True, exist_ok=True)
     rows = [row for row in options.rows if isinstance(row, Row)]
     versions = {} if options.no_peers else find_peers(rows)
-    os.sync()
-    disk = describe_disk(options.dir, options.scale)
+    options.disk = probe_disk(options.dir, options.scale)
     outcomes = run_rows(options, rows, versions)
     failures: list[str] = []
     suites = run_suites(options, failures)
@@ -237,9 +251,10 @@ def run_and_report(options: argparse.Namespace) -> int:
     notes = [
         f"Scale {options.scale:g}, in {options.memory} MiB. Times are medians of {options.repeat}.",
         "The ratio is the fastest peer's wall time over spillway's.",
+        "The distance is spillway's time over the floor. Only the sorts' floors have bare loops.",
         "Peak memory is the largest sampled sum of PSS over the process tree.",
         f"Processor: {measure.describe_processor()}",
-        disk,
+        describe_disk(options.disk),
     ]
     for program, version in versions.items():
         notes.append(f"`{program}`: {version or 'skipped, no suitable program on PATH'}")
@@ -293,7 +308,7 @@ def parse_options() -> argparse.Namespace:
     if options.repeat < 1:
         parser.error("--repeat must be at least 1")
     options.dir = options.dir.absolute()
-    # Peers that are built with the benchmark lie beside the generator.
+    # Programs that are built with the benchmark lie beside the generator.
     os.environ["PATH"] += os.pathsep + os.path.dirname(options.generate)
     return options
 

@@ -109,6 +109,10 @@ class Row:
     output_name: str = "output.txt"
     # Says how spillway's output differs from a peer's, or returns None.
     compare: Callable[[Path, Path], str | None] = same_bytes
+    # It sorts lines, so bare loops can tell its floor.
+    sorts_lines: bool = False
+    # The target is also met within this multiple of the floor.
+    near_floor: float = 0
 
 
 def job_options(files: Files) -> list[str]:

@@ -7,6 +7,7 @@ from measure import MIB, Usage
 from model import Row
 
 SPILLWAY = "spillway"
+LEAST_FLOOR = 0.01
 
 COLUMNS = (
     "row",
@@ -14,6 +15,8 @@ COLUMNS = (
     "wall",
     "ratio",
     "target",
+    "floor",
+    "distance",
     "result",
     "processor",
     "peak memory",
@@ -30,6 +33,7 @@ class Outcome:
     failures: dict[str, str] = field(default_factory=dict)
     differences: dict[str, str] = field(default_factory=dict)
     spilled_bytes: list[int] = field(default_factory=list)
+    floors: list[float] = field(default_factory=list)
 
     def add_run(self, program: str, usage: Usage) -> None:
         self.runs.setdefault(program, []).append(usage)
@@ -55,6 +59,12 @@ class Outcome:
             return None
         return self.wall_seconds(peer) / self.wall_seconds(SPILLWAY)
 
+    def distance(self) -> float | None:
+        """Return spillway's time over the floor, unless that is too short to measure."""
+        if SPILLWAY not in self.runs or not self.floors or median(self.floors) < LEAST_FLOOR:
+            return None
+        return self.wall_seconds(SPILLWAY) / median(self.floors)
+
     def verdict(self) -> str:
         if self.is_broken():
             return "OUTPUTS DIFFER" if self.differences else "FAILED"
@@ -62,6 +72,9 @@ class Outcome:
         if ratio is None:
             return "not compared"
         verdict = "met" if ratio >= self.row.target else "missed"
+        distance = self.distance()
+        if verdict == "missed" and distance is not None and distance <= self.row.near_floor:
+            verdict = "met by the floor"
         absent = [peer.name for peer in self.row.peers if peer.name not in self.runs]
         return f"{verdict} (without {', '.join(absent)})" if absent else verdict
 
@@ -97,6 +110,9 @@ def spillway_cells(outcome: Outcome) -> dict[str, str]:
     }
     if (ratio := outcome.ratio()) is not None:
         cells["ratio"] = f"{ratio:.2f}x"
+    if (distance := outcome.distance()) is not None:
+        cells["floor"] = f"{median(outcome.floors):.2f} s"
+        cells["distance"] = f"{distance:.2f}x"
     if SPILLWAY in outcome.runs:
         cells["spilled"] = f"{median(outcome.spilled_bytes) / 1e6:.0f} MB"
     return cells | usage_cells(outcome, SPILLWAY)

@@ -89,6 +89,22 @@ class Pairs(ContextTest):
             {"index": [["1.2", "1.3"], ["Home"]], "about": [["3.4"], ["About"]]},
         )
 
+    def test_functions_that_add_and_those_that_only_seem_to(self):
+        values = {"big": [2**62] * 3, "mixed": [1, 0.5, True], "text": ["a", "b", "c"]}
+        pairs = self.sc.parallelize([(key, one) for key in values for one in values[key]], 2)
+        for merge in (add, lambda x, y: x + y, lambda a, b: b + a, lambda a, b: a, max):
+            expected = {key: functools.reduce(merge, values[key]) for key in values}
+            self.assertEqual(pairs.reduceByKey(merge).collectAsMap(), expected)
+
+    def test_hot_keys_keep_their_order_among_more_keys_than_fit(self):
+        def pair(number):
+            return (f"hot {number % 3000}", (number,)) if number % 50 == 0 else (number, (number,))
+
+        ends = self.sc.range(600_000, numSlices=1).map(pair).reduceByKey(lambda a, b: (a[0], b[-1]))
+        hot = ends.filter(lambda end: isinstance(end[0], str)).collectAsMap()
+        self.assertEqual(hot, {f"hot {n}": (n, n + 597_000) for n in range(0, 3000, 50)})
+        self.assertEqual(ends.count(), 588_000 + 60)
+
     def test_keys_are_equal_as_in_a_dict(self):
         pairs = [(key, number) for number, key in enumerate(KEYS * 2)]
         groups = collections.defaultdict(list)

@@ -63,6 +63,37 @@ static void the_automatic_level_follows_the_disk(void **state)
 	assert_int_equal(check_round_trip(*state), fastest);
 }
 
+static size_t count_compressed(struct spw_env *env)
+{
+	static uint8_t frame[SPW_BLOCK_SIZE];
+	size_t count = 0;
+
+	for (int i = 0; i < 8; i++)
+		count += spw_codec_compress(env, spw_bytes(block, sizeof(block)), frame,
+					    sizeof(frame)) > 0;
+	return count;
+}
+
+static void an_idle_and_ample_disk_gets_blocks_as_they_are(void **state)
+{
+	struct spw_env *env = *state;
+
+	fill_with_words();
+	assert_ok(spw_codec_prepare(env));
+	spw_codec_balance(env, 0);
+	assert_int_equal(count_compressed(env), 8);
+	env->codec.has_ample_disk = true;
+	for (size_t expected = 8; expected > 0; expected -= 2) {
+		assert_int_equal(count_compressed(env), expected);
+		spw_codec_balance(env, 0);
+	}
+	assert_int_equal(count_compressed(env), 0);
+	spw_codec_balance(env, 0.5);
+	assert_int_equal(count_compressed(env), 2);
+	env->codec.has_ample_disk = false;
+	assert_int_equal(count_compressed(env), 8);
+}
+
 static void noise_is_left_as_it_is(void **state)
 {
 	static uint8_t frame[2 * SPW_BLOCK_SIZE];
@@ -79,6 +110,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		env_test(every_level_stays_within_its_charge),
 		env_test(the_automatic_level_follows_the_disk),
+		env_test(an_idle_and_ample_disk_gets_blocks_as_they_are),
 		env_test(noise_is_left_as_it_is),
 	};
 

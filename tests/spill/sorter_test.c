@@ -46,6 +46,29 @@ static void a_staircase_of_keys_does_not_exhaust_the_stack(void **state)
 	check_one_run(*state, &input);
 }
 
+/* The buckets come from the first keys, and then others arrive: outside their prefix, or in it. */
+static void a_misleading_sample_spoils_no_order(void **state)
+{
+	static const char alphabet[] = { 0, 1, 'a', 'b', (char)0xff };
+
+	for (size_t prefix = 0; prefix <= 80; prefix += prefix < 4 ? 1 : 38) {
+		struct records input = { 0 };
+
+		for (size_t i = 0; i < 40000; i++) {
+			bool keeps_prefix = i < 20000 || i % 2 == 0;
+			size_t shared = keeps_prefix ? prefix : random_below(prefix + 1);
+			size_t size = shared + random_below(14);
+			char key[96];
+
+			memset(key, 'a', shared);
+			for (size_t at = shared; at < size; at++)
+				key[at] = alphabet[random_below(sizeof(alphabet))];
+			records_add_noise(&input, spw_bytes(key, size), i % 500 == 0 ? 9000 : 4);
+		}
+		check_one_run(*state, &input);
+	}
+}
+
 static struct spw_sink *spilling_sorter(struct spw_env *env, struct spw_buffer *segments)
 {
 	env->budget.limit = 4 * SPW_MIB;
@@ -199,6 +222,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		env_test(one_run_matches_a_stable_qsort),
 		env_test(a_staircase_of_keys_does_not_exhaust_the_stack),
+		env_test(a_misleading_sample_spoils_no_order),
 		env_test(a_small_budget_makes_runs_that_merge_stably),
 		env_test(huge_keys_and_values_are_sorted_among_small_ones),
 		env_test(the_buffer_is_given_back_under_pressure),

@@ -15,13 +15,18 @@ enum { EFFORT_OF_AN_UPDATE = 1, SMALL_EFFORT = 24 };
 /* A total has to fit a record when it is drained, so it may take only this part of the limit. */
 #define TOTALS_PER_LIMIT 8
 
+/* A full combiner keeps its hot keys with small totals, up to this part of its size. */
+#define KEPT_FRACTION 4
+#define GREATEST_KEPT_TOTAL 1024
+
 struct entry {
 	Py_hash_t hash;
 	PyObject *key; /* NULL if the entry is vacant */
 	PyObject *total;
-	uint32_t weight;  /* of the total */
-	uint16_t updates; /* wraps around */
-	uint16_t credit;  /* the effort that may pass before the total is weighed again */
+	uint32_t weight;       /* of the total */
+	uint16_t updates : 15; /* wraps around */
+	uint16_t is_hot : 1;   /* it has been found since the combiner was last full */
+	uint16_t credit;       /* the effort that may pass before the total is weighed again */
 };
 
 static int weigh_part(struct combiner *combiner, PyObject *object, struct weight *weight)
@@ -108,6 +113,16 @@ void combiner_prefetch_entry(const struct combiner *combiner, Py_hash_t hash)
 		__builtin_prefetch(&combiner->entries[home(combiner, hash)]);
 }
 
+/* This and prefetch_ahead() must be inlined: GCC drops a call to a function that only prefetches.
+ */
+__attribute__((always_inline)) static inline void prefetch_objects(const struct entry *entry)
+{
+	__builtin_prefetch(entry->key);
+	/* The text of a short string. */
+	__builtin_prefetch((const char *)entry->key + sizeof(PyASCIIObject) + 8);
+	__builtin_prefetch(entry->total);
+}
+
 void combiner_prefetch_objects(const struct combiner *combiner, Py_hash_t hash)
 {
 	if (combiner->capacity == 0)
@@ -118,10 +133,7 @@ void combiner_prefetch_objects(const struct combiner *combiner, Py_hash_t hash)
 
 		if (entry->hash != hash)
 			continue;
-		__builtin_prefetch(entry->key);
-		/* The text of a short string. */
-		__builtin_prefetch((const char *)entry->key + sizeof(PyASCIIObject));
-		__builtin_prefetch(entry->total);
+		prefetch_objects(entry);
 		return;
 	}
 }
@@ -191,6 +203,7 @@ static int update(struct combiner *combiner, struct entry *entry, PyObject *valu
 	if (total == NULL)
 		return -1;
 	Py_SETREF(entry->total, total);
+	entry->is_hot = true;
 	/* Counts, sums and tuples of them, which are the usual case, keep their weight. */
 	if (numbers > 0 && count_small_numbers(total) == numbers)
 		return 0;
@@ -223,24 +236,83 @@ int combiner_add(struct combiner *combiner, Py_hash_t hash, PyObject *key, PyObj
 	return check_limit(combiner, entry);
 }
 
-int combiner_drain(struct combiner *combiner, combiner_visitor *visit, void *argument)
+__attribute__((always_inline)) static inline void prefetch_ahead(const struct combiner *combiner,
+								 size_t at)
 {
-	enum { AHEAD = 16 };
+	enum { AHEAD = 24 };
+	const struct entry *coming = &combiner->entries[(at + AHEAD) & (combiner->capacity - 1)];
+
+	if (coming->key != NULL)
+		prefetch_objects(coming);
+}
+
+/* Passes on an entry that has left the table, unless something has failed already. */
+static int pass_on(struct entry entry, int rc, combiner_visitor *visit, void *argument)
+{
+	if (visit != NULL && rc == 0)
+		rc = visit(argument, entry.key, entry.total);
+	Py_DECREF(entry.key);
+	Py_DECREF(entry.total);
+	return rc;
+}
+
+/* False if it is not worth its room, or has none. */
+static bool keep(struct combiner *combiner, struct entry entry, int *rc)
+{
+	struct weight key_weight;
+	size_t at = home(combiner, entry.hash);
+
+	if (!entry.is_hot || entry.weight > GREATEST_KEPT_TOTAL ||
+	    combiner->weight > combiner->limit / KEPT_FRACTION ||
+	    combiner->count >= combiner->capacity / KEPT_FRACTION)
+		return false;
+	*rc = weigh_part(combiner, entry.key, &key_weight);
+	if (*rc < 0)
+		return false;
+	while (combiner->entries[at].key != NULL)
+		at = (at + 1) & (combiner->capacity - 1);
+	entry.is_hot = false;
+	combiner->entries[at] = entry;
+	combiner->count++;
+	combiner->weight += key_weight.bytes + entry.weight;
+	return true;
+}
+
+/*
+ * The sweep starts behind a vacant entry, so it meets each key after that key's home. A key that is
+ * put back therefore lands where the sweep has been.
+ */
+static int sweep(struct combiner *combiner, bool keeps_hot, combiner_visitor *visit, void *argument)
+{
+	size_t vacant = 0;
 	int rc = 0;
 
-	for (size_t i = 0; i < combiner->capacity; i++) {
-		struct entry *entry = &combiner->entries[i];
-
-		if (i + AHEAD < combiner->capacity && entry[AHEAD].key != NULL)
-			__builtin_prefetch(entry[AHEAD].key);
-		if (entry->key != NULL && visit != NULL && rc == 0)
-			rc = visit(argument, entry->key, entry->total);
-		Py_CLEAR(entry->key);
-		Py_CLEAR(entry->total);
-	}
+	while (vacant < combiner->capacity && combiner->entries[vacant].key != NULL)
+		vacant++;
 	combiner->count = 0;
 	combiner->weight = 0;
+	for (size_t step = 1; step < combiner->capacity; step++) {
+		size_t at = (vacant + step) & (combiner->capacity - 1);
+		struct entry entry = combiner->entries[at];
+
+		prefetch_ahead(combiner, at);
+		if (entry.key == NULL)
+			continue;
+		combiner->entries[at] = (struct entry){ .key = NULL };
+		if (!keeps_hot || rc < 0 || !keep(combiner, entry, &rc))
+			rc = pass_on(entry, rc, visit, argument);
+	}
 	return rc;
+}
+
+int combiner_make_room(struct combiner *combiner, combiner_visitor *visit, void *argument)
+{
+	return sweep(combiner, true, visit, argument);
+}
+
+int combiner_drain(struct combiner *combiner, combiner_visitor *visit, void *argument)
+{
+	return sweep(combiner, false, visit, argument);
 }
 
 void combiner_clear(struct combiner *combiner)

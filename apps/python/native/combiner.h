@@ -42,11 +42,14 @@ enum { COMBINER_FULL = 1 };
 void combiner_prefetch_entry(const struct combiner *combiner, Py_hash_t hash);
 void combiner_prefetch_objects(const struct combiner *combiner, Py_hash_t hash);
 
-/* Folds `value` into the key's total. Returns COMBINER_FULL if the combiner must now be drained. */
+/* Folds `value` into the key's total. Returns COMBINER_FULL if the combiner must now make room. */
 int combiner_add(struct combiner *combiner, Py_hash_t hash, PyObject *key, PyObject *value,
 		 PyObject *create, struct merger merger);
 
 typedef int combiner_visitor(void *argument, PyObject *key, PyObject *total);
+
+/* Passes on and removes most entries. Keys that keep coming stay. */
+int combiner_make_room(struct combiner *combiner, combiner_visitor *visit, void *argument);
 
 /* Passes on and removes every entry. */
 int combiner_drain(struct combiner *combiner, combiner_visitor *visit, void *argument);

@@ -190,7 +190,7 @@ static int combine_waiting(struct output *output)
 					  PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1),
 					  output->create, output->merger);
 		if (rc == COMBINER_FULL)
-			rc = combiner_drain(&output->combiner, emit_pair, output);
+			rc = combiner_make_room(&output->combiner, emit_pair, output);
 		Py_DECREF(pair);
 	}
 	return rc;

@@ -132,7 +132,7 @@ SPW_INLINE void put_record(struct sql_step *step, const struct grouper *grouper,
 		value = sql_key_put(value, grouper->classes[i], key[i], 0);
 	if (grouper->fields < grouper->keys.count)
 		value = sql_last_key_put(value, grouper->classes[grouper->fields],
-					 key[grouper->fields]);
+					 &key[grouper->fields]);
 	out = value;
 	for (size_t i = 0; i < grouper->fold_count; i++)
 		out = sql_state_pack(&grouper->folds[i], out, group);

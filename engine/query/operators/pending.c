@@ -26,22 +26,6 @@ void sql_pending_start(struct sql_pending *pending, struct sql_step *step)
 	make_room(pending);
 }
 
-void sql_pending_set(struct sql_pending *pending, size_t column, struct sql_item item)
-{
-	struct sql_context *context = sql_context_in(pending->step);
-	const struct spw_type *type = sql_expr_at(pending->step->columns, column)->type;
-	enum sql_class class = sql_class_of(type);
-
-	if (item.is_null)
-		sql_null_set(context, &pending->vectors[column], type, pending->count,
-			     pending->step->pipeline->batch_rows);
-	else
-		sql_value_set(pending->vectors[column], class, pending->count,
-			      class == SQL_BYTES
-				      ? sql_of_bytes(sql_take_copy(context, item.value.bytes))
-				      : item.value);
-}
-
 void sql_pending_add(struct sql_pending *pending, struct spw_slice carried)
 {
 	struct sql_pipeline *pipeline = pending->step->pipeline;

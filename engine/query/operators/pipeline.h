@@ -115,7 +115,22 @@ struct sql_pending {
 void sql_pending_start(struct sql_pending *pending, struct sql_step *step);
 
 /* These copy any bytes. A row is added after its values have been set. */
-void sql_pending_set(struct sql_pending *pending, size_t column, struct sql_item item);
+SPW_INLINE void sql_pending_set(struct sql_pending *pending, size_t column, struct sql_item item)
+{
+	struct sql_context *context = sql_context_in(pending->step);
+	const struct sql_expr *expr = pending->step->columns.items[column];
+	struct sql_vector *vector = &pending->vectors[column];
+	enum sql_class class = sql_expr_class(expr);
+
+	if (item.is_null)
+		sql_null_set(context, vector, expr->type, pending->count,
+			     pending->step->pipeline->batch_rows);
+	else if (class == SQL_BYTES)
+		vector->bytes[pending->count] = sql_take_copy(context, item.value.bytes);
+	else
+		sql_value_set(*vector, class, pending->count, item.value);
+}
+
 void sql_pending_add(struct sql_pending *pending, struct spw_slice carried);
 void sql_pending_flush(struct sql_pending *pending);
 

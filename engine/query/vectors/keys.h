@@ -35,13 +35,14 @@ struct sql_item sql_key_take(struct sql_context *context, const struct spw_type 
  * is only a byte and its text, and is read back in place. Such a field is not one of
  * spillway/key.h.
  */
-SPW_INLINE uint8_t *sql_last_key_put(uint8_t *out, enum sql_class class, struct sql_item item)
+SPW_INLINE uint8_t *sql_last_key_put(uint8_t *out, enum sql_class class,
+				     const struct sql_item *item)
 {
 	if (class != SQL_BYTES)
-		return sql_key_put(out, class, item, 0);
-	*out++ = !item.is_null;
-	spw_copy(out, item.value.bytes.data, item.value.bytes.size);
-	return out + item.value.bytes.size;
+		return sql_key_put(out, class, *item, 0);
+	*out++ = !item->is_null;
+	spw_copy(out, item->value.bytes.data, item->value.bytes.size);
+	return out + item->value.bytes.size;
 }
 
 static inline struct sql_item sql_last_key_take(struct sql_context *context,

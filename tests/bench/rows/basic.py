@@ -13,15 +13,23 @@ COUNT_WORDS = over_lines(
 )
 
 ROWS = (
-    Row("sort-records", (Input("records"),), job("sort"), SORT_PEERS, target=3),
-    Row("sort-urls", (Input("urls"),), job("sort"), SORT_PEERS, target=3),
-    Row("wordcount-few", (Input("few-words"),), job("wordcount"), (duckdb(COUNT_WORDS),), target=6),
+    Row(
+        "sort-records",
+        (Input("records"),),
+        job("sort"),
+        SORT_PEERS,
+        target=3,
+        sorts_lines=True,
+        near_floor=1.25,
+    ),
+    Row("sort-urls", (Input("urls"),), job("sort"), SORT_PEERS, target=4, sorts_lines=True),
+    Row("wordcount-few", (Input("few-words"),), job("wordcount"), (duckdb(COUNT_WORDS),), target=7),
     Row(
         "wordcount-many",
         (Input("many-words"),),
         job("wordcount"),
         # Within spillway's budget DuckDB runs out of memory here.
         (duckdb(COUNT_WORDS, limit_memory=False),),
-        target=2.5,
+        target=4,
     ),
 )

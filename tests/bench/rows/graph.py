@@ -33,7 +33,7 @@ ROWS = (
         (Input("rmat"),),
         job("pagerank", "--iterations", ITERATIONS),
         (Peer("C loop", LOOP, loop_command),),
-        target=1,
+        target=2.5,
         compare=same_ranks,
     ),
 )

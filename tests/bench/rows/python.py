@@ -8,6 +8,7 @@ from model import THREADS, Arguments, Files, Input, Peer, Row, job_options, line
 EXAMPLES = Path(__file__).resolve().parents[3] / "apps" / "examples" / "python"
 PAGERANK_ITERATIONS = "10"
 TOP_PAGES = Path(__file__).resolve().parents[1] / "top_pages.py"
+SMALL_LOOP = TOP_PAGES.with_name("small_loop.py")
 EVENTS = tuple(Input("events", ".jsonl", seed=seed) for seed in range(1, 9))
 
 
@@ -55,9 +56,10 @@ def top_pages(files: Files) -> list[str]:
 
 
 ROWS = (
-    script_row("python-wordcount", Input("many-words", scale=0.1), "word_count.py", target=4),
+    script_row("python-wordcount", Input("many-words", scale=0.1), "word_count.py", target=7),
     script_row(
         "python-pagerank", Input("rmat", scale=1 / 16), "pagerank.py", PAGERANK_ITERATIONS, target=3
     ),
     submitted("dataframes", EVENTS, top_pages, target=5),
+    submitted("python-loop", (), lambda files: [str(SMALL_LOOP), str(files.output)], target=50),
 )

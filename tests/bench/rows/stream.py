@@ -48,7 +48,7 @@ ROWS = (
         (Input("many-words", scale=0.1),),
         stream,
         (Peer("mawk, sort, mawk", "mawk", pipeline, ("-W", "version"), "mawk"),),
-        target=1.5,
+        target=2.2,
         output_name="output",
         compare=same_merged_lines,
     ),

@@ -41,7 +41,7 @@ ROWS = (
         (ORDERS,),
         job("groupby", "--by", "customer", "--agg", "count,sum:amount"),
         (duckdb(group_sql),),
-        target=3,
+        target=4.5,
         output_name="output.csv",
     ),
     Row(
@@ -49,7 +49,7 @@ ROWS = (
         (ORDERS, CUSTOMERS),
         job("join", "--on", "customer"),
         (duckdb(join_sql),),
-        target=2.5,
+        target=4,
         output_name="output.csv",
         compare=same_lines,
     ),

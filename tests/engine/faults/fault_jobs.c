@@ -23,6 +23,7 @@ enum {
 	LONG_LINE = 3000,
 	PACKED_WIDTH = 700,  /* of a key: each task then has two blocks of text and a bit */
 	COPIED_WIDTH = 1400, /* and here over a mebibyte, which is worth a writer */
+	BULKY_VALUE = 4000,  /* makes each run too large for the page cache */
 	/* Both prime to KEYS, so multiplying by them permutes the keys. */
 	LEFT_STRIDE = 7919,
 	RIGHT_STRIDE = 1009,
@@ -245,6 +246,31 @@ static void model_copy(FILE *answer)
 	model_widened(answer, COPIED_WIDTH);
 }
 
+/* An integer value ends at its eighth byte, so the rest is mere weight. */
+static int scatter_bulky(spw_call *call, struct spw_slice line, struct spw_slice unused)
+{
+	int64_t stride = *(const int64_t *)spw_config(call);
+	uint64_t number = parse_number(line);
+	uint64_t key = number * (uint64_t)stride % KEYS;
+	int64_t value[BULKY_VALUE / sizeof(int64_t)] = { value_of(stride, key) };
+	int result = number % RECORDS_PER_SPILL == 0 ? squeeze(call) : SPW_OK;
+	char text[24];
+
+	(void)snprintf(text, sizeof(text), KEY_FORMAT, key);
+	return result < 0 ? result
+			  : spw_emit(call, spw_string(text), spw_bytes(value, sizeof(value)));
+}
+
+/* The sort with large runs, which the coordinator syncs. */
+static int run_bulk(spw_job *job)
+{
+	int result = spw_job_set(job, "compress", "off");
+	spw_dataset *left = map_with(read_lines(job, INPUT), scatter_bulky, &left_stride);
+	spw_dataset *right = map_with(read_lines(job, INPUT), scatter_bulky, &right_stride);
+
+	return result < 0 ? result : save(spw_sort_by_key(spw_union(left, right), &ranges), false);
+}
+
 static int subtract(spw_call *call, const struct spw_record *left, const struct spw_record *right)
 {
 	return spw_emit_int(call, left->key,
@@ -366,5 +392,6 @@ const struct fault_job unpack_job = { "unpack", run_unpack, model_sort, FAULT_OU
 const struct fault_job pack_job = { "pack", run_pack, model_pack, PACKED_OUTPUT, 0 };
 const struct fault_job feed_job = { "feed", run_feed, model_sort, FAULT_OUTPUT, 0 };
 const struct fault_job copy_job = { "copy", run_copy, model_copy, FAULT_OUTPUT, 0 };
+const struct fault_job bulk_job = { "bulk", run_bulk, model_sort, FAULT_OUTPUT, 0 };
 static const struct fault_job yesterday = { "yesterday", run_yesterday };
 const struct fault_job daily_job = { "daily", run_today, model_sort, FAULT_OUTPUT, 0, &yesterday };

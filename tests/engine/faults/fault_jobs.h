@@ -19,7 +19,7 @@ struct fault_job {
 };
 
 extern const struct fault_job sort_job, join_job, loop_job, unpack_job, feed_job, pack_job,
-	copy_job, daily_job, query_job, merging_query_job;
+	copy_job, bulk_job, daily_job, query_job, merging_query_job;
 
 /* Into the current directory. */
 void write_fault_inputs(void);

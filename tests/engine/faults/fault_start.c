@@ -64,9 +64,11 @@ static int take_step(enum spw_io_step step, const char *path)
 
 static int fault_hook(void *argument, enum spw_io_step step, const char *path)
 {
-	/* Every transfer is then a pread or a pwrite, and no start waits for io_destroy(). */
+	ending->aio_contexts += step == SPW_IO_AIO_SETUP;
+	/* If refused, every transfer is a pread or a pwrite, and no start waits for io_destroy().
+	 */
 	if (step == SPW_IO_DIRECT || step == SPW_IO_AIO_SETUP)
-		return EINVAL;
+		return current->setting->direct ? 0 : EINVAL;
 	if (step == SPW_IO_WRITE && getpid() != group && strstr(path, ".staged") != NULL)
 		ending->writes_of_writers++;
 	if (step == SPW_IO_WRITE && strstr(path, "/journal") != NULL)

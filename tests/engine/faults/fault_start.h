@@ -26,6 +26,7 @@ struct setting {
 	const char *workers;
 	bool shared;  /* the directory seems to be on NFS, so the store is kept by snapshots */
 	bool journal; /* stages count as small; otherwise they commit as large ones do */
+	bool direct;  /* runs go by libaio and O_DIRECT */
 };
 
 struct start {
@@ -41,6 +42,7 @@ struct ending {
 	_Atomic uint64_t steps_in_threads;
 	_Atomic uint64_t writes_of_writers;
 	_Atomic uint64_t writes_to_journal;
+	_Atomic uint64_t aio_contexts;
 	char fault[256]; /* the step that was hit, or empty */
 	bool saved;      /* the job's last action succeeded */
 	int result;

@@ -6,6 +6,7 @@
  *   faults_test all [PATTERN]    every step, of the sweeps whose names match
  *
  * SPILLWAY_FAULT_SEED, a hexadecimal number, is the seed. `make check` sets it from the commit.
+ * SPILLWAY_FAULT_DIR is a folder to work in, in place of /dev/shm.
  */
 #include "tests/engine/faults/fault_start.h"
 
@@ -93,6 +94,7 @@ static const struct setting alone = { "one process", "0", false };
 static const struct setting journaled = { "journal", "0", .journal = true };
 static const struct setting shared = { "snapshots", "0", true };
 static const struct setting workers = { "two workers", "2", false };
+static const struct setting direct = { "two workers, direct", "2", .direct = true };
 
 static const struct method {
 	const char *name;
@@ -135,6 +137,9 @@ static const struct method {
 	{ "one allocation", &alone, NO_MEMORY, .only = &pack_job },
 	{ "two crashes", &workers, CRASH, ANY_OF_THEM, .crash_again = true, .only = &copy_job },
 	{ "ENOSPC", &workers, DISK_FULL, .only = &copy_job },
+	{ "power loss, dropped", &direct, CRASH, POWER_DROPS, .only = &bulk_job },
+	{ "two crashes", &direct, CRASH, ANY_OF_THEM, .crash_again = true, .only = &bulk_job },
+	{ "EIO", &direct, IO_ERROR, .only = &bulk_job },
 	{ "two crashes", &alone, CRASH, ANY_OF_THEM, .crash_again = true, .only = &daily_job },
 	{ "two crashes", &journaled, CRASH, ANY_OF_THEM, .crash_again = true, .only = &daily_job },
 	{ "ENOSPC", &journaled, DISK_FULL, .only = &daily_job },
@@ -152,10 +157,10 @@ static const struct method {
 	{ "EIO in a resume", &journaled, IO_ERROR, .in_resume = true, .only = &loop_job },
 };
 
-static const struct fault_job *const jobs[] = { &sort_job,         &join_job,  &loop_job,
-						&unpack_job,       &feed_job,  &pack_job,
-						&copy_job,         &daily_job, &query_job,
-						&merging_query_job };
+static const struct fault_job *const jobs[] = { &sort_job,          &join_job,  &loop_job,
+						&unpack_job,        &feed_job,  &pack_job,
+						&copy_job,          &daily_job, &query_job,
+						&merging_query_job, &bulk_job };
 
 struct sweep {
 	char name[96];
@@ -374,6 +379,7 @@ static void rehearse(struct sweep *sweep)
 	if (sweep->job == &copy_job)
 		assert_in_range(ending->writes_of_writers, 1, INT64_MAX);
 	assert_int_equal(ending->writes_to_journal > 0, sweep->method->setting->journal);
+	assert_int_equal(ending->aio_contexts > 0, sweep->method->setting->direct);
 	sweep->crash_steps = ending->steps;
 	sweep->steps = run_trial(sweep, NEVER);
 	assert_in_range(sweep->steps, 1, INT64_MAX);
@@ -382,12 +388,22 @@ static void rehearse(struct sweep *sweep)
 	sweep->trials = sweep->resumes = 0;
 }
 
+static bool folder_takes_direct_io(void)
+{
+	int fd = open("probe", O_WRONLY | O_CREAT | O_DIRECT | O_CLOEXEC, 0600);
+
+	return fd >= 0 && close(fd) == 0;
+}
+
 static void survives(void **state)
 {
 	struct sweep *sweep = *state;
 	uint64_t random = random_at(seed, sweep->number);
-	FILE *answer = create_file("answer");
+	FILE *answer;
 
+	if (sweep->method->setting->direct && !folder_takes_direct_io())
+		skip();
+	answer = create_file("answer");
 	sweep->job->model(answer);
 	close_file(answer);
 	sweep->answer = read_file("answer", NULL);
@@ -439,6 +455,7 @@ int main(int count, char **arguments)
 {
 	static struct sweep sweeps[COUNT_OF(jobs) * COUNT_OF(methods)];
 	struct CMUnitTest tests[COUNT_OF(sweeps)];
+	const char *folder = getenv("SPILLWAY_FAULT_DIR");
 	size_t used = 0;
 
 	every_step = count > 1;
@@ -450,8 +467,8 @@ int main(int count, char **arguments)
 		return EXIT_FAILURE;
 	if (count == 3)
 		cmocka_set_test_filter(arguments[2]);
-	/* It is fast, and does not give a removed directory's inode number to the next. */
-	if (setenv("TMPDIR", "/dev/shm", 1) != 0)
+	/* Memory is fast, and does not give a removed directory's inode number to the next. */
+	if (setenv("TMPDIR", folder != NULL ? folder : "/dev/shm", 1) != 0)
 		return EXIT_FAILURE;
 	for (size_t i = 0; i < COUNT_OF(sweeps); i++) {
 		struct sweep *sweep = &sweeps[i];

@@ -13,7 +13,7 @@ from .._shared.program import Sink
 from .._shared.steps import Function, Scope, Step
 from ..errors import UnsupportedError
 from .paths import StrPath, engine_path, is_url
-from .plan import Plan
+from .plan import Plan, Reading
 
 T = TypeVar("T")
 
@@ -37,6 +37,10 @@ def length(elements: Iterable[object]) -> int:
 
 
 def count(plan: Plan) -> int:
+    # Each of these records is one element, so the engine can count them without decoding any.
+    if not plan.steps and plan.source.reading in (Reading.VALUES, Reading.PAIRS):
+        with plan.engine.action():
+            return plan.source.dataset.count()
     return sum(summaries(plan, length, Scope.BATCH))
 
 
