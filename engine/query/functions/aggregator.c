@@ -1,19 +1,25 @@
 #include "engine/query/functions/aggregator.h"
 
+struct sql_fold sql_fold_of(struct sql_context *context, const struct sql_expr *aggregate,
+			    struct sql_stack *heap, size_t offset)
+{
+	const struct sql_aggregator *aggregator = aggregate->function->aggregator;
+	struct sql_fold fold = { context, aggregate, aggregator, heap, offset };
+
+	assert(aggregator->words <= SQL_MOST_STATE_WORDS);
+	fold.first_word = aggregator->holds_bytes ? SQL_HELD_WORDS : 0;
+	fold.end_word = aggregator->tally != NULL ? 1 : aggregator->words;
+	return fold;
+}
+
 struct sql_fold *sql_folds_new(struct sql_context *context, struct sql_list aggregates,
 			       struct sql_stack *heap, size_t *words)
 {
 	struct sql_fold *folds = sql_new(context, aggregates.count * sizeof(*folds));
 
 	for (size_t i = 0; i < aggregates.count; i++) {
-		const struct sql_expr *expr = aggregates.items[i];
-		const struct sql_aggregator *aggregator = expr->function->aggregator;
-
-		assert(aggregator->words <= SQL_MOST_STATE_WORDS);
-		folds[i] = (struct sql_fold){ context, expr, aggregator, heap, *words };
-		folds[i].first_word = aggregator->holds_bytes ? SQL_HELD_WORDS : 0;
-		folds[i].end_word = aggregator->tally != NULL ? 1 : aggregator->words;
-		*words += aggregator->words;
+		folds[i] = sql_fold_of(context, aggregates.items[i], heap, *words);
+		*words += folds[i].aggregator->words;
 	}
 	return folds;
 }

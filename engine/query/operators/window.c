@@ -80,12 +80,10 @@ static void start(struct sql_step *step)
 
 		runner->window = step->values.items[i];
 		runner->call = sql_arg(runner->window, SQL_WINDOW_FUNCTION);
-		runner->fold =
-			(struct sql_fold){ context, runner->call,
-					   runner->call->function->aggregator, &runner->heap };
-		if (runner->fold.aggregator != NULL)
-			runner->back =
-				sql_new(context, runner->fold.aggregator->words * sizeof(uint64_t));
+		if (runner->call->function->aggregator == NULL)
+			continue;
+		runner->fold = sql_fold_of(context, runner->call, &runner->heap, 0);
+		runner->back = sql_new(context, runner->fold.aggregator->words * sizeof(uint64_t));
 	}
 }
 

@@ -66,7 +66,7 @@ class MemoryTest(CommandTest):
         self.assertGreater(outcome.stats["merge_passes"], 0)
 
     def test_many_runs_need_no_merge_pass(self):
-        outcome = self.sort_copies_within(32 * MIB, 1000 * MIB, *TIGHT)
+        outcome = self.sort_copies_within(32 * MIB, 1150 * MIB, *TIGHT)
         self.assertGreater(outcome.stats["runs_written"], 130)
         self.assertEqual(outcome.stats["merge_passes"], 0)
 

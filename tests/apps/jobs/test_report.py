@@ -119,7 +119,7 @@ class ReportTest(CommandTest):
 
     def test_extra_merge_pass_is_pointed_out(self):
         arguments = ("sort", medium_records(), "-o", self.output, "--report", self.page, *TIGHT)
-        stats = self.run_job(*arguments, prepare=limit_open_files(24)).stats
+        stats = self.run_job(*arguments, prepare=limit_open_files(20)).stats
         self.assertGreater(stats["merge_passes"], 0)
         (advice,) = facts_in(self.page)["advice"]
         self.assertEqual((advice["kind"], advice["stage"]), ("merge_pass", 2))

@@ -12,6 +12,7 @@
 #define LARGE_ARCHIVE "./both.gz"
 #define FAULT_OUTPUT DISK "/out"
 #define PACKED_OUTPUT DISK "/out.gz"
+#define PARQUET_OUTPUT DISK "/out.parquet"
 #define KEY_FORMAT "%04" PRIu64
 
 enum {
@@ -348,12 +349,12 @@ static void model_loop(FILE *answer)
 	"LEFT JOIN (SELECT n div 2 AS n, count(*) AS halves FROM t GROUP BY 1) USING (n) "         \
 	"JOIN range(2) p(parity) ON parity = n % 2 WHERE n <= (SELECT max(n) FROM t) ORDER BY n"
 
-static int run_script(spw_job *job, const char *script)
+static int run_script(spw_job *job, const char *script, const char *path)
 {
 	static const struct spw_table_options no_header = { .no_header = true };
-	const struct spw_sql_output output = { FAULT_OUTPUT };
+	const struct spw_sql_output output = { path };
 	spw_sql *sql = spw_sql_new(job, &(struct spw_sql_options){ &no_header });
-	int result = sql != NULL ? spw_expect_output(job, FAULT_OUTPUT, NULL) : SPW_EMEMORY;
+	int result = sql != NULL ? spw_expect_output(job, path, NULL) : SPW_EMEMORY;
 
 	for (size_t offset = 0; result == SPW_OK;)
 		result = spw_sql_run(sql, script, &offset, &output);
@@ -363,12 +364,34 @@ static int run_script(spw_job *job, const char *script)
 
 static int run_query(spw_job *job)
 {
-	return run_script(job, QUERY);
+	return run_script(job, QUERY, FAULT_OUTPUT);
 }
 
 static int run_merging_query(spw_job *job)
 {
-	return run_script(job, "SET hash_join = off; " QUERY);
+	return run_script(job, "SET hash_join = off; " QUERY, FAULT_OUTPUT);
+}
+
+/* Each side of the union is a task, and so a row group and a piece of its own. */
+static int run_parquet(spw_job *job)
+{
+	return run_script(job,
+			  "WITH q AS (" QUERY ") FROM q WHERE n < 600 UNION ALL FROM q WHERE n >= 600",
+			  PARQUET_OUTPUT);
+}
+
+static bool render_parquet(const char *text)
+{
+	const struct spw_sql_output output = { text };
+	spw_job *job = spw_job_new();
+	spw_sql *sql = job != NULL && spw_job_set(job, "workers", "0") == SPW_OK ? spw_sql_new(job, NULL) : NULL;
+	bool is_read = sql != NULL && spw_sql_run(sql, "SELECT n, total FROM '" PARQUET_OUTPUT "' ORDER BY n",
+						  &(size_t){ 0 }, &output) == SPW_OK;
+
+	spw_sql_free(sql);
+	is_read = is_read && spw_job_finish(job) == SPW_OK;
+	spw_job_free(job);
+	return is_read;
 }
 
 static void model_query(FILE *answer)
@@ -385,6 +408,7 @@ static void model_query(FILE *answer)
 const struct fault_job query_job = { "query", run_query, model_query, FAULT_OUTPUT, 0 };
 const struct fault_job merging_query_job = { "merging query", run_merging_query, model_query,
 					     FAULT_OUTPUT, 0 };
+const struct fault_job parquet_job = { "parquet", run_parquet, model_query, PARQUET_OUTPUT, .render = render_parquet };
 const struct fault_job sort_job = { "sort", run_sort, model_sort, FAULT_OUTPUT, 0 };
 const struct fault_job join_job = { "join", run_join, model_join, FAULT_OUTPUT, PARTITIONS };
 const struct fault_job loop_job = { "loop", run_loop, model_loop, FAULT_OUTPUT, 0 };

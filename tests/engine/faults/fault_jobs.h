@@ -16,10 +16,12 @@ struct fault_job {
 	const char *output;
 	unsigned parts;                  /* 0 if the output is one file */
 	const struct fault_job *earlier; /* an incremental run that comes first, or NULL */
+	/* Unless NULL, writes the output to the file `text` as the model would. False if it cannot. */
+	bool (*render)(const char *text);
 };
 
 extern const struct fault_job sort_job, join_job, loop_job, unpack_job, feed_job, pack_job,
-	copy_job, bulk_job, daily_job, query_job, merging_query_job;
+	copy_job, bulk_job, daily_job, query_job, merging_query_job, parquet_job;
 
 /* Into the current directory. */
 void write_fault_inputs(void);

@@ -23,6 +23,7 @@
 #include <zlib.h>
 
 #define OLD_LINE "an older output\n"
+#define RENDERED "rendered.csv"
 #define NFS_MAGIC 0x6969
 #define REPLACES_LIBC __attribute__((visibility("default")))
 
@@ -149,6 +150,8 @@ static const struct method {
 	{ "two crashes", &workers, CRASH, ANY_OF_THEM, .crash_again = true,
 	  .only = &merging_query_job },
 	{ "EIO", &alone, IO_ERROR, .only = &query_job },
+	{ "two crashes", &alone, CRASH, ANY_OF_THEM, .crash_again = true, .only = &parquet_job },
+	{ "ENOSPC", &workers, DISK_FULL, .only = &parquet_job },
 	{ "one allocation", &journaled, NO_MEMORY, .only = &query_job },
 	{ "one allocation", &journaled, NO_MEMORY, .only = &merging_query_job },
 	{ "power loss, garbled", &journaled, CRASH, POWER_GARBLES, .only = &loop_job },
@@ -160,7 +163,7 @@ static const struct method {
 static const struct fault_job *const jobs[] = { &sort_job,          &join_job,  &loop_job,
 						&unpack_job,        &feed_job,  &pack_job,
 						&copy_job,          &daily_job, &query_job,
-						&merging_query_job, &bulk_job };
+						&merging_query_job, &bulk_job, &parquet_job };
 
 struct sweep {
 	char name[96];
@@ -259,7 +262,8 @@ static void check_output(struct trial *trial)
 {
 	const struct fault_job *job = trial->sweep->job;
 
-	if (output_is(job->output, trial->sweep->answer, job->parts))
+	if (job->render != NULL ? job->render(RENDERED) && output_is(RENDERED, trial->sweep->answer, 0)
+				: output_is(job->output, trial->sweep->answer, job->parts))
 		return;
 	expect(trial, !trial->saved, "the job succeeded, but its output is not the answer");
 	expect(trial, output_is(job->output, OLD_LINE, job->parts > 0),
@@ -374,7 +378,7 @@ static void rehearse(struct sweep *sweep)
 	assert_in_range(ending->runs_written, 8, INT64_MAX);
 	if (sweep->job->earlier != NULL)
 		assert_in_range(ending->tasks_reused, 2, INT64_MAX);
-	if (sweep->job != &query_job && sweep->job != &merging_query_job)
+	if (sweep->job != &query_job && sweep->job != &merging_query_job && sweep->job != &parquet_job)
 		assert_in_range(ending->merge_passes, 1, INT64_MAX);
 	if (sweep->job == &copy_job)
 		assert_in_range(ending->writes_of_writers, 1, INT64_MAX);
