@@ -10,6 +10,7 @@
 #define STRONG_COMPRESSOR_BYTES (3 * SPW_MIB)
 #define STRONGEST_FAST_LEVEL 3
 #define BLOCKS_PER_ROUND 4
+#define BLOCKS_PER_REST 15
 
 /* Shares of the time in which a worker does not compute. Between them, the skipped blocks stay. */
 #define HARDLY_IDLE 0.07
@@ -71,6 +72,16 @@ int spw_codec_prepare(struct spw_env *env)
 	return SPW_OK;
 }
 
+static bool skips_block(struct spw_codec *codec)
+{
+	if (!codec->has_ample_disk)
+		return false;
+	if (codec->resting == 0)
+		return codec->turn++ % BLOCKS_PER_ROUND < codec->skipped;
+	codec->resting--;
+	return true;
+}
+
 size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to, size_t room)
 {
 	struct spw_codec *codec = &env->codec;
@@ -78,7 +89,7 @@ size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to,
 
 	if (codec->compressor == NULL)
 		return 0;
-	if (codec->has_ample_disk && codec->turn++ % BLOCKS_PER_ROUND < codec->skipped)
+	if (skips_block(codec))
 		return 0;
 	/* The results are ignored: without these parameters the frame is still valid. */
 	(void)ZSTD_CCtx_reset(codec->compressor, ZSTD_reset_session_and_parameters);
@@ -88,6 +99,8 @@ size_t spw_codec_compress(struct spw_env *env, struct spw_slice block, void *to,
 		(void)ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_literalCompressionMode,
 					     ALWAYS_HUFFMAN);
 	size = ZSTD_compress2(codec->compressor, to, room, block.data, block.size);
+	if (codec->setting == SPW_COMPRESS_AUTO && size > block.size - block.size / 6)
+		codec->resting = BLOCKS_PER_REST;
 	/* An error means too little room or memory. The block is then stored as it is. */
 	if (ZSTD_isError(size) || size >= block.size - block.size / 16)
 		return 0;

@@ -94,6 +94,19 @@ static void an_idle_and_ample_disk_gets_blocks_as_they_are(void **state)
 	assert_int_equal(count_compressed(env), 8);
 }
 
+static void compression_rests_after_noise_and_then_returns(void **state)
+{
+	struct spw_env *env = *state;
+
+	assert_ok(spw_codec_prepare(env));
+	env->codec.has_ample_disk = true;
+	random_fill(block, sizeof(block));
+	assert_int_equal(count_compressed(env), 0);
+	fill_with_words();
+	assert_int_equal(count_compressed(env), 0);
+	assert_int_equal(count_compressed(env), 8);
+}
+
 static void noise_is_left_as_it_is(void **state)
 {
 	static uint8_t frame[2 * SPW_BLOCK_SIZE];
@@ -111,6 +124,7 @@ int main(void)
 		env_test(every_level_stays_within_its_charge),
 		env_test(the_automatic_level_follows_the_disk),
 		env_test(an_idle_and_ample_disk_gets_blocks_as_they_are),
+		env_test(compression_rests_after_noise_and_then_returns),
 		env_test(noise_is_left_as_it_is),
 	};
 

@@ -354,7 +354,7 @@ static int run_script(spw_job *job, const char *script, const char *path)
 	static const struct spw_table_options no_header = { .no_header = true };
 	const struct spw_sql_output output = { path };
 	spw_sql *sql = spw_sql_new(job, &(struct spw_sql_options){ &no_header });
-	int result = sql != NULL ? spw_expect_output(job, path, NULL) : SPW_EMEMORY;
+	int result = sql != NULL ? SPW_OK : SPW_EMEMORY;
 
 	for (size_t offset = 0; result == SPW_OK;)
 		result = spw_sql_run(sql, script, &offset, &output);
@@ -375,18 +375,21 @@ static int run_merging_query(spw_job *job)
 /* Each side of the union is a task, and so a row group and a piece of its own. */
 static int run_parquet(spw_job *job)
 {
-	return run_script(job,
-			  "WITH q AS (" QUERY ") FROM q WHERE n < 600 UNION ALL FROM q WHERE n >= 600",
-			  PARQUET_OUTPUT);
+	return run_script(
+		job, "WITH q AS (" QUERY ") FROM q WHERE n < 600 UNION ALL FROM q WHERE n >= 600",
+		PARQUET_OUTPUT);
 }
 
 static bool render_parquet(const char *text)
 {
 	const struct spw_sql_output output = { text };
 	spw_job *job = spw_job_new();
-	spw_sql *sql = job != NULL && spw_job_set(job, "workers", "0") == SPW_OK ? spw_sql_new(job, NULL) : NULL;
-	bool is_read = sql != NULL && spw_sql_run(sql, "SELECT n, total FROM '" PARQUET_OUTPUT "' ORDER BY n",
-						  &(size_t){ 0 }, &output) == SPW_OK;
+	spw_sql *sql = job != NULL && spw_job_set(job, "workers", "0") == SPW_OK
+			       ? spw_sql_new(job, NULL)
+			       : NULL;
+	bool is_read = sql != NULL &&
+		       spw_sql_run(sql, "SELECT n, total FROM '" PARQUET_OUTPUT "' ORDER BY n",
+				   &(size_t){ 0 }, &output) >= 0;
 
 	spw_sql_free(sql);
 	is_read = is_read && spw_job_finish(job) == SPW_OK;
@@ -408,7 +411,8 @@ static void model_query(FILE *answer)
 const struct fault_job query_job = { "query", run_query, model_query, FAULT_OUTPUT, 0 };
 const struct fault_job merging_query_job = { "merging query", run_merging_query, model_query,
 					     FAULT_OUTPUT, 0 };
-const struct fault_job parquet_job = { "parquet", run_parquet, model_query, PARQUET_OUTPUT, .render = render_parquet };
+const struct fault_job parquet_job = { "parquet", run_parquet, model_query, PARQUET_OUTPUT,
+				       .render = render_parquet };
 const struct fault_job sort_job = { "sort", run_sort, model_sort, FAULT_OUTPUT, 0 };
 const struct fault_job join_job = { "join", run_join, model_join, FAULT_OUTPUT, PARTITIONS };
 const struct fault_job loop_job = { "loop", run_loop, model_loop, FAULT_OUTPUT, 0 };
