@@ -2,11 +2,18 @@
 #ifndef SPILLWAY_COMMON_DIGITS_H
 #define SPILLWAY_COMMON_DIGITS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* Enough for any number with up to 29 decimals. */
 enum { DIGITS_BOUND = 31 };
+
+/* Unlike isdigit(), it takes any char, and looks nothing up. */
+static inline bool is_digit(int byte)
+{
+	return byte >= '0' && byte <= '9';
+}
 
 /* Writes number / 10^decimals with that many decimals, and returns the end. */
 static inline unsigned char *put_decimal(unsigned char *to, uint64_t number, size_t decimals)

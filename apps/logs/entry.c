@@ -1,5 +1,7 @@
 #include "apps/logs/entry.h"
 
+#include "apps/common/digits.h"
+
 #include <arpa/inet.h>
 
 #define NO_USER " - - "
@@ -20,11 +22,6 @@ static const char *find(const char *at, const char *end, char wanted)
 static struct spw_slice between(const char *start, const char *end)
 {
 	return spw_bytes(start, (size_t)(end - start));
-}
-
-static bool is_digit(char byte)
-{
-	return byte >= '0' && byte <= '9';
 }
 
 /* January is 1. Returns 0 for a name that is no month. */

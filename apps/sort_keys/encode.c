@@ -1,5 +1,6 @@
 #include "apps/sort_keys/encode.h"
 
+#include "apps/common/digits.h"
 #include "apps/sort_keys/number.h"
 #include "apps/sort_keys/version.h"
 
@@ -22,7 +23,7 @@ static bool counts(uint32_t flags, uint8_t byte)
 	uint8_t upper = upper_case(byte);
 
 	if (flags & KEY_DICTIONARY)
-		return (upper >= 'A' && upper <= 'Z') || key_is_digit(byte) || key_is_blank(byte);
+		return (upper >= 'A' && upper <= 'Z') || is_digit(byte) || key_is_blank(byte);
 	return !(flags & KEY_PRINTABLE) || (byte >= ' ' && byte <= '~');
 }
 

@@ -1,6 +1,7 @@
 /* Each encoding is a series of integer fields, all negated if the number is negative. */
 #include "apps/sort_keys/number.h"
 
+#include "apps/common/digits.h"
 #include "apps/sort_keys/spec.h"
 
 #include <math.h>
@@ -29,7 +30,7 @@ static uint8_t *put_int(uint8_t *out, int64_t value)
 
 static const uint8_t *skip_digits(const uint8_t *at, const uint8_t *end)
 {
-	while (at < end && key_is_digit(*at))
+	while (at < end && is_digit(*at))
 		at++;
 	return at;
 }
@@ -70,7 +71,7 @@ static int64_t value_of(const uint8_t *digits, size_t size)
  * Writes the whole part, and then a byte for each pair of decimals. The last chunk and each pair
  * are doubled, and their low bit says whether more decimals follow.
  */
-static inline uint8_t *put_decimal(uint8_t *out, struct decimal number)
+static inline uint8_t *put_digits(uint8_t *out, struct decimal number)
 {
 	const uint8_t *digits = number.whole;
 	size_t left = number.whole_size;
@@ -95,7 +96,7 @@ static inline uint8_t *put_decimal(uint8_t *out, struct decimal number)
 
 uint8_t *key_put_decimal(uint8_t *out, struct spw_slice text)
 {
-	return put_decimal(out, read_decimal(text));
+	return put_digits(out, read_decimal(text));
 }
 
 static int64_t unit_rank(uint8_t letter)
@@ -113,7 +114,7 @@ uint8_t *key_put_human(uint8_t *out, struct spw_slice text)
 	bool has_more = number.end < (const uint8_t *)text.data + text.size;
 	int64_t rank = has_more && !is_zero ? unit_rank(*number.end) : 0;
 
-	return put_decimal(put_int(out, number.sign * rank), number);
+	return put_digits(put_int(out, number.sign * rank), number);
 }
 
 /* The first field of a general number: one of these, or its exponent plus the bias. */

@@ -7,11 +7,6 @@
 /* The most room that any of them takes for a text of this size. */
 #define KEY_NUMBER_BOUND(size) ((size_t)(size) + 4 * SPW_KEY_NUMBER_BOUND)
 
-static inline bool key_is_digit(uint8_t byte)
-{
-	return byte >= '0' && byte <= '9';
-}
-
 /* Blanks, a minus, digits, a point and digits: exact at any length. Anything else is zero. */
 uint8_t *key_put_decimal(uint8_t *out, struct spw_slice text);
 

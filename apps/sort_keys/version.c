@@ -5,6 +5,8 @@
  */
 #include "apps/sort_keys/version.h"
 
+#include "apps/common/digits.h"
+
 #include <assert.h>
 
 enum { LETTERS = 26, DIGITS = 10 };
@@ -30,7 +32,7 @@ static uint8_t rank_of(uint8_t byte)
 {
 	int ranked_apart;
 
-	assert(!key_is_digit(byte));
+	assert(!is_digit(byte));
 	if (byte == '~')
 		return RANK_TILDE;
 	if (is_letter(byte))
@@ -48,11 +50,11 @@ static uint8_t *put_runs(uint8_t *out, const uint8_t *at, const uint8_t *end)
 	do {
 		const uint8_t *digits;
 
-		for (; at < end && !key_is_digit(*at); at++)
+		for (; at < end && !is_digit(*at); at++)
 			*out++ = rank_of(*at);
 		*out++ = RANK_END;
 		digits = at;
-		while (at < end && key_is_digit(*at))
+		while (at < end && is_digit(*at))
 			at++;
 		out = key_put_decimal(out, spw_bytes(digits, (size_t)(at - digits)));
 	} while (at < end);
@@ -67,9 +69,9 @@ static uint8_t *put_runs(uint8_t *out, const uint8_t *at, const uint8_t *end)
 static const uint8_t *stem_end(const uint8_t *name, const uint8_t *end)
 {
 	for (const uint8_t *at = end - 1; at > name; at--) {
-		if (*at == '.' && at + 1 < end && !key_is_digit(at[1]))
+		if (*at == '.' && at + 1 < end && !is_digit(at[1]))
 			end = at;
-		else if (!is_letter(*at) && !key_is_digit(*at) && *at != '~')
+		else if (!is_letter(*at) && !is_digit(*at) && *at != '~')
 			break;
 	}
 	return end;

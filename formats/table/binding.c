@@ -10,11 +10,6 @@
 /* Typed columns are handled one by one, so their batches must not get too short. */
 #define TYPED_FIELDS_PER_BATCH 16384
 
-static struct spw_names list(const struct spw_shaper *shaper, enum spw_request_list which)
-{
-	return spw_request_list(&shaper->request, which);
-}
-
 static int append_number(struct spw_env *env, struct spw_buffer *numbers, size_t number)
 {
 	return spw_buffer_append(env, numbers, &(uint32_t){ (uint32_t)number }, sizeof(uint32_t));
@@ -124,16 +119,16 @@ static int find_untaken(const struct spw_shaper *shaper, const char *name, const
 
 static bool is_left_out(const struct spw_shaper *shaper, const char *column)
 {
-	int rename = spw_names_find(list(shaper, SPW_LIST_OLD_NAMES), column);
+	int rename = spw_names_find(spw_shaper_list(shaper, SPW_LIST_OLD_NAMES), column);
 
-	return rename >= 0 && list(shaper, SPW_LIST_NEW_NAMES).items[rename][0] == '\0';
+	return rename >= 0 && spw_shaper_list(shaper, SPW_LIST_NEW_NAMES).items[rename][0] == '\0';
 }
 
 /* Picks all the table's columns, and fails if the file has another, which would be lost. */
 static int pick_all(struct spw_shaper *shaper, const char *file)
 {
 	struct spw_names columns = spw_name_list_view(&shaper->layout->columns);
-	struct spw_names written = list(shaper, SPW_LIST_WRITTEN);
+	struct spw_names written = spw_shaper_list(shaper, SPW_LIST_WRITTEN);
 	bool *taken = spw_new(shaper->env, columns.count);
 	int rc = taken != NULL ? SPW_OK : SPW_EMEMORY;
 
@@ -183,11 +178,12 @@ static int bind_separated(struct spw_shaper *shaper, const char *file)
 {
 	const struct spw_request_flags *flags = &shaper->request.flags;
 	const struct spw_layout *layout = shaper->layout;
-	int rc = pick_named(shaper, list(shaper, SPW_LIST_CELLS), file);
+	int rc = pick_named(shaper, spw_shaper_list(shaper, SPW_LIST_CELLS), file);
 
 	if (rc == SPW_OK)
-		rc = flags->all_columns ? pick_all(shaper, file)
-					: pick_named(shaper, list(shaper, SPW_LIST_WRITTEN), file);
+		rc = flags->all_columns
+			     ? pick_all(shaper, file)
+			     : pick_named(shaper, spw_shaper_list(shaper, SPW_LIST_WRITTEN), file);
 	if (rc < 0)
 		return rc;
 	assert(SPW_LENGTH(shaper->picks, uint32_t) == shaper->pick_count);
@@ -201,13 +197,14 @@ static int bind_separated(struct spw_shaper *shaper, const char *file)
 static int prepare_picker(struct spw_shaper *shaper)
 {
 	const struct spw_request_flags *flags = &shaper->request.flags;
-	bool has_written = shaper->pick_count > list(shaper, SPW_LIST_CELLS).count;
-	struct spw_names cells = list(shaper, SPW_LIST_CELLS);
+	bool has_written = shaper->pick_count > spw_shaper_list(shaper, SPW_LIST_CELLS).count;
+	struct spw_names cells = spw_shaper_list(shaper, SPW_LIST_CELLS);
 	struct spw_name_list paths = { 0 };
 	int rc = spw_name_list_add_all(shaper->env, &paths, cells);
 
 	if (rc == SPW_OK && has_written)
-		rc = spw_name_list_add_all(shaper->env, &paths, list(shaper, SPW_LIST_WRITTEN));
+		rc = spw_name_list_add_all(shaper->env, &paths,
+					   spw_shaper_list(shaper, SPW_LIST_WRITTEN));
 	if (rc == SPW_OK)
 		rc = spw_json_picker_init(shaper->env, &shaper->picker, spw_name_list_view(&paths),
 					  flags->all_columns ? cells.count : shaper->pick_count);
@@ -218,14 +215,15 @@ static int prepare_picker(struct spw_shaper *shaper)
 
 static int add_paths(struct spw_shaper *shaper)
 {
-	struct spw_names cells = list(shaper, SPW_LIST_CELLS);
+	struct spw_names cells = spw_shaper_list(shaper, SPW_LIST_CELLS);
 	int rc = prepare_picker(shaper);
 
 	shaper->has_paths = true;
 	if (rc == SPW_OK)
 		rc = spw_json_paths_add(shaper->env, &shaper->paths, cells, true);
 	if (rc == SPW_OK && shaper->pick_count > cells.count)
-		rc = spw_json_paths_add(shaper->env, &shaper->paths, list(shaper, SPW_LIST_WRITTEN),
+		rc = spw_json_paths_add(shaper->env, &shaper->paths,
+					spw_shaper_list(shaper, SPW_LIST_WRITTEN),
 					!shaper->request.flags.all_columns);
 	return rc;
 }
@@ -254,13 +252,14 @@ static int add_path_member(struct spw_shaper *shaper, const char *name, const ch
 static int bind_json(struct spw_shaper *shaper, const char *file)
 {
 	const struct spw_request_flags *flags = &shaper->request.flags;
-	struct spw_names cells = list(shaper, SPW_LIST_CELLS);
-	struct spw_names written = list(shaper, SPW_LIST_WRITTEN);
+	struct spw_names cells = spw_shaper_list(shaper, SPW_LIST_CELLS);
+	struct spw_names written = spw_shaper_list(shaper, SPW_LIST_WRITTEN);
 	int rc = SPW_OK;
 
 	if (flags->all_columns && flags->output.format == SPW_JSON_LINES) {
-		shaper->method = list(shaper, SPW_LIST_OLD_NAMES).count > 0 ? SPW_TEXT_MEMBERS
-									    : SPW_TEXT_LINE;
+		shaper->method = spw_shaper_list(shaper, SPW_LIST_OLD_NAMES).count > 0
+					 ? SPW_TEXT_MEMBERS
+					 : SPW_TEXT_LINE;
 		shaper->pick_count = cells.count;
 	}
 	for (size_t i = 0; i < cells.count + written.count && rc == SPW_OK; i++) {
@@ -272,9 +271,10 @@ static int bind_json(struct spw_shaper *shaper, const char *file)
 		if (i < shaper->pick_count)
 			rc = add_constant(shaper, i, name, file);
 		else
-			rc = add_path_member(shaper, name,
-					     list(shaper, SPW_LIST_LABELS).items[i - cells.count],
-					     file);
+			rc = add_path_member(
+				shaper, name,
+				spw_shaper_list(shaper, SPW_LIST_LABELS).items[i - cells.count],
+				file);
 	}
 	/* An earlier file has left the same paths. */
 	return rc < 0 || shaper->has_paths ? rc : add_paths(shaper);
@@ -288,7 +288,7 @@ static bool hides_its_separator(const struct spw_shaper *shaper)
 {
 	const struct spw_request_flags *flags = &shaper->request.flags;
 
-	return list(shaper, SPW_LIST_WRITTEN).count == 1 && !flags->partial &&
+	return spw_shaper_list(shaper, SPW_LIST_WRITTEN).count == 1 && !flags->partial &&
 	       flags->output.format == SPW_CSV && flags->output.separator != ',' &&
 	       flags->input.separator == '\0' && !flags->decimal_comma;
 }
@@ -301,8 +301,8 @@ int spw_shaper_bind(struct spw_shaper *shaper, const struct spw_layout *layout, 
 
 	shaper->layout = layout;
 	shaper->method = has_text ? SPW_TEXT_FIELDS : SPW_TEXT_NONE;
-	shaper->pick_count =
-		list(shaper, SPW_LIST_CELLS).count + list(shaper, SPW_LIST_WRITTEN).count;
+	shaper->pick_count = spw_shaper_list(shaper, SPW_LIST_CELLS).count +
+			     spw_shaper_list(shaper, SPW_LIST_WRITTEN).count;
 	shaper->quotes_commas = hides_its_separator(shaper);
 	shaper->picks.size = 0;
 	shaper->constants.size = shaper->constant_text.size = shaper->path_members.size = 0;

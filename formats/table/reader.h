@@ -2,7 +2,7 @@
  * formats/table/reader.h - the rows that start in a range of an input's positions.
  *
  * A row points to its cells, so it cannot travel as a record. Each batch of this reader is
- * therefore one record, the text that it took, and spw_table_reader_rows() gives the rows.
+ * therefore one record, the text that it took, and spw_table_reader_yield() gives the rows.
  */
 #ifndef SPW_FORMATS_TABLE_READER_H
 #define SPW_FORMATS_TABLE_READER_H
@@ -47,15 +47,6 @@ static inline struct spw_table_yield spw_table_reader_yield(const struct spw_rea
 static inline const void *spw_table_reader_where(struct spw_reader *reader, size_t number)
 {
 	return ((const struct spw_table_reader_ops *)reader->ops)->where(reader, number);
-}
-
-static inline const struct spw_row *spw_table_reader_rows(const struct spw_reader *reader,
-							  size_t *count)
-{
-	struct spw_table_yield yield = spw_table_reader_yield(reader);
-
-	*count = yield.count;
-	return yield.rows;
 }
 
 #endif

@@ -6,11 +6,6 @@
  */
 #include "formats/table/shaper.h"
 
-static struct spw_names list(const struct spw_shaper *shaper, enum spw_request_list which)
-{
-	return spw_request_list(&shaper->request, which);
-}
-
 static int ignore_row(spw_call *call, const void *where, const char *format, ...)
 {
 	return SPW_OK;
@@ -32,12 +27,12 @@ int spw_shaper_init(struct spw_shaper *shaper, struct spw_env *env, const void *
 {
 	const struct spw_request_flags *flags = &shaper->request.flags;
 	int rc = spw_table_request_unpack(env, &shaper->request, packed_request);
-	struct spw_names values = list(shaper, SPW_LIST_VALUES);
+	struct spw_names values = spw_shaper_list(shaper, SPW_LIST_VALUES);
 
 	shaper->env = env;
 	shaper->complaints = flags->tentative ? spw_no_complaints() : complaints;
 	shaper->condition_count = values.count;
-	shaper->cell_count = list(shaper, SPW_LIST_CELLS).count - values.count;
+	shaper->cell_count = spw_shaper_list(shaper, SPW_LIST_CELLS).count - values.count;
 	for (size_t i = 0; i < values.count; i++)
 		shaper->tests[i] = spw_test_of(values.items[i], flags->accepted[i],
 					       flags->as_text[i], flags->decimal_comma);
@@ -166,7 +161,8 @@ static int test_condition(const struct spw_shaper *shaper, size_t index,
 	if (verdict != SPW_NO_NUMBER)
 		return SPW_OK;
 	return complaints->reject_number(complaints->call, fields,
-					 list(shaper, SPW_LIST_CELLS).items[place], fields[place]);
+					 spw_shaper_list(shaper, SPW_LIST_CELLS).items[place],
+					 fields[place]);
 }
 
 static bool writes_text(const struct spw_shaper *shaper)
@@ -302,7 +298,7 @@ int spw_shaper_run(struct spw_shaper *shaper, size_t count, uint64_t origin,
 	}
 	shaper->row_count = count;
 	if (kind != SPW_BATCH_PLAIN || writes_text(shaper) || shaper->condition_count > 0 ||
-	    list(shaper, SPW_LIST_NULLS).count > 0)
+	    spw_shaper_list(shaper, SPW_LIST_NULLS).count > 0)
 		rc = refine(shaper, count);
 	return rc == SPW_OK && may_need_marks(shaper, kind) ? spw_row_text_mark(shaper) : rc;
 }

@@ -122,6 +122,12 @@ int spw_row_text_write(struct spw_shaper *shaper, const struct spw_slice *fields
 /* Puts SPW_EMPTY_ROW_MARK before the text of the batch's rows that need it. */
 int spw_row_text_mark(struct spw_shaper *shaper);
 
+static inline struct spw_names spw_shaper_list(const struct spw_shaper *shaper,
+					       enum spw_request_list which)
+{
+	return spw_request_list(&shaper->request, which);
+}
+
 /* The cell that a field stands for, which may be written at `*room`. */
 static inline struct spw_slice spw_field_decode(const struct spw_shaper *shaper,
 						struct spw_slice field, char **room)

@@ -132,10 +132,10 @@ static void note_rows(spw_call *call, const struct spw_table_request *request,
 {
 	size_t cells = spw_request_list(request, SPW_LIST_CELLS).count -
 		       spw_request_list(request, SPW_LIST_VALUES).count;
-	size_t count;
-	const struct spw_row *rows = spw_table_reader_rows(reader, &count);
+	struct spw_table_yield yield = spw_table_reader_yield(reader);
+	const struct spw_row *rows = yield.rows;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < yield.count; i++) {
 		for (size_t j = 0; j < cells; j++)
 			spw_digest_add(&call->rows, rows[i].cells[j].data, rows[i].cells[j].size);
 		spw_digest_add(&call->rows, rows[i].text.data, rows[i].text.size);

@@ -57,10 +57,10 @@ static int read_table(struct reading *reading, uint64_t split)
 		assert_non_null(reader);
 		assert_ok(spw_table_reader_ask(reader, request.data, complaints));
 		while ((rc = reader->ops->next(reader, &text, &count)) == SPW_OK) {
-			const struct spw_row *rows = spw_table_reader_rows(reader, &count);
+			struct spw_table_yield yield = spw_table_reader_yield(reader);
 
-			for (size_t i = 0; i < 2 * count; i++)
-				note_cell(reading, rows[i / 2].cells[i % 2]);
+			for (size_t i = 0; i < 2 * yield.count; i++)
+				note_cell(reading, yield.rows[i / 2].cells[i % 2]);
 		}
 		spw_reader_free(reader);
 	}
