@@ -49,6 +49,20 @@ bool spw_value_from_stored(const struct spw_node *leaf, struct spw_slice stored,
 	return spw_integer_store(type, number, value);
 }
 
+const char *spw_unstorable_value(const struct spw_type *type, const uint8_t *value)
+{
+	struct spw_interval interval;
+
+	if (type->kind != SPW_KIND_INTERVAL)
+		return NULL;
+	memcpy(&interval, value, sizeof(interval));
+	if (interval.months < 0 || interval.days < 0 || interval.nanoseconds < 0)
+		return "a negative interval";
+	if (interval.nanoseconds % NANOSECONDS_PER_MILLISECOND != 0)
+		return "an interval with a fraction of a millisecond";
+	return NULL;
+}
+
 void spw_value_to_stored(const struct spw_type *type, const uint8_t *value, uint8_t *stored,
 			 size_t width)
 {

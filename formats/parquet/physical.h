@@ -23,4 +23,7 @@ bool spw_value_from_stored(const struct spw_node *leaf, struct spw_slice stored,
 void spw_value_to_stored(const struct spw_type *type, const uint8_t *value, uint8_t *stored,
 			 size_t width);
 
+/* Describes a value that spw_value_to_stored() would change. NULL for any other. */
+const char *spw_unstorable_value(const struct spw_type *type, const uint8_t *value);
+
 #endif

@@ -20,22 +20,11 @@ static int refuse_null(struct spw_env *env, const struct spw_type *type)
 			     type->name);
 }
 
-static bool is_negative_interval(const struct spw_type *type, struct spw_slice value)
-{
-	struct spw_interval interval;
-
-	if (type->kind != SPW_KIND_INTERVAL)
-		return false;
-	memcpy(&interval, value.data, sizeof(interval));
-	return interval.months < 0 || interval.days < 0 || interval.nanoseconds < 0;
-}
-
-static int refuse_interval(struct spw_env *env, const struct spw_type *type)
+static int refuse_value(struct spw_env *env, const struct spw_type *type, struct spw_slice value)
 {
 	return spw_error_set(&env->error, SPW_EDATA,
-			     "'%s' has a negative interval, which Parquet cannot hold; "
-			     "cast it to a string",
-			     type->name);
+			     "'%s' has %s, which Parquet cannot hold; cast it to a string",
+			     type->name, spw_unstorable_value(type, value.data));
 }
 
 static int add_entry(struct spw_env *env, struct spw_stashed_leaf *leaf, struct place place)
@@ -83,8 +72,9 @@ static int add_value(struct spw_env *env, struct spw_stashed_leaf *leaf,
 		put_bytes(out, value);
 	else if (spw_is_stored_as_is(leaf->type, leaf->physical, leaf->width))
 		spw_copy_value(out, value.data, value.size);
-	else if (is_negative_interval(leaf->type, value))
-		return refuse_interval(env, leaf->type);
+	else if (leaf->type->kind == SPW_KIND_INTERVAL &&
+		 spw_unstorable_value(leaf->type, value.data) != NULL)
+		return refuse_value(env, leaf->type, value);
 	else
 		spw_value_to_stored(leaf->type, value.data, out, leaf->width);
 	values->size += size;
