@@ -278,6 +278,32 @@ class Files(FrameTest):
             write("error", 4)
         self.assertEqual(write("overwrite", 5), [5])
 
+    def test_overwriting_spares_and_refuses_other_files(self):
+        frame = self.spark.createDataFrame([("a", 1)], "s string, n int")
+        dynamic = frame.write.partitionBy("n").option("partitionOverwriteMode", "dynamic")
+        for format, writer, folder in (
+            ("text", frame.select("s").write, ""),
+            ("json", dynamic, "n=1"),
+        ):
+            path = self.folder / format
+            writer.save(path, format)
+            (path / folder / "old.txt").write_text("b\n")
+            before = sorted(path.rglob("*"))
+            with self.assertRaisesRegex(AnalysisException, "old.txt, which is not a part"):
+                writer.save(path, format, "overwrite")
+            self.assertEqual(sorted(path.rglob("*")), before)
+            (path / folder / "old.txt").unlink()
+            writer.save(path, format, "overwrite")
+            self.assertEqual(len(list(path.rglob("part-*"))), 1)
+
+    def test_appending_syncs_the_folders(self):
+        path = self.folder / "out"
+        synced = set()
+        with mock.patch("os.fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino)):
+            self.spark.sql("select 1 a, 2 b, 3 c").write.partitionBy("a", "b").json(path, "append")
+        for folder in (self.folder, path, path / "a=1", path / "a=1" / "b=2"):
+            self.assertIn(folder.stat().st_ino, synced)
+
     def test_an_empty_frame_keeps_its_schema_in_parquet(self):
         self.spark.range(0).write.parquet(self.folder / "out")
         frame = self.spark.read.parquet(self.folder / "out")

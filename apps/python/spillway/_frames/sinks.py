@@ -17,6 +17,7 @@ from .._plans.paths import StrPath, engine_path, is_url
 from .._shared import steps
 from .._shared.program import Sink
 from .._shared.steps import Step
+from .._shared.syncing import sync_path
 from ..errors import AnalysisException, JobError, UnsupportedError
 from ..sql import types
 from . import nodes, relations, runners, terms
@@ -120,6 +121,22 @@ def _text_saver(node: Node, folders: list[str], options: Options) -> Save:
     return save
 
 
+def _replaced_parts(folder: Path) -> list[Path]:
+    """Refuses a folder with other files: readers would take them for rows of the new output."""
+    parts = []
+    for entry in sorted(folder.iterdir()) if folder.is_dir() else ():
+        if "=" in entry.name and entry.is_dir() and not entry.is_symlink():
+            parts += _replaced_parts(entry)
+        elif entry.name.startswith("part-") and not entry.is_dir():
+            parts.append(entry)
+        elif not entry.name.startswith(("_", ".")):
+            raise AnalysisException(
+                f"{folder} holds {entry.name}, which is not a part; "
+                "move that or name another output"
+            )
+    return parts
+
+
 def _add_parts(engine: Engine, path: str, save: Save, replaced: str) -> None:
     """Older parts are `replaced` "nowhere", "everywhere", or in the "folders" that get new ones."""
     if is_url(path):
@@ -128,22 +145,34 @@ def _add_parts(engine: Engine, path: str, save: Save, replaced: str) -> None:
     engine.additions.append(mark)
     top = Path(path)
     staging = top / f"_adding{mark}"
-    top.mkdir(exist_ok=True)
+    stale = _replaced_parts(top) if replaced == "everywhere" else []
+    if not top.is_dir():
+        top.mkdir()
+        sync_path(top.parent)
     shutil.rmtree(staging, ignore_errors=True)
     save(str(staging), True)
 
     fresh = [file.relative_to(staging) for file in staging.rglob("part-*")]
-    folders = {top / file.parent for file in fresh}
-    for old in list(top.rglob("part-*")):
-        is_replaced = replaced == "everywhere" or (replaced == "folders" and old.parent in folders)
-        if staging not in old.parents and (is_replaced or f"{mark}." in old.name):
-            old.unlink()
+    try:
+        for folder in {file.parent for file in fresh} if replaced == "folders" else ():
+            stale += _replaced_parts(top / folder)
+    except AnalysisException:
+        shutil.rmtree(staging)
+        raise
+    stale += top.rglob(f"part-*{mark}.*")
+    for old in set(stale):
+        old.unlink()
     for file in fresh:
         stem, dot, extensions = file.name.partition(".")
         (top / file.parent).mkdir(parents=True, exist_ok=True)
         (staging / file).rename(top / file.parent / f"{stem}{mark}{dot}{extensions}")
     shutil.rmtree(staging)
+
+    changed = [*fresh, *(old.relative_to(top) for old in stale)]
+    for folder in {folder for file in changed for folder in file.parents}:
+        sync_path(top / folder)
     (top / "_SUCCESS").touch()
+    sync_path(top)
 
 
 def check_not_half_appended(engine: Engine, files: Iterable[str]) -> None:

@@ -15,6 +15,8 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 
+from .syncing import sync_path
+
 SUFFIX = ".note"
 # Up to this size a file is known by its content, so it may be copied or written again.
 LARGEST_HASHED = 16 << 20
@@ -88,9 +90,5 @@ class Writer:
         if self._is_synced:
             return
         for path in (self._path, self._directory):
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            sync_path(path)
         self._is_synced = True
