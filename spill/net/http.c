@@ -320,6 +320,14 @@ static int judge_transfer(const struct attempt *attempt, CURLcode result)
 				   "the server's certificate is not trusted (%s); if it should be, "
 				   "name its authority's file in SSL_CERT_FILE",
 				   text);
+	case CURLE_SSL_CONNECT_ERROR:
+		/* That is how OpenSSL reports an answer in plain text, which no retry will change.
+		 */
+		return spw_refusal(
+			attempt->env,
+			strstr(text, "wrong version number") != NULL ? EPROTO : EAGAIN,
+			"no secure connection (%s); if the server has no TLS, start its address with http://",
+			text);
 	case CURLE_UNSUPPORTED_PROTOCOL:
 	case CURLE_URL_MALFORMAT:
 	case CURLE_TOO_MANY_REDIRECTS:

@@ -184,6 +184,9 @@ class CredentialsTest(S3Test):
         self.assert_fails({"AWS_ENDPOINT_URL": secure.endpoint}, "certificate is not trusted")
         self.assertEqual(secure.requests, [])
 
+    def test_a_plain_endpoint_without_its_scheme(self):
+        self.assert_fails({"AWS_ENDPOINT_URL": f"127.0.0.1:{self.store.port}"}, "with http://")
+
     def test_public_bucket(self):
         resources = [f"arn:aws:s3:::{self.bucket}/*"]
         rule = {
