@@ -157,6 +157,13 @@ void spw_job_free(spw_job *job)
 
 const char *spw_job_checkpoint(const spw_job *job)
 {
+	int failure = job->env.error.code;
+
+	/* A job that was refused before its real work, as for a mistyped column, is not run again.
+	 */
+	if (job->start.has_only_surveys && !job->start.resumed &&
+	    (failure == SPW_EINVAL || failure == SPW_EDATA))
+		return NULL;
 	return job->start.has_work && !job->start.disposable ? spw_workdir_name(&job->workdir)
 							     : NULL;
 }

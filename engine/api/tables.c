@@ -104,9 +104,15 @@ static int add_columns(spw_table *table, struct spw_record names)
 	return rc;
 }
 
+static bool has_no_work_but_surveys(const spw_job *job)
+{
+	return !job->start.has_work || job->start.has_only_surveys;
+}
+
 /* Learns all the columns, or as many as the limit allows. */
 static int survey(spw_table *table)
 {
+	bool is_first_work = has_no_work_but_surveys(table->job);
 	spw_iterator *iterator;
 	struct spw_record record;
 	spw_dataset *names;
@@ -123,6 +129,7 @@ static int survey(spw_table *table)
 	spw_iterator_free(iterator);
 	if (rc < 0)
 		return rc;
+	table->job->start.has_only_surveys = is_first_work;
 	table->knowledge = !is_parquet(table) && spw_survey_is_full(&table->layout.columns)
 				   ? KNOWS_SOME
 				   : KNOWS_ALL;
@@ -145,10 +152,12 @@ spw_dataset *spw_table_fields(spw_table *table)
 /* Reads the table up to the first row that has this field, or to its end. */
 static int seek_field(spw_table *table, const char *name, bool *found)
 {
+	bool is_first_work = has_no_work_but_surveys(table->job);
 	spw_dataset *names = names_met(table, SPW_SEEK_ONE_FIELD, name);
 	struct spw_record first;
 	int rc = names != NULL ? spw_first(names, &first) : last_failure(table);
 
+	table->job->start.has_only_surveys = is_first_work && rc >= 0;
 	*found = rc == SPW_OK;
 	return rc < 0 ? rc : SPW_OK;
 }

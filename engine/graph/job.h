@@ -47,8 +47,10 @@ struct spw_start {
 	bool settings_fixed; /* the settings are in use, and can no longer change */
 	bool uses_network;   /* some path is a URL */
 	bool finished;
-	bool has_work;   /* something is committed */
-	bool disposable; /* the output's reader went away, so the work is not worth keeping */
+	bool has_work;         /* something is committed */
+	bool resumed;          /* some of that is an earlier start's */
+	bool has_only_surveys; /* all of it served to learn the columns of tables */
+	bool disposable;       /* the output's reader went away, so the work is not worth keeping */
 	bool orphans_dropped;
 	double measured_at;    /* when a task was last asked for its memory */
 	unsigned fresh_damage; /* runs written by this start that were then found damaged */

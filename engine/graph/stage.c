@@ -319,6 +319,7 @@ int spw_stage_commit_pieces(spw_dataset *dataset)
 
 	assert(dataset->stage->header.state == SPW_STAGE_PARTIAL);
 	rc = dataset->stage->is_small ? spw_db_commit_soon(db) : spw_db_commit(db);
+	dataset->job->start.has_only_surveys = false;
 	dataset->job->start.has_work |= rc == SPW_OK && !dataset->identity.streamed;
 	return rc;
 }

@@ -159,7 +159,8 @@ int spw_open_directory(spw_job *job, const struct spw_job_name *name)
 	if (rc < 0)
 		return rc;
 	env->next_segment = spw_job_fresh_id(job);
-	job->start.has_work = start == SPW_DB_RESUMED;
+	job->start.resumed = start == SPW_DB_RESUMED;
+	job->start.has_work = job->start.resumed;
 	if (start == SPW_DB_DAMAGED)
 		spw_job_notice(job, "the checkpoint in %s is damaged; starting over",
 			       spw_workdir_name(&job->workdir));
