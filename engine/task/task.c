@@ -9,6 +9,14 @@ int spw_task_check_cancel(struct spw_task *task)
 	return spw_error_set(&task->env->error, SPW_ECANCELLED, "the job was cancelled");
 }
 
+bool spw_task_reads_files(const struct spw_task *task)
+{
+	const struct spw_span *span = spw_plan_span(task->plan, task->assignment.allotment.start);
+	const struct spw_source *source = spw_plan_leg(task->plan, span->leg)->source;
+
+	return source != NULL && source->format->reads_files;
+}
+
 void spw_task_blame(struct spw_task *task, const void *where, struct spw_error *error)
 {
 	const struct spw_allotment *allotment = &task->assignment.allotment;

@@ -64,4 +64,7 @@ int spw_task_check_cancel(struct spw_task *task);
 /* Puts the place of `where`, or else the task's whole input, in front of an error. */
 void spw_task_blame(struct spw_task *task, const void *where, struct spw_error *error);
 
+/* Whether the places that it blames lie in the user's files. */
+bool spw_task_reads_files(const struct spw_task *task);
+
 #endif

@@ -115,6 +115,9 @@ static int run(spw_call *call, void (*work)(void *), struct input input)
 	pipeline->is_satisfied = rc == SPW_DONE;
 	if (rc != SPW_EDATA || call->failure != SPW_OK)
 		return rc == SPW_DONE ? SPW_OK : rc;
+	/* A place in a range or a shuffle means nothing to the author of a query. */
+	if (!spw_task_reads_files(call->task))
+		return spw_call_note(call, rc);
 	error = pipeline->context.env->error;
 	if (input.batch != NULL)
 		blame_row(call, work, input, &error);
