@@ -147,8 +147,7 @@ static union sql_value position(struct sql_call *call, const union sql_value *ar
 	for (int64_t number = 1; parts.size > 0; number++) {
 		struct sql_item item = sql_item_take(item_type(call), &parts);
 
-		if (!item.is_null &&
-		    sql_compare(sql_class_of(item_type(call)), item.value, args[1]) == 0)
+		if (!item.is_null && sql_are_equal(item_type(call), item.value, args[1]))
 			return sql_of_integer(number);
 	}
 	return sql_of_integer(0);

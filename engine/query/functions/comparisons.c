@@ -247,13 +247,33 @@ struct sql_expr *sql_comparable(struct sql_context *context, struct sql_expr *va
 	return SQL_INVOKE(context, "$comparable", value, sql_integer(context, &sql_int, 0));
 }
 
-SPW_INLINE uint64_t mix(uint64_t hash, uint64_t word)
+static union sql_value normalize(struct sql_call *call, const union sql_value *args)
 {
-	spw_uint128 product = (spw_uint128)(hash ^ word ^ UINT64_C(0xa0761d6478bd642f)) *
-			      UINT64_C(0x9e3779b97f4a7c15);
+	struct sql_text copy = { call->context };
 
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
+	sql_text_add(&copy, args[0].bytes);
+	sql_normalize_parts(sql_arg_type(call, 0), sql_text_slice(&copy));
+	return sql_of_text(&copy);
 }
+
+static bool holds_reals(const struct spw_type *type)
+{
+	bool holds = spw_kind_is_floating(type->kind);
+
+	for (size_t i = 0; i < type->child_count && !holds; i++)
+		holds = holds_reals(type->children[i]);
+	return holds;
+}
+
+struct sql_expr *sql_groupable(struct sql_context *context, struct sql_expr *value)
+{
+	if (!spw_kind_is_nested(value->type->kind) || !holds_reals(value->type))
+		return value;
+	return SQL_INVOKE(context, "$normalize", value);
+}
+
+/* Without it, leading zeros would leave a fingerprint as it was. */
+#define SALT UINT64_C(0xa0761d6478bd642f)
 
 /* Equal arguments give equal results. A null counts as the zero that it holds. */
 static void fingerprint(struct sql_call *call)
@@ -266,12 +286,12 @@ static void fingerprint(struct sql_call *call)
 		struct sql_vector key = call->args[arg];
 
 		for (size_t i = 0; class == SQL_INTEGER && i < count; i++)
-			out[i] = mix(out[i], (uint64_t)key.integers[i]);
+			out[i] = sql_mix(out[i], SALT ^ (uint64_t)key.integers[i]);
 		for (size_t i = 0; class == SQL_WIDE && i < count; i++)
-			out[i] = mix(mix(out[i], (uint64_t)key.wides[i]),
-				     (uint64_t)(key.wides[i] >> 64));
+			out[i] = sql_mix(sql_mix(out[i], SALT ^ (uint64_t)key.wides[i]),
+					 SALT ^ (uint64_t)(key.wides[i] >> 64));
 		for (size_t i = 0; class == SQL_REAL && i < count; i++)
-			out[i] = mix(out[i], sql_real_bits(key.reals[i]));
+			out[i] = sql_mix(out[i], SALT ^ sql_real_bits(key.reals[i]));
 		for (size_t i = 0; class == SQL_BYTES && i < count; i++)
 			out[i] = spw_hash(key.bytes[i].data, key.bytes[i].size, out[i]);
 	}
@@ -301,6 +321,7 @@ const struct sql_function sql_comparisons[] = {
 	  .bind = bind_extreme, .flags = SQL_SEES_NULLS, .variant = -1 },
 	{ "$order_key", "any x, int flags -> binary", NULL, order_key, .flags = SQL_SEES_NULLS },
 	{ "$comparable", "any x, int flags -> binary", NULL, order_key },
+	{ "$normalize", "any x -> same", NULL, normalize },
 	{ "$fingerprint", "any keys... -> bigint", .kernel = fingerprint },
 	{ "$null_safe_fingerprint", "any keys... -> bigint", .kernel = fingerprint,
 	  .flags = SQL_SEES_NULLS },

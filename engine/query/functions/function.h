@@ -129,6 +129,9 @@ struct sql_expr *sql_case(struct sql_context *context, struct sql_list args);
 /* The value itself, or for a nested one bytes that compare as it should. */
 struct sql_expr *sql_comparable(struct sql_context *context, struct sql_expr *value);
 
+/* An equal value of the same type. If it is nested, equal values have equal bytes. */
+struct sql_expr *sql_groupable(struct sql_context *context, struct sql_expr *value);
+
 /* Bytes whose order is that of a sort key with these flags. They are never null. */
 struct sql_expr *sql_order_key(struct sql_context *context, struct sql_expr *value, unsigned flags);
 

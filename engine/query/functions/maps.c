@@ -47,8 +47,8 @@ static bool look_up(const struct spw_type *entry, struct spw_slice entries, unio
 	while (entries.size > 0) {
 		struct spw_slice pair = sql_item_take(entry, &entries).value.bytes;
 
-		if (sql_compare(sql_class_of(entry->children[0]),
-				sql_item_take(entry->children[0], &pair).value, key) == 0) {
+		if (sql_are_equal(entry->children[0],
+				  sql_item_take(entry->children[0], &pair).value, key)) {
 			*value = sql_item_take(entry->children[1], &pair);
 			return true;
 		}

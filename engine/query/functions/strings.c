@@ -26,16 +26,21 @@ static struct sql_expr *argument_as_text(struct sql_context *context, const stru
 	return sql_cast(context, sql_arg(call, index), &sql_string);
 }
 
+static bool is_binary(const struct sql_expr *value)
+{
+	return value->type->kind == SPW_KIND_BINARY || value->type->kind == SPW_KIND_FIXED_BINARY;
+}
+
 static struct sql_expr *bind_text_or_binary(struct sql_context *context, struct sql_expr *call)
 {
 	unsigned kind = sql_arg(call, 0)->type->kind;
-	bool is_binary = kind == SPW_KIND_BINARY || kind == SPW_KIND_FIXED_BINARY;
 
 	if (kind == SPW_KIND_ARRAY || kind == SPW_KIND_MAP)
 		sql_refuse(context, "only text has a length; size() counts the items of %s",
 			   sql_type_name(context, sql_arg(call, 0)->type));
-	call->args.items[0] = is_binary ? sql_cast(context, sql_arg(call, 0), &sql_binary)
-					: argument_as_text(context, call, 0);
+	call->args.items[0] = is_binary(sql_arg(call, 0))
+				      ? sql_cast(context, sql_arg(call, 0), &sql_binary)
+				      : argument_as_text(context, call, 0);
 	return call;
 }
 
@@ -159,6 +164,42 @@ static union sql_value pad(struct sql_call *call, const union sql_value *args)
 	return sql_of_text(&out);
 }
 
+static union sql_value pad_binary(struct sql_call *call, const union sql_value *args)
+{
+	struct spw_slice filler = sql_arg_count(call) > 2 ? args[2].bytes : spw_bytes("", 1);
+	size_t size = args[1].integer > 0 ? (size_t)args[1].integer : 0;
+	struct spw_slice bytes = args[0].bytes;
+	struct sql_text out = { call->context };
+
+	if (size <= bytes.size || filler.size == 0)
+		return sql_of_bytes(spw_bytes(bytes.data, spw_min(size, bytes.size)));
+	sql_text_room(&out, size);
+	if (sql_variant(call) == RIGHT_END)
+		sql_text_add(&out, bytes);
+	for (size_t filled = bytes.size; filled < size; filled += filler.size)
+		sql_text_add(&out, spw_bytes(filler.data, spw_min(filler.size, size - filled)));
+	if (sql_variant(call) == LEFT_END)
+		sql_text_add(&out, bytes);
+	return sql_of_text(&out);
+}
+
+/* As in Spark, a filler that is text makes a binary text too. */
+static struct sql_expr *bind_pad(struct sql_context *context, struct sql_expr *call)
+{
+	bool has_filler = call->args.count > 2;
+
+	if (is_binary(sql_arg(call, 0)) && (!has_filler || is_binary(sql_arg(call, 2))))
+		return sql_invoke(context,
+				  call->function->variant == LEFT_END ? "$binary_lpad"
+								      : "$binary_rpad",
+				  call->args);
+	call->args.items[0] = argument_as_text(context, call, 0);
+	if (has_filler)
+		call->args.items[2] = argument_as_text(context, call, 2);
+	call->type = &sql_string;
+	return call;
+}
+
 /* The parts of arrays join in the same way. */
 static union sql_value concatenate(struct sql_call *call, const union sql_value *args)
 {
@@ -182,11 +223,14 @@ static struct sql_expr *bind_concat(struct sql_context *context, struct sql_expr
 		has_array |= arg->type->kind == SPW_KIND_ARRAY;
 	/* Beside an array, a null is an array too. */
 	SQL_EACH (struct sql_expr, arg, call->args)
-		is_text |= arg->type->kind != SPW_KIND_ARRAY &&
-			   arg->type->kind != SPW_KIND_BINARY &&
+		is_text |= arg->type->kind != SPW_KIND_ARRAY && !is_binary(arg) &&
 			   !(has_array && arg->type->kind == SPW_KIND_NULL);
-	for (size_t i = 0; is_text && i < call->args.count; i++)
-		call->args.items[i] = argument_as_text(context, call, i);
+	for (size_t i = 0; i < call->args.count; i++) {
+		if (is_text)
+			call->args.items[i] = argument_as_text(context, call, i);
+		else if (is_binary(sql_arg(call, i)))
+			call->args.items[i] = sql_cast(context, sql_arg(call, i), &sql_binary);
+	}
 	call->type = sql_unify(context, call->args, 0, 1);
 	return call;
 }
@@ -475,9 +519,10 @@ const struct sql_function sql_strings[] = {
 	{ "substring substr", "any text, int start, int length? -> same",
 	  "A part of a string or a binary. A negative `start` counts from the end.", substring,
 	  .bind = bind_substring },
-	{ "left", "string text, int length -> string", "The first characters.",
+	{ "left", "any text, int length -> same", "The first characters, or bytes of a binary.",
 	  .definition = "substr($1, 1, $2)" },
-	{ "right", "string text, int length -> string", "The last characters.",
+	{ "right", "string text, int length -> string",
+	  "The last characters. As in Spark, it takes a binary for text.",
 	  .definition = "if($2 <= 0, left($1, 0), substr($1, -least($2, length($1)), $2))" },
 	{ "lower lcase", "string text -> string", "In small letters.", change_case,
 	  .variant = LOWER },
@@ -501,10 +546,11 @@ const struct sql_function sql_strings[] = {
 	  "The same as `trim(LEADING characters FROM text)`.", trim, .variant = LEFT_END },
 	{ "trim_trailing", "string text, string characters? -> string", "The same for `TRAILING`.",
 	  trim, .variant = RIGHT_END },
-	{ "lpad", "string text, int length, string filler? -> string",
-	  "Filled on the left, or cut, to a length.", pad, .variant = LEFT_END },
-	{ "rpad", "string text, int length, string filler? -> string", "The same on the right.",
-	  pad, .variant = RIGHT_END },
+	{ "lpad", "any text, int length, any filler? -> same",
+	  "A string or a binary, filled on the left, or cut, to a length.", pad, .bind = bind_pad,
+	  .variant = LEFT_END },
+	{ "rpad", "any text, int length, any filler? -> same", "The same on the right.", pad,
+	  .bind = bind_pad, .variant = RIGHT_END },
 	{ "concat", "any parts... -> same", "Strings or arrays, end to end. Null if any is.",
 	  concatenate, .bind = bind_concat },
 	{ "concat_ws", "string separator, any parts?... -> string",
@@ -539,9 +585,10 @@ const struct sql_function sql_strings[] = {
 	  .definition = "CASE WHEN levenshtein($1, $2) > $3 THEN -1 "
 			"WHEN $3 IS NOT NULL THEN levenshtein($1, $2) END" },
 	{ "soundex", "string text -> string", "The code of an English name's sound.", soundex },
-	{ "overlay", "string text, string new, int start -> string",
-	  "With `new` written over a part.", .definition = "overlay($1, $2, $3, -1)" },
-	{ "overlay", "string text, string new, int start, int length -> string",
+	{ "overlay", "any text, any new, int start -> same",
+	  "A string or a binary, with `new` written over a part.",
+	  .definition = "overlay($1, $2, $3, -1)" },
+	{ "overlay", "any text, any new, int start, int length -> same",
 	  "The same, in place of so many characters.",
 	  .definition =
 		  "substr($1, 1, $3 - 1) || $2 || substr($1, $3 + if($4 < 0, length($2), $4))" },
@@ -558,5 +605,9 @@ const struct sql_function sql_strings[] = {
 	  "Between single quotes, with a backslash before its own.",
 	  .definition = "chr(39) || replace($1, chr(39), chr(92) || chr(39)) || chr(39)" },
 	{ "$binary_part", "binary data, int start, int length? -> binary", NULL, part_of_binary },
+	{ "$binary_lpad", "binary data, int length, binary filler? -> binary", NULL, pad_binary,
+	  .variant = LEFT_END },
+	{ "$binary_rpad", "binary data, int length, binary filler? -> binary", NULL, pad_binary,
+	  .variant = RIGHT_END },
 	{ NULL },
 };

@@ -72,13 +72,6 @@ static void make_room(struct sql_context *context, struct sql_slots *slots, size
 	slots->slots = larger;
 }
 
-SPW_INLINE uint64_t mix(uint64_t hash, uint64_t word)
-{
-	__uint128_t product = (__uint128_t)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 /* Strings. Each is stored behind its size. */
 
 static struct spw_slice string_at(const struct sql_group_table *table, size_t offset)
@@ -199,7 +192,7 @@ SPW_INLINE void find(struct sql_group_table *table, const uint64_t *keys, uint64
 		uint64_t hash = keys[row * key_words] * UINT64_C(0xd6e8feb86659fd93);
 
 		for (size_t i = 1; i < key_words; i++)
-			hash = mix(hash, keys[row * key_words + i]);
+			hash = sql_mix(hash, keys[row * key_words + i]);
 		hashes[row] = (uint32_t)(hash >> 32 ^ hash);
 		if (known > PREFETCHED_GROUPS)
 			__builtin_prefetch(&slots[hashes[row] & mask]);

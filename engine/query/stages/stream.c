@@ -1,5 +1,6 @@
 /* engine/query/stages/stream.c - putting steps together, and handing them to the engine as one
  * function. */
+#include "engine/query/functions/aggregator.h"
 #include "engine/query/operators/pipeline.h"
 #include "engine/query/plan/scan.h"
 #include "engine/query/stages/compiler.h"
@@ -115,12 +116,31 @@ struct sql_stream sql_stream_of_rows(struct sql_compiler *compiler, spw_dataset 
 	return stream;
 }
 
+static struct sql_list all_groupable(struct sql_context *context, struct sql_list values)
+{
+	struct sql_list groupable = { 0 };
+
+	SQL_EACH (struct sql_expr, value, values)
+		sql_add(context, &groupable, sql_groupable(context, value));
+	return groupable;
+}
+
 void sql_stream_fold(struct sql_stream *stream, struct sql_plan *aggregate)
 {
+	struct sql_context *context = stream->compiler->context;
 	struct sql_step *step = sql_stream_add(stream, STEP_WRITE_GROUPS, aggregate, true);
 
-	step->keys = sql_keys_of(aggregate, aggregate->values);
-	step->values = sql_aggregates_of(aggregate, aggregate->values);
+	step->keys = all_groupable(context, sql_keys_of(aggregate, aggregate->values));
+	SQL_EACH (struct sql_expr, call, sql_aggregates_of(aggregate, aggregate->values)) {
+		/* Tallies are told apart by their bytes, as keys are. */
+		bool is_tallied =
+			(call->flags & SQL_DISTINCT) || call->function->aggregator->tally != NULL;
+
+		sql_add(context, &step->values,
+			is_tallied
+				? sql_expr_with(context, call, all_groupable(context, call->args))
+				: call);
+	}
 }
 
 struct sql_stream sql_stream_of_groups(struct sql_compiler *compiler, spw_dataset *groups,

@@ -4,6 +4,8 @@
 #include "formats/columns/print.h"
 #include "formats/columns/times.h"
 
+#include <math.h>
+
 struct spw_slice sql_no_bytes(void)
 {
 	static const uint8_t padding[SPW_PADDING];
@@ -31,6 +33,53 @@ int sql_compare(enum sql_class class, union sql_value a, union sql_value b)
 		return sql_compare_reals(a.real, b.real);
 	default:
 		return spw_compare(a.bytes, b.bytes);
+	}
+}
+
+bool sql_are_equal(const struct spw_type *type, union sql_value a, union sql_value b)
+{
+	if (!spw_kind_is_nested(type->kind))
+		return sql_compare(sql_class_of(type), a, b) == 0;
+	if (a.bytes.size != b.bytes.size)
+		return false;
+	for (size_t i = 0; a.bytes.size > 0; i++) {
+		const struct spw_type *part = sql_part_type(type, i);
+		struct sql_item left = sql_item_take(part, &a.bytes);
+		struct sql_item right = sql_item_take(part, &b.bytes);
+
+		if (left.is_null != right.is_null ||
+		    (!left.is_null && !sql_are_equal(part, left.value, right.value)))
+			return false;
+	}
+	return true;
+}
+
+static void normalize_real(const struct spw_type *type, uint8_t *stored)
+{
+	/* The usual NaN of each width has these highest bits, and no others. */
+	static const uint16_t nan_tops[] = { [2] = 0x7e00, [4] = 0x7fc0, [8] = 0x7ff8 };
+	double real = spw_floating_load(type, stored);
+
+	if (real == 0 || isnan(real))
+		memset(stored, 0, type->width);
+	if (isnan(real))
+		memcpy(stored + type->width - sizeof(*nan_tops), &nan_tops[type->width],
+		       sizeof(*nan_tops));
+}
+
+void sql_normalize_parts(const struct spw_type *type, struct spw_slice parts)
+{
+	struct spw_cell cell;
+
+	for (size_t i = 0; parts.size > 0 && spw_cell_take(&parts, &cell); i++) {
+		const struct spw_type *part = sql_part_type(type, i);
+
+		if (cell.form == SPW_CELL_NULL)
+			continue;
+		if (spw_kind_is_nested(part->kind))
+			sql_normalize_parts(part, cell.text);
+		else if (spw_kind_is_floating(part->kind))
+			normalize_real(part, (uint8_t *)cell.text.data);
 	}
 }
 

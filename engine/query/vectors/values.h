@@ -48,6 +48,20 @@ static inline int sql_compare_reals(double a, double b)
 
 int sql_compare(enum sql_class class, union sql_value a, union sql_value b);
 
+/* Nested values too, whose bytes may differ where they hold zeros or NaNs. */
+bool sql_are_equal(const struct spw_type *type, union sql_value a, union sql_value b);
+
+/* Gives equal nested values equal bytes, by rewriting their zeros and NaNs in place. */
+void sql_normalize_parts(const struct spw_type *type, struct spw_slice parts);
+
+/* Adds a word to a hash. */
+SPW_INLINE uint64_t sql_mix(uint64_t hash, uint64_t word)
+{
+	spw_uint128 product = (spw_uint128)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 /* Equal reals get equal bits. */
 static inline uint64_t sql_real_bits(double real)
 {

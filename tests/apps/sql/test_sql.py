@@ -175,6 +175,60 @@ class Tables(SqlTest):
             outcome = self.spillway("sql", query, "-o", "out.parquet", status=FAILED)
             self.assertIn("'i' has a negative interval", outcome.stderr)
 
+    def test_intervals_that_parquet_would_cut(self):
+        for value in ("INTERVAL 1500 MICROSECONDS", "array(INTERVAL 1 MICROSECOND)"):
+            outcome = self.spillway("sql", f"SELECT {value}", "-o", "out.parquet", status=FAILED)
+            self.assertIn("a fraction of a millisecond", outcome.stderr)
+        self.sql("SELECT INTERVAL 1500 MILLISECONDS AS i", "-o", "whole.parquet")
+        self.assertEqual(self.rows("FROM 'whole.parquet'"), ["P0M0DT1.5S"])
+
+    def test_zeros_and_nans_in_nested_values(self):
+        reals = "VALUES (0D), (-0D), (double('nan')), (-double('nan')), (1D), (NULL) AS v(x)"
+        for value in ("array(x)", "array(float(x))", "struct('a', array(NULL, x), x)"):
+            table = f"WITH t AS (SELECT {value} AS k FROM {reals})"
+            for query, expected in (
+                ("SELECT count(*) FROM t GROUP BY k ORDER BY 1", ["1", "1", "2", "2"]),
+                ("SELECT count(*) FROM (SELECT DISTINCT k FROM t)", ["4"]),
+                ("SELECT count(DISTINCT k) FROM t", ["4"]),
+                ("SELECT count(DISTINCT k), size(collect_set(k)), count(*) FROM t", ["4,4,6"]),
+                ("SELECT count(*) FROM (FROM t INTERSECT FROM t)", ["4"]),
+                ("SELECT count(*) FROM t a JOIN t b USING (k)", ["10"]),
+                ("SELECT sum(n) FROM (SELECT count(*) OVER (PARTITION BY k) n FROM t)", ["10"]),
+                ("SELECT count_if(array_contains(array(a.k), b.k)) FROM t a, t b", ["10"]),
+            ):
+                with self.subTest(value=value, query=query):
+                    self.assertEqual(self.rows(f"{table} {query}"), expected)
+
+    def test_a_mistyped_column_leaves_no_work(self):
+        rows = b"".join(b'{"type":"a%d"}\n' % n for n in range(100_000))
+        for name in ("a.json", "b.json"):
+            (self.folder / name).write_bytes(rows)
+        for words in (
+            ("sql", "SELECT typ FROM '*.json'"),
+            ("sql", "SELECT *, no_such(type) FROM '*.json'"),
+            ("convert", "a.json", "b.json", "--select", "typ"),
+            ("groupby", "a.json", "b.json", "--by", "typ"),
+        ):
+            with self.subTest(words):
+                outcome = self.spillway(*words, "-o", "out.csv", status=FAILED)
+                self.assertRegex(outcome.stderr, "no (column '?typ|function no_such)")
+                self.assertEqual(list(self.folder.glob("out.csv*")), [])
+
+    def test_a_mistyped_column_spares_earlier_work(self):
+        rows = b"".join(b'{"type":"a%d"}\n' % n for n in range(100_000))
+        (self.folder / "a.json").write_bytes(rows)
+        for query in (
+            "SELECT year(max(type)) FROM (SELECT DISTINCT * FROM 'a.json')",
+            "SELECT typ FROM 'a.json'",
+        ):
+            outcome = self.spillway("sql", query, "-o", "out.csv", status=FAILED)
+            self.assertIn("finished work is kept", outcome.stderr)
+
+    def test_an_error_names_no_place_outside_files(self):
+        for source in ("(SELECT 'x' AS s)", "(SELECT DISTINCT chr(120 + id) AS s FROM range(1))"):
+            outcome = self.spillway("sql", f"SELECT year(s) FROM {source}", status=FAILED)
+            self.assertRegex(outcome.stderr, r"\Aspillway: 'x' is no date")
+
     def test_tables_without_rows(self):
         self.assertEqual(self.rows(f"SELECT count(*) FROM '{self.write('a.csv', b'')}'"), ["0"])
         path = self.write("b.csv", b"k,v\n")
