@@ -34,8 +34,7 @@ struct spw_codec {
 	unsigned effort;  /* its level, from the fastest up */
 	unsigned skipped; /* at the fastest level: how many blocks in each round stay as they are */
 	unsigned turn;    /* of the next block in its round */
-	unsigned
-		resting; /* blocks that are still to be left as they are, since one hardly shrank */
+	unsigned resting; /* blocks still to be skipped, since one hardly shrank */
 	bool has_ample_disk; /* without that, no block is skipped */
 	struct spw_thread_times measured;
 

@@ -42,6 +42,7 @@ struct phase {
 	unsigned running; /* lanes */
 	unsigned writing; /* writers among those */
 	uint64_t input_size;
+	uint64_t written; /* the bytes of its runs so far */
 
 	/* For reports of progress. */
 	struct spw_stretch stretch;
@@ -78,7 +79,7 @@ static bool is_writer(const struct phase *phase, unsigned lane)
 	return lane >= phase->plan->shares.workers;
 }
 
-/* Runs are worth leaving uncompressed only on a local disk that could hold the input many times. */
+/* Runs are left uncompressed only on a local disk that could hold the stage's data many times. */
 static bool has_ample_disk(const struct phase *phase)
 {
 	const struct spw_plan *plan = phase->plan;
@@ -87,7 +88,8 @@ static bool has_ample_disk(const struct phase *phase)
 	if (!plan->rules.coordinator_syncs || plan->rules.is_small ||
 	    plan->product.kind == SPW_PRODUCT_BODIES)
 		return false;
-	return spw_local_free_bytes(env, env->directory) / AMPLE_DISK_FACTOR > phase->input_size;
+	return spw_local_free_bytes(env, env->directory) / AMPLE_DISK_FACTOR >
+	       spw_max(phase->input_size, phase->written);
 }
 
 /* Measuring visits every page, which would take a tenth of the time of a loop over tiny stages. */
@@ -275,6 +277,7 @@ static void record_figures(struct phase *phase, const struct spw_outcome *outcom
 
 	stats[SPW_STAT_TASKS_RUN]++;
 	for (size_t i = 0; i < part.size / sizeof(*segments); i++) {
+		phase->written += spw_segment_file_size(&segments[i]);
 		stats[SPW_STAT_RUNS_WRITTEN] += segments[i].starts_run;
 		stats[SPW_STAT_SPILL_BYTES_RAW] += (int64_t)segments[i].weight;
 		stats[SPW_STAT_SPILL_BYTES_WRITTEN] += (int64_t)spw_segment_file_size(&segments[i]);
@@ -329,7 +332,7 @@ static int accept_result(struct phase *phase, const struct spw_outcome *outcome)
 	if (rc < 0)
 		return rc;
 	record_figures(phase, outcome);
-	if (lane->assignment.measures_memory)
+	if (outcome->result->memory > 0)
 		record_memory(phase, outcome);
 	tell_of_rejections(phase->job, spw_result_section(outcome->result, SPW_RESULT_REJECTIONS));
 	return SPW_OK;

@@ -13,6 +13,9 @@
 
 #include <assert.h>
 
+/* A longer task tells its memory even if it was not asked to. */
+#define BRIEF_SECONDS 0.02
+
 void spw_workplace_init(struct spw_workplace *workplace, const struct spw_plan *plan,
 			const struct spw_env *parent)
 {
@@ -110,7 +113,7 @@ static int execute(struct spw_task *task)
 	/* A network file system may report a failed write only when the file is closed. */
 	if (rc == SPW_OK && task->body.path != NULL)
 		rc = spw_file_close(task->env, &task->body);
-	if (task->assignment.measures_memory)
+	if (task->assignment.measures_memory || spw_now() - task->pacer.started > BRIEF_SECONDS)
 		task->result.memory = spw_process_memory();
 	task->result.error = task->env->error;
 	task->result.error.code = rc;
