@@ -12,7 +12,7 @@ compiler=${FUZZ_CC:-clang-14}
 
 # The code under test guides the fuzzer. The rest is only sanitized, which compiles faster.
 parsers=(
-	spill/{cursor,file_reader,index,merge,run_writer}.c
+	spill/{cursor,file_reader,index,merge,run_writer,splitters}.c
 	formats/{columns,json,keys,saved,scan,table,text}/*.c
 	formats/parquet/{assembly,codecs,element,file,leaf,overflow,packing,pages}.c
 	formats/parquet/{physical,scan,schema,scout,thrift,values}.c
@@ -62,6 +62,7 @@ build_fuzzer() {
 	done
 	# Every comparison goes through xxHash, which crawls unless it is optimized.
 	compile spill/hash.c -O1 -fno-sanitize=undefined
+	compile spill/hash_block.c -O1
 	# Dropping what no target calls spares it the rest of the engine.
 	"$compiler" "${sanitizers[@]}" -fsanitize=fuzzer -Wl,--gc-sections,-z,start-stop-gc \
 		"${objects[@]}" "${libraries[@]}" -o "$build/fuzzer"

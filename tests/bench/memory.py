@@ -6,22 +6,26 @@ exceeds its budget, fails, or writes the wrong number of lines. See docs/memory.
 """
 
 import argparse
+import contextlib
+import os
 import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import measure
 from measure import MIB, CommandError
+from object_store import Minio, Proxy, find_minio, variables_for
 
 BUDGET = 32 * MIB
+BUDGET_WITH_URLS = 48 * MIB
 LEAST_INPUT = 30 * BUDGET
 SAMPLE_INTERVAL_SECONDS = 0.01
 SHAPES = ("uniform", "hot", "long")
-OPTIONS = f"--memory {BUDGET // MIB}M --workers 2 --work-dir work"
 PYTHON_JOIN = """
 from pyspark import SparkContext
 
@@ -63,11 +67,20 @@ class Job:
     reads: str
     command: str
     output_lines: Callable[[Input], int]
+    output: str = "out"
+
+    def uses_s3(self) -> bool:
+        return "s3://" in self.command
+
+    def budget(self) -> int:
+        return BUDGET_WITH_URLS if self.uses_s3() else BUDGET
 
     def arguments(self) -> list[str]:
         command, *rest = shlex.split(self.command)
-        output = [] if command == "submit" else ["-o", "out"]
-        return [command, *OPTIONS.split(), *output, *rest]
+        work = "s3://bench/work" if self.uses_s3() else "work"
+        options = ["--memory", f"{self.budget() // MIB}M", "--workers", "2", "--work-dir", work]
+        output = [] if command == "submit" else ["-o", self.output]
+        return [command, *options, *output, *rest]
 
 
 def every_line(data: Input) -> int:
@@ -79,9 +92,14 @@ PREPARATIONS = {
     "packed.d": "mkdir packed.d && split -n l/8 --filter 'zstd -q >$FILE.tsv.zst' rows.tsv packed.d/",
     "pieces.d": "mkdir pieces.d && split -a 5 -l 40 rows.tsv pieces.d/",
     "packed.bz2": "bzip2 -1 <rows.tsv >packed.bz2",
+    "rows.parquet": '"$0" convert --no-header rows.tsv -o rows.parquet',
 }
 GROUPBY = "groupby --no-header --by 1 --agg median:2,distinct:3 rows.tsv"
 STREAM = "stream -input rows.tsv -mapper cat -combiner cat -reducer 'cut -f 2' -numReduceTasks 2"
+QUERY = (
+    """sql --no-header "WITH r(key, amount, text) AS (FROM 'rows.tsv') """
+    """SELECT key, text, rank() OVER (PARTITION BY key ORDER BY amount) FROM r" """
+)
 
 JOBS = (
     Job("sort", "rows", "sort rows.tsv", every_line),
@@ -97,6 +115,11 @@ JOBS = (
     Job("wordcount-zstd", "rows", "wordcount packed.d", lambda data: data.keys() + data.lines),
     Job("dedup-bzip2", "rows", "dedup packed.bz2", lambda data: data.lines // 2),
     Job("sort-files", "rows", "sort pieces.d", every_line),
+    Job("sql", "rows", QUERY, lambda data: 1 + data.lines),
+    Job("to-parquet", "rows", "convert --no-header rows.tsv", every_line, "out.parquet"),
+    Job("from-parquet", "rows", "convert rows.parquet", lambda data: 1 + data.lines, "out.tsv"),
+    Job("incremental", "rows", "sort --incremental packed.d", every_line),
+    Job("sort-s3", "rows", "sort s3://bench/rows.tsv", every_line),
     Job("index", "texts", "index --lines texts.tsv", Input.postings),
     Job("tfidf", "texts", "tfidf --lines texts.tsv", Input.postings),
     Job("similar", "texts", "similar --lines --max-df 2 texts.tsv", Input.paired_documents),
@@ -135,16 +158,43 @@ class Trial:
             raise OSError(f"{shape}-{kind} has fewer than {LEAST_INPUT} bytes")
         return Input(shape, count_lines(path))
 
+    @contextlib.contextmanager
+    def served_by_s3(self, folder: Path) -> Iterator[None]:
+        if find_minio() is None:
+            raise CommandError("it needs the program minio on the PATH")
+        with contextlib.ExitStack() as stack:
+            store = Minio(folder)
+            stack.callback(store.stop)
+            proxy = Proxy(store.port)
+            stack.callback(proxy.stop)
+            stack.enter_context(mock.patch.dict(os.environ, variables_for(proxy.endpoint)))
+            store.call("PUT", "bench")
+            store.call("PUT", "bench/rows.tsv", body=self.directory / "rows.tsv")
+            yield
+
+    def count_rows(self, output: Path) -> int:
+        if output.suffix != ".parquet":
+            return count_lines(output)
+        command = [self.options.spillway, "sql", f"SELECT count(*) FROM '{output.name}'"]
+        return int(subprocess.check_output(command, cwd=output.parent).split()[-1])
+
     def peak_of(self, job: Job, data: Input) -> int:
         """Raise CommandError unless the job succeeds and its output has the right length."""
         for name in PREPARATIONS.keys() & job.arguments():
-            subprocess.run(["sh", "-c", PREPARATIONS[name]], cwd=self.directory, check=True)
+            if (self.directory / name).exists():
+                continue
+            subprocess.run(
+                ["sh", "-c", PREPARATIONS[name], self.options.spillway],
+                cwd=self.directory,
+                check=True,
+            )
         with tempfile.TemporaryDirectory(dir=self.directory) as own:
             for path in self.directory.glob("*.*"):
                 Path(own, path.name).symlink_to(path)
             command = ["env", "-C", own, str(self.options.spillway), *job.arguments()]
-            usage = measure.run_measured(command, SAMPLE_INTERVAL_SECONDS)
-            lines = count_lines(Path(own, "out"))
+            with self.served_by_s3(Path(own)) if job.uses_s3() else contextlib.nullcontext():
+                usage = measure.run_measured(command, SAMPLE_INTERVAL_SECONDS)
+            lines = self.count_rows(Path(own, job.output))
         if lines != job.output_lines(data):
             raise CommandError(f"it wrote {lines} lines, and not {job.output_lines(data)}")
         if usage.peak_memory_bytes is None:
@@ -168,8 +218,8 @@ def check(trial: Trial, job: Job, data: Input, problems: list[str]) -> str:
     except CommandError as error:
         problems.append(f"{job.name}, {data.shape}: {error}")
         return "failed"
-    if inside > BUDGET:
-        problems.append(f"{job.name}, {data.shape}: {inside - BUDGET} bytes over the budget")
+    if inside > job.budget():
+        problems.append(f"{job.name}, {data.shape}: {inside - job.budget()} bytes over the budget")
     return f"{inside / MIB:.1f}" + (f" + {outside / MIB:.1f}" if outside else "")
 
 
@@ -190,7 +240,8 @@ def check_all(options: argparse.Namespace) -> int:
     print(f"| Job | {' | '.join(options.shapes)} |\n|---|{'--:|' * len(options.shapes)}")
     for name, row in cells.items():
         print(f"| {name} | {' | '.join(row)} |")
-    print(f"\n- Peaks in MiB, of a budget of {BUDGET // MIB}. Scale {options.scale:g}.")
+    print(f"\n- Peaks in MiB, of {BUDGET // MIB}, or of {BUDGET_WITH_URLS // MIB} with S3.")
+    print(f"- Scale {options.scale:g}.")
     print(f"- Processor: {measure.describe_processor()}")
     for problem in problems:
         print(f"- **{problem}**")
