@@ -96,9 +96,10 @@ PREPARATIONS = {
 }
 GROUPBY = "groupby --no-header --by 1 --agg median:2,distinct:3 rows.tsv"
 STREAM = "stream -input rows.tsv -mapper cat -combiner cat -reducer 'cut -f 2' -numReduceTasks 2"
+# A long key would be in its record twice, and so over the limit, were it the partition itself.
 QUERY = (
     """sql --no-header "WITH r(key, amount, text) AS (FROM 'rows.tsv') """
-    """SELECT key, text, rank() OVER (PARTITION BY key ORDER BY amount) FROM r" """
+    """SELECT key, text, rank() OVER (PARTITION BY md5(key) ORDER BY amount) FROM r" """
 )
 
 JOBS = (
