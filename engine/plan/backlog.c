@@ -8,8 +8,6 @@
 /* Each task of a stage that is stored costs two syncs, and starts its table of groups afresh. */
 #define STORING_TASKS_PER_WORKER 4
 #define LEAST_QUOTAS_PER_WORKER 32
-/* A short task combines little, and each makes a run that deepens the merge. */
-#define LEAST_SHUFFLING_QUOTAS_PER_WORKER 16
 #define PARTS_PER_TASK 4
 #define LEAST_BYTES (256 * SPW_KIB)
 #define LEAST_RECORDS 256
@@ -163,12 +161,10 @@ static uint64_t quota(const struct spw_backlog *backlog, const struct spw_leg *l
 	uint64_t usual =
 		whole / (plan->product.kind == SPW_PRODUCT_BODIES ? TASKS_PER_WORKER
 								  : STORING_TASKS_PER_WORKER);
-	uint64_t left = spw_backlog_weight_left(backlog) / plan->shares.workers;
-	uint64_t closing = is_shuffle(backlog) ? left - left / 4 : left / 2;
-	uint64_t least = whole / (is_shuffle(backlog) ? LEAST_SHUFFLING_QUOTAS_PER_WORKER
-						      : LEAST_QUOTAS_PER_WORKER);
+	uint64_t closing = spw_backlog_weight_left(backlog) / plan->shares.workers / 2;
 
-	return spw_max(spw_clamp(closing, least, usual), least_task(backlog, leg));
+	return spw_max(spw_clamp(closing, whole / LEAST_QUOTAS_PER_WORKER, usual),
+		       least_task(backlog, leg));
 }
 
 /* `offset` is where the task starts in its leg, and `idle` how many workers share `available`. */

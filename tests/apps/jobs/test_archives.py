@@ -129,7 +129,7 @@ class ManyArchives(CommandTest):
         for source in (["packed"], ["wide", "--encoding", "UTF-16"]):
             outcome = self.run_job(*groupby, *source, cwd=self.scratch, prepare=NO_COPY)
             self.assert_same(outcome.stdout, expected)
-            self.assertGreater(outcome.stats["tasks_run"], len(files) + 2)
+            self.assertGreater(outcome.stats["tasks_run"], 2 * len(files))
         first = [
             self.spillway("dedup", "--by", "id,text", self.scratch / folder, *TIGHT).stdout
             for folder in ("plain", "packed")

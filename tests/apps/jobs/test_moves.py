@@ -115,7 +115,7 @@ class Moves(MoveTest):
         self.assertEqual(staged.stat().st_mtime_ns, before.st_mtime_ns)
 
     def test_documents_are_named_by_their_new_paths(self):
-        self.interrupt("index", self.input, "-o", self.output, *TIGHT, at=has_runs(self.work, 4))
+        self.interrupt("index", self.input, "-o", self.output, *TIGHT, at=has_runs(self.work, 5))
         copy = self.move()
         self.spillway("index", copy / "input", "-o", copy / "output", *TIGHT, cwd=copy)
         self.assertFalse(os.fsencode(self.folder) in (copy / "output").read_bytes())
@@ -149,7 +149,7 @@ class Edits(MoveTest):
                 self.assert_sorted()
 
     def test_an_edit_of_what_was_not_yet_read_costs_nothing(self):
-        self.interrupt(*self.sort(), at=has_runs(self.work, 4))
+        self.interrupt(*self.sort(), at=has_runs(self.work, 5))
         edit_unseen(self.input, self.input.stat().st_size - 9)
         self.assert_reused(self.run_job(*self.sort()))
         self.assert_sorted()
