@@ -117,9 +117,11 @@ class KillTest(CommandTest):
         self.assertLess(late["tasks_run"], early["tasks_run"], "reduce tasks must commit too")
 
     def test_workers_die_with_the_coordinator(self):
-        job = self.start(*self.large_sort()).reach(has_runs(self.work, 1))
+        job = self.start(*self.large_sort()).pause_at(has_runs(self.work, 1))
         workers = job.workers()
         self.assertTrue(workers)
+        # A new worker starts its second thread only after it has asked to die with its parent.
+        job.reach(lambda: all(len(os.listdir(f"/proc/{pid}/task")) > 1 for pid in workers))
         # A stopped worker cannot notice a closed pipe and leave by itself.
         send(workers, signal.SIGSTOP)
         job.process.kill()
