@@ -37,6 +37,7 @@ static int open_segment(struct spw_cursor *cursor, size_t number, uint64_t offse
 	struct spw_env *env = cursor->reader.env;
 	bool final = number == cursor->final.last.segment;
 	uint64_t end = final ? cursor->final.last_end : segment->data_size;
+	bool direct = !spw_segment_is_small(segment) && !cursor->run.is_reread;
 	int rc;
 
 	spw_file_reader_close(&cursor->reader);
@@ -45,7 +46,7 @@ static int open_segment(struct spw_cursor *cursor, size_t number, uint64_t offse
 		rc = spw_error_set(&env->error, SPW_ECORRUPT, "its index is out of order");
 	else
 		rc = spw_file_reader_open(&cursor->reader, spw_segment_path(env, segment->id).text,
-					  offset, end, !spw_segment_is_small(segment));
+					  offset, end, direct);
 	return spw_segment_blame(env, segment, rc);
 }
 

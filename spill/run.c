@@ -44,7 +44,8 @@ bool spw_run_take(struct spw_run *list, struct spw_run *run)
 {
 	if (list->count == 0)
 		return false;
-	*run = (struct spw_run){ list->segments, 1 };
+	*run = *list;
+	run->count = 1;
 	while (run->count < list->count && !list->segments[run->count].starts_run)
 		run->count++;
 	list->segments += run->count;

@@ -39,6 +39,7 @@ struct spw_segment {
 struct spw_run {
 	const struct spw_segment *segments;
 	size_t count;
+	bool is_reread; /* so it is read through the page cache, where later readers may find it */
 };
 
 struct spw_block_header {

@@ -90,6 +90,7 @@ spw_dataset *spw_cache(spw_dataset *input)
 	if (stage == NULL)
 		return NULL;
 	stage->stage->cached = true;
+	stage->stage->was_cached = true;
 	spw_liveness_update(stage);
 	return stage;
 }

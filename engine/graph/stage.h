@@ -100,6 +100,7 @@ struct spw_stage {
 	bool ran;        /* in this start */
 	bool is_small;   /* so its commits go through the journal (engine/checkpoint/journal.h) */
 	bool cached;     /* until spw_release() */
+	bool was_cached; /* so it has several readers, which may run after its release */
 	bool serves_map; /* it is a side of a function that maps files */
 	bool result;     /* of an action: kept to the end of the job, for a later start to replay */
 
@@ -143,8 +144,11 @@ static inline bool spw_is_lasting(const spw_dataset *dataset)
 /* The segments of an open stage. They form several runs for a shuffle, and otherwise one. */
 static inline struct spw_run spw_stage_runs(const spw_dataset *dataset)
 {
-	return (struct spw_run){ SPW_ITEMS(dataset->stage->segments, struct spw_segment),
-				 SPW_LENGTH(dataset->stage->segments, struct spw_segment) };
+	const struct spw_stage *stage = dataset->stage;
+
+	return (struct spw_run){ .segments = SPW_ITEMS(stage->segments, struct spw_segment),
+				 .count = SPW_LENGTH(stage->segments, struct spw_segment),
+				 .is_reread = stage->was_cached };
 }
 
 /* The shape for a shuffle's unfinished merge pass. The function is its own inverse. */

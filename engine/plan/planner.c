@@ -13,8 +13,12 @@ struct trail {
 
 struct spw_side spw_side_of(const spw_dataset *materialized)
 {
+	struct spw_run run = spw_stage_runs(materialized);
+
 	assert(materialized->kind == SPW_DATASET_MATERIALIZED && materialized->stage->open);
-	return (struct spw_side){ .run = spw_stage_runs(materialized),
+	/* Every task may read all of it. */
+	run.is_reread = true;
+	return (struct spw_side){ .run = run,
 				  .bounds = spw_buffer_slice(&materialized->stage->bounds),
 				  .is_broadcast = materialized->materialized.is_broadcast };
 }
