@@ -8,6 +8,7 @@
 #include "formats/typed/inference.h"
 #include "formats/typed/line.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -184,6 +185,7 @@ static int write_vectors(struct spw_table_writer *writer, const struct spw_recor
 	struct spw_batch batch = { .column_count = writer->columns->child_count, .count = count };
 	int rc = SPW_OK;
 
+	assert(count > 0 && count <= SPW_BATCH);
 	for (size_t row = 0; row < count; row++)
 		rests[row] = records[row].value;
 	for (size_t i = 0; i < batch.column_count && rc == SPW_OK; i++) {

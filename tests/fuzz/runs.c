@@ -84,7 +84,7 @@ static void fuzz_runs(struct spw_env *env, struct spw_slice input)
 	struct spw_buffer segments = { 0 };
 	struct spw_digest expected = { 0 };
 	struct spw_digest merged = { 0 };
-	struct spw_run list;
+	struct spw_run list = { 0 };
 	size_t count = 0;
 
 	for (; count < MOST_RECORDS && input.size > 0; count++) {

@@ -55,7 +55,7 @@ static inline void *sql_state_in(const struct sql_fold *fold, const uint64_t *gr
 }
 
 struct sql_fold sql_fold_of(struct sql_context *context, const struct sql_expr *aggregate,
- struct sql_stack *heap, size_t offset);
+			    struct sql_stack *heap, size_t offset);
 
 /* A fold for each aggregate. `*words` is the offset of the first, and becomes the end of the last.
  */

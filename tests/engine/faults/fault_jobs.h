@@ -16,7 +16,7 @@ struct fault_job {
 	const char *output;
 	unsigned parts;                  /* 0 if the output is one file */
 	const struct fault_job *earlier; /* an incremental run that comes first, or NULL */
-	/* Unless NULL, writes the output to the file `text` as the model would. False if it cannot. */
+	/* If set, writes the output to the file `text` as the model would. False if it cannot. */
 	bool (*render)(const char *text);
 };
 

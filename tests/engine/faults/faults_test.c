@@ -163,7 +163,7 @@ static const struct method {
 static const struct fault_job *const jobs[] = { &sort_job,          &join_job,  &loop_job,
 						&unpack_job,        &feed_job,  &pack_job,
 						&copy_job,          &daily_job, &query_job,
-						&merging_query_job, &bulk_job, &parquet_job };
+						&merging_query_job, &bulk_job,  &parquet_job };
 
 struct sweep {
 	char name[96];
@@ -262,8 +262,9 @@ static void check_output(struct trial *trial)
 {
 	const struct fault_job *job = trial->sweep->job;
 
-	if (job->render != NULL ? job->render(RENDERED) && output_is(RENDERED, trial->sweep->answer, 0)
-				: output_is(job->output, trial->sweep->answer, job->parts))
+	if (job->render != NULL
+		    ? job->render(RENDERED) && output_is(RENDERED, trial->sweep->answer, 0)
+		    : output_is(job->output, trial->sweep->answer, job->parts))
 		return;
 	expect(trial, !trial->saved, "the job succeeded, but its output is not the answer");
 	expect(trial, output_is(job->output, OLD_LINE, job->parts > 0),
@@ -378,7 +379,8 @@ static void rehearse(struct sweep *sweep)
 	assert_in_range(ending->runs_written, 8, INT64_MAX);
 	if (sweep->job->earlier != NULL)
 		assert_in_range(ending->tasks_reused, 2, INT64_MAX);
-	if (sweep->job != &query_job && sweep->job != &merging_query_job && sweep->job != &parquet_job)
+	if (sweep->job != &query_job && sweep->job != &merging_query_job &&
+	    sweep->job != &parquet_job)
 		assert_in_range(ending->merge_passes, 1, INT64_MAX);
 	if (sweep->job == &copy_job)
 		assert_in_range(ending->writes_of_writers, 1, INT64_MAX);
