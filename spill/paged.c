@@ -35,10 +35,9 @@ static size_t mapped_size(const struct spw_paged *paged)
 }
 
 /* The notes are only a cache, so readers of a constant array keep them too, and may race. */
-void spw_paged_touch(const struct spw_paged *paged, size_t offset)
+static void note_chunk(const struct spw_paged *paged, uint32_t chunk)
 {
 	struct spw_paged *notes = (struct spw_paged *)paged;
-	uint32_t chunk = (uint32_t)((uintptr_t)(paged->bytes.data + offset) / CHUNK_SIZE);
 	uint32_t count = __atomic_load_n(&notes->resident_count, __ATOMIC_RELAXED);
 
 	for (uint32_t i = count; i-- > 0;) {
@@ -52,6 +51,31 @@ void spw_paged_touch(const struct spw_paged *paged, size_t offset)
 	}
 	__atomic_store_n(&notes->resident[count], chunk, __ATOMIC_RELAXED);
 	__atomic_store_n(&notes->resident_count, count + 1, __ATOMIC_RELAXED);
+}
+
+void spw_paged_touch(const struct spw_paged *paged, size_t offset, size_t size)
+{
+	uintptr_t start = (uintptr_t)(paged->bytes.data + offset);
+
+	for (uintptr_t chunk = start / CHUNK_SIZE; chunk * CHUNK_SIZE < start + size; chunk++)
+		note_chunk(paged, (uint32_t)chunk);
+}
+
+/* What an array that has a file takes of the budget. */
+static size_t charge_of(const struct spw_paged *paged)
+{
+	return spw_max(RESIDENT_SIZE, paged->longest);
+}
+
+static int admit_item(struct spw_env *env, struct spw_paged *paged, size_t size)
+{
+	int rc = SPW_OK;
+
+	if (paged->file != 0 && size > charge_of(paged))
+		rc = spw_budget_charge(env, size - charge_of(paged));
+	if (rc == SPW_OK)
+		paged->longest = spw_max(paged->longest, size);
+	return rc;
 }
 
 static int map(struct spw_env *env, uint64_t number, int flags, size_t size, void **address)
@@ -99,7 +123,7 @@ static int grow_file(struct spw_env *env, struct spw_paged *paged, size_t needed
 
 	if (rc == SPW_OK)
 		rc = map(env, number, O_RDWR, size, &address);
-	if (rc == SPW_OK && paged->file == 0 && (rc = spw_budget_charge(env, RESIDENT_SIZE)) < 0)
+	if (rc == SPW_OK && paged->file == 0 && (rc = spw_budget_charge(env, charge_of(paged))) < 0)
 		(void)munmap(address, size);
 	if (rc < 0)
 		return rc;
@@ -108,15 +132,18 @@ static int grow_file(struct spw_env *env, struct spw_paged *paged, size_t needed
 	else
 		spw_paged_detach(paged);
 	*paged = (struct spw_paged){ .bytes = { address, used, size - SPW_PADDING },
-				     .file = number };
+				     .file = number,
+				     .longest = paged->longest };
 	return SPW_OK;
 }
 
 int spw_paged_append(struct spw_env *env, struct spw_paged *paged, const void *data, size_t size)
 {
 	size_t needed = paged->bytes.size + size;
-	int rc = SPW_OK;
+	int rc = admit_item(env, paged, size);
 
+	if (rc < 0)
+		return rc;
 	if (paged->file == 0) {
 		if (needed > env->budget.limit / MEMORY_FRACTION)
 			rc = spw_env_need_directory(env);
@@ -129,7 +156,7 @@ int spw_paged_append(struct spw_env *env, struct spw_paged *paged, const void *d
 		rc = grow_file(env, paged, needed);
 	if (rc < 0)
 		return rc;
-	memcpy(spw_paged_at(paged, paged->bytes.size), data, size);
+	memcpy(spw_paged_at(paged, paged->bytes.size, size), data, size);
 	paged->bytes.size = needed;
 	return SPW_OK;
 }
@@ -141,7 +168,7 @@ void spw_paged_release(struct spw_env *env, struct spw_paged *paged)
 		return;
 	}
 	spw_paged_detach(paged);
-	spw_budget_refund(env, RESIDENT_SIZE);
+	spw_budget_refund(env, charge_of(paged));
 	/* A file that stays is swept away with the directory. */
 	if (env->directory != NULL)
 		(void)spw_try_remove(env, path_of(env, paged->file).text);

@@ -103,7 +103,8 @@ static inline size_t spw_input_count(const struct spw_input *input)
 /* Valid until files are added. */
 static inline struct spw_input_file *spw_input_file(const struct spw_input *input, size_t index)
 {
-	return spw_paged_at(&input->files, index * sizeof(struct spw_input_file));
+	return spw_paged_at(&input->files, index * sizeof(struct spw_input_file),
+			    sizeof(struct spw_input_file));
 }
 
 static inline size_t spw_input_index(const struct spw_input *input,
@@ -115,7 +116,8 @@ static inline size_t spw_input_index(const struct spw_input *input,
 /* A file's `path` or `name`, padded. Valid until the input changes. */
 static inline const char *spw_input_text(const struct spw_input *input, size_t offset)
 {
-	return spw_paged_at(&input->names, offset);
+	/* A name is far shorter than a chunk, so its first byte can stand for it. */
+	return spw_paged_at(&input->names, offset, 1);
 }
 
 static inline const char *spw_input_name(const struct spw_input *input, size_t index)

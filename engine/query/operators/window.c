@@ -15,6 +15,7 @@
 /* Where a row lies. A row's *peers* are those with the same sort keys. */
 struct place {
 	size_t offset;
+	uint32_t size;
 	bool starts_peers;
 };
 
@@ -108,9 +109,10 @@ static void load(struct windowing *windowing, spw_values *values)
 	for (windowing->count = 0; spw_values_next(values, &row); windowing->count++) {
 		struct spw_slice key = spw_values_key(values);
 		struct place place = {
-			windowing->rows.bytes.size,
-			windowing->count == 0 ||
-				spw_compare(key, spw_buffer_slice(&windowing->last_key)) != 0
+			.offset = windowing->rows.bytes.size,
+			.size = (uint32_t)row.size,
+			.starts_peers = windowing->count == 0 ||
+					!spw_equal(key, spw_buffer_slice(&windowing->last_key)),
 		};
 
 		if (place.starts_peers)
@@ -125,12 +127,15 @@ static void load(struct windowing *windowing, spw_values *values)
 
 static const struct place *place_of(const struct windowing *windowing, int64_t row)
 {
-	return spw_paged_at(&windowing->places, (size_t)row * sizeof(struct place));
+	return spw_paged_at(&windowing->places, (size_t)row * sizeof(struct place),
+			    sizeof(struct place));
 }
 
 static const uint8_t *row_at(const struct windowing *windowing, int64_t row)
 {
-	return spw_paged_at(&windowing->rows, place_of(windowing, row)->offset);
+	const struct place *place = place_of(windowing, row);
+
+	return spw_paged_at(&windowing->rows, place->offset, place->size);
 }
 
 static struct sql_item argument_at(const struct windowing *windowing, const struct sql_expr *expr,
@@ -205,7 +210,7 @@ static size_t top_offset(const struct runner *runner)
 {
 	size_t end = runner->front.bytes.size - sizeof(uint32_t);
 
-	return end - spw_load32(spw_paged_at(&runner->front, end));
+	return end - spw_load32(spw_paged_at(&runner->front, end, sizeof(uint32_t)));
 }
 
 /* A fresh state, which lasts until the next such call. `*fold` becomes the one to use on it. */
@@ -222,12 +227,14 @@ static uint64_t *passing_state(struct windowing *windowing, const struct runner 
 
 static void merge_top(const struct runner *runner, const struct sql_fold *fold, uint64_t *state)
 {
-	const uint8_t *packed = runner->front.bytes.size > 0
-					? spw_paged_at(&runner->front, top_offset(runner))
-					: NULL;
+	const uint8_t *packed;
+	size_t top;
 
-	if (packed != NULL)
-		sql_state_merge(fold, state, &packed);
+	if (runner->front.bytes.size == 0)
+		return;
+	top = top_offset(runner);
+	packed = spw_paged_at(&runner->front, top, runner->front.bytes.size - top);
+	sql_state_merge(fold, state, &packed);
 }
 
 /* Makes the rows from `first` to the end of the back the new front, and empties the back. */

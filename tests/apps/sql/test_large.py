@@ -31,6 +31,15 @@ class Bounded(CommandTest):
             ROWS,
         )
 
+    def test_one_window_partition_of_long_rows(self):
+        rows = self.folder / "long.csv"
+        rows.write_text("id,text\n" + "".join(f"{n},{f'x{n:03}' * 320_000}\n" for n in range(100)))
+        self.check(
+            "SELECT count_if(int(right(lagged, 3)) = id - 1) "
+            f"FROM (SELECT id, lag(text) OVER (ORDER BY id) AS lagged FROM '{rows}')",
+            99,
+        )
+
     def test_one_count_of_distinct_values(self):
         self.check(f"SELECT count(DISTINCT text), median(id) FROM {WIDE}", ROWS, (ROWS - 1) / 2)
 
