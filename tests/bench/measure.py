@@ -15,6 +15,7 @@ from pathlib import Path
 
 MIB = 1 << 20
 
+SPAWN_SLACK = 256 * 1024
 MIN_SAMPLE_INTERVAL_SECONDS = 0.05
 # Reading PSS walks the page tables, so a larger process is sampled less often.
 SAMPLER_SHARE_OF_ONE_CORE = 0.02
@@ -75,16 +76,25 @@ def process_tree(root: int) -> dict[int, int]:
     return parents
 
 
+def is_being_spawned(child: dict[bytes, int], parent: dict[bytes, int] | None) -> bool:
+    """Until it has loaded its program, a spawned child reports its parent's very pages.
+
+    It may touch a few more between the two readings. A forked child has far fewer pages of code.
+    """
+    if not parent:
+        return False
+    return all(abs(child[name] - parent[name]) <= SPAWN_SLACK for name in (b"Rss:", b"Anonymous:"))
+
+
 def memory_bytes(parents: dict[int, int]) -> int:
     """Sum PSS over these processes: unlike RSS, it counts pages that workers share only once."""
     total = 0
-    pages: dict[int, list[bytes]] = {}
+    sizes: dict[int, dict[bytes, int]] = {}
     for pid, parent in parents.items():
-        lines = read_process_file(pid, "smaps_rollup").splitlines()
-        pages[pid] = [line for line in lines if line.startswith((b"Rss:", b"Anonymous:"))]
-        # Until it has loaded its program, a spawned child reports its parent's very pages.
-        if pages[pid] != pages.get(parent):
-            total += sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(b"Pss:"))
+        lines = read_process_file(pid, "smaps_rollup").splitlines()[1:]
+        sizes[pid] = {words[0]: int(words[1]) * 1024 for words in map(bytes.split, lines)}
+        if sizes[pid] and not is_being_spawned(sizes[pid], sizes.get(parent)):
+            total += sizes[pid][b"Pss:"]
     return total
 
 
