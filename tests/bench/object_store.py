@@ -117,7 +117,8 @@ class Minio:
             connection.request(method, target, body, headers)
             answer = connection.getresponse()
             if answer.status >= 300:
-                raise OSError(f"{method} {target}: {answer.status} {answer.read()!r}")
+                failure = FileNotFoundError if answer.status == 404 else OSError
+                raise failure(f"{method} {target}: {answer.status} {answer.read()!r}")
             return answer.read()
 
     def temporary_keys(self) -> dict[str, str]:

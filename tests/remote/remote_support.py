@@ -142,7 +142,12 @@ class S3Test(NetworkTest):
         return self.store.keys(self.bucket, prefix)
 
     def objects(self, prefix):
-        return {key.removeprefix(prefix): self.get(key) for key in self.keys(prefix)}
+        found = {}
+        for key in self.keys(prefix):
+            # The proxy may still hold a DELETE of a job that was killed.
+            with contextlib.suppress(FileNotFoundError):
+                found[key.removeprefix(prefix)] = self.get(key)
+        return found
 
     def requests(self, method, prefix=""):
         start = f"/{self.bucket}/{prefix}"
